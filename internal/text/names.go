@@ -1,0 +1,71 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// Printable escapes what a terminal would act on or hide: control characters,
+// line breaks, changes of writing direction and bytes that are not UTF-8.
+func Printable(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case size == 1 && (r < ' ' || r > '~'):
+			fmt.Fprintf(&out, `\x%02x`, s[0])
+		case !unicode.IsGraphic(r):
+			fmt.Fprintf(&out, `\u{%x}`, r)
+		default:
+			out.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+const (
+	// maxMangled bounds the demangler's recursion, which follows the input.
+	maxMangled = 16 << 10
+	// maxDemangledLog bounds its output, which back references can make
+	// exponential in the input.
+	maxDemangledLog = 12
+)
+
+// Demangle returns the source name of a Rust or C++ symbol, without hashes and
+// cut at 4 KiB. Any other name comes back unchanged. The result may still need
+// [Printable].
+func Demangle(name string) (plain string) {
+	if len(name) > maxMangled || !strings.HasPrefix(name, "_Z") && !strings.HasPrefix(name, "_R") {
+		return name
+	}
+	defer func() {
+		// The demangler reports some malformed names by panicking.
+		if recover() != nil {
+			plain = name
+		}
+	}()
+	for _, spelling := range spellings(name) {
+		if plain, err := demangle.ToString(spelling, demangle.MaxLength(maxDemangledLog)); err == nil && plain != "" {
+			return plain
+		}
+	}
+	return name
+}
+
+// spellings lists what name may have been before it became a PTX identifier.
+// LLVM writes each character that PTX forbids as "_$_", which in a mangled
+// name is always a dot.
+func spellings(name string) []string {
+	if !strings.Contains(name, "_$_") {
+		return []string{name}
+	}
+	return []string{strings.ReplaceAll(name, "_$_", "."), name}
+}

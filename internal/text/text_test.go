@@ -1,0 +1,112 @@
+package text
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+func toUTF16(s string, order binary.AppendByteOrder) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(s)) {
+		out = order.AppendUint16(out, unit)
+	}
+	return string(out)
+}
+
+func TestDecode(t *testing.T) {
+	const clean = "// größe 😀\n\n.version 7.8\n"
+	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
+	for name, saved := range map[string]string{
+		"clean":            clean,
+		"BOM":              utf8BOM + clean,
+		"CRLF":             crlf,
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"CR CR LF":         strings.ReplaceAll(clean, "\n", "\r\r\n"),
+		"no final newline": strings.TrimSuffix(clean, "\n"),
+		"NUL":              clean + "\x00\x00\x00",
+		"UTF-16LE":         toUTF16(crlf, binary.LittleEndian),
+		"UTF-16LE, NUL":    toUTF16(crlf+"\x00", binary.LittleEndian),
+		"UTF-16BE":         toUTF16(clean, binary.BigEndian),
+		"UTF-16LE, BOM":    toUTF16("\ufeff"+crlf, binary.LittleEndian),
+		"UTF-16BE, BOM":    toUTF16("\ufeff"+clean, binary.BigEndian),
+	} {
+		if got := string(Decode([]byte(saved))); got != clean {
+			t.Errorf("%s: got %q, want %q", name, got, clean)
+		}
+	}
+}
+
+func TestDecodeDoesNotCopyCleanText(t *testing.T) {
+	data := []byte(".version 7.8\n")
+	if got := Decode(data); &got[0] != &data[0] {
+		t.Error("clean text was copied")
+	}
+}
+
+func TestPrintable(t *testing.T) {
+	for in, want := range map[string]string{
+		"plain name.o": "plain name.o",
+		"größe":        "größe",
+		"a\x1b[2J\n":   `a\x1b[2J\x0a`,
+		"\xff":         `\xff`,
+		"a\u202eb":     `a\u{202e}b`,
+		"\u009b":       `\u{9b}`,
+	} {
+		if got := Printable(in); got != want {
+			t.Errorf("Printable(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestDemangle(t *testing.T) {
+	for in, want := range map[string]string{
+		"saxpy":                                 "saxpy",
+		"_Zebra":                                "_Zebra",
+		"_Z6mysqrtd":                            "mysqrt(double)",
+		"_ZN7physics4step17h0123456789abcdefE":  "physics::step",
+		"_RNvCs1234_7physics4step":              "physics::step",
+		"_RNvCs1234_7physics4step.llvm.1234":    "physics::step",
+		"_ZN4a_$__$_b1f17h0123456789abcdefE":    "a::b::f",
+		"_ZN1a1f17h0123456789abcdefE.llvm.1234": "a::f",
+	} {
+		if got := Demangle(in); got != want {
+			t.Errorf("Demangle(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestDemangleBoundsExponentialNames(t *testing.T) {
+	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	name := "_Z1f1AIiiE"
+	for _, d := range digits {
+		name += "S_IS" + string(d) + "_S" + string(d) + "_E"
+	}
+	if got := Demangle(name); len(got) > 1<<maxDemangledLog {
+		t.Errorf("got %d bytes", len(got))
+	}
+}
+
+func FuzzText(f *testing.F) {
+	for _, seed := range []string{"a\r\nb", "\xff\xfea\x00", "_Z6mysqrtd", "_RNvCs1234_7physics4step"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		before := bytes.Clone(data)
+		got := Decode(data)
+		if !bytes.Equal(before, data) {
+			t.Error("Decode changed its input")
+		}
+		if bytes.Contains(got, []byte("\r")) || len(got) > 0 && !bytes.HasSuffix(got, []byte("\n")) {
+			t.Errorf("Decode(%q) = %q", data, got)
+		}
+		shown := Printable(Demangle(string(data)))
+		if !utf8.ValidString(shown) || strings.ContainsFunc(shown, unicode.IsControl) {
+			t.Errorf("%q shows as %q", data, shown)
+		}
+	})
+}
