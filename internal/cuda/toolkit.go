@@ -1,0 +1,206 @@
+// Package cuda finds a CUDA toolkit and runs its tools, and knows the GPU
+// architectures. Finding a toolkit starts no process and reads a few
+// kilobytes, since every link that calls a maths function does it.
+package cuda
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// A Toolkit is one installation of CUDA. Every path that it gives lies in that
+// installation, so a link never mixes two. Package managers split CUDA up, so
+// any part may be missing.
+type Toolkit struct {
+	Root    string  // absolute
+	Source  string  // what led to it: "--cuda-path", "CUDA_HOME", "PATH", ...
+	Version Version // zero if no file says
+
+	// The folders that may hold each part, best first.
+	bin, libdevice, include, lib []string
+}
+
+// A MissingError reports a part that the toolkit was installed without.
+type MissingError struct {
+	Toolkit *Toolkit
+	Part    string
+}
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf("%s has no %s", e.Toolkit, e.Part)
+}
+
+// Help says how to get the part.
+func (e *MissingError) Help() string {
+	return "install " + e.Part + " into that toolkit, or name a complete one with --cuda-path"
+}
+
+func (t *Toolkit) String() string {
+	if t.Version.IsZero() {
+		return fmt.Sprintf("the CUDA toolkit at %s (from %s)", t.Root, t.Source)
+	}
+	return fmt.Sprintf("CUDA %s at %s (from %s)", t.Version, t.Root, t.Source)
+}
+
+// Tool returns the path of a program such as "ptxas", or a *MissingError.
+func (t *Toolkit) Tool(name string) (string, error) { return t.part(t.bin, executable(name)) }
+
+// Libdevice returns the path of the maths library's bitcode, or a *MissingError.
+func (t *Toolkit) Libdevice() (string, error) { return t.part(t.libdevice, "libdevice.10.bc") }
+
+// Library returns the path of a file such as "libcudadevrt.a", or a *MissingError.
+func (t *Toolkit) Library(name string) (string, error) { return t.part(t.lib, name) }
+
+// Header returns the path of a file such as "cooperative_groups.h", or a *MissingError.
+func (t *Toolkit) Header(name string) (string, error) { return t.part(t.include, name) }
+
+// IncludeDirs returns the header folders that exist.
+func (t *Toolkit) IncludeDirs() []string { return existing(t.include) }
+
+// LibraryDirs returns the library folders that exist.
+func (t *Toolkit) LibraryDirs() []string { return existing(t.lib) }
+
+func (t *Toolkit) part(dirs []string, name string) (string, error) {
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, name); isFile(path) {
+			return path, nil
+		}
+	}
+	return "", &MissingError{Toolkit: t, Part: name}
+}
+
+// LowestArch returns the oldest architecture that the toolkit builds for.
+func (t *Toolkit) LowestArch() Arch {
+	switch {
+	case t.Version.Major >= 13:
+		return Arch{SM: 75}
+	case t.Version.Major == 12:
+		return Arch{SM: 50}
+	case t.Version.Major == 11:
+		return Arch{SM: 35}
+	}
+	return Arch{SM: 30}
+}
+
+// CheckArch returns an error, with the fix, unless the toolkit builds for arch.
+// If either is unknown, the tools have the last word.
+func (t *Toolkit) CheckArch(arch Arch) error {
+	switch {
+	case t.Version.IsZero() || !arch.Known():
+		return nil
+	case arch.SM < t.LowestArch().SM:
+		return fmt.Errorf("%s builds for %s and later, not %s: choose a later architecture, or an older toolkit with --cuda-path", t, t.LowestArch(), arch)
+	case arch.SM == 101 && t.Version.Major >= 13:
+		return fmt.Errorf("%s does not know %s: since CUDA 13 that GPU is sm_110", t, arch)
+	case arch.MinPTX().Compare(MaxPTX(t.Version)) > 0:
+		return fmt.Errorf("%s does not know %s: name CUDA %s or later with --cuda-path", t, arch, ReleaseFor(arch.MinPTX()))
+	}
+	return nil
+}
+
+// readVersion asks the files that each kind of installation has, those that
+// describe the compiler before those that describe the runtime.
+func (t *Toolkit) readVersion() Version {
+	for _, read := range []func() string{t.manifestVersion, t.packageVersion, t.headerVersion} {
+		if version, ok := ParseVersion(read()); ok {
+			return version
+		}
+	}
+	return Version{}
+}
+
+// manifestVersion reads the file that NVIDIA's installers leave.
+func (t *Toolkit) manifestVersion() string {
+	text := readHead(filepath.Join(t.Root, "version.json"))
+	if _, rest, ok := bytes.Cut(text, []byte(`"cuda_nvcc"`)); ok {
+		text = rest
+	}
+	if version := wordAfter(text, `"version"`); version != "" {
+		return version
+	}
+	return wordAfter(readHead(filepath.Join(t.Root, "version.txt")), "CUDA Version")
+}
+
+// packageVersion reads the name of conda's or pip's record of the compiler.
+func (t *Toolkit) packageVersion() string {
+	if site, ok := sitePackages(t.Root); ok {
+		if filepath.Base(t.Root) == "cuda_nvcc" {
+			return nameAfter(site, "nvidia_cuda_nvcc_cu12-", "nvidia_cuda_nvcc_cu11-")
+		}
+		return nameAfter(site, "nvidia_cuda_nvcc-", "nvidia_nvvm-", "nvidia_cuda_nvrtc-")
+	}
+	return nameAfter(filepath.Join(t.Root, "conda-meta"), "cuda-nvcc-tools-", "cuda-version-", "cudatoolkit-")
+}
+
+func (t *Toolkit) headerVersion() string {
+	path, err := t.Header("cuda_runtime_api.h")
+	if err != nil {
+		return ""
+	}
+	n, err := strconv.Atoi(wordAfter(readHead(path), "#define CUDART_VERSION"))
+	if err != nil {
+		return ""
+	}
+	return DecodeVersion(n).String()
+}
+
+// nameAfter returns the rest of the name of an entry of dir that starts with
+// the earliest of prefixes.
+func nameAfter(dir string, prefixes ...string) string {
+	entries, _ := os.ReadDir(dir) // most installations have no such folder
+	for _, prefix := range prefixes {
+		for _, entry := range entries {
+			if rest, ok := strings.CutPrefix(entry.Name(), prefix); ok {
+				return rest
+			}
+		}
+	}
+	return ""
+}
+
+// wordAfter returns the digits and dots that follow key in text.
+func wordAfter(text []byte, key string) string {
+	_, rest, _ := bytes.Cut(text, []byte(key))
+	rest = bytes.TrimLeft(rest, " \t\r\n:\"")
+	return string(rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789."))])
+}
+
+// readHead returns the start of a file, or nil if it cannot be read.
+func readHead(path string) []byte {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = f.Close() }()
+	head := make([]byte, 16<<10)
+	n, _ := io.ReadFull(f, head) // a shorter file is fine
+	return head[:n]
+}
+
+func executable(name string) string {
+	if runtime.GOOS == "windows" {
+		return name + ".exe"
+	}
+	return name
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+func existing(dirs []string) []string {
+	var found []string
+	for _, dir := range dirs {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			found = append(found, dir)
+		}
+	}
+	return found
+}
