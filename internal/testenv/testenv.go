@@ -1,0 +1,137 @@
+// Package testenv gives tests their tools. Where one is missing, the test skips
+// and says how to get it; if the variable CI is set, the test fails instead.
+// Only the lack of a GPU is always a skip.
+package testenv
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+)
+
+type (
+	// A Crate is Rust source and how to compile it.
+	Crate = toolchain.Crate
+	// A Build is a compiled crate, with rustc's linker command line.
+	Build = toolchain.Build
+)
+
+// Check ends the test if err is not nil: by skipping, if a tool is missing
+// outside CI, and otherwise by failing.
+func Check(tb testing.TB, err error) {
+	tb.Helper()
+	if errors.Is(err, toolchain.ErrMissing) && os.Getenv("CI") == "" {
+		tb.Skip(err)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func found(tb testing.TB, find func(string) (string, error), name string) string {
+	tb.Helper()
+	path, err := find(name)
+	Check(tb, err)
+	return path
+}
+
+func foundOnly[T any](tb testing.TB, find func() (T, error)) T {
+	tb.Helper()
+	value, err := find()
+	Check(tb, err)
+	return value
+}
+
+// Root returns the repository's root.
+func Root(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.Root) }
+
+// Ptxlink builds the ptxlink command, once, and returns its path.
+func Ptxlink(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.Ptxlink) }
+
+// Rust returns a Rust toolchain with the nvptx standard library.
+func Rust(tb testing.TB) *toolchain.Rust { tb.Helper(); return foundOnly(tb, toolchain.FindRust) }
+
+// Incumbent returns the path of llvm-bitcode-linker.
+func Incumbent(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.Incumbent) }
+
+// CUDA returns the root of the CUDA toolkit.
+func CUDA(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.CUDA) }
+
+// CUDATool returns the path of nvcc, ptxas, nvlink, cuobjdump or the like.
+func CUDATool(tb testing.TB, name string) string {
+	tb.Helper()
+	return found(tb, toolchain.CUDATool, name)
+}
+
+// LLVM returns the path of llvm-as, llc, clang++ or the like: rustc's own if it
+// ships that tool, and otherwise the system's, of the same release.
+func LLVM(tb testing.TB, name string) string { tb.Helper(); return found(tb, toolchain.LLVM, name) }
+
+// Program returns the path of a general tool, such as cmake, cc or g++.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	return found(tb, toolchain.Program, name)
+}
+
+// OldRustRlibs lists the standard library's rlibs of Rust "1.19" or "1.29".
+func OldRustRlibs(tb testing.TB, version string) []string {
+	tb.Helper()
+	rlibs, err := toolchain.OldRustRlibs(version)
+	Check(tb, err)
+	return rlibs
+}
+
+// Environ returns an environment with Rust and the CUDA toolkit on its PATH.
+func Environ() []string { return toolchain.Environ() }
+
+// Setenv gives the test's own process that environment, for tests that call the
+// library and not the command. Such a test cannot be parallel.
+func Setenv(tb testing.TB) {
+	tb.Helper()
+	for _, entry := range Environ()[len(os.Environ()):] {
+		name, value, _ := strings.Cut(entry, "=")
+		tb.Setenv(name, value)
+	}
+}
+
+// CompileRust compiles a crate, or finds it in the cache.
+func CompileRust(tb testing.TB, c Crate) *Build {
+	tb.Helper()
+	b, err := Rust(tb).Compile(c)
+	Check(tb, err)
+	return b
+}
+
+// Command returns a command that runs in Environ and ends with the test.
+func Command(tb testing.TB, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(tb.Context(), program, args...)
+	cmd.Env = Environ()
+	return cmd
+}
+
+// Output runs cmd, which must succeed, and returns its standard output.
+func Output(tb testing.TB, cmd *exec.Cmd) string {
+	tb.Helper()
+	out, err := toolchain.Output(cmd)
+	Check(tb, err)
+	return out
+}
+
+// Run runs a program, which must succeed, and returns its standard output.
+func Run(tb testing.TB, program string, args ...string) string {
+	tb.Helper()
+	return Output(tb, Command(tb, program, args...))
+}
+
+// ReadFile returns the contents of the file at the joined path.
+func ReadFile(tb testing.TB, elem ...string) []byte {
+	tb.Helper()
+	data, err := os.ReadFile(filepath.Join(elem...))
+	Check(tb, err)
+	return data
+}

@@ -1,0 +1,101 @@
+package toolchain
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Cached returns the cache folder for name and key, and has build fill it unless
+// that has been done. The key must hold all that the contents depend on. Other
+// processes wait their turn, and an interrupted build starts again.
+func Cached(name, key string, build func(dir string) error) (string, error) {
+	sum := sha256.Sum256([]byte(key))
+	dir := Cache("builds", fmt.Sprintf("%s-%x", name, sum[:8]))
+	done := filepath.Join(dir, ".done")
+	if exists(done) {
+		return dir, nil
+	}
+	return dir, locked(dir, func() error {
+		if exists(done) {
+			return nil
+		}
+		if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755)); err != nil {
+			return err
+		}
+		if err := build(dir); err != nil {
+			return err
+		}
+		return os.WriteFile(done, nil, 0o644)
+	})
+}
+
+// locked runs f while no other process does so for path.
+func locked(path string, f func() error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	return errors.Join(f(), lock.Unlock())
+}
+
+var buildPtxlink = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("PTXLINK_TEST_BINARY"); path != "" {
+		return filepath.Abs(path)
+	}
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	// go build leaves an up-to-date file alone, so all packages' tests share one.
+	latest := Cache("ptxlink", "latest")
+	var path string
+	err = locked(latest, func() error {
+		cmd := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o", latest, "./cmd/ptxlink")
+		cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+		if _, err := Output(cmd); err != nil {
+			return err
+		}
+		path, err = snapshot(latest)
+		return err
+	})
+	return path, err
+})
+
+// Ptxlink builds the repository's ptxlink command and returns its path.
+// PTXLINK_TEST_BINARY names one to use in its place.
+func Ptxlink() (string, error) { return buildPtxlink() }
+
+// snapshot copies a binary to where no later build replaces it under a running
+// test, and removes copies that have not been asked for in a day.
+func snapshot(binary string) (string, error) {
+	data, err := os.ReadFile(binary)
+	if err != nil {
+		return "", err
+	}
+	dir, err := Cached("ptxlink-binary", string(data), func(dir string) error {
+		return os.WriteFile(filepath.Join(dir, "ptxlink"), data, 0o755)
+	})
+	if err != nil {
+		return "", err
+	}
+	err = os.Chtimes(dir, time.Now(), time.Now())
+	copies, _ := filepath.Glob(Cache("builds", "ptxlink-binary-*"))
+	for _, old := range copies {
+		if info, statErr := os.Stat(old); statErr == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			err = errors.Join(err, os.RemoveAll(old))
+		}
+	}
+	return filepath.Join(dir, "ptxlink"), err
+}

@@ -1,0 +1,157 @@
+// Package toolchain finds the compilers and reference tools that the tests and
+// benchmarks use, and compiles Rust with them. It looks first in the cache that
+// scripts/setup fills, and then at what is installed.
+package toolchain
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// ErrMissing marks a tool that is not installed.
+var ErrMissing = errors.New("not found")
+
+func missing(what, part string) error {
+	return fmt.Errorf("%s %w; scripts/setup %s installs it", what, ErrMissing, part)
+}
+
+// Cache returns a path under the development cache.
+func Cache(elem ...string) string {
+	base := os.Getenv("XDG_CACHE_HOME")
+	if base == "" {
+		home, _ := os.UserHomeDir()
+		base = filepath.Join(home, ".cache")
+	}
+	return filepath.Join(append([]string{base, "ptxlink-dev"}, elem...)...)
+}
+
+// Root returns the repository's root, which is at or above the working folder.
+func Root() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for !exists(filepath.Join(dir, "go.mod")) {
+		if dir == filepath.Dir(dir) {
+			return "", errors.New("not inside the ptxlink repository")
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// firstProgram returns the first of the names or paths that can be run, or "".
+func firstProgram(candidates ...string) string {
+	for _, name := range candidates {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Output runs cmd and returns its standard output. Its error holds the command
+// line and the standard error.
+func Output(cmd *exec.Cmd) (string, error) {
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%.2000s: %w\n%s", cmd, err, stderr.String())
+	}
+	return string(out), err
+}
+
+// Program finds a general tool, such as cmake, cc or g++.
+func Program(name string) (string, error) {
+	if path := firstProgram(name, Cache("host", "bin", name)); path != "" {
+		return path, nil
+	}
+	return "", missing(name, "host")
+}
+
+// llvmMajor is the LLVM release in the Rust that scripts/setup installs.
+const llvmMajor = "22"
+
+// SystemLLVM finds a tool of a full LLVM installation, such as clang++ or
+// clang-nvlink-wrapper, in the release that can read our rustc's bitcode.
+func SystemLLVM(name string) (string, error) {
+	path := firstProgram(Cache("llvm", "bin", name), "/usr/lib/llvm-"+llvmMajor+"/bin/"+name, name+"-"+llvmMajor)
+	if path == "" {
+		return "", missing(name+" "+llvmMajor, "llvm")
+	}
+	return path, nil
+}
+
+// LLVM finds an LLVM tool: rustc's own if it ships that one, or the system's.
+func LLVM(name string) (string, error) {
+	if rust, err := FindRust(); err == nil {
+		if path := firstProgram(filepath.Join(rust.Tools, name)); path != "" {
+			return path, nil
+		}
+	}
+	return SystemLLVM(name)
+}
+
+// CUDA returns the root of a CUDA toolkit.
+func CUDA() (string, error) {
+	candidates := []string{Cache("cuda", "bin", "nvcc")}
+	for _, variable := range []string{"CUDA_HOME", "CUDA_PATH"} {
+		if root := os.Getenv(variable); root != "" {
+			candidates = append(candidates, filepath.Join(root, "bin", "nvcc"))
+		}
+	}
+	nvcc := firstProgram(append(candidates, "nvcc", "/usr/local/cuda/bin/nvcc")...)
+	if nvcc == "" {
+		return "", missing("the CUDA toolkit", "cuda")
+	}
+	nvcc, err := filepath.EvalSymlinks(nvcc)
+	return filepath.Dir(filepath.Dir(nvcc)), err
+}
+
+// CUDATool finds one of the toolkit's programs, such as ptxas.
+func CUDATool(name string) (string, error) {
+	root, err := CUDA()
+	if err != nil {
+		return "", err
+	}
+	if path := firstProgram(filepath.Join(root, "bin", name)); path != "" {
+		return path, nil
+	}
+	return "", missing(name, "cuda")
+}
+
+// OldRustRlibs lists the standard library's rlibs of Rust "1.19" or "1.29".
+func OldRustRlibs(version string) ([]string, error) {
+	rlibs, _ := filepath.Glob(Cache("rust-"+version, "lib", "rustlib", "*", "lib", "*.rlib"))
+	if len(rlibs) == 0 {
+		return nil, missing("Rust "+version, "old-rust")
+	}
+	return rlibs, nil
+}
+
+// Environ returns this process's environment as it would be for a user who had
+// installed the tools that this package finds.
+func Environ() []string {
+	env := os.Environ()
+	var path []string
+	if rust, err := FindRust(); err == nil {
+		path = append(path, filepath.Dir(rust.Rustc))
+		env = append(env, "RUSTC_BOOTSTRAP=1")
+	}
+	if root, err := CUDA(); err == nil {
+		path = append(path, filepath.Join(root, "bin"))
+		env = append(env, "CUDA_HOME="+root, "CUDA_PATH="+root)
+	}
+	path = append(path, os.Getenv("PATH"), Cache("host", "bin"))
+	return append(env, "PATH="+strings.Join(path, string(os.PathListSeparator)))
+}
