@@ -37,6 +37,7 @@ const (
 type ELF struct {
 	Type       uint16
 	Machine    uint16
+	Version    uint32
 	Flags      uint32
 	OSABI      uint8
 	ABIVersion uint8
@@ -85,7 +86,7 @@ func parseELFHeader(data []byte) (*ELF, error) {
 	}
 	f := &ELF{data: data, wide: data[4] == 2, big: data[5] == 2, OSABI: data[7], ABIVersion: data[8]}
 	f.Type, f.Machine = f.u16(data[16:]), f.u16(data[18:])
-	f.Flags = f.u32(data[24+3*f.wordSize():])
+	f.Version, f.Flags = f.u32(data[20:]), f.u32(data[24+3*f.wordSize():])
 	return f, nil
 }
 
@@ -112,9 +113,16 @@ func (f *ELF) findSections() error {
 		return fmt.Errorf("its %d section headers, at offset %d, are not within its %d bytes", count, offset, len(f.data))
 	}
 	f.headers = f.data[offset:][:int(count)*f.entrySize]
+	total := 0
 	for i := range int(count) {
-		if _, ok := f.section(i); !ok {
+		s, ok := f.section(i)
+		if !ok {
 			return fmt.Errorf("section %d is not within its %d bytes", i, len(f.data))
+		}
+		// Cubins give some data two names, but sections that all cover the
+		// whole file would make a walk of them quadratic.
+		if total += len(s.Data); total > 8*len(f.data) {
+			return errors.New("its sections overlap")
 		}
 	}
 	f.names = f.SectionAt(int(nameIndex)).Data
@@ -165,8 +173,8 @@ func (f *ELF) section(i int) (s Section, ok bool) {
 	return s, ok || f.Machine == MachineCUDA && s.Type >= 0x70000000
 }
 
-// Names are cut at these lengths, so that many entries that share one endless
-// name cannot make a walk quadratic. No section is looked up by a longer name.
+// Section names are cut at this length, so that many sections that share one
+// endless name cannot make a walk quadratic. None is looked up by a longer name.
 const maxSectionName = 256
 
 func stringAt(table []byte, offset uint32, limit int) []byte {

@@ -1,0 +1,91 @@
+package fatbin
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/object"
+)
+
+const (
+	sectionInfo = 0x70000000 // the type of .nv.info and .nv.info.FUNCTION
+
+	attributeParam      = 0x17 // in .nv.info.KERNEL
+	attributeLargeParam = 0x45 // the same, where the parameters pass 4 KiB
+	attributeArchOnly   = 0x09 // in .nv.compat
+
+	// The ELF header changed with this ABI version: CUDA 13, and sm_100 in 12.8.
+	secondLayout = 8
+)
+
+// attributes yields the records of a .nv.info or .nv.compat section. Each is a
+// format byte, an attribute byte and two bytes that are the value or, in
+// format 4, its size.
+func attributes(data []byte) iter.Seq2[byte, []byte] {
+	return func(yield func(byte, []byte) bool) {
+		for rest := data; len(rest) >= 4; {
+			value, size := rest[2:4], 4
+			if rest[0] == 4 {
+				var ok bool
+				if value, ok = slice(rest, 4, u16(value)); !ok {
+					return
+				}
+				size += len(value)
+			}
+			if !yield(rest[1], value) {
+				return
+			}
+			rest = rest[size:]
+		}
+	}
+}
+
+func kernelParams(info []byte) []Param {
+	var params []Param
+	for attribute, value := range attributes(info) {
+		if len(value) < 12 {
+			continue
+		}
+		switch attribute {
+		case attributeParam:
+			params = append(params, Param{Offset: int(u16(value[6:])), Size: int(u32(value[8:]) >> 18)})
+		case attributeLargeParam:
+			params = append(params, Param{Offset: int(u16(value[6:])), Size: int(u16(value[8:]))})
+		}
+	}
+	slices.SortFunc(params, func(a, b Param) int { return a.Offset - b.Offset })
+	return params
+}
+
+func cubinArch(f *object.ELF) string {
+	sm, archOnly := f.Flags&0xff, f.Flags&0x800 != 0
+	if f.ABIVersion >= secondLayout {
+		sm, archOnly = f.Flags>>8&0xff, f.Flags&0x8 != 0
+	}
+	compat, _ := f.Section(".nv.compat")
+	for attribute, value := range attributes(compat) {
+		if attribute == attributeArchOnly && len(value) > 0 && value[0] != 0 {
+			archOnly = true
+		}
+	}
+	if archOnly {
+		return archName(uint64(sm), flagArchOnly)
+	}
+	return archName(uint64(sm), 0)
+}
+
+// cubinToolkit reads the release, which is written as 130 for 13.0.
+func cubinToolkit(f *object.ELF) Version {
+	release := uint64(f.Version)
+	if f.ABIVersion >= secondLayout {
+		release = 0
+		// A note's 12-byte header, "NVIDIA Corp", u16 version, u16 SM, u16 release.
+		if note, _ := f.Section(".note.nv.cuinfo"); len(note) >= 30 {
+			release = u16(note[28:])
+		}
+	}
+	if release < 10 {
+		return Version{}
+	}
+	return Version{Major: int(release / 10), Minor: int(release % 10)}
+}
