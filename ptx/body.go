@@ -1,0 +1,294 @@
+package ptx
+
+import "strconv"
+
+// maxScopeDepth bounds nested braces. Compilers use about three levels.
+const maxScopeDepth = 256
+
+// A body records what each name in one symbol's text means.
+type body struct {
+	locals      []local
+	uses        []use // in text order, declarations included
+	fileNumbers []span
+	stmts       []statement // only when the parser is detailed
+
+	scopes  []scope
+	visible map[localKey]int // index in locals
+}
+
+// A local is a label, parameter, register or variable of a function.
+type local struct {
+	localKey
+	space    string // "" for a label
+	elemSize int64
+	count    int64 // n in name<n>
+	depth    int
+	hides    int // the local of the same name in an outer scope
+	stmt     int // the statement that declares it; meaningless for a parameter
+}
+
+const noLocal = -1
+
+type localKey struct {
+	name     string
+	numbered bool // declared as name<n>
+}
+
+// A use is one appearance of a name. For %r12 of %r<20>, it spans only "%r".
+type use struct {
+	span
+	local int
+}
+
+type scope struct {
+	firstUse int
+	declared []int
+	hasLabel bool
+}
+
+type stmtKind uint8
+
+const (
+	stmtInstruction stmtKind = iota
+	stmtDeclaration
+	stmtLoc
+	stmtOther // a label, a brace or another directive
+)
+
+type statement struct {
+	span
+	kind   stmtKind
+	opcode span // without modifiers; a guard such as @!%p1 comes before it
+	uses   span // indexes in body.uses
+}
+
+func (b *body) reset() {
+	b.locals, b.uses, b.fileNumbers, b.stmts = b.locals[:0], b.uses[:0], b.fileNumbers[:0], b.stmts[:0]
+}
+
+// lookup returns the innermost visible local of a name.
+func (b *body) lookup(key localKey) int {
+	if i, ok := b.visible[key]; ok {
+		return i
+	}
+	return noLocal
+}
+
+func (p *parser) openScope() {
+	if len(p.scopes) > maxScopeDepth {
+		p.failAt(p.at.start, "braces are nested more than %d deep", maxScopeDepth)
+	}
+	if p.visible == nil {
+		p.visible = map[localKey]int{}
+	}
+	p.scopes = append(p.scopes, scope{firstUse: len(p.uses)})
+}
+
+func (p *parser) closeScope() {
+	depth := len(p.scopes)
+	closing := p.scopes[depth-1]
+	if closing.hasLabel {
+		p.bindForwardLabels(p.uses[closing.firstUse:], depth)
+	}
+	for i := len(closing.declared) - 1; i >= 0; i-- {
+		if l := &p.locals[closing.declared[i]]; l.hides == noLocal {
+			delete(p.visible, l.localKey)
+		} else {
+			p.visible[l.localKey] = l.hides
+		}
+	}
+	p.scopes = p.scopes[:depth-1]
+}
+
+// bindForwardLabels revisits the uses in a scope, since a label, unlike a
+// variable, is in scope before it appears.
+func (p *parser) bindForwardLabels(uses []use, depth int) {
+	for i, u := range uses {
+		if u.local != noLocal && (p.locals[u.local].depth >= depth || p.locals[u.local].numbered) {
+			continue
+		}
+		if l := p.lookup(localKey{name: u.of(p.src)}); l != noLocal && p.locals[l].space == "" && p.locals[l].depth == depth {
+			uses[i].local = l
+		}
+	}
+}
+
+// ignores reports whether name is a register that this parse need not track.
+func (p *parser) ignores(name string) bool {
+	return name[0] == '%' && !p.detailed && !isSpecialRegister(name)
+}
+
+func (p *parser) declare(name span, l local) {
+	if p.err != nil || p.ignores(name.of(p.src)) {
+		return
+	}
+	l.localKey = localKey{name.of(p.src), l.count > 0}
+	l.depth, l.hides, l.stmt = len(p.scopes), p.lookup(l.localKey), len(p.stmts)
+	current := &p.scopes[len(p.scopes)-1]
+	current.declared = append(current.declared, len(p.locals))
+	current.hasLabel = current.hasLabel || l.space == ""
+	p.visible[l.localKey] = len(p.locals)
+	p.uses = append(p.uses, use{name, len(p.locals)})
+	p.locals = append(p.locals, l)
+}
+
+// use records the current token, which is a name.
+func (p *parser) use() {
+	if p.ignores(p.tok) {
+		return
+	}
+	u := use{p.at, p.lookup(localKey{name: p.tok})}
+	if base, digits := splitNumber(p.tok); digits != "" {
+		if l := p.lookupNumbered(base, digits); l > u.local {
+			u = use{span{p.at.start, p.at.start + len(base)}, l}
+		}
+	}
+	p.uses = append(p.uses, u)
+}
+
+// lookupNumbered finds the innermost base<n> whose range holds the number.
+func (p *parser) lookupNumbered(base, digits string) int {
+	l := p.lookup(localKey{base, true})
+	if l == noLocal {
+		return noLocal
+	}
+	n, err := strconv.ParseInt(digits, 10, 64)
+	for range maxScopeDepth {
+		if err != nil || l == noLocal {
+			break
+		}
+		if n < p.locals[l].count {
+			return l
+		}
+		l = p.locals[l].hides
+	}
+	return noLocal
+}
+
+// statements parses a function's body, from its opening brace.
+func (p *parser) statements() {
+	outside := len(p.scopes)
+	for {
+		s := statement{kind: stmtOther}
+		s.start, s.uses.start = p.at.start, len(p.uses)
+		switch {
+		case p.kind == tokName || p.is('@'):
+			p.labelOrInstruction(&s)
+		case p.kind == tokDirective:
+			s.kind = p.bodyDirective()
+		case p.is('{'):
+			p.openScope()
+			p.next()
+		case p.is('}'):
+			p.closeScope()
+			p.next()
+		case p.is(';'):
+			p.next()
+		default:
+			p.expected(`an instruction or "}"`)
+			return
+		}
+		if p.detailed {
+			s.end, s.uses.end = p.prevEnd, len(p.uses)
+			p.stmts = append(p.stmts, s)
+		}
+		if len(p.scopes) == outside {
+			return
+		}
+	}
+}
+
+func (p *parser) labelOrInstruction(s *statement) {
+	guarded := p.is('@')
+	if guarded {
+		p.next()
+		p.accept("!")
+		if p.kind == tokName {
+			p.use()
+		}
+		p.take(tokName, "a predicate")
+	}
+	name := p.take(tokName, "an instruction")
+	if p.is(':') && !guarded {
+		p.declare(name, local{})
+		p.next()
+		return
+	}
+	s.kind, s.opcode = stmtInstruction, name
+	p.operands()
+}
+
+// operands records the names up to a semicolon, and takes that too.
+func (p *parser) operands() {
+	for braces := 0; ; p.next() {
+		switch p.kind {
+		case tokName:
+			p.use()
+		case tokEOF:
+			p.expected(`";"`)
+			return
+		case tokPunct:
+			switch c := p.tok[0]; {
+			case c == ';':
+				p.next()
+				return
+			case c == '{':
+				braces++
+			case c == '}' && braces > 0:
+				braces--
+			case c == '}' || c == '@' || c == '#' || c < ' ' || c > '~':
+				p.expected(`an operand or ";"`)
+				return
+			}
+		default:
+		}
+	}
+}
+
+func (p *parser) bodyDirective() stmtKind {
+	if p.tok == ".loc" {
+		p.loc()
+		return stmtLoc
+	}
+	p.accept(".extern")
+	if !isSpace(p.tok) {
+		p.operands() // .pragma, .callprototype, .branchtargets and the like
+		return stmtOther
+	}
+	t := p.varType()
+	for more := true; more; more = p.accept(",") {
+		d := p.declarator(t)
+		p.declare(d.name, local{space: t.space, elemSize: t.size, count: d.count})
+		p.initializer()
+	}
+	p.expect(";")
+	return stmtDeclaration
+}
+
+// loc parses the one statement that has no semicolon:
+//
+//	.loc 1 20 5, function_name $L__info_string0, inlined_at 2 7 3
+func (p *parser) loc() {
+	p.next()
+	p.position()
+	for p.accept(",") {
+		if p.accept("inlined_at") {
+			p.position()
+			continue
+		}
+		p.expect("function_name")
+		if p.kind != tokName && p.kind != tokDirective {
+			p.expected("a label in .debug_str")
+		}
+		p.uses = append(p.uses, use{p.at, noLocal})
+		if p.next(); p.accept("+") {
+			p.take(tokNumber, "an offset")
+		}
+	}
+}
+
+func (p *parser) position() {
+	p.fileNumbers = append(p.fileNumbers, p.take(tokNumber, "a file number"))
+	p.take(tokNumber, "a line number")
+	p.take(tokNumber, "a column number")
+}

@@ -1,0 +1,209 @@
+package ptx
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	debugInfo = ".debug_info"
+	debugStr  = ".debug_str"
+)
+
+// names calls visit with each name in the section, and whether it is being
+// defined as a label there.
+func (s section) names(visit func(at span, isLabel bool)) {
+	for t := scan(s.data); t.kind != tokEOF; {
+		kind, at := t.kind, t.at
+		if t.next(); kind == tokName {
+			visit(at, t.is(':'))
+		}
+	}
+}
+
+func (s section) renamed(rename func(string) string) section {
+	var edits []edit
+	s.names(func(at span, _ bool) { edits = appendRename(edits, s.data, at, rename) })
+	return section{s.name, applyEdits(s.data, span{0, len(s.data)}, edits)}
+}
+
+// sectionLabels returns the labels that the sections define.
+func (m *Module) sectionLabels() map[string]bool {
+	labels := map[string]bool{}
+	for _, s := range m.sections {
+		s.names(func(at span, isLabel bool) {
+			if isLabel {
+				labels[at.of(s.data)] = true
+			}
+		})
+	}
+	return labels
+}
+
+func (m *Module) hasDWARF() bool {
+	return slices.ContainsFunc(m.sections, func(s section) bool { return s.name == debugInfo })
+}
+
+// A dwarfOwner is the input whose DWARF the output keeps. DWARF cites labels
+// and variables inside functions as if their names were module-wide.
+type dwarfOwner struct {
+	unit  *unit
+	cited map[string]bool
+	names nameSet
+}
+
+// avoidLabels returns the edits that keep the local names of another input's
+// function from being taken for those that the DWARF cites.
+func (d dwarfOwner) avoidLabels(n *node) []edit {
+	if d.unit == nil || d.unit == n.unit || n.Kind == Variable {
+		return nil
+	}
+	renamed := map[string]string{}
+	return n.renameLocals(func(name string) string {
+		if !d.cited[name] {
+			return name
+		}
+		if renamed[name] == "" {
+			renamed[name] = d.names.claim(name+"_$") + "_"
+		}
+		return renamed[name]
+	})
+}
+
+// mergeDebugInfo fills in the output's files and sections.
+func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
+	owner := dwarfOwner{cited: map[string]bool{}, names: l.names}
+	used := slices.DeleteFunc(slices.Clone(l.units), func(u *unit) bool { return !u.used })
+	if i := slices.IndexFunc(used, func(u *unit) bool { return u.Module.hasDWARF() }); i >= 0 {
+		// It goes first, so that its file numbers and string offsets stay as they are.
+		owner.unit = used[i]
+		used = slices.Insert(slices.Delete(used, i, i+1), 0, owner.unit)
+		out.Debug = owner.unit.Module.Debug
+	}
+	mergeFiles(out, used)
+	var pool strings.Builder
+	for _, u := range used {
+		u.labels = map[string]string{}
+		var sections []section
+		for _, s := range u.Module.sections {
+			if u == owner.unit || s.name == debugStr {
+				sections = append(sections, s)
+				l.nameLabels(u, s, owner.cited)
+			}
+		}
+		for _, s := range sections {
+			s = s.renamed(func(name string) string { return l.nameInSection(u, name) })
+			if s.name != debugStr {
+				out.sections = append(out.sections, s)
+				continue
+			}
+			if pool.Len() > 0 && u.labels[debugStr] == "" { // for "function_name .debug_str+8"
+				u.labels[debugStr] = l.names.claim("$L__debug_str")
+				pool.WriteString("\n" + u.labels[debugStr] + ":")
+			}
+			pool.WriteString(s.data)
+		}
+	}
+	if pool.Len() > 0 {
+		out.sections = append(out.sections, section{debugStr, pool.String()})
+	}
+	return owner
+}
+
+// nameLabels gives the labels of s their output names, and notes the other
+// names that it cites.
+func (l *linker) nameLabels(u *unit, s section, cited map[string]bool) {
+	s.names(func(at span, isLabel bool) {
+		if name := at.of(s.data); isLabel {
+			u.labels[name] = l.names.claim(name)
+		} else {
+			cited[name] = true
+		}
+	})
+}
+
+// droppedName stands in a section for a symbol that is not in the output, until
+// dropDanglingDebugRefs replaces it.
+const droppedName = "$__dropped"
+
+func (l *linker) nameInSection(u *unit, name string) string {
+	if out := l.outputName(u, name); out != "" {
+		return out
+	}
+	if u.byName[name] != nil {
+		return droppedName
+	}
+	return name // a label or variable inside a function
+}
+
+// mergeFiles makes one table of source files. The first unit keeps its numbers.
+func mergeFiles(out *Module, units []*unit) {
+	numbers, last := map[string]int{}, 0
+	for i, u := range units {
+		u.files = map[int]int{}
+		for _, f := range u.Module.files {
+			number, known := numbers[f.spec]
+			if i == 0 || !known {
+				if number = last + 1; i == 0 {
+					number = f.number
+				}
+				numbers[f.spec], last = number, max(last, number)
+				out.files = append(out.files, sourceFile{number, f.spec})
+			}
+			u.files[f.number] = number
+		}
+	}
+}
+
+func (u *unit) renumberFiles(s *Symbol) []edit {
+	var edits []edit
+	for _, at := range s.files {
+		old, _ := parseInteger(at.of(s.text))
+		if number, ok := u.files[int(old)]; ok && number != int(old) {
+			edits = append(edits, edit{at, strconv.Itoa(number)})
+		}
+	}
+	return edits
+}
+
+// dropDanglingDebugRefs writes 0 for each address of dropped code or data in the
+// DWARF, as host linkers do.
+func (m *Module) dropDanglingDebugRefs() {
+	if !m.hasDWARF() {
+		return
+	}
+	known := m.sectionLabels()
+	for _, s := range m.Symbols {
+		known[s.Name] = true
+		if s.Kind != Variable && s.Defined {
+			for _, l := range s.analyse().locals {
+				known[l.name] = true
+			}
+		}
+	}
+	for i, s := range m.sections {
+		m.sections[i] = s.zeroUnknown(known)
+	}
+}
+
+// zeroUnknown replaces each value, such as "a", "a+4" or "a-b", that has a name
+// that is not known.
+func (s section) zeroUnknown(known map[string]bool) section {
+	var edits []edit
+	for t := scan(s.data); t.kind != tokEOF; {
+		if t.kind != tokName {
+			t.next()
+			continue
+		}
+		start, dangling := t.at.start, false
+		for more := true; more; more = t.accept("+") || t.accept("-") {
+			dangling = dangling || t.kind == tokName && !known[t.tok]
+			t.next()
+		}
+		if dangling {
+			edits = append(edits, edit{span{start, t.prevEnd}, "0"})
+		}
+	}
+	return section{s.name, applyEdits(s.data, span{0, len(s.data)}, edits)}
+}

@@ -1,0 +1,222 @@
+package ptx
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// A SyntaxError is a fault in the text of a module.
+type SyntaxError struct {
+	Line, Column int // from 1
+	Msg          string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Msg)
+}
+
+// A span is a range of bytes in some text.
+type span struct{ start, end int }
+
+func (s span) of(text string) string { return text[s.start:s.end] }
+func (s span) shift(by int) span     { return span{s.start + by, s.end + by} }
+
+type tokenKind uint8
+
+const (
+	tokEOF       tokenKind = iota
+	tokName                // foo, %r1, $L__BB0_1
+	tokDirective           // .reg, and each modifier of an opcode
+	tokNumber
+	tokString
+	tokPunct // any other single byte
+)
+
+// Classes of byte. The table is a constant so that it costs nothing at start-up.
+const (
+	classSpace  = 's'
+	classDigit  = 'd'
+	classLetter = 'l' // with _ and $
+
+	classes = ".........sssss.................." +
+		"s...l...........dddddddddd......" +
+		".llllllllllllllllllllllllll....l" +
+		".llllllllllllllllllllllllll....." +
+		"................................................................" +
+		"................................................................"
+)
+
+func isNameByte(c byte) bool { return classes[c] == classLetter || classes[c] == classDigit }
+
+// A scanner holds one token of src at a time. After an error it holds tokEOF
+// for good, so that every loop ends without checking for errors.
+type scanner struct {
+	src     string
+	kind    tokenKind
+	tok     string
+	at      span // of tok
+	prevEnd int  // of the token before it
+	err     *SyntaxError
+}
+
+func scan(src string) scanner {
+	s := scanner{src: src}
+	s.next()
+	return s
+}
+
+func (s *scanner) next() {
+	src, i := s.src, s.at.end
+	s.prevEnd = i
+	for ; i < len(src); i++ {
+		if c := src[i]; classes[c] != classSpace {
+			if c != '/' && c != '#' {
+				break
+			}
+			n := s.commentLen(i)
+			if n == 0 {
+				break
+			}
+			i += n - 1
+		}
+	}
+	if i >= len(src) || s.err != nil {
+		s.kind, s.tok, s.at = tokEOF, "", span{len(src), len(src)}
+		return
+	}
+	end := i + 1
+	switch c := src[i]; {
+	case classes[c] == classLetter, c == '%' && end < len(src) && isNameByte(src[end]):
+		s.kind, end = tokName, nameEnd(src, end)
+	case c == '.' && end < len(src) && isNameByte(src[end]):
+		s.kind, end = tokDirective, nameEnd(src, end)
+		for end+1 < len(src) && src[end] == ':' && src[end+1] == ':' { // .shared::cta
+			end = nameEnd(src, end+2)
+		}
+	case classes[c] == classDigit:
+		s.kind, end = tokNumber, nameEnd(src, end)
+		if end < len(src) && src[end] == '.' && (end+1 == len(src) || classes[src[end+1]] != classLetter) {
+			end = nameEnd(src, end+1)
+		}
+	case c == '"':
+		if s.kind, end = tokString, stringEnd(src, end); end < 0 {
+			s.failAt(i, "this string has no closing quote")
+			return
+		}
+	default:
+		s.kind = tokPunct
+	}
+	s.tok, s.at = src[i:end], span{i, end}
+}
+
+func nameEnd(src string, i int) int {
+	for i < len(src) && isNameByte(src[i]) {
+		i++
+	}
+	return i
+}
+
+func stringEnd(src string, i int) int {
+	for ; i < len(src) && src[i] != '\n'; i++ {
+		switch src[i] {
+		case '"':
+			return i + 1
+		case '\\':
+			i++
+		}
+	}
+	return -1
+}
+
+// commentLen returns the length of the comment at offset i, or 0. Like ptxas,
+// it takes the line markers that a C preprocessor leaves as comments.
+func (s *scanner) commentLen(i int) int {
+	rest := s.src[i:]
+	switch {
+	case strings.HasPrefix(rest, "/*"):
+		if n := strings.Index(rest[2:], "*/"); n >= 0 {
+			return n + len("/**/")
+		}
+		s.failAt(i, "this comment has no closing */")
+		return len(rest)
+	case strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "#line"),
+		len(rest) > 2 && rest[:2] == "# " && classes[rest[2]] == classDigit:
+		if n := strings.IndexByte(rest, '\n'); n >= 0 {
+			return n
+		}
+		return len(rest)
+	}
+	return 0
+}
+
+func (s *scanner) failAt(offset int, format string, args ...any) {
+	if s.err == nil {
+		before := s.src[:offset]
+		s.err = &SyntaxError{
+			Line:   strings.Count(before, "\n") + 1,
+			Column: utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1,
+			Msg:    fmt.Sprintf(format, args...),
+		}
+	}
+	s.kind, s.tok, s.at = tokEOF, "", span{len(s.src), len(s.src)}
+}
+
+func (s *scanner) expected(what string) {
+	switch {
+	case s.kind == tokEOF:
+		s.failAt(s.prevEnd, "expected %s, but the file ends here; was it cut short?", what)
+	case s.tok == "#":
+		s.failAt(s.at.start, "found a preprocessor directive; run the file through cpp first")
+	default:
+		s.failAt(s.at.start, "expected %s, found %.60q", what, s.tok)
+	}
+}
+
+// is reports whether the token is the punctuation c.
+func (s *scanner) is(c byte) bool { return s.kind == tokPunct && s.tok[0] == c }
+
+func (s *scanner) accept(tok string) bool {
+	if s.tok != tok {
+		return false
+	}
+	s.next()
+	return true
+}
+
+func (s *scanner) expect(tok string) {
+	if !s.accept(tok) {
+		s.expected(strconv.Quote(tok))
+	}
+}
+
+// take consumes a token of the given kind and returns where it was.
+func (s *scanner) take(kind tokenKind, what string) span {
+	if s.kind != kind {
+		s.expected(what)
+	}
+	at := s.at
+	s.next()
+	return at
+}
+
+// maxInteger bounds sizes, counts and offsets, so that their sums cannot overflow.
+const maxInteger = 1 << 48
+
+func (s *scanner) integer(what string) int64 {
+	n, ok := parseInteger(s.tok)
+	if !ok {
+		s.expected(what)
+	}
+	s.next()
+	return n
+}
+
+func parseInteger(tok string) (int64, bool) {
+	n, err := strconv.ParseInt(strings.TrimSuffix(tok, "U"), 0, 64)
+	if err != nil || n > maxInteger {
+		return 0, false
+	}
+	return n, true
+}
