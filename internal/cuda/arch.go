@@ -174,5 +174,5 @@ func (a Arch) PTXRunsOn(gpu Arch) bool {
 // AssemblesFor reports whether ptxas compiles PTX whose target is a when it is
 // asked for machine code for target.
 func (a Arch) AssemblesFor(target Arch) bool {
-	return a.PTXRunsOn(target) && a.Real().rank() <= target.Real().rank()
+	return a.PTXRunsOn(target) && (a.Suffix != 'a' || target.Suffix == 'a')
 }

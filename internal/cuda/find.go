@@ -192,7 +192,7 @@ func layOut(root string) *Toolkit {
 	}
 	t := &Toolkit{
 		Root:      root,
-		bin:       under("bin", "Library/bin"),
+		bin:       under("bin", "bin/x64", "Library/bin"),
 		libdevice: under("nvvm/libdevice", "Library/nvvm/libdevice", "lib/nvidia-cuda-toolkit/libdevice"),
 		include:   under(target+"/include", target+"/include/cccl", "include", "include/cccl", "Library/include"),
 		lib:       under(target+"/lib", "lib64", multiarch, "lib/x64", "lib", "Library/lib"),
