@@ -1,0 +1,226 @@
+package ir
+
+import "slices"
+
+// Atomics is a set of kinds of atomic operation.
+type Atomics uint8
+
+// The kinds of atomic operation.
+const (
+	ReadModifyWrite Atomics = 1 << iota
+	CompareExchange
+	LoadStore
+)
+
+func (c *cutter) gatherBody(b *body) {
+	base := uint64(c.m.valueCount())
+	for i := range b.constants {
+		k := &b.constants[i]
+		c.fail(k.eachOperand(func(op int) {
+			if k.ops[op] < base {
+				c.gatherValue(k.ops[op])
+			}
+		}))
+	}
+	for i, in := range b.insts {
+		if in.class == debugMark || in.class == debugCall && c.Debug == NoDebug {
+			continue
+		}
+		for _, u := range b.usesOf(i) {
+			if u.form == relativeNode && c.Debug == NoDebug {
+				c.gatherNode(b, uint64(u.id), 0)
+			} else if u.form != relativeNode && uint64(u.id) < base {
+				c.gatherValue(uint64(u.id))
+			}
+		}
+		if in.code == instCall {
+			c.callAttrs(in, b.operands(i))
+		}
+		if _, ok := c.remainder[in.typ]; in.class == floatRem && !ok {
+			t := uint64(in.typ)
+			function := newFunction(uint64(c.needType(typeFunction, 0, t, t, t)))
+			c.remainder[in.typ] = c.declare(function, Binding{Name: c.Remainder(c.m.floatName(in.typ))})
+		}
+	}
+	c.gatherBodyMetadata(b)
+}
+
+func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
+	if in.class == opaqueCall {
+		return c.attrList(ops[0], c.Opaque)
+	}
+	return c.attrList(ops[0], 0)
+}
+
+// A bodyWriter writes one function block.
+type bodyWriter struct {
+	*cutter
+	b       *body
+	ops     []uint64
+	written uint64 // instructions so far
+	// places holds the new index of each instruction, by which metadata is attached to it.
+	places []uint64
+}
+
+const dropped = ^uint64(0)
+
+func (c *cutter) writeBody(b *body) {
+	w := bodyWriter{cutter: c, b: b, places: make([]uint64, 0, len(b.insts))}
+	c.w.Enter(blockFunction)
+	for i, in := range b.insts {
+		w.instruction(i, in)
+		if i > 0 {
+			continue
+		}
+		// These two follow the record that counts the basic blocks.
+		writeConstants(c.w, b.constants, c.number)
+		if c.Debug != NoDebug && len(b.metadata.nodes) > 0 {
+			c.w.Enter(blockMetadata)
+			c.copyNodes(&b.metadata)
+			c.w.End()
+		}
+	}
+	w.attachments()
+	c.w.End()
+}
+
+func (w *bodyWriter) instruction(i int, in inst) {
+	uses := w.b.usesOf(i)
+	switch {
+	case in.class == debugCall && w.Debug == NoDebug:
+		w.places = append(w.places, dropped)
+		return
+	case in.class == debugMark && len(uses) > 0 && !w.has(uint64(uses[0].id)):
+		return
+	}
+	w.renumber(in, w.b.operands(i), uses)
+	switch {
+	case in.class == marker || in.class == debugMark:
+		w.w.Record(uint32(in.code), w.ops...)
+	case in.class == floatRem:
+		w.remainderCall(in, uses)
+	case in.code == instCall:
+		w.ops[0] = w.callAttrs(in, w.ops)
+		w.emit(instCall, w.ops...)
+	case w.Fence&atomicKind(in.code) != 0:
+		w.fenced(in, uses)
+	default:
+		w.emit(in.code, w.ops...)
+	}
+}
+
+func (w *bodyWriter) emit(code uint8, ops ...uint64) {
+	w.places = append(w.places, w.written)
+	w.written++
+	w.w.Record(uint32(code), ops...)
+}
+
+// renumber leaves the instruction's operands in w.ops. A function keeps all its
+// values, so the distance back to one of them does not change.
+func (w *bodyWriter) renumber(in inst, ops []uint64, uses []use) {
+	w.ops = append(w.ops[:0], ops...)
+	here, base := w.number(uint64(in.value)), w.m.valueCount()
+	for _, u := range uses {
+		switch {
+		case u.form == absolute:
+			w.ops[u.op] = w.number(uint64(u.id))
+		case u.form == relativeNode:
+			id, _ := w.nodeNumber(w.b, uint64(u.id))
+			w.ops[u.op] = uint64(uint32(here - id))
+		case u.id >= base:
+		case u.form == signed:
+			w.ops[u.op] = sign(int64(here - w.number(uint64(u.id))))
+		default:
+			w.ops[u.op] = here - w.number(uint64(u.id))
+		}
+	}
+}
+
+func (w *bodyWriter) remainderCall(in inst, uses []use) {
+	at := w.remainder[in.typ]
+	function := w.number(uint64(in.value)) - uint64(at)
+	w.emit(instCall, 0, callExplicitType, w.globals[at].fields[funcType], function, w.ops[uses[0].op], w.ops[uses[1].op])
+	w.places[len(w.places)-1] = dropped // !fpmath and the like do not suit a call
+}
+
+func atomicKind(code uint8) Atomics {
+	switch code {
+	case instRMW, instRMWOld:
+		return ReadModifyWrite
+	case instCmpXchg:
+		return CompareExchange
+	case instLoadAtomic, instStoreAtomic:
+		return LoadStore
+	}
+	return 0
+}
+
+// fenced writes an atomic operation as a relaxed one between the fences that
+// give it its ordering.
+func (w *bodyWriter) fenced(in inst, uses []use) {
+	// After the values, the ordering and the scope follow a fixed number of fields.
+	last := uses[len(uses)-1]
+	at := int(last.op) + 1
+	if last.id >= in.value && in.code != instCmpXchg && in.code != instRMWOld {
+		at++ // its type
+	}
+	switch in.code {
+	case instCmpXchg:
+		at++
+	case instLoadAtomic:
+		at += 3
+	default:
+		at += 2
+	}
+	orderings := []int{at}
+	if in.code == instCmpXchg {
+		orderings = append(orderings, at+2) // on failure
+	}
+	var acquire, release, total bool
+	for _, i := range orderings {
+		if order := field(w.ops, i); order > orderMonotonic {
+			acquire, release = acquire || order != orderRelease, release || order != orderAcquire
+			total, w.ops[i] = total || order == orderSeqCst, orderMonotonic
+		}
+	}
+	scope := field(w.ops, at+1)
+	if total {
+		w.fence(orderSeqCst, scope)
+	} else if release {
+		w.fence(orderRelease, scope)
+	}
+	w.emit(in.code, w.ops...)
+	if acquire && in.code != instStoreAtomic {
+		w.fence(orderAcquire, scope)
+	}
+}
+
+func (w *bodyWriter) fence(order, scope uint64) {
+	w.written++
+	w.w.Record(instFence, order, scope)
+}
+
+// attachments writes the metadata of the function, and that of its
+// instructions, whose records start with the instruction's index.
+func (w *bodyWriter) attachments() {
+	var records [][]uint64
+	for _, ops := range w.b.attachments {
+		head := len(ops) % 2
+		kept := slices.Grow([]uint64(nil), len(ops))
+		if head == 1 {
+			if ops[0] >= uint64(len(w.places)) || w.places[ops[0]] == dropped {
+				continue
+			}
+			kept = append(kept, w.places[ops[0]])
+		}
+		for i := head; i < len(ops); i += 2 {
+			if id, ok := w.nodeNumber(w.b, ops[i+1]); ok {
+				kept = append(kept, ops[i], id)
+			}
+		}
+		if len(kept) > head {
+			records = append(records, kept)
+		}
+	}
+	w.writeRecords(blockAttachments, mdAttachment, records)
+}

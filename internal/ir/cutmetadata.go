@@ -1,0 +1,200 @@
+package ir
+
+import "slices"
+
+// A Cut treats metadata in one of two ways. With debug information, every node
+// is copied under its old number, so the layouts of debug nodes, which change
+// with each LLVM, need not be known. Without it, only the tuples, strings and
+// values in use are kept, under new numbers, all at module level.
+
+// A nodeKey names a node of the module, or of one function.
+type nodeKey struct {
+	owner *body
+	id    uint64
+}
+
+// A nodeTable numbers the nodes of a Cut without debug information.
+type nodeTable struct {
+	numbers map[nodeKey]uint64
+	order   []nodeKey // operands first, which LLVM reads fastest
+	lists   []namedList
+}
+
+func (c *cutter) lookup(b *body, id uint64) (nodeKey, node) {
+	if shared := uint64(len(c.m.metadata.nodes)); b != nil && id >= shared {
+		return nodeKey{b, id}, b.metadata.node(id - shared)
+	}
+	return nodeKey{id: id}, c.m.metadata.node(id)
+}
+
+// maxNodeDepth bounds recursion. Outside debug information, tuples nest a few deep.
+const maxNodeDepth = 10000
+
+// gatherNode numbers a node and its operands, leaving out debug information.
+func (c *cutter) gatherNode(b *body, id uint64, depth int) {
+	key, n := c.lookup(b, id)
+	if _, ok := c.nodes.numbers[key]; ok || n.isDebug() || depth > maxNodeDepth {
+		return
+	}
+	if c.nodes.numbers == nil {
+		c.nodes.numbers = map[nodeKey]uint64{}
+	}
+	c.nodes.numbers[key] = 0
+	if n.code == mdValue {
+		c.gatherPlainValue(n.ops[1], 0)
+	}
+	if n.isTuple() {
+		for _, op := range n.ops {
+			c.gatherNode(b, op-1, depth+1)
+		}
+	}
+	c.nodes.numbers[key] = uint64(len(c.nodes.order))
+	c.nodes.order = append(c.nodes.order, key)
+}
+
+// gatherPlainValue keeps a constant that metadata uses, unless that would take
+// in a global that nothing else needs.
+func (c *cutter) gatherPlainValue(id uint64, depth int) bool {
+	globals := uint64(len(c.m.Globals))
+	if c.has(id) || id < globals || depth > 4 {
+		return c.has(id)
+	}
+	plain, k := true, &c.m.constants[id-globals]
+	if k.eachOperand(func(op int) { plain = plain && c.gatherPlainValue(k.ops[op], depth+1) }) != nil || !plain {
+		return false
+	}
+	c.gatherValue(id)
+	return true
+}
+
+// nodeNumber returns a node's new number, and whether it is kept.
+func (c *cutter) nodeNumber(b *body, id uint64) (uint64, bool) {
+	if c.Debug != NoDebug {
+		return id, true
+	}
+	key, _ := c.lookup(b, id)
+	n, ok := c.nodes.numbers[key]
+	return n, ok
+}
+
+func (c *cutter) gatherValuesOf(md *metadata) {
+	for _, n := range md.nodes {
+		if n.code == mdValue {
+			c.gatherPlainValue(n.ops[1], 0)
+		}
+	}
+}
+
+func (c *cutter) gatherBodyMetadata(b *body) {
+	if c.Debug != NoDebug {
+		c.gatherValuesOf(&b.metadata)
+		return
+	}
+	for _, ops := range b.attachments {
+		for i := len(ops)%2 + 1; i < len(ops); i += 2 {
+			c.gatherNode(b, ops[i], 0)
+		}
+	}
+}
+
+func (c *cutter) gatherModuleMetadata() {
+	md := &c.m.metadata
+	if c.Debug != NoDebug {
+		c.gatherValuesOf(md)
+	}
+	for _, list := range md.lists {
+		nodes := slices.DeleteFunc(slices.Clone(list.nodes), func(id uint64) bool { return !c.wantsListed(id) })
+		if len(nodes) == 0 {
+			continue
+		}
+		c.nodes.lists = append(c.nodes.lists, namedList{list.name, nodes})
+		for _, id := range nodes {
+			if c.Debug == NoDebug {
+				c.gatherNode(nil, id, 0)
+			}
+		}
+	}
+}
+
+// wantsListed reports whether a node of a named list is kept. An annotation
+// goes where the definition that it describes goes.
+func (c *cutter) wantsListed(id uint64) bool {
+	n := c.m.metadata.node(id)
+	if !n.isTuple() {
+		return c.Debug != NoDebug
+	}
+	if subject := c.m.metadata.node(field(n.ops, 0) - 1); subject.code == mdValue && subject.ops[1] < uint64(len(c.m.Globals)) {
+		return c.defines(subject.ops[1])
+	}
+	// Given this flag, LLVM verifies the module once more as it loads it.
+	return c.Debug != NoDebug || string(c.m.metadata.node(field(n.ops, 1)-1).text) != "Debug Info Version"
+}
+
+func (c *cutter) defines(id uint64) bool {
+	at, ok := c.values[id]
+	return ok && at >= 0 && c.globals[at].define && c.globals[at].Global == &c.m.Globals[id]
+}
+
+func (c *cutter) writeModuleMetadata() {
+	c.w.Enter(blockMetadata)
+	if c.Debug != NoDebug {
+		c.copyNodes(&c.m.metadata)
+		for _, ops := range c.m.metadata.attached {
+			if ops[0] < uint64(len(c.m.Globals)) && c.defines(ops[0]) {
+				c.w.Record(mdGlobalAttach, append([]uint64{c.number(ops[0])}, ops[1:]...)...)
+			}
+		}
+	}
+	var ops []uint64
+	for _, key := range c.nodes.order {
+		_, n := c.lookup(key.owner, key.id)
+		if n.isTuple() {
+			ops = ops[:0]
+			for _, op := range n.ops {
+				if id, ok := c.nodeNumber(key.owner, op-1); ok {
+					ops = append(ops, id+1)
+				} else if op == 0 {
+					ops = append(ops, 0)
+				}
+			}
+			n.ops = ops
+		}
+		c.writeNode(n, false)
+	}
+	for _, list := range c.nodes.lists {
+		for i, id := range list.nodes {
+			list.nodes[i], _ = c.nodeNumber(nil, id)
+		}
+		c.w.Text(mdName, list.name)
+		c.w.Record(mdNamedNode, list.nodes...)
+	}
+	c.w.End()
+}
+
+func (c *cutter) copyNodes(md *metadata) {
+	nodes := md.nodes
+	if md.stringOps != nil {
+		c.w.Blob(mdStrings, md.stringOps, md.stringBlob)
+		nodes = nodes[md.stringOps[0]:]
+	}
+	for _, n := range nodes {
+		c.writeNode(n, md != &c.m.metadata)
+	}
+}
+
+func (c *cutter) writeNode(n node, inFunction bool) {
+	switch {
+	case n.code == mdString:
+		c.w.Text(mdString, string(n.text))
+	case n.code == mdValue && c.has(n.ops[1]) && (inFunction || n.ops[1] < uint64(c.m.valueCount())):
+		c.w.Record(mdValue, n.ops[0], c.number(n.ops[1]))
+	case n.code == mdValue:
+		c.w.Record(mdNode) // an empty tuple is how LLVM writes a value that is gone
+	case n.code == mdCompileUnit && c.Debug == LinesOnly && field(n.ops, unitEmissionKind) != emitNothing:
+		ops := slices.Clone(n.ops)
+		ops[unitEmissionKind] = emitDirectivesOnly
+		c.w.Record(n.code, ops...)
+	default:
+		c.w.Record(n.code, n.ops...)
+	}
+}

@@ -1,0 +1,108 @@
+package ir
+
+import (
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/bitstream"
+)
+
+// A node is a numbered piece of metadata: a string, a value or a tuple, or
+// else debug information. A tuple's operands are node numbers plus one.
+type node struct {
+	record
+	text []byte
+}
+
+func (n node) isTuple() bool { return n.code == mdNode || n.code == mdDistinctNode }
+
+func (n node) isDebug() bool { return !n.isTuple() && n.code != mdString && n.code != mdValue }
+
+// metadata is the content of a module's or a function's metadata block. A
+// function's nodes are numbered after its module's.
+type metadata struct {
+	nodes    []node
+	lists    []namedList
+	attached [][]uint64 // a global, then pairs of kind and node
+	// A block starts with its strings in one record, kept here so that it can be copied whole.
+	stringOps  []uint64
+	stringBlob []byte
+}
+
+type namedList struct {
+	name  string
+	nodes []uint64
+}
+
+func (md *metadata) node(id uint64) node {
+	if id < uint64(len(md.nodes)) {
+		return md.nodes[id]
+	}
+	return node{}
+}
+
+func (md *metadata) named(name string) []uint64 {
+	if i := slices.IndexFunc(md.lists, func(l namedList) bool { return l.name == name }); i >= 0 {
+		return md.lists[i].nodes
+	}
+	return nil
+}
+
+func (md *metadata) read(b bitstream.Block, store *arena) error {
+	var name string
+	c := b.Open()
+	for c.Next() {
+		switch {
+		case c.IsBlock, c.Code == mdKind, c.Code == mdIndex, c.Code == mdIndexOffset:
+		case c.Code == mdName:
+			name = text(c.Ops)
+		case c.Code == mdNamedNode:
+			md.lists = append(md.lists, namedList{name, store.keep(c.Ops)})
+		case c.Code == mdGlobalAttach && len(c.Ops)%2 == 1:
+			md.attached = append(md.attached, store.keep(c.Ops))
+		case c.Code == mdStrings:
+			md.readStrings(c)
+		case c.Code == mdString:
+			md.nodes = append(md.nodes, node{record{code: mdString}, []byte(text(c.Ops))})
+		case c.Code == mdValue && len(c.Ops) != 2:
+			c.Fail("a metadata value is malformed")
+		default:
+			md.nodes = append(md.nodes, node{record: record{c.Code, store.keep(c.Ops)}})
+		}
+	}
+	return c.Err()
+}
+
+func (md *metadata) readStrings(c *bitstream.Cursor) {
+	if len(c.Ops) != 2 || c.Ops[1] > uint64(len(c.Blob)) || len(md.nodes) > 0 {
+		c.Fail("the metadata strings are malformed")
+		return
+	}
+	lengths, ok := bitstream.Lengths(c.Blob[:c.Ops[1]], c.Ops[0])
+	chars := c.Blob[c.Ops[1]:]
+	md.nodes = make([]node, 0, 3*len(lengths))
+	for _, n := range lengths {
+		if ok = ok && n <= uint64(len(chars)); ok {
+			md.nodes = append(md.nodes, node{record{code: mdString}, chars[:n]})
+			chars = chars[n:]
+		}
+	}
+	if !ok {
+		c.Fail("the metadata strings are cut short")
+		return
+	}
+	md.stringOps, md.stringBlob = slices.Clone(c.Ops), c.Blob
+}
+
+// The field of a compile unit that says how much debug information to emit, and its values.
+const (
+	unitEmissionKind   = 8
+	emitNothing        = 0
+	emitDirectivesOnly = 3
+)
+
+// HasDebugInfo reports whether the module was compiled with debug information.
+func (m *Module) HasDebugInfo() bool {
+	return m.loadTables() == nil && slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
+		return field(m.metadata.node(id).ops, unitEmissionKind) != emitNothing
+	})
+}
