@@ -166,7 +166,8 @@ func isLinkerSymbol(entry object.Symbol) bool {
 	case "__UFT", "__UDT":
 		return entry.Bind == object.BindWeak
 	}
-	return entry.Name[0] == '.'
+	// Before sm_90, each kernel's parameter block has a symbol.
+	return entry.Name[0] == '.' || entry.Bind == object.BindLocal && string(entry.Name) == "_param"
 }
 
 // readRefs credits each relocation in s to the definition that it lies in.

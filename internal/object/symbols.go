@@ -32,10 +32,9 @@ type Symbol struct {
 	Value, Size       uint64
 }
 
-// Symbols returns the static symbol table, with the null symbol first so that
-// relocations index it directly. It is empty for a stripped file.
-func (f *ELF) Symbols() ([]Symbol, error) {
-	var table, extended Section
+// SymbolSections returns the static symbol table, and the table of section
+// numbers that goes with it in a file of very many sections. Either may be zero.
+func (f *ELF) SymbolSections() (table, extended Section) {
 	for s := range f.Sections() {
 		switch s.Type {
 		case SectionSymtab:
@@ -44,6 +43,13 @@ func (f *ELF) Symbols() ([]Symbol, error) {
 			extended = s
 		}
 	}
+	return table, extended
+}
+
+// Symbols returns the static symbol table, with the null symbol first so that
+// relocations index it directly. It is empty for a stripped file.
+func (f *ELF) Symbols() ([]Symbol, error) {
+	table, extended := f.SymbolSections()
 	names := f.SectionAt(int(table.Link)).Data
 	size := 8 + 2*f.wordSize()
 	symbols := make([]Symbol, len(table.Data)/size)
