@@ -202,10 +202,7 @@ func newFunction(typ uint64) *Global {
 
 // pointerTo returns the type of g's address.
 func (c *cutter) pointerTo(g *Global) typeID {
-	var space uint64
-	if g.Kind == Variable {
-		space = g.fields[varFlags] >> 2
-	}
+	space := g.AddressSpace()
 	if t := c.m.findType(typeTypedPtr, g.fields[varType], space); t != noType {
 		return t
 	}

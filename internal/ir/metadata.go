@@ -100,9 +100,14 @@ const (
 	emitDirectivesOnly = 3
 )
 
-// HasDebugInfo reports whether the module was compiled with debug information.
-func (m *Module) HasDebugInfo() bool {
-	return m.loadTables() == nil && slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
+// HasDebugInfo reports whether a function was compiled with debug information.
+// Its module may have some without that, from code that was inlined into it.
+func (m *Module) HasDebugInfo(global int) bool {
+	const kindDebug = 0
+	d, err := m.definition(global)
+	return err == nil && d.body != nil && slices.ContainsFunc(d.body.attachments, func(ops []uint64) bool {
+		return len(ops) > 0 && len(ops)%2 == 0 && ops[0] == kindDebug
+	}) && slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
 		return field(m.metadata.node(id).ops, unitEmissionKind) != emitNothing
 	})
 }

@@ -1,0 +1,119 @@
+//go:build linux || darwin
+
+package llvm
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+)
+
+// A function is a function of LLVM's C API whose arguments all fit registers.
+type function uintptr
+
+// call converts no pointers itself. The directive keeps one that the caller
+// converted in the argument list alive and in place until the call returns.
+//
+//go:uintptrescapes
+func (f function) call(args ...uintptr) uintptr {
+	r, _, _ := purego.SyscallN(uintptr(f), args...)
+	return r
+}
+
+// failed reads an LLVMBool, which is true for failure. It is an int, so the
+// rest of the register is undefined.
+func failed(result uintptr) bool { return int32(result) != 0 }
+
+// api is the part of the C API that a job needs. All of it dates from LLVM 13 or before.
+type api struct {
+	target uintptr
+
+	contextCreate, contextDispose, discardNames                        function
+	bufferCopy, bufferStart, bufferSize, bufferDispose                 function
+	parseIR, link, verify, writeBitcode, print, disposeMessage         function
+	firstFunction, nextFunction, firstGlobal, nextGlobal               function
+	firstAlias, nextAlias, isDeclaration, valueName, setLinkage        function
+	createMachine, disposeMachine, machineLayout, setLayout, emit      function
+	passOptions, disposePassOptions, setLoopVectorize, setSLPVectorize function
+	runPasses, errorMessage                                            function
+}
+
+func (a *api) symbols() map[string]*function {
+	return map[string]*function{
+		"LLVMContextCreate": &a.contextCreate, "LLVMContextDispose": &a.contextDispose,
+		"LLVMContextSetDiscardValueNames":           &a.discardNames,
+		"LLVMCreateMemoryBufferWithMemoryRangeCopy": &a.bufferCopy,
+		"LLVMGetBufferStart":                        &a.bufferStart, "LLVMGetBufferSize": &a.bufferSize,
+		"LLVMDisposeMemoryBuffer": &a.bufferDispose,
+		"LLVMParseIRInContext":    &a.parseIR, "LLVMLinkModules2": &a.link, "LLVMVerifyModule": &a.verify,
+		"LLVMWriteBitcodeToMemoryBuffer": &a.writeBitcode, "LLVMPrintModuleToString": &a.print,
+		"LLVMDisposeMessage":   &a.disposeMessage,
+		"LLVMGetFirstFunction": &a.firstFunction, "LLVMGetNextFunction": &a.nextFunction,
+		"LLVMGetFirstGlobal": &a.firstGlobal, "LLVMGetNextGlobal": &a.nextGlobal,
+		"LLVMGetFirstGlobalAlias": &a.firstAlias, "LLVMGetNextGlobalAlias": &a.nextAlias,
+		"LLVMIsDeclaration": &a.isDeclaration, "LLVMGetValueName": &a.valueName, "LLVMSetLinkage": &a.setLinkage,
+		"LLVMCreateTargetMachine": &a.createMachine, "LLVMDisposeTargetMachine": &a.disposeMachine,
+		"LLVMCreateTargetDataLayout": &a.machineLayout, "LLVMSetModuleDataLayout": &a.setLayout,
+		"LLVMTargetMachineEmitToMemoryBuffer": &a.emit,
+		"LLVMCreatePassBuilderOptions":        &a.passOptions, "LLVMDisposePassBuilderOptions": &a.disposePassOptions,
+		"LLVMPassBuilderOptionsSetLoopVectorization": &a.setLoopVectorize,
+		"LLVMPassBuilderOptionsSetSLPVectorization":  &a.setSLPVectorize,
+		"LLVMRunPasses": &a.runPasses, "LLVMGetErrorMessage": &a.errorMessage,
+	}
+}
+
+// load opens libLLVM and readies its NVPTX back end.
+func load(path string, options []string) (*api, error) {
+	library, err := purego.Dlopen(path, purego.RTLD_LAZY|purego.RTLD_LOCAL)
+	if err != nil {
+		return nil, err
+	}
+	lookup := func(name string) function {
+		address, missing := purego.Dlsym(library, name)
+		if missing != nil && err == nil {
+			err = fmt.Errorf("it has no %s", name)
+		}
+		return function(address)
+	}
+	a := &api{}
+	for name, f := range a.symbols() {
+		*f = lookup(name)
+	}
+	setUp := []function{
+		lookup("LLVMInitializeNVPTXTargetInfo"), lookup("LLVMInitializeNVPTXTarget"),
+		lookup("LLVMInitializeNVPTXTargetMC"), lookup("LLVMInitializeNVPTXAsmPrinter"),
+		lookup("LLVMEnablePrettyStackTrace"), // a crash then names the function being compiled
+	}
+	parseOptions, findTarget := lookup("LLVMParseCommandLineOptions"), lookup("LLVMGetTargetFromName")
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range setUp {
+		f.call()
+	}
+	argv := []*byte{cString(workerName)}
+	for _, option := range options {
+		argv = append(argv, cString(option))
+	}
+	parseOptions.call(uintptr(len(argv)), uintptr(unsafe.Pointer(&argv[0])), uintptr(unsafe.Pointer(cString(""))))
+	runtime.KeepAlive(argv)
+	if a.target = findTarget.call(uintptr(unsafe.Pointer(cString("nvptx64")))); a.target == 0 {
+		return nil, errors.New("it has no NVPTX back end")
+	}
+	return a, nil
+}
+
+func cString(s string) *byte { return &append([]byte(s), 0)[0] }
+
+// cBytes views memory that LLVM owns.
+func cBytes(address, size uintptr) []byte {
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), size)
+}
+
+func goString(address uintptr) string {
+	return unix.BytePtrToString(*(**byte)(unsafe.Pointer(&address)))
+}

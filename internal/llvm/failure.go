@@ -1,0 +1,84 @@
+package llvm
+
+import (
+	"cmp"
+	"strings"
+)
+
+// A Failure is LLVM's refusal of a job, or its crash, without the trace.
+type Failure struct {
+	// Message is LLVM's own first complaint, or says that it crashed.
+	Message string
+	// Detail holds the lines that LLVM printed after Message.
+	Detail []string
+	// Function is the function that LLVM was working on, if it said.
+	Function string
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+const (
+	maxDetailLines = 3
+	maxLineLength  = 200
+)
+
+// parseFailure reads what the tools and the library both print when they stop.
+func parseFailure(output string) *Failure {
+	f := &Failure{}
+	inTrace := false
+	for line := range strings.Lines(output) {
+		line = strings.TrimRight(line, "\r\n")
+		f.Function = cmp.Or(f.Function, functionIn(line))
+		if inTrace = inTrace || startsTrace(line); inTrace || strings.TrimSpace(line) == "" || strings.Contains(line, "warning: ") {
+			continue
+		}
+		if len(line) > maxLineLength {
+			line = line[:maxLineLength] + "..."
+		}
+		switch {
+		case f.Message == "":
+			f.Message = complaint(line)
+		case len(f.Detail) < maxDetailLines && functionIn(line) == "":
+			f.Detail = append(f.Detail, line)
+		}
+	}
+	f.Message = cmp.Or(f.Message, "LLVM crashed")
+	return f
+}
+
+func startsTrace(line string) bool {
+	for _, start := range []string{"PLEASE submit", "Stack dump", "SIG", "fatal error: ", "panic: ", "goroutine ", "terminate called", " #0 "} {
+		if strings.HasPrefix(line, start) {
+			return true
+		}
+	}
+	return false
+}
+
+// complaint drops the names of programs and temporary files from a message, but keeps a line and column.
+func complaint(line string) string {
+	line = strings.TrimPrefix(line, "LLVM ERROR: ")
+	place, message, ok := strings.Cut(line, "error: ")
+	if !ok {
+		return line
+	}
+	if _, rest, ok := strings.Cut(message, "in function "); ok {
+		if _, reason, ok := strings.Cut(rest, "): "); ok {
+			return reason
+		}
+	}
+	if parts := strings.Split(strings.TrimSuffix(place, ": "), ":"); len(parts) >= 3 && leadingNumber(parts[len(parts)-2]) > 0 {
+		return "line " + parts[len(parts)-2] + ", column " + parts[len(parts)-1] + ": " + message
+	}
+	return message
+}
+
+func functionIn(line string) string {
+	for _, form := range [][2]string{{"In function: ", "\n"}, {"on function '@", "'"}, {`on function "`, `"`}, {"in function ", " "}} {
+		if _, rest, ok := strings.Cut(line, form[0]); ok {
+			name, _, _ := strings.Cut(rest, form[1])
+			return strings.Trim(name, `"`)
+		}
+	}
+	return ""
+}

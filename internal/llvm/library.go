@@ -1,0 +1,129 @@
+//go:build linux || darwin
+
+package llvm
+
+import (
+	"bytes"
+	"errors"
+	"runtime"
+	"strings"
+	"time"
+	"unsafe"
+)
+
+// Values of the C API's enumerations.
+const (
+	internalLinkage = 8
+	returnStatus    = 2
+	assemblyFile    = 0
+)
+
+// A libraryRun is one job on libLLVM, in a context of its own.
+type libraryRun struct {
+	*api
+	job                      *Job
+	context, machine, module uintptr
+	result                   Result
+}
+
+func (a *api) newRun(job *Job) *libraryRun {
+	runtime.LockOSThread() // malloc keeps an arena for each thread
+	return &libraryRun{api: a, job: job, context: a.contextCreate.call()}
+}
+
+func (r *libraryRun) dispose() {
+	r.contextDispose.call(r.context) // and its modules
+	r.disposeMachine.call(r.machine)
+	runtime.UnlockOSThread()
+}
+
+func (r *libraryRun) run() error {
+	for _, step := range []struct {
+		name string
+		run  func() error
+	}{{stepMerge, r.merge}, {stepOptimise, r.optimise}, {stepEmit, r.output}} {
+		start := time.Now()
+		if err := step.run(); err != nil {
+			return err
+		}
+		r.result.Steps = append(r.result.Steps, Step{step.name, start, time.Now()})
+	}
+	return nil
+}
+
+func (r *libraryRun) merge() error {
+	r.machine = r.createMachine.call(r.target, uintptr(unsafe.Pointer(cString(Triple))),
+		uintptr(unsafe.Pointer(cString(r.job.CPU))), uintptr(unsafe.Pointer(cString(r.job.Features))),
+		uintptr(r.job.CodeGenLevel), 0, 0)
+	var message uintptr
+	for _, data := range r.job.Modules {
+		buffer := r.bufferCopy.call(uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)), uintptr(unsafe.Pointer(cString("input"))))
+		var module uintptr
+		if failed(r.parseIR.call(r.context, buffer, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&message)))) {
+			return errors.New(goString(message))
+		}
+		if r.module == 0 {
+			r.module = module
+		} else if failed(r.link.call(r.module, module)) {
+			return errors.New("") // LLVM has printed why
+		}
+	}
+	// The optimiser trusts its input, and can loop for ever on a broken module.
+	if failed(r.verify.call(r.module, returnStatus, uintptr(unsafe.Pointer(&message)))) {
+		return errors.New(goString(message))
+	}
+	r.disposeMessage.call(message)
+	return nil
+}
+
+func (r *libraryRun) optimise() error {
+	if !r.job.KeepAll {
+		r.internalize()
+	}
+	if r.job.Passes == "" {
+		return nil
+	}
+	options := r.passOptions.call()
+	defer r.disposePassOptions.call(options)
+	if problem := r.runPasses.call(r.module, uintptr(unsafe.Pointer(cString(r.job.Passes))), r.machine, options); problem != 0 {
+		return errors.New(goString(r.errorMessage.call(problem)))
+	}
+	return nil
+}
+
+// internalize does what opt's pass of that name does. The pass takes its list
+// from a command-line option, which all jobs in the process would share.
+func (r *libraryRun) internalize() {
+	keep := make(map[string]bool, len(r.job.Keep))
+	for _, name := range r.job.Keep {
+		keep[name] = true
+	}
+	for _, list := range [][2]function{{r.firstFunction, r.nextFunction}, {r.firstGlobal, r.nextGlobal}, {r.firstAlias, r.nextAlias}} {
+		for v := list[0].call(r.module); v != 0; v = list[1].call(v) {
+			name := goString(r.valueName.call(v))
+			if !keep[name] && !strings.HasPrefix(name, "llvm.") && int32(r.isDeclaration.call(v)) == 0 {
+				r.setLinkage.call(v, internalLinkage)
+			}
+		}
+	}
+}
+
+func (r *libraryRun) output() error {
+	var buffer, message uintptr
+	switch r.job.Output {
+	case Text:
+		message = r.print.call(r.module)
+		r.result.Data = withoutModuleID([]byte(goString(message)))
+		r.disposeMessage.call(message)
+		return nil
+	case Bitcode:
+		buffer = r.writeBitcode.call(r.module)
+	default:
+		if failed(r.emit.call(r.machine, r.module, assemblyFile, uintptr(unsafe.Pointer(&message)), uintptr(unsafe.Pointer(&buffer)))) {
+			return errors.New(goString(message))
+		}
+	}
+	r.result.Data = bytes.Clone(cBytes(r.bufferStart.call(buffer), r.bufferSize.call(buffer)))
+	r.bufferDispose.call(buffer)
+	return nil
+}

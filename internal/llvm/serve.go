@@ -1,0 +1,80 @@
+//go:build linux || darwin
+
+package llvm
+
+import (
+	"bufio"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const canLoadLibraries = true
+
+// Becoming the worker in init is what lets any program that imports the link
+// package be its own worker, with no help from its main.
+func init() {
+	if path := os.Getenv(workerVariable); path != "" && len(os.Args) > 0 && os.Args[0] == workerName {
+		serve(path, os.Args[1:])
+		syscall.Exit(0)
+	}
+}
+
+// serve runs jobs until the parent closes the pipe or dies.
+func serve(path string, options []string) {
+	// Keep LLVM's own standard output away from the replies.
+	out, err := syscall.Dup(1)
+	if err != nil || unix.Dup2(2, 1) != nil {
+		return
+	}
+	s := &server{replies: bufio.NewWriterSize(os.NewFile(uintptr(out), "replies"), 64<<10)}
+	start := time.Now()
+	s.api, s.loadErr = load(path, options)
+	s.loading = Step{stepLoad, start, time.Now()}
+
+	requests := bufio.NewReaderSize(os.Stdin, 64<<10)
+	for {
+		request, err := readMessage(requests)
+		if err != nil {
+			return
+		}
+		go s.answer(request)
+	}
+}
+
+type server struct {
+	api     *api
+	loadErr error
+	loading Step
+
+	mu      sync.Mutex
+	replies *bufio.Writer
+}
+
+func (s *server) answer(request message) {
+	if s.loadErr != nil {
+		s.reply(request.id, [][]byte{[]byte(replyUnloadable), []byte(s.loadErr.Error())})
+		return
+	}
+	run := s.api.newRun(decodeJob(request.fields))
+	defer run.dispose()
+	if request.id == 0 {
+		run.result.Steps = append(run.result.Steps, s.loading)
+	}
+	if err := run.run(); err != nil {
+		s.reply(request.id, [][]byte{[]byte(replyRefused), []byte(err.Error())})
+		return
+	}
+	s.reply(request.id, run.result.encode())
+}
+
+func (s *server) reply(id uint64, fields [][]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// These fail only if the parent has gone, which ends serve.
+	_, _ = os.Stderr.Write([]byte{endOfJob})
+	_ = message{id, fields}.write(s.replies)
+}

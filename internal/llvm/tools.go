@@ -1,0 +1,124 @@
+package llvm
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ptxlink/ptxlink/internal/tool"
+)
+
+// A toolRun is one job on llvm-link, opt and llc.
+type toolRun struct {
+	*Engine
+	job    *Job
+	result Result
+}
+
+func (e *Engine) runTools(ctx context.Context, job *Job) (*Result, error) {
+	r := &toolRun{Engine: e, job: job}
+	path, err := r.merge(ctx)
+	if err == nil {
+		path, err = r.optimise(ctx, path)
+	}
+	if err == nil && job.Output == PTX {
+		path, err = r.step(ctx, stepEmit, "llc", ".ptx", append(r.target(), "-O"+strconv.Itoa(job.CodeGenLevel), "-asm-verbose=false", path))
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.result.Data, err = e.config.Runner.ReadFile(path)
+	if job.Output == Text {
+		r.result.Data = withoutModuleID(r.result.Data)
+	}
+	return &r.result, err
+}
+
+func (r *toolRun) merge(ctx context.Context) (string, error) {
+	paths := make([]string, len(r.job.Modules))
+	for i, module := range r.job.Modules {
+		extension := Text
+		if bytes.HasPrefix(module, []byte("BC\xc0\xde")) {
+			extension = Bitcode
+		}
+		var err error
+		if paths[i], err = r.config.Runner.WriteFile(fmt.Sprintf("%s.%d.%s", r.job.Name, i, extension), module); err != nil {
+			return "", err
+		}
+	}
+	if len(paths) == 1 {
+		return paths[0], nil
+	}
+	return r.step(ctx, stepMerge, "llvm-link", ".merged.bc", paths)
+}
+
+func (r *toolRun) optimise(ctx context.Context, input string) (string, error) {
+	args, passes := r.target(), r.job.Passes
+	if !r.job.KeepAll {
+		keep, err := r.config.Runner.WriteFile(r.job.Name+".keep.txt", []byte(strings.Join(r.job.Keep, "\n")+"\n"))
+		if err != nil {
+			return "", err
+		}
+		args, passes = append(args, "-internalize-public-api-file="+keep), strings.TrimSuffix("internalize,"+passes, ",")
+	}
+	// opt verifies its input whatever it is asked to do.
+	if passes != "" {
+		args = append(args, "-passes="+passes)
+	}
+	if r.job.Output == Text {
+		return r.step(ctx, stepOptimise, "opt", ".ll", append(args, "-S", input))
+	}
+	return r.step(ctx, stepOptimise, "opt", ".optimised.bc", append(args, input))
+}
+
+func (r *toolRun) target() []string {
+	args := r.config.Options(r.Version)
+	if r.job.CPU != "" {
+		args = append(args, "-mcpu="+r.job.CPU)
+	}
+	if r.job.Features != "" {
+		args = append(args, "-mattr="+r.job.Features)
+	}
+	return args
+}
+
+// step runs one program, and returns the path of its output.
+func (r *toolRun) step(ctx context.Context, name, program, suffix string, args []string) (string, error) {
+	output, err := r.config.Runner.Path(r.job.Name + suffix)
+	if err != nil {
+		return "", err
+	}
+	start := time.Now()
+	printed, err := r.config.Runner.RunCommand(ctx, tool.Command{Path: r.Tool(program), Args: append(args, "-o", output), Env: quietCrashes})
+	var failed *tool.Error
+	if errors.As(err, &failed) && failed.Stderr != "" {
+		return "", parseFailure(failed.Stderr)
+	}
+	r.result.Steps = append(r.result.Steps, Step{name, start, time.Now()})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.warnings.Write(printed.Stderr)
+	return output, err
+}
+
+// quietCrashes stops a crashing LLVM from spending seconds on a trace that nobody sees.
+var quietCrashes = []string{"LLVM_DISABLE_SYMBOLIZATION=1", "LLVM_DISABLE_CRASH_REPORT=1"}
+
+// withoutModuleID drops the comment that names the file a module came from.
+func withoutModuleID(ll []byte) []byte {
+	if bytes.HasPrefix(ll, []byte("; ModuleID")) {
+		_, ll, _ = bytes.Cut(ll, []byte("\n"))
+	}
+	return ll
+}
+
+const (
+	stepLoad     = "load LLVM"
+	stepMerge    = "merge"
+	stepOptimise = "optimise"
+	stepEmit     = "emit"
+)

@@ -1,0 +1,162 @@
+package repair
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A Replacement stands in for an intrinsic: either a function of C's maths
+// library with the same signature, or a Helper written in IR.
+type Replacement struct {
+	// Calls are the maths functions that it needs, by their C names.
+	Calls []string
+	// Helper is nil if Calls[0] itself is the replacement. Otherwise it returns
+	// the IR of a function called name, given the linked names of Calls.
+	Helper func(name string, calls []string) string
+}
+
+// Remainder returns the name under which Intrinsic knows frem on a type. LLVM
+// has no such intrinsic; it lowers the instruction to x - trunc(x/y)*y, which
+// is wrong once the quotient has more bits than the significand.
+func Remainder(typ string) string { return "llvm.frem." + typ }
+
+// A rule replaces one family of intrinsics. The emit function writes the
+// operation on scalar arguments, in single or double precision.
+type rule struct {
+	floats int    // how many float arguments it has
+	calls  string // the maths functions that it needs, in double precision
+	shape  shape
+	emit   func(b *builder, t string, args []string) []string
+}
+
+// A shape is what, besides its float arguments, an intrinsic takes and returns.
+type shape int
+
+const (
+	toFloat   shape = iota // llvm.sin.f32
+	withPower              // llvm.powi.f32.i32
+	toInteger              // llvm.lround.i64.f32
+	toWide                 // the same, replaced only for integers of over 64 bits
+	toPair                 // llvm.sincos.f32, which returns two floats
+)
+
+func findRule(name string) (rule, bool) {
+	switch name {
+	case "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh",
+		"exp", "exp2", "exp10", "log", "log2", "log10":
+		// LLVM aborts on these, or for exp2 picks an approximation.
+		return rule{1, name, toFloat, emitCall}, true
+	case "pow", "atan2":
+		return rule{2, name, toFloat, emitCall}, true
+	case "frem":
+		return rule{2, "fmod", toFloat, emitCall}, true
+	case "powi":
+		return rule{1, "", withPower, emitPower}, true
+	case "lround", "llround":
+		return rule{1, "", toInteger, emitRounding("round")}, true
+	case "lrint", "llrint":
+		return rule{1, "", toInteger, emitRounding("rint")}, true
+	case "fptoui.sat":
+		return rule{1, "", toWide, emitToUnsigned}, true
+	case "fptosi.sat":
+		return rule{1, "", toWide, emitToSigned}, true
+	case "sincos":
+		return rule{1, "sin cos", toPair, emitCall}, true
+	case "modf":
+		return rule{1, "", toPair, emitModf}, true
+	}
+	return rule{}, false
+}
+
+// Intrinsic returns the replacement for an intrinsic, if it needs one.
+func Intrinsic(name string) (Replacement, bool) {
+	op, suffix, _ := strings.Cut(strings.TrimPrefix(name, "llvm."), ".")
+	if rest, ok := strings.CutPrefix(suffix, "sat."); ok {
+		op, suffix = op+".sat", rest
+	}
+	r, ok := findRule(op)
+	if !ok {
+		return Replacement{}, false
+	}
+	h, ok := r.instantiate(strings.Split(suffix, "."))
+	if !ok {
+		return Replacement{}, false
+	}
+	var calls []string
+	for call := range strings.FieldsSeq(r.calls) {
+		if h.float.working() == "float" {
+			call += "f"
+		}
+		calls = append(calls, call)
+	}
+	if r.shape == toFloat && h.float.lanes == 0 && h.float.scalar == h.float.working() {
+		return Replacement{Calls: calls}, true
+	}
+	return Replacement{Calls: calls, Helper: h.write}, true
+}
+
+// instantiate reads the types in an intrinsic's name.
+func (r rule) instantiate(types []string) (h helper, ok bool) {
+	h.rule = r
+	float, integer := types[0], types[len(types)-1]
+	if r.shape == toInteger || r.shape == toWide {
+		float, integer = integer, float
+	}
+	if h.float = parseType(float); h.float.working() == "" {
+		return h, false
+	}
+	if r.shape == toFloat || r.shape == toPair {
+		return h, len(types) == 1
+	}
+	h.integer = parseType(integer)
+	bits, _ := strconv.Atoi(strings.TrimPrefix(h.integer.scalar, "i"))
+	return h, bits > 0 && (r.shape != toWide || bits == 128)
+}
+
+// A valueType is a scalar, or a vector if lanes is not 0.
+type valueType struct {
+	scalar string
+	lanes  int
+}
+
+// maxLanes is far above any vector that Rust or clang makes.
+const maxLanes = 1024
+
+func parseType(s string) (t valueType) {
+	if rest, ok := strings.CutPrefix(s, "v"); ok {
+		s = strings.TrimLeft(rest, "0123456789")
+		if t.lanes, _ = strconv.Atoi(rest[:len(rest)-len(s)]); t.lanes > maxLanes {
+			return valueType{}
+		}
+	}
+	switch t.scalar = s; s {
+	case "f16":
+		t.scalar = "half"
+	case "bf16":
+		t.scalar = "bfloat"
+	case "f32":
+		t.scalar = "float"
+	case "f64":
+		t.scalar = "double"
+	}
+	return t
+}
+
+func (t valueType) String() string {
+	if t.lanes == 0 {
+		return t.scalar
+	}
+	return fmt.Sprintf("<%d x %s>", t.lanes, t.scalar)
+}
+
+// working returns the precision in which a float type is computed, or "" for other types.
+func (t valueType) working() string {
+	switch t.scalar {
+	case "half", "bfloat", "float":
+		return "float"
+	case "double":
+		return "double"
+	}
+	return ""
+}

@@ -1,0 +1,33 @@
+// Package repair lists what LLVM's NVPTX back end cannot compile, or compiles
+// wrongly, and says what to put in its place. The repairs are made as modules
+// are cut, before either engine sees them.
+package repair
+
+import "github.com/ptxlink/ptxlink/internal/ir"
+
+// Fences returns the atomic operations that must get their ordering from
+// fences, given the major version of LLVM and the architecture's number.
+func Fences(llvm, sm int) ir.Atomics {
+	kinds := ir.ReadModifyWrite // it becomes a bare atom, whatever its ordering
+	if llvm < 21 || sm < 70 {
+		kinds |= ir.CompareExchange // so did this
+	}
+	if sm < 70 {
+		kinds |= ir.LoadStore // there is no ld.acquire or st.release, and LLVM aborts
+	}
+	return kinds
+}
+
+// Calls is added to every function and to every call whose target is unknown.
+// rustc marks nothing convergent, which leaves the optimiser free to copy a
+// barrier onto divergent paths. LLVM removes the mark where it can see no need.
+const Calls = ir.Convergent
+
+// Options returns the command-line options that a major version of LLVM needs.
+func Options(llvm int) []string {
+	if llvm < 16 {
+		return nil
+	}
+	// NVPTX has no run-time library to convert between floats and i128.
+	return []string{"-expand-fp-convert-bits=64"}
+}
