@@ -37,7 +37,8 @@ type localKey struct {
 // A use is one appearance of a name. For %r12 of %r<20>, it spans only "%r".
 type use struct {
 	span
-	local int
+	local  int
+	branch bool // it may be a label that has yet to appear
 }
 
 type scope struct {
@@ -100,11 +101,10 @@ func (p *parser) closeScope() {
 	p.scopes = p.scopes[:depth-1]
 }
 
-// bindForwardLabels revisits the uses in a scope, since a label, unlike a
-// variable, is in scope before it appears.
+// bindForwardLabels revisits the branches in a scope, now that its labels are known.
 func (p *parser) bindForwardLabels(uses []use, depth int) {
 	for i, u := range uses {
-		if u.local != noLocal && (p.locals[u.local].depth >= depth || p.locals[u.local].numbered) {
+		if !u.branch || u.local != noLocal && (p.locals[u.local].depth >= depth || p.locals[u.local].space != "") {
 			continue
 		}
 		if l := p.lookup(localKey{name: u.of(p.src)}); l != noLocal && p.locals[l].space == "" && p.locals[l].depth == depth {
@@ -128,7 +128,7 @@ func (p *parser) declare(name span, l local) {
 	current.declared = append(current.declared, len(p.locals))
 	current.hasLabel = current.hasLabel || l.space == ""
 	p.visible[l.localKey] = len(p.locals)
-	p.uses = append(p.uses, use{name, len(p.locals)})
+	p.uses = append(p.uses, use{span: name, local: len(p.locals)})
 	p.locals = append(p.locals, l)
 }
 
@@ -137,10 +137,10 @@ func (p *parser) use() {
 	if p.ignores(p.tok) {
 		return
 	}
-	u := use{p.at, p.lookup(localKey{name: p.tok})}
+	u := use{span: p.at, local: p.lookup(localKey{name: p.tok})}
 	if base, digits := splitNumber(p.tok); digits != "" {
 		if l := p.lookupNumbered(base, digits); l > u.local {
-			u = use{span{p.at.start, p.at.start + len(base)}, l}
+			u = use{span: span{p.at.start, p.at.start + len(base)}, local: l}
 		}
 	}
 	p.uses = append(p.uses, u)
@@ -215,15 +215,18 @@ func (p *parser) labelOrInstruction(s *statement) {
 		return
 	}
 	s.kind, s.opcode = stmtInstruction, name
-	p.operands()
+	p.operands(name.of(p.src) == "bra")
 }
 
 // operands records the names up to a semicolon, and takes that too.
-func (p *parser) operands() {
+func (p *parser) operands(branch bool) {
 	for braces := 0; ; p.next() {
 		switch p.kind {
 		case tokName:
-			p.use()
+			first := len(p.uses)
+			if p.use(); branch && len(p.uses) > first {
+				p.uses[first].branch = true
+			}
 		case tokEOF:
 			p.expected(`";"`)
 			return
@@ -252,7 +255,7 @@ func (p *parser) bodyDirective() stmtKind {
 	}
 	p.accept(".extern")
 	if !isSpace(p.tok) {
-		p.operands() // .pragma, .callprototype, .branchtargets and the like
+		p.operands(p.tok == ".branchtargets") // or .pragma, .callprototype and the like
 		return stmtOther
 	}
 	t := p.varType()
@@ -280,7 +283,7 @@ func (p *parser) loc() {
 		if p.kind != tokName && p.kind != tokDirective {
 			p.expected("a label in .debug_str")
 		}
-		p.uses = append(p.uses, use{p.at, noLocal})
+		p.uses = append(p.uses, use{span: p.at, local: noLocal})
 		if p.next(); p.accept("+") {
 			p.take(tokNumber, "an offset")
 		}

@@ -50,30 +50,11 @@ func (m *Module) hasDWARF() bool {
 type dwarfOwner struct {
 	unit  *unit
 	cited map[string]bool
-	names nameSet
-}
-
-// avoidLabels returns the edits that keep the local names of another input's
-// function from being taken for those that the DWARF cites.
-func (d dwarfOwner) avoidLabels(n *node) []edit {
-	if d.unit == nil || d.unit == n.unit || n.Kind == Variable {
-		return nil
-	}
-	renamed := map[string]string{}
-	return n.renameLocals(func(name string) string {
-		if !d.cited[name] {
-			return name
-		}
-		if renamed[name] == "" {
-			renamed[name] = d.names.claim(name+"_$") + "_"
-		}
-		return renamed[name]
-	})
 }
 
 // mergeDebugInfo fills in the output's files and sections.
 func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
-	owner := dwarfOwner{cited: map[string]bool{}, names: l.names}
+	owner := dwarfOwner{cited: map[string]bool{}}
 	used := slices.DeleteFunc(slices.Clone(l.units), func(u *unit) bool { return !u.used })
 	if i := slices.IndexFunc(used, func(u *unit) bool { return u.Module.hasDWARF() }); i >= 0 {
 		// It goes first, so that its file numbers and string offsets stay as they are.

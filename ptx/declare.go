@@ -97,6 +97,11 @@ func (p *parser) finish(s *Symbol, start int) {
 			s.SpecialRegisters = append(s.SpecialRegisters, name)
 		}
 	}
+	for _, l := range p.locals {
+		if l.space == "" && !strings.HasPrefix(l.name, "$L__") {
+			s.labels = append(s.labels, l.name)
+		}
+	}
 	s.files = make([]span, len(p.fileNumbers))
 	for i, number := range p.fileNumbers {
 		s.files[i] = number.shift(-start)

@@ -81,7 +81,8 @@ func (s *Symbol) analyse() *body {
 // parameters, registers and labels. Kernels keep their names.
 //
 // Different names must stay different. For registers declared as %r<n>, rename
-// receives "%r", and its result must not end in a digit.
+// receives "%r", and its result must not end in a digit. A debugger loses track
+// of the variables in a renamed register.
 func (m *Module) Rename(rename func(name string) string) (*Module, error) {
 	labels := m.sectionLabels()
 	outer := func(name string) string {

@@ -84,8 +84,9 @@ type Symbol struct {
 	text    string // the definition, or else the declaration, after its linkage
 	head    int    // text[:head] and a semicolon declare the symbol
 	name    span
-	outer   []span // names in text that none of its own scopes declares
-	files   []span // file numbers in .loc directives
+	outer   []span   // names in text that none of its own scopes declares
+	files   []span   // file numbers in .loc directives
+	labels  []string // other than those that compilers number, as $L__BB0_1
 	align   int
 	dynamic bool   // dynamic shared memory
 	aliasOf string // the function that .alias makes this a second name for

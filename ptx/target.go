@@ -62,14 +62,6 @@ func (a arch) fits(b arch) bool {
 	return a.number <= b.number
 }
 
-// RunsOn reports whether a driver can compile PTX with the given target for a
-// GPU of the given architecture, such as "sm_90".
-func RunsOn(target, gpu string) bool {
-	code, okCode := parseArch(target)
-	device, okDevice := parseArch(gpu)
-	return okCode && okDevice && code.fits(arch{device.number, "a"})
-}
-
 // MinVersion returns the first version of PTX that has the given target, and
 // whether the target is a known one.
 func MinVersion(target string) (Version, bool) {

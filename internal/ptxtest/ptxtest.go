@@ -1,0 +1,108 @@
+// Package ptxtest checks PTX against ptxas, for tests.
+package ptxtest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// Parse parses text, which must be valid.
+func Parse(tb testing.TB, text []byte) *ptx.Module {
+	tb.Helper()
+	m, err := ptx.Parse(text)
+	if err != nil {
+		tb.Fatalf("%v\n%.4000s", err, text)
+	}
+	return m
+}
+
+// Assemble has ptxas compile text, which it must accept, and returns the path
+// of the cubin. A module with undefined symbols is compiled as relocatable.
+func Assemble(tb testing.TB, text []byte) string {
+	tb.Helper()
+	m := Parse(tb, text)
+	source := filepath.Join(tb.TempDir(), "module.ptx")
+	testenv.Check(tb, os.WriteFile(source, text, 0o666))
+	arch := m.Target
+	if len(arch) == len("sm_75") && arch < "sm_75" { // the oldest that CUDA 13 builds for
+		arch = "sm_75"
+	}
+	args := []string{"-arch", arch, source, "-o", source + ".cubin"}
+	if needsLink(m) {
+		args = append(args, "-c")
+	}
+	testenv.Run(tb, testenv.CUDATool(tb, "ptxas"), args...)
+	return source + ".cubin"
+}
+
+func needsLink(m *ptx.Module) bool {
+	return slices.ContainsFunc(m.Symbols, func(s *ptx.Symbol) bool { return !s.Defined }) ||
+		!slices.ContainsFunc(m.Symbols, func(s *ptx.Symbol) bool { return s.Kind == ptx.Kernel })
+}
+
+// MachineCode returns the instructions of each function that ptxas makes of
+// text, one string a function, sorted. They hold no names.
+func MachineCode(tb testing.TB, text []byte) []string {
+	tb.Helper()
+	listing := testenv.Run(tb, testenv.CUDATool(tb, "cuobjdump"), "-sass", Assemble(tb, text))
+	instruction := regexp.MustCompile(`(?m)^\s+/\*[0-9a-f]{4,}\*/\s+(.*;)`)
+	var functions []string
+	for _, function := range strings.Split(listing, "Function : ")[1:] {
+		var code strings.Builder
+		for _, match := range instruction.FindAllStringSubmatch(function, -1) {
+			code.WriteString(match[1] + "\n")
+		}
+		functions = append(functions, code.String())
+	}
+	slices.Sort(functions)
+	return functions
+}
+
+// CheckRename checks that package ptx has understood every name in text: printed
+// with all private symbols, registers and labels renamed, it must give the same
+// machine code.
+func CheckRename(tb testing.TB, text []byte) {
+	tb.Helper()
+	if Parse(tb, text).Debug {
+		// DWARF spells out register names in its location expressions, and ptxas
+		// keeps those registers alive. So rename the rest, and then everything
+		// without the debug option, which has ptxas ignore the DWARF.
+		compareRenamed(tb, text, "%")
+		text = regexp.MustCompile(`(?m)^(\s*\.target.*), debug`).ReplaceAll(text, []byte("$1"))
+	}
+	compareRenamed(tb, text, "%renamed_")
+}
+
+func compareRenamed(tb testing.TB, text []byte, registerPrefix string) {
+	tb.Helper()
+	// A common prefix keeps the names in order, which ptxas's layout depends on.
+	renamed, err := Parse(tb, text).Rename(func(name string) string {
+		if rest, ok := strings.CutPrefix(name, "%"); ok {
+			return registerPrefix + rest
+		}
+		return "renamed_" + name
+	})
+	testenv.Check(tb, err)
+	want, got := MachineCode(tb, text), MachineCode(tb, renamed.Bytes())
+	if !slices.Equal(got, want) {
+		tb.Errorf("renaming changed the machine code: %s", firstDifference(want, got))
+	}
+}
+
+func firstDifference(want, got []string) string {
+	before, after := strings.Split(strings.Join(want, ""), "\n"), strings.Split(strings.Join(got, ""), "\n")
+	for i := range min(len(before), len(after)) {
+		if before[i] != after[i] {
+			return fmt.Sprintf("instruction %d was %q and is %q", i, before[i], after[i])
+		}
+	}
+	return fmt.Sprintf("%d instructions became %d", len(before), len(after))
+}

@@ -1,0 +1,56 @@
+package ptx_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/ptxtest"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// manyKernels repeats the kernel of a module that LLVM wrote, under new names.
+func manyKernels(module string, part, count int) []byte {
+	start := strings.Index(module, ".visible .entry")
+	out := []byte(module[:start])
+	for i := range count {
+		out = append(out, strings.ReplaceAll(module[start:], "calls", fmt.Sprintf("calls_%d_%d", part, i))...)
+	}
+	return out
+}
+
+func BenchmarkParse(b *testing.B) {
+	for name, text := range map[string][]byte{
+		"llvm":       manyKernels(caller(b, "NoDebug"), 0, 500),
+		"nvcc":       []byte(library(b, "-O3")),
+		"nvcc-debug": []byte(library(b, "-G")),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				ptxtest.Parse(b, text)
+			}
+		})
+	}
+}
+
+// BenchmarkLink joins eight parts of a program. Its rate should not fall as they grow.
+func BenchmarkLink(b *testing.B) {
+	module := caller(b, "NoDebug")
+	for _, kernels := range []int{800, 8000} {
+		b.Run(fmt.Sprint(kernels, "-kernels"), func(b *testing.B) {
+			in, size := inputs(b, library(b, "-O3")), 0
+			for part := range 8 {
+				text := manyKernels(module, part, kernels/8)
+				in, size = append(in, ptx.Input{Module: ptxtest.Parse(b, text), Fold: true}), size+len(text)
+			}
+			b.SetBytes(int64(size))
+			for b.Loop() {
+				m, err := ptx.Link(in, ptx.LinkOptions{})
+				testenv.Check(b, err)
+				m.Bytes()
+			}
+		})
+	}
+}

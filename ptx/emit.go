@@ -1,0 +1,151 @@
+package ptx
+
+import (
+	"fmt"
+	"slices"
+)
+
+// assignNames gives each kept symbol its name in the output. Those that the
+// host or another module may ask for come first, and so keep theirs.
+func (l *linker) assignNames() {
+	for _, n := range l.kept {
+		if n.Linkage != Private {
+			n.outName = l.names.claim(n.Name)
+		}
+	}
+	for _, roots := range [...]bool{true, false} {
+		for _, u := range l.units {
+			for _, n := range u.nodes {
+				if n.isKept() && n.outName == "" && n.isRoot == roots {
+					n.outName = l.names.claim(n.Name)
+				}
+			}
+		}
+	}
+}
+
+// A nameSet hands out unique names.
+type nameSet map[string]int // the last suffix tried for each name taken
+
+// claim returns name, with a suffix if it is taken. The suffix is how LLVM
+// spells ".1" in PTX, which demanglers know to skip.
+func (s nameSet) claim(name string) string {
+	free := name
+	for {
+		if _, taken := s[free]; !taken {
+			s[free] = 0
+			return free
+		}
+		s[name]++
+		free = fmt.Sprintf("%s_$_%d", name, s[name])
+	}
+}
+
+// outputName returns what a module-level name of u is called in the output, or
+// "" if it is not there.
+func (l *linker) outputName(u *unit, name string) string {
+	n := u.byName[name]
+	if n == nil {
+		return u.labels[name]
+	}
+	if n = l.definition(n); n.copyOf != nil {
+		n = n.copyOf
+	}
+	return n.outName
+}
+
+func (l *linker) emit(out *Module) error {
+	dwarf := l.mergeDebugInfo(out)
+	for _, u := range l.units {
+		for _, n := range u.nodes {
+			if !n.isKept() {
+				continue
+			}
+			s, err := l.outputSymbol(n, dwarf)
+			if err != nil {
+				return fmt.Errorf("%s: %w", u.Name, err)
+			}
+			out.Symbols = append(out.Symbols, s)
+		}
+	}
+	out.index()
+	out.dropDanglingDebugRefs()
+	return nil
+}
+
+func (l *linker) outputSymbol(n *node, dwarf dwarfOwner) (*Symbol, error) {
+	rename := func(name string) string {
+		if out := l.outputName(n.unit, name); out != "" {
+			return out
+		}
+		return name
+	}
+	var edits []edit
+	switch {
+	case n.defines && n.align != n.Symbol.align:
+		text := fmt.Sprintf("%s .align %d .b8 %s[%d];", n.Space, n.align, n.outName, n.DataSize)
+		edits = []edit{{span{0, len(n.text)}, text}}
+	case n.defines:
+		edits = slices.Concat(n.renameOuter(rename), n.unit.renumberFiles(n.Symbol), l.avoidClashes(n, dwarf))
+	case n.Defined:
+		edits = []edit{{span{n.head, len(n.text)}, ";"}}
+	}
+	s, err := n.edited(edits)
+	if err != nil {
+		return nil, err
+	}
+	s.Origin, s.aliasOf = n.unit.Name, rename(n.aliasOf)
+	switch {
+	case !n.defines && n.Defined:
+		s.Linkage, s.Defined, s.aliasOf = Extern, false, ""
+	case n.defines && !n.isRoot && l.Hide != nil && l.Hide(n.Name):
+		s.Linkage = Private
+	}
+	return s, nil
+}
+
+// avoidClashes returns the edits that rename those locals of n that ptxas would
+// take for something of another input: a label named like a symbol, or a name
+// that the DWARF cites.
+func (l *linker) avoidClashes(n *node, dwarf dwarfOwner) []edit {
+	clashes := map[string]bool{}
+	for _, label := range n.labels {
+		if _, taken := l.names[label]; taken {
+			clashes[label] = true
+		}
+	}
+	foreign := dwarf.unit != nil && dwarf.unit != n.unit
+	if !foreign && len(clashes) == 0 {
+		return nil
+	}
+	renamed := map[string]string{}
+	return n.renameLocals(func(name string) string {
+		if !clashes[name] && (!foreign || !dwarf.cited[name]) {
+			return name
+		}
+		if renamed[name] == "" {
+			renamed[name] = l.names.claim(name+"_$") + "_" // no digit last, for %r<n>
+		}
+		return renamed[name]
+	})
+}
+
+// dropUnreached removes what only inlined calls used.
+func (m *Module) dropUnreached(roots []string) {
+	work := slices.Clone(roots)
+	for _, s := range m.Symbols {
+		if s.Kind == Kernel && s.Defined {
+			work = append(work, s.Name)
+		}
+	}
+	reached := make(map[*Symbol]bool, len(m.Symbols))
+	for i := 0; i < len(work); i++ {
+		if s := m.byName[work[i]]; s != nil && !reached[s] {
+			reached[s] = true
+			work = append(work, s.Refs...)
+		}
+	}
+	m.Symbols = slices.DeleteFunc(m.Symbols, func(s *Symbol) bool { return !reached[s] })
+	m.index()
+	m.dropDanglingDebugRefs()
+}
