@@ -1,0 +1,115 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+)
+
+const (
+	ownName       = "ptxlink"
+	incumbentName = "llvm-bitcode-linker"
+	scriptName    = "llvm-script"
+	wrapperName   = "clang-nvlink-wrapper"
+)
+
+// A linker is ptxlink or a peer.
+type linker struct{ name, path string }
+
+// findLinkers returns ptxlink, and then the peers that match.
+func findLinkers(peers *regexp.Regexp) ([]linker, error) {
+	var linkers []linker
+	for _, l := range []struct {
+		name string
+		find func() (string, error)
+	}{
+		{ownName, toolchain.Ptxlink},
+		{incumbentName, toolchain.Incumbent},
+		{scriptName, findScript},
+		{wrapperName, func() (string, error) { return toolchain.SystemLLVM(wrapperName) }},
+	} {
+		if l.name != ownName && !peers.MatchString(l.name) {
+			continue
+		}
+		path, err := l.find()
+		if err != nil {
+			return nil, err
+		}
+		linkers = append(linkers, linker{l.name, path})
+	}
+	return linkers, nil
+}
+
+func findScript() (string, error) {
+	root, err := toolchain.Root()
+	return filepath.Join(root, "bench", "llvm-script.sh"), err
+}
+
+// replayable builds p. Debug builds are timed with debug info stripped, which is
+// what the linkers do when rustc's --debug is left out.
+func replayable(p kernels.Program, profile kernels.Profile) (*toolchain.Build, error) {
+	b, err := p.Build(profile)
+	if err == nil && profile == kernels.Debug {
+		b.Args = slices.DeleteFunc(b.Args, func(arg string) bool { return arg == "--debug" })
+	}
+	return b, err
+}
+
+// job returns the link of b, with more arguments at the end.
+func (l linker) job(b *toolchain.Build, more ...string) job {
+	return job{
+		writesPTX: true,
+		own:       l.name == ownName,
+		command: func(ctx context.Context, out string) (*exec.Cmd, error) {
+			if l.name != wrapperName {
+				return b.Command(ctx, l.path, out, more...), nil
+			}
+			args, err := wrapperArgs(ctx, b)
+			return exec.CommandContext(ctx, l.path, append(args, "-o", out)...), err
+		},
+	}
+}
+
+// wrapperArgs translates rustc's command line for clang-nvlink-wrapper.
+func wrapperArgs(ctx context.Context, b *toolchain.Build) ([]string, error) {
+	level := "-O0"
+	if slices.Contains(b.Args, "-O3") {
+		level = "-O3"
+	}
+	args := []string{"--lto-emit-asm", "-arch", b.Args[slices.Index(b.Args, "--target-cpu")+1], level, "--plugin-opt=" + level[1:]}
+	args = append(args, b.Objects...)
+	for _, rlib := range b.Rlibs {
+		archive, err := withoutMetadata(ctx, rlib)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, archive)
+	}
+	return args, nil
+}
+
+// withoutMetadata copies an rlib, less the member that clang-nvlink-wrapper refuses.
+func withoutMetadata(ctx context.Context, rlib string) (string, error) {
+	info, err := os.Stat(rlib)
+	if err != nil {
+		return "", err
+	}
+	dir, err := toolchain.Cached("no-metadata", fmt.Sprint(rlib, info.ModTime()), func(dir string) error {
+		ar, err := toolchain.LLVM("llvm-ar")
+		if err != nil {
+			return err
+		}
+		_, err = toolchain.Output(exec.CommandContext(ctx, "sh", "-c", `cp "$1" "$2" && "$0" d "$2" lib.rmeta`, ar, rlib, filepath.Join(dir, "lib.a")))
+		return err
+	})
+	return filepath.Join(dir, "lib.a"), err
+}
