@@ -37,20 +37,12 @@ pub fn this_grid() -> Grid {
 }
 
 /// The threads of this warp that make this call together.
+///
+/// Build with `-Zmir-enable-passes=-JumpThreading`. Otherwise rustc may give each outcome of
+/// an earlier condition its own copy of the call, and so a smaller group.
 #[inline(always)]
 pub fn coalesced_threads() -> Coalesced {
-    unsafe {
-        let lanes = ffi::cg_coalesced_threads();
-        // Between two tests of one condition, rustc would give each outcome its own copy of
-        // the call, and so split the group. It copies only short code. These calls make the
-        // code too long, and vanish when the linker inlines them.
-        ffi::cg_coalesced_num_threads(lanes);
-        ffi::cg_coalesced_num_threads(lanes);
-        ffi::cg_coalesced_num_threads(lanes);
-        ffi::cg_coalesced_num_threads(lanes);
-        ffi::cg_coalesced_num_threads(lanes);
-        Coalesced(lanes)
-    }
+    Coalesced(unsafe { ffi::cg_coalesced_threads() })
 }
 
 /// The cluster that this thread is in. Needs sm_90.
