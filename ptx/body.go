@@ -220,7 +220,7 @@ func (p *parser) labelOrInstruction(s *statement) {
 
 // operands records the names up to a semicolon, and takes that too.
 func (p *parser) operands(branch bool) {
-	for braces := 0; ; p.next() {
+	for braces := 0; ; p.nextOfInterest() {
 		switch p.kind {
 		case tokName:
 			first := len(p.uses)
@@ -246,6 +246,31 @@ func (p *parser) operands(branch bool) {
 		default:
 		}
 	}
+}
+
+// nextOfInterest is next for operands. Most of a module is modifiers, numbers
+// and numbered registers, and it passes over those without making tokens.
+func (p *parser) nextOfInterest() {
+	src, i := p.src, p.at.end
+	for i < len(src) {
+		switch c := src[i]; {
+		case classes[c] == classSpace, c == ',', c == '[', c == ']', c == '+':
+			i++
+			continue
+		case classes[c] == classDigit:
+			i = nameEnd(src, i+1)
+			continue
+		case c == '.', c == '%' && !p.detailed && i+1 < len(src) && (src[i+1] == 'f' || src[i+1] == 'r'):
+			// Of the special registers, only %reserved_smem_offset_* starts so.
+			if end := nameEnd(src, i+1); end-i < len("%reserved") && end < len(src) && src[end] != ':' {
+				i = end
+				continue
+			}
+		}
+		break
+	}
+	p.at.end = i
+	p.next()
 }
 
 func (p *parser) bodyDirective() stmtKind {

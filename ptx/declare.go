@@ -38,7 +38,7 @@ func (p *parser) function() *Symbol {
 		s.Kind = Kernel
 	}
 	p.next()
-	p.body.reset()
+	p.reset()
 	p.openScope()
 	if p.accept(".attribute") {
 		p.skipParens()
@@ -275,7 +275,7 @@ func (p *parser) variables() []*Symbol {
 	typeText := p.src[start:p.prevEnd] + " "
 	var symbols []*Symbol
 	for more := true; more; {
-		p.body.reset()
+		p.reset()
 		nameStart := p.at.start
 		d := p.declarator(t)
 		s := &Symbol{

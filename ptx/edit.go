@@ -82,7 +82,7 @@ func (s *Symbol) analyse() *body {
 //
 // Different names must stay different. For registers declared as %r<n>, rename
 // receives "%r", and its result must not end in a digit. A debugger loses track
-// of the variables in a renamed register.
+// of the variables in a renamed register or function.
 func (m *Module) Rename(rename func(name string) string) (*Module, error) {
 	labels := m.sectionLabels()
 	outer := func(name string) string {

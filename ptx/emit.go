@@ -6,17 +6,18 @@ import (
 )
 
 // assignNames gives each kept symbol its name in the output. Those that the
-// host or another module may ask for come first, and so keep theirs.
+// host, another module or DWARF may ask for come first, and so keep theirs.
 func (l *linker) assignNames() {
 	for _, n := range l.kept {
 		if n.Linkage != Private {
 			n.outName = l.names.claim(n.Name)
 		}
 	}
-	for _, roots := range [...]bool{true, false} {
+	for pass := range 3 {
 		for _, u := range l.units {
+			all := pass == 2 || pass == 1 && u.Module.hasDWARF()
 			for _, n := range u.nodes {
-				if n.isKept() && n.outName == "" && n.isRoot == roots {
+				if n.isKept() && n.outName == "" && (all || n.isRoot) {
 					n.outName = l.names.claim(n.Name)
 				}
 			}

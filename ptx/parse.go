@@ -233,7 +233,7 @@ func (p *parser) add(s *Symbol, offset int) {
 		symbols[i] = nil
 	}
 	p.declared[s.Name] = len(symbols)
-	p.module.Symbols = append(symbols, s)
+	p.module.Symbols = append(p.module.Symbols, s)
 	if s.Name[0] == '%' {
 		p.detailed = true // it looks like a register, so those must be told apart
 	}

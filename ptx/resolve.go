@@ -46,8 +46,8 @@ func (l *linker) definition(n *node) *node {
 func (l *linker) reach() {
 	l.keepRoots()
 	undefined := map[*node]*UndefinedError{}
-	for i := 0; i < len(l.kept); i++ {
-		user := l.kept[i]
+	for done := 0; done != len(l.kept); done++ { // kept grows as we go
+		user := l.kept[done]
 		if !user.defines {
 			continue
 		}

@@ -71,22 +71,27 @@ func MachineCode(tb testing.TB, text []byte) []string {
 // machine code.
 func CheckRename(tb testing.TB, text []byte) {
 	tb.Helper()
-	if Parse(tb, text).Debug {
-		// DWARF spells out register names in its location expressions, and ptxas
-		// keeps those registers alive. So rename the rest, and then everything
-		// without the debug option, which has ptxas ignore the DWARF.
-		compareRenamed(tb, text, "%")
+	if m := Parse(tb, text); m.Debug {
+		// DWARF spells out the names of registers and functions as bytes, and ptxas
+		// keeps alive the values that it finds by them. So rename the rest, and then
+		// everything without the debug option, which has ptxas ignore the DWARF.
+		compareRenamed(tb, text, func(name string) bool {
+			return name[0] == '%' || m.Lookup(name) != nil && m.Lookup(name).Kind == ptx.Function
+		})
 		text = regexp.MustCompile(`(?m)^(\s*\.target.*), debug`).ReplaceAll(text, []byte("$1"))
 	}
-	compareRenamed(tb, text, "%renamed_")
+	compareRenamed(tb, text, func(string) bool { return false })
 }
 
-func compareRenamed(tb testing.TB, text []byte, registerPrefix string) {
+func compareRenamed(tb testing.TB, text []byte, keep func(name string) bool) {
 	tb.Helper()
 	// A common prefix keeps the names in order, which ptxas's layout depends on.
 	renamed, err := Parse(tb, text).Rename(func(name string) string {
-		if rest, ok := strings.CutPrefix(name, "%"); ok {
-			return registerPrefix + rest
+		switch {
+		case keep(name):
+			return name
+		case name[0] == '%':
+			return "%renamed_" + name[1:]
 		}
 		return "renamed_" + name
 	})
