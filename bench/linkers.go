@@ -54,12 +54,11 @@ func findScript() (string, error) {
 	return filepath.Join(root, "bench", "llvm-script.sh"), err
 }
 
-// replayable builds p. Debug builds are timed with debug info stripped, which is
-// what the linkers do when rustc's --debug is left out.
+// replayable builds p. Debug builds are timed with debug info stripped.
 func replayable(p kernels.Program, profile kernels.Profile) (*toolchain.Build, error) {
 	b, err := p.Build(profile)
 	if err == nil && profile == kernels.Debug {
-		b.Args = slices.DeleteFunc(b.Args, func(arg string) bool { return arg == "--debug" })
+		b = b.WithoutDebugInfo()
 	}
 	return b, err
 }

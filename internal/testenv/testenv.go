@@ -107,6 +107,19 @@ func CompileRust(tb testing.TB, c Crate) *Build {
 	return b
 }
 
+// IncumbentPTX has llvm-bitcode-linker link b, less its debug info, and returns
+// the output's path in the cache.
+func IncumbentPTX(tb testing.TB, b *Build) string {
+	tb.Helper()
+	b, incumbent := b.WithoutDebugInfo(), Incumbent(tb)
+	dir, err := toolchain.Cached("incumbent", strings.Join(b.Args, "\n"), func(dir string) error {
+		_, err := toolchain.Output(b.Command(tb.Context(), incumbent, filepath.Join(dir, "out.ptx")))
+		return err
+	})
+	Check(tb, err)
+	return filepath.Join(dir, "out.ptx")
+}
+
 // Command returns a command that runs in Environ and ends with the test.
 func Command(tb testing.TB, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(tb.Context(), program, args...)

@@ -5,7 +5,6 @@
 package compute_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
 
 // A maker writes a problem's PTX to out.
@@ -42,17 +40,8 @@ func linkOurs(tb testing.TB, p problem, out string) {
 	testenv.Output(tb, compileRust(tb, p).Command(tb.Context(), testenv.Ptxlink(tb), out))
 }
 
-// linkIncumbent leaves out --debug, so that libcore's debug info cannot slow the
-// kernel that ours is measured against.
 func linkIncumbent(tb testing.TB, p problem, out string) {
-	b, incumbent := compileRust(tb, p), testenv.Incumbent(tb)
-	b.Args = slices.DeleteFunc(b.Args, func(arg string) bool { return arg == "--debug" })
-	dir, err := toolchain.Cached("incumbent", fmt.Sprint(b.Args), func(dir string) error {
-		_, err := toolchain.Output(b.Command(tb.Context(), incumbent, filepath.Join(dir, "out.ptx")))
-		return err
-	})
-	testenv.Check(tb, err)
-	testenv.Check(tb, os.WriteFile(out, testenv.ReadFile(tb, dir, "out.ptx"), 0o644))
+	testenv.Check(tb, os.WriteFile(out, testenv.ReadFile(tb, testenv.IncumbentPTX(tb, compileRust(tb, p))), 0o644))
 }
 
 func compileCUDA(tb testing.TB, p problem, out string) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
@@ -94,4 +95,31 @@ func layOut(dir, root string) error {
 		}
 	}
 	return nil
+}
+
+// Symbols returns cuobjdump's list of the device symbols in a file, one for
+// each line and architecture, sorted.
+func Symbols(path string) ([]string, error) {
+	cuobjdump, err := toolchain.CUDATool("cuobjdump")
+	if err != nil {
+		return nil, err
+	}
+	listing, err := toolchain.Output(exec.Command(cuobjdump, "-symbols", path))
+	if err != nil {
+		return nil, err
+	}
+	var symbols []string
+	arch := ""
+	for line := range strings.Lines(listing) {
+		if name, ok := strings.CutPrefix(line, "arch = "); ok {
+			arch = name
+		} else if strings.HasPrefix(line, "STT_") {
+			symbols = append(symbols, strings.Join(strings.Fields(arch+line), " "))
+		}
+	}
+	if len(symbols) == 0 {
+		return nil, fmt.Errorf("cuobjdump finds no symbols in %s", path)
+	}
+	slices.Sort(symbols)
+	return symbols, nil
 }

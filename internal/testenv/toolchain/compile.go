@@ -55,6 +55,14 @@ func (b *Build) Command(ctx context.Context, linker, out string, more ...string)
 	return cmd
 }
 
+// WithoutDebugInfo returns the same link less rustc's --debug, which makes the
+// linker strip debug info.
+func (b *Build) WithoutDebugInfo() *Build {
+	stripped := *b
+	stripped.Args = slices.DeleteFunc(slices.Clone(b.Args), func(arg string) bool { return arg == "--debug" })
+	return &stripped
+}
+
 // recorder stands in for the linker. It keeps the objects, which rustc deletes.
 const recorder = `#!/bin/sh
 set -e

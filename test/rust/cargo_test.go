@@ -1,0 +1,75 @@
+package rust_test
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/driver"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+)
+
+var cargoProfiles = []string{"debug", "release"}
+
+// cargoBuild builds examples/saxpy as its user would, and returns the PTX's path.
+func cargoBuild(t *testing.T, profile string) string {
+	t.Helper()
+	rust, target := testenv.Rust(t), t.TempDir()
+	cmd := testenv.Command(t, rust.Cargo, "build", "--locked", "--offline", "--target-dir", target)
+	if profile == "release" {
+		cmd.Args = append(cmd.Args, "--release")
+	}
+	cmd.Dir = filepath.Join(testenv.Root(t), "examples", "saxpy")
+	path := []string{filepath.Dir(testenv.Ptxlink(t)), filepath.Dir(rust.Rustc), os.Getenv("PATH")}
+	cmd.Env = append(cmd.Env, "PATH="+strings.Join(path, string(os.PathListSeparator)), "CARGO_ENCODED_RUSTFLAGS=--sysroot="+rust.Sysroot)
+	testenv.Output(t, cmd)
+	return filepath.Join(target, toolchain.Target, profile, "saxpy.ptx")
+}
+
+func TestCargoExample(t *testing.T) {
+	t.Parallel()
+	for _, profile := range cargoProfiles {
+		t.Run(profile, func(t *testing.T) {
+			path := cargoBuild(t, profile)
+			m := parse(t, path)
+			if m.Lookup("saxpy") == nil {
+				t.Error("no kernel saxpy")
+			}
+			if profile == "release" && m.Debug {
+				t.Error("the release PTX is marked debug")
+			}
+			assemble(t, path)
+		})
+	}
+}
+
+func TestGPUCargoExample(t *testing.T) {
+	for _, profile := range cargoProfiles {
+		t.Run(profile, func(t *testing.T) {
+			dir := testenv.Stored(t, "ptx", func(dir string) {
+				needGPUOrRecording(t)
+				testenv.Check(t, os.WriteFile(filepath.Join(dir, "saxpy.ptx"), testenv.ReadFile(t, cargoBuild(t, profile)), 0o644))
+			})
+			gpu := testenv.GPU(t)
+			module, err := gpu.Load(testenv.ReadFile(t, dir, "saxpy.ptx"))
+			testenv.Check(t, err)
+			saxpy, err := module.Kernel("saxpy")
+			testenv.Check(t, err)
+			x, err := driver.Upload(gpu, []float32{1, 2, 3, 4})
+			testenv.Check(t, err)
+			y, err := driver.Upload(gpu, []float32{10, 20, 30, 40})
+			testenv.Check(t, err)
+
+			launch := driver.Launch{Grid: driver.Dim{X: 2}, Block: driver.Dim{X: 2}}
+			testenv.Check(t, saxpy.Run(launch, 3, uint64(math.Float32bits(0.5)), x.Addr, y.Addr))
+			got, err := driver.Download[float32](y)
+			testenv.Check(t, err)
+			if want := [4]float32{10.5, 21, 31.5, 40}; [4]float32(got) != want {
+				t.Errorf("y = %v, want %v", got, want)
+			}
+		})
+	}
+}

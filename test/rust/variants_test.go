@@ -1,0 +1,114 @@
+// These tests link the programs under testdata/kernels in every way that ptxlink
+// can, and check the PTX by its meaning.
+package rust_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+)
+
+// A variant is one way to build a program.
+type variant struct {
+	profile     kernels.Profile
+	engine      string
+	noLibdevice bool
+}
+
+var (
+	// These call maths functions, which come from libdevice or compiler_builtins.
+	mathsPrograms = []string{
+		"c_maths", "f64_maths", "float_arithmetic", "float_intrinsics", "float_rewrites",
+		"function_pointers", "half_floats", "vectors",
+	}
+	// These are also built optimised with debug info. All are built unoptimised with it.
+	debugInfoPrograms = []string{"f64_maths", "mutable_statics", "odd_names", "sorting", "trait_objects"}
+)
+
+func variantsOf(p kernels.Program) []variant {
+	profiles := []kernels.Profile{kernels.Release, kernels.Debug}
+	if slices.Contains(debugInfoPrograms, p.Name) {
+		profiles = append(profiles, kernels.ReleaseDebugInfo)
+	}
+	var variants []variant
+	for _, profile := range profiles {
+		for _, engine := range []string{"library", "tools"} {
+			variants = append(variants, variant{profile, engine, false})
+			if slices.Contains(mathsPrograms, p.Name) {
+				variants = append(variants, variant{profile, engine, true})
+			}
+		}
+	}
+	return variants
+}
+
+func (v variant) String() string {
+	name := v.profile.Name + "-" + v.engine
+	if v.noLibdevice {
+		name += "-no-libdevice"
+	}
+	return name
+}
+
+// link writes p's PTX to out.
+func (v variant) link(t *testing.T, p kernels.Program, out string) {
+	t.Helper()
+	b := build(t, p, v.profile)
+	if p.Generated > 200 {
+		b = b.WithoutDebugInfo() // it would be tens of megabytes
+	}
+	args := []string{"--engine", v.engine}
+	if v.noLibdevice {
+		args = append(args, "--no-libdevice")
+	} else if slices.Contains(mathsPrograms, p.Name) {
+		testenv.CUDA(t) // without it, this variant would repeat the other
+	}
+	testenv.Output(t, b.Command(t.Context(), testenv.Ptxlink(t), out, args...))
+}
+
+func build(t *testing.T, p kernels.Program, profile kernels.Profile) *testenv.Build {
+	t.Helper()
+	b, err := p.Build(profile)
+	testenv.Check(t, err)
+	return b
+}
+
+// eachProgram runs test, in parallel, on the programs that keep accepts.
+func eachProgram(t *testing.T, keep func(kernels.Program) bool, test func(*testing.T, kernels.Program)) {
+	programs, err := kernels.All()
+	testenv.Check(t, err)
+	// The longest to compile goes first, so that it does not finish alone.
+	slices.SortStableFunc(programs, func(a, b kernels.Program) int { return b.Generated - a.Generated })
+	for _, p := range programs {
+		if keep(p) {
+			t.Run(p.Name, func(t *testing.T) {
+				t.Parallel()
+				test(t, p)
+			})
+		}
+	}
+}
+
+func named(names ...string) func(kernels.Program) bool {
+	return func(p kernels.Program) bool { return slices.Contains(names, p.Name) }
+}
+
+// assemble has ptxas check a file. The cache remembers what it has accepted.
+func assemble(t *testing.T, path string) {
+	t.Helper()
+	ptxas := testenv.CUDATool(t, "ptxas")
+	info, err := os.Stat(ptxas)
+	testenv.Check(t, err)
+	key := fmt.Sprint(ptxas, info.ModTime(), string(testenv.ReadFile(t, path)))
+	_, err = toolchain.Cached(filepath.Join("assembled", "ptx"), key, func(string) error {
+		_, err := toolchain.Output(testenv.Command(t, ptxas, "-arch", "sm_90", "-o", path+".cubin", path))
+		return err
+	})
+	testenv.Check(t, err)
+}
