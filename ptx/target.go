@@ -97,3 +97,15 @@ func MinVersion(target string) (Version, bool) {
 	}
 	return Version{}, false
 }
+
+// DriverSupplies reports whether the driver defines name when it loads a module,
+// so that a linked module may leave it undefined.
+func DriverSupplies(name string) bool {
+	switch name {
+	case "vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile":
+		return true
+	}
+	// The device runtime's system calls, such as cnpLaunchDevice.
+	call, ok := strings.CutPrefix(name, "cnp")
+	return ok && call != "" && 'A' <= call[0] && call[0] <= 'Z' || strings.HasPrefix(name, "__cuda_syscall")
+}
