@@ -40,7 +40,7 @@ const (
 	marker           // a record that is no instruction
 	debugMark        // a debug location or record
 	debugCall        // a call of llvm.dbg.*, the older form of a debug record
-	floatRem         // frem
+	operation        // one that a Cut turns into a call: see Operation
 	opaqueCall       // a call of inline assembly or through a pointer
 )
 
@@ -173,7 +173,7 @@ func (d *decoder) computation(in *inst) bool {
 		in.typ = d.typed()
 		d.untyped()
 		if d.plain() == binaryRem && d.m.floatName(in.typ) != "" {
-			in.class = floatRem
+			in.class = operation
 		}
 	case instUnary, instFreeze:
 		in.typ = d.typed()
@@ -256,7 +256,11 @@ func (d *decoder) control(in *inst) bool {
 	switch code := d.c.Code; {
 	case code == instCall:
 		d.call(in)
-	case code == instUnreachable, code == instFence:
+	case code == instUnreachable:
+	case code == instFence:
+		if field(d.c.Ops, 1) == scopeThread {
+			in.class = operation
+		}
 	case code == instReturn:
 		if d.more() {
 			d.typed()

@@ -43,7 +43,7 @@ const (
 	moduleFunction = 8
 	moduleAliasOld = 9
 	moduleAlias    = 14
-	moduleIFunc    = 15
+	moduleIFunc    = 18
 	moduleSource   = 16
 )
 
@@ -207,11 +207,13 @@ const (
 	bundleMetadata   = 0x80000000
 )
 
+// scopeThread is the scope of an atomic operation that orders nothing between threads.
+const scopeThread = 0
+
 // Atomic orderings.
 const (
 	orderMonotonic = 2
 	orderAcquire   = 3
 	orderRelease   = 4
-	orderAcqRel    = 5
 	orderSeqCst    = 6
 )

@@ -15,8 +15,8 @@ type Cut struct {
 	Define []int
 	// Bind says how each global appears.
 	Bind func(global int) Binding
-	// Remainder names the function that replaces frem on a type.
-	Remainder func(typ string) string
+	// Replace names the function that stands for an operation.
+	Replace func(Operation) string
 	// Fence selects the atomic operations whose ordering becomes fences.
 	Fence Atomics
 	Debug Debug
@@ -61,13 +61,13 @@ type cutter struct {
 	constants []constant
 	// values maps the number of a module-level value to its place in globals,
 	// or to the complement of its place in constants.
-	values    map[uint64]int
-	pending   []uint64 // constants whose operands are not yet numbered
-	remainder map[typeID]int
-	types     []record // those added to the module's
-	attrs     attrTable
-	nodes     nodeTable
-	err       error
+	values  map[uint64]int
+	pending []uint64          // constants whose operands are not yet numbered
+	callees map[Operation]int // place in globals
+	types   []record          // those added to the module's
+	attrs   attrTable
+	nodes   nodeTable
+	err     error
 }
 
 type cutGlobal struct {
@@ -82,7 +82,7 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 	if err := m.loadTables(); err != nil {
 		return nil, err
 	}
-	c := &cutter{Cut: cut, m: m, byName: map[string]int{}, values: map[uint64]int{}, remainder: map[typeID]int{}}
+	c := &cutter{Cut: cut, m: m, byName: map[string]int{}, values: map[uint64]int{}, callees: map[Operation]int{}}
 	size := 1024 + 8*len(m.typeRecords)
 	for _, i := range cut.Define {
 		if err := c.define(i); err != nil {

@@ -36,13 +36,24 @@ func (c *cutter) gatherBody(b *body) {
 		if in.code == instCall {
 			c.callAttrs(in, b.operands(i))
 		}
-		if _, ok := c.remainder[in.typ]; in.class == floatRem && !ok {
-			t := uint64(in.typ)
-			function := newFunction(uint64(c.needType(typeFunction, 0, t, t, t)))
-			c.remainder[in.typ] = c.declare(function, Binding{Name: c.Remainder(c.m.floatName(in.typ))})
+		if in.class == operation {
+			c.declareCallee(in)
 		}
 	}
 	c.gatherBodyMetadata(b)
+}
+
+func (c *cutter) declareCallee(in inst) {
+	op := c.m.operation(in)
+	if _, ok := c.callees[op]; ok {
+		return
+	}
+	t := uint64(in.typ)
+	signature := []uint64{0, t, t, t}
+	if op == ThreadFence {
+		signature = []uint64{0, uint64(c.needType(typeVoid))}
+	}
+	c.callees[op] = c.declare(newFunction(uint64(c.needType(typeFunction, signature...))), Binding{Name: c.Replace(op)})
 }
 
 func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
@@ -97,8 +108,8 @@ func (w *bodyWriter) instruction(i int, in inst) {
 	switch {
 	case in.class == marker || in.class == debugMark:
 		w.w.Record(uint32(in.code), w.ops...)
-	case in.class == floatRem:
-		w.remainderCall(in, uses)
+	case in.class == operation:
+		w.callInstead(in, uses)
 	case in.code == instCall:
 		w.ops[0] = w.callAttrs(in, w.ops)
 		w.emit(instCall, w.ops...)
@@ -136,10 +147,13 @@ func (w *bodyWriter) renumber(in inst, ops []uint64, uses []use) {
 	}
 }
 
-func (w *bodyWriter) remainderCall(in inst, uses []use) {
-	at := w.remainder[in.typ]
-	function := w.number(uint64(in.value)) - uint64(at)
-	w.emit(instCall, 0, callExplicitType, w.globals[at].fields[funcType], function, w.ops[uses[0].op], w.ops[uses[1].op])
+func (w *bodyWriter) callInstead(in inst, uses []use) {
+	at := w.callees[w.m.operation(in)]
+	ops := []uint64{0, callExplicitType, w.globals[at].fields[funcType], w.number(uint64(in.value)) - uint64(at)}
+	for _, u := range uses {
+		ops = append(ops, w.ops[u.op])
+	}
+	w.emit(instCall, ops...)
 	w.places[len(w.places)-1] = dropped // !fpmath and the like do not suit a call
 }
 
@@ -196,8 +210,10 @@ func (w *bodyWriter) fenced(in inst, uses []use) {
 }
 
 func (w *bodyWriter) fence(order, scope uint64) {
-	w.written++
-	w.w.Record(instFence, order, scope)
+	if scope != scopeThread {
+		w.written++
+		w.w.Record(instFence, order, scope)
+	}
 }
 
 // attachments writes the metadata of the function, and that of its

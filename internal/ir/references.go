@@ -8,11 +8,25 @@ import (
 // References is what a definition needs from elsewhere.
 type References struct {
 	// Globals are in the order of first use, each once.
-	Globals []Reference
-	// Remainders are the types of its frem instructions, as in f32 or v4f64.
-	Remainders []string
+	Globals    []Reference
+	Operations []Operation
 	// Size is its number of instructions.
 	Size int
+}
+
+// An Operation is an instruction that a Cut turns into a call, with the same
+// operands and result. It is named like an intrinsic: frem on a float type is
+// llvm.frem.f32 or llvm.frem.v4f64.
+type Operation string
+
+// ThreadFence is a fence that binds only the compiler.
+const ThreadFence Operation = "llvm.fence.singlethread"
+
+func (m *Module) operation(in inst) Operation {
+	if in.code == instFence {
+		return ThreadFence
+	}
+	return Operation("llvm.frem." + m.floatName(in.typ))
 }
 
 // A Reference is the use of one global by another.
@@ -80,9 +94,9 @@ func (s *scanner) body(b *body) {
 		switch in.class {
 		case debugCall:
 			continue
-		case floatRem:
-			if name := s.m.floatName(in.typ); !slices.Contains(s.refs.Remainders, name) {
-				s.refs.Remainders = append(s.refs.Remainders, name)
+		case operation:
+			if op := s.m.operation(in); !slices.Contains(s.refs.Operations, op) {
+				s.refs.Operations = append(s.refs.Operations, op)
 			}
 		}
 		s.refs.Size++

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/ir"
 )
 
 // A Replacement stands in for an intrinsic: either a function of C's maths
@@ -15,11 +17,6 @@ type Replacement struct {
 	// the IR of a function called name, given the linked names of Calls.
 	Helper func(name string, calls []string) string
 }
-
-// Remainder returns the name under which Intrinsic knows frem on a type. LLVM
-// has no such intrinsic; it lowers the instruction to x - trunc(x/y)*y, which
-// is wrong once the quotient has more bits than the significand.
-func Remainder(typ string) string { return "llvm.frem." + typ }
 
 // A rule replaces one family of intrinsics. The emit function writes the
 // operation on scalar arguments, in single or double precision.
@@ -50,6 +47,8 @@ func findRule(name string) (rule, bool) {
 	case "pow", "atan2":
 		return rule{2, name, toFloat, emitCall}, true
 	case "frem":
+		// LLVM computes x - trunc(x/y)*y, which is wrong once the quotient has
+		// more bits than the significand.
 		return rule{2, "fmod", toFloat, emitCall}, true
 	case "powi":
 		return rule{1, "", withPower, emitPower}, true
@@ -69,8 +68,11 @@ func findRule(name string) (rule, bool) {
 	return rule{}, false
 }
 
-// Intrinsic returns the replacement for an intrinsic, if it needs one.
+// Intrinsic returns the replacement for an intrinsic or an ir.Operation, if it needs one.
 func Intrinsic(name string) (Replacement, bool) {
+	if name == string(ir.ThreadFence) {
+		return Replacement{Helper: compilerBarrier}, true
+	}
 	op, suffix, _ := strings.Cut(strings.TrimPrefix(name, "llvm."), ".")
 	if rest, ok := strings.CutPrefix(suffix, "sat."); ok {
 		op, suffix = op+".sat", rest

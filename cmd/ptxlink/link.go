@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ptxlink/ptxlink/link"
+)
+
+func newLinkCommand() *cobra.Command {
+	flags := &linkFlags{}
+	c := &cobra.Command{
+		Use:   "link INPUT... -o OUT",
+		Short: "Link GPU code (the default command)",
+		Long: "Link rlibs, archives, LLVM bitcode and text, PTX, cubins, fatbins and host objects.\n" +
+			"Inputs are told apart by content, and their order does not matter. @FILE reads arguments from FILE.",
+		Example: "  ptxlink kernel.o libphysics.rlib --arch sm_90 -o kernel.ptx\n  ptxlink kernel.o --why core::fmt::write --map kernel.map -o kernel.ptx",
+		// Arguments are expanded and translated first, and their order counts.
+		DisableFlagParsing: true,
+		RunE: func(c *cobra.Command, args []string) error {
+			err := flags.parse(c, args)
+			if errors.Is(err, pflag.ErrHelp) {
+				return c.Help()
+			} else if err != nil {
+				return err
+			}
+			return runLink(c, flags)
+		},
+	}
+	flags.register(c.Flags())
+	return c
+}
+
+func runLink(c *cobra.Command, flags *linkFlags) error {
+	options := flags.Options
+	options.Log = c.ErrOrStderr()
+	if options.DryRun || len(options.Why) > 0 {
+		options.Log = c.OutOrStdout()
+	}
+	toStdout := options.Output == "-"
+	if toStdout {
+		options.Output, options.Log = "", c.ErrOrStderr()
+	}
+	result, err := link.Run(c.Context(), options)
+	if err != nil {
+		return err
+	}
+	for _, w := range result.Warnings {
+		_, _ = fmt.Fprintln(c.ErrOrStderr(), "ptxlink: warning:", w)
+	}
+	if toStdout {
+		_, err = c.OutOrStdout().Write(result.Data)
+	}
+	return err
+}
+
+func (f *linkFlags) parse(c *cobra.Command, args []string) error {
+	args, err := expandResponseFiles(args, 0)
+	if err != nil {
+		return err
+	}
+	f.set = c.Flags()
+	if err := f.set.Parse(args); err != nil {
+		return usageError(c, err.Error())
+	}
+	f.takeInputs()
+	if help, _ := f.set.GetBool("help"); help {
+		return pflag.ErrHelp
+	}
+	if f.Optimize == "lto" { // the ptx flavour's way to ask for optimisation
+		f.Optimize = link.O3
+	}
+	if f.SaveTemps == besideOutput {
+		f.SaveTemps = f.Output + ".temps"
+	}
+	switch {
+	case !slices.Contains([]string{"", "nvptx64-nvidia-cuda"}, f.target):
+		return &link.Error{Message: "cannot link for the target " + f.target, Help: "set ptxlink as the linker of nvptx64-nvidia-cuda only", Usage: true}
+	case f.Output == "" && len(f.Inputs) > 0:
+		return &link.Error{Message: "no output file", Help: "name one with -o, or use -o - for standard output", Usage: true}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/link"
+)
+
+// maxResponseDepth stops a response file that names itself.
+const maxResponseDepth = 16
+
+// expandResponseFiles replaces each @FILE with the arguments in FILE.
+func expandResponseFiles(args []string, depth int) ([]string, error) {
+	var expanded []string
+	for _, arg := range args {
+		path, ok := strings.CutPrefix(arg, "@")
+		if !ok {
+			expanded = append(expanded, arg)
+			continue
+		}
+		more, err := readResponseFile(path, depth)
+		if err != nil {
+			return nil, err
+		}
+		expanded = append(expanded, more...)
+	}
+	return expanded, nil
+}
+
+func readResponseFile(path string, depth int) ([]string, error) {
+	if depth == maxResponseDepth {
+		message := fmt.Sprintf("%s: response files are nested more than %d deep", path, maxResponseDepth)
+		return nil, &link.Error{Message: message, Help: "check whether one names itself", Usage: true}
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, &link.Error{Message: "cannot read a response file: " + err.Error(), Help: "check the path; write ./@NAME for an input whose name starts with @", Usage: true}
+	}
+	var args []string
+	for line := range strings.Lines(string(text.Decode(data))) {
+		args = append(args, splitResponseLine(strings.TrimSuffix(line, "\n"))...)
+	}
+	return expandResponseFiles(args, depth+1)
+}
+
+// splitResponseLine reads one line. rustc writes an argument a line, with only
+// spaces and backslashes escaped; build systems write several, and quote them.
+// So a quote opens only where a word or an option's value starts, which leaves
+// the apostrophe in a folder's name alone, and a backslash before an ordinary
+// character stays, as in a Windows path.
+func splitResponseLine(line string) (args []string) {
+	var word []byte
+	var quote byte
+	inWord := false
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\' && quote != '\'' && i+1 < len(line) && strings.IndexByte(" \t\\\"'", line[i+1]) >= 0:
+			i++
+			word, inWord = append(word, line[i]), true
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\'') && opensQuote(word, c, line[i+1:]):
+			quote, inWord = c, true
+		case quote == 0 && (c == ' ' || c == '\t'):
+			if inWord {
+				args = append(args, string(word))
+			}
+			word, inWord = word[:0], false
+		default:
+			word, inWord = append(word, c), true
+		}
+	}
+	if inWord {
+		args = append(args, string(word))
+	}
+	return args
+}
+
+func opensQuote(word []byte, quote byte, rest string) bool {
+	atValue := len(word) == 0 || word[0] == '-' && (len(word) == 2 || word[len(word)-1] == '=')
+	return atValue && strings.IndexByte(rest, quote) >= 0
+}

@@ -1,0 +1,130 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/cuda"
+)
+
+// baseline is the first architecture whose atomics have orderings.
+var baseline = cuda.Arch{SM: 70}
+
+// rustcDefault is what rustc before 1.97 sends when its user names no CPU.
+// LLVM aborts on ordinary atomics there, and no current driver has such a GPU.
+const rustcDefault = "sm_30"
+
+// chooseArchs makes a program for each architecture to link for.
+func (l *linker) chooseArchs(context.Context) error {
+	archs, err := l.requestedArchs()
+	if err != nil {
+		return err
+	}
+	if len(archs) == 0 {
+		arch, err := l.defaultArch()
+		if err != nil {
+			return err
+		}
+		archs = append(archs, arch)
+	}
+	if len(archs) > 1 {
+		return usage(fmt.Sprintf("--emit %s holds one architecture, and %d are asked for", l.Emit, len(archs)), "give one --arch")
+	}
+	for _, arch := range archs {
+		l.programs = append(l.programs, &program{linker: l, arch: arch})
+	}
+	l.say("linking for " + cuda.JoinArchs(archs))
+	return nil
+}
+
+func (l *linker) requestedArchs() ([]cuda.Arch, error) {
+	var archs []cuda.Arch
+	for _, name := range l.Archs {
+		arch, err := parseArch(name)
+		if err != nil {
+			return nil, err
+		}
+		archs = append(archs, arch)
+	}
+	slices.SortFunc(archs, cuda.Arch.Compare)
+	return slices.Compact(archs), nil
+}
+
+func parseArch(name string) (cuda.Arch, error) {
+	arch, err := cuda.ParseArch(name)
+	if err != nil {
+		message, help, _ := strings.Cut(err.Error(), "; ")
+		return arch, usage(message, help)
+	}
+	return arch, nil
+}
+
+// defaultArch returns the caller's default, or else the highest among the inputs.
+func (l *linker) defaultArch() (cuda.Arch, error) {
+	if l.DefaultArch != "" && l.DefaultArch != rustcDefault {
+		return parseArch(l.DefaultArch)
+	}
+	highest := baseline
+	for _, m := range l.modules {
+		if arch, ok := cuda.ScanArch(m.arch()); ok && arch.Compare(highest) > 0 && (l.DefaultArch == "" || m.ptx != nil && !m.lazy) {
+			highest = arch
+		}
+	}
+	return highest, nil
+}
+
+// arch returns the architecture that a module was compiled for, if it matters.
+func (m *module) arch() string {
+	switch {
+	case m.ptx != nil:
+		return m.ptx.Target
+	case m.bitcode != nil && !m.isStandardLibrary():
+		cpu, _ := m.bitcode.Target()
+		return cpu
+	}
+	return ""
+}
+
+// Versions of PTX, as LLVM's features number them.
+const (
+	ptxForDebugInfo = 70
+	// Rust's packed statics can hold pointers, which PTX 7.1 was the first to initialise.
+	ptxByDefault = 71
+)
+
+// features returns LLVM's target features: the user's, with one version of PTX
+// that suits the architecture and the modules.
+func (p *program) features() string {
+	features, version := splitFeatures(strings.Join(p.Features, ","))
+	if version == 0 {
+		version = ptxByDefault
+		for _, m := range p.linked {
+			if m.bitcode != nil {
+				_, own := m.bitcode.Target()
+				_, needed := splitFeatures(own)
+				version = max(version, needed)
+			}
+		}
+	}
+	if p.debug {
+		version = max(version, ptxForDebugInfo)
+	}
+	least := p.arch.MinPTX()
+	return strings.Join(append(features, "+ptx"+strconv.Itoa(max(version, 10*least.Major+least.Minor))), ",")
+}
+
+// splitFeatures takes the versions of PTX out of a list of features, and the
+// architectures too, since they would override the one being linked for.
+func splitFeatures(list string) (others []string, ptxVersion int) {
+	for feature := range strings.SplitSeq(list, ",") {
+		if n, err := strconv.Atoi(strings.TrimPrefix(feature, "+ptx")); err == nil {
+			ptxVersion = max(ptxVersion, n)
+		} else if feature != "" && !strings.HasPrefix(feature[1:], "sm_") && !strings.HasPrefix(feature, "-ptx") {
+			others = append(others, feature)
+		}
+	}
+	return others, ptxVersion
+}

@@ -1,0 +1,79 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/llvm"
+	"github.com/ptxlink/ptxlink/internal/tool"
+)
+
+// diagnose turns a failure of LLVM into an error that says whose code it was.
+func (c *compiler) diagnose(ctx context.Context, parts []*part, err error) error {
+	var failure *llvm.Failure
+	if !errors.As(err, &failure) {
+		return engineError(err)
+	}
+	if err := c.findBrokenModule(ctx, parts); err != nil {
+		return err
+	}
+	e := &Error{Message: "LLVM cannot compile the program: " + failure.Message, Help: c.helpForFailure(failure.Message)}
+	if i := slices.IndexFunc(c.live, func(d *definition) bool { return d.output == failure.Function }); i >= 0 {
+		d := c.live[i]
+		e.Message = fmt.Sprintf("LLVM cannot compile %s: %s", d, failure.Message)
+		e.Notes = append([]string{"defined in  " + d.module.String()}, d.reachedFrom()...)
+		return e
+	}
+	for _, m := range c.linked {
+		if m.bitcode != nil && !m.searched && !m.isStandardLibrary() {
+			e.Notes = append(e.Notes, "linking  "+m.String())
+		}
+	}
+	e.Notes = append(firstFew(e.Notes), failure.Detail...)
+	return e
+}
+
+func (c *compiler) helpForFailure(message string) string {
+	switch {
+	case strings.Contains(message, "f128") || strings.Contains(message, "libcall") || strings.Contains(message, "Undefined external symbol"):
+		return "the GPU has no such operation, and LLVM has no routine for it; f128 arithmetic is the usual cause"
+	case strings.Contains(message, "Cannot select") || strings.Contains(message, "requires"):
+		return fmt.Sprintf("the operation may need a GPU newer than %s (raise -C target-cpu or --arch), or a PTX newer than %s (raise -C target-feature)",
+			c.cut.CPU, c.cut.Features)
+	case strings.Contains(message, "ctor") || strings.Contains(message, "dtor"):
+		return "nothing runs constructors on a GPU; initialise those variables with constants, or from a kernel"
+	}
+	return "change that code, or try another -O level; for a bug report, --reproduce FILE.tar saves the link"
+}
+
+// findBrokenModule has LLVM load and verify each module alone, until one fails.
+// It starts an engine of its own, since the first may have crashed.
+func (c *compiler) findBrokenModule(ctx context.Context, parts []*part) error {
+	config := c.engineConfig(c.newestBitcode())
+	config.Runner = &tool.Runner{}
+	defer func() { _ = config.Runner.Close() }() // the link has failed already
+	engine, err := llvm.Start(config)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	for _, part := range parts {
+		for _, piece := range part.pieces() {
+			data, err := c.cutPiece(part, piece)
+			if err != nil {
+				return err
+			}
+			_, err = engine.Run(ctx, &llvm.Job{Name: "check", Modules: [][]byte{data}, KeepAll: true, Output: llvm.Bitcode})
+			var failure *llvm.Failure
+			if errors.As(err, &failure) {
+				return damaged(piece[0].module.origin, fmt.Errorf("LLVM %d cannot read this bitcode: %w", engine.Version, failure))
+			} else if err != nil {
+				return engineError(err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+// Package link links GPU code: rlibs, archives, LLVM bitcode and text, PTX,
+// cubins, fatbins and the host objects that carry them. [Run] does all that
+// the ptxlink command's link does.
+//
+// LLVM runs in a second process, so that it cannot take the caller down with
+// it. That process is the calling program, started again: this package's
+// initialisation takes it over before main runs. Packages that Go initialises
+// earlier see one more start of the program.
+package link
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/mapfile"
+	"github.com/ptxlink/ptxlink/internal/tool"
+)
+
+// A Result is what a link made.
+type Result struct {
+	// Data is the output, which is also in Options.Output if that is set.
+	// A dry run has none.
+	Data []byte
+	// Kernels are the names to launch, sorted.
+	Kernels []string
+	// Warnings are things that the link did and its user might not expect.
+	Warnings []*Error
+}
+
+// Run links. The same inputs and options give the same bytes.
+//
+// If the link fails, the error is an [*Error], or several joined as by
+// errors.Join, or else ctx's error. An earlier output is then left as it was.
+func Run(ctx context.Context, options Options) (*Result, error) {
+	l, err := newLinker(options)
+	if err != nil {
+		return nil, err
+	}
+	defer l.close()
+	for _, phase := range []struct {
+		name string
+		run  func(context.Context) error
+	}{
+		{"open", l.open},
+		{"choose architectures", l.chooseArchs},
+		{"build", l.buildAll},
+		{"pack", l.pack},
+		{"write", l.write},
+	} {
+		if err := l.trace.time(ctx, phase.name, phase.run); err != nil {
+			return nil, err
+		}
+	}
+	return &l.result, l.reportTimes()
+}
+
+// buildAll links the program once for each architecture.
+func (l *linker) buildAll(ctx context.Context) error {
+	errs := make([]error, len(l.programs))
+	var group errgroup.Group
+	group.SetLimit(l.Threads)
+	for i, p := range l.programs {
+		group.Go(func() error {
+			errs[i] = p.build(ctx)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return joinDistinct(errs)
+}
+
+func (p *program) build(ctx context.Context) error {
+	for _, phase := range []struct {
+		name string
+		run  func(context.Context) error
+	}{
+		{"resolve", p.resolve},
+		{"compile", p.compile},
+		{"link PTX", p.linkPTX},
+		{"assemble", p.assemble},
+	} {
+		if err := p.trace.time(ctx, phase.name, phase.run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A linker is the state of one Run that all architectures share.
+type linker struct {
+	Options
+	runner  *tool.Runner
+	trace   *trace
+	engines engines
+	toolkit func() (*cuda.Toolkit, error)
+	// libdevice is nil if there is none to be had.
+	libdevice func() (*module, error)
+
+	modules  []*module
+	hostOnly []*Error // for each input that has host code and none for a GPU
+	programs []*program
+
+	mu     sync.Mutex
+	files  []inputFile
+	mapped []*mapfile.File
+	result Result
+}
+
+func newLinker(options Options) (*linker, error) {
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	l := &linker{Options: options, trace: newTrace()}
+	l.runner = &tool.Runner{DryRun: l.DryRun, KeepDir: l.SaveTemps}
+	if l.Verbose || l.DryRun {
+		l.runner.Echo = l.Log
+	}
+	l.engines.slots = make(chan struct{}, l.Threads)
+	l.toolkit = sync.OnceValues(func() (*cuda.Toolkit, error) { return cuda.Find(l.CUDAPath) })
+	l.libdevice = sync.OnceValues(l.openLibdevice)
+	return l, nil
+}
+
+func (l *linker) close() {
+	l.engines.close()
+	// The result stands whether or not these succeed.
+	_ = l.runner.Close()
+	for _, f := range l.mapped {
+		_ = f.Close()
+	}
+}

@@ -1,0 +1,169 @@
+package link
+
+import (
+	"cmp"
+	"io"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Options says what to link, and how. Only Inputs must be set.
+type Options struct {
+	Inputs []Input
+	// LibraryPaths are the folders in which a Library input is looked for.
+	// They need not exist.
+	LibraryPaths []string
+	// Output is the file to write. If it is empty, the output is only returned.
+	Output string
+	// Emit defaults to the format that Output's extension names, and else to PTX.
+	Emit Format
+
+	// Archs are the architectures to link for, such as "sm_90".
+	Archs []string
+	// DefaultArch applies if Archs is empty. It is what a compiler passes when
+	// its user may not have chosen, so it is raised where it is too old to work.
+	// With neither, the architecture is the highest among the inputs.
+	DefaultArch string
+	// Features are LLVM's target features, such as "+ptx80".
+	Features []string
+	// Optimize defaults to O3.
+	Optimize Level
+	// Debug keeps debug information, if the kernels were compiled with any.
+	Debug bool
+
+	// Exports are symbols to keep besides the kernels. With no export and no
+	// kernel, every external definition in the inputs is kept.
+	Exports []string
+	// Require names more symbols to keep, without changing what else is.
+	Require []string
+	// AllowUndefined leaves undefined symbols in the output, for a later link.
+	AllowUndefined bool
+
+	// Engine defaults to the library where it loads, and else to the tools.
+	Engine Engine
+	// LLVM is a libLLVM, a folder of LLVM's tools or a prefix, to use in place of searching.
+	LLVM string
+	// CUDAPath is a CUDA toolkit to use in place of searching.
+	CUDAPath string
+	// NoLibdevice takes maths functions from the inputs even if a toolkit is installed.
+	NoLibdevice bool
+	// Threads bounds the work done at once. It defaults to the number of CPUs,
+	// and never changes the output.
+	Threads int
+
+	// MaxUnpacked bounds the bytes that compressed inputs unpack to, all
+	// together. It defaults to DefaultMaxUnpacked.
+	MaxUnpacked int64
+	// MaxNesting bounds the depth of archives within archives. It defaults to DefaultMaxNesting.
+	MaxNesting int
+
+	// Log receives what Verbose, DryRun and Why print.
+	Log io.Writer
+	// Verbose prints what was found and chosen, each program run, and each phase's time.
+	Verbose bool
+	// DryRun prints the programs that the link would run, and writes no output.
+	DryRun bool
+	// SaveTemps is a folder in which to leave the intermediate files.
+	SaveTemps string
+	// Why names symbols for which to print the chain of uses from a kernel.
+	Why []string
+	// Map is a file to receive the PTX's size by crate and by symbol.
+	Map string
+	// DependencyFile is a file to receive a make rule that lists all files read.
+	DependencyFile string
+	// Reproduce is a tar file to receive all that is needed to repeat the link elsewhere.
+	Reproduce string
+	// TimeTrace is a file to receive the phases' times in Chrome's trace format.
+	TimeTrace string
+}
+
+// The default limits on inputs.
+const (
+	DefaultMaxUnpacked = 1 << 30
+	DefaultMaxNesting  = 16
+)
+
+// An Input is a file to link. Its kind is told from its content.
+type Input struct {
+	Path string
+	// Library makes Path a name to look for in Options.LibraryPaths, as -l does.
+	Library bool
+	// WholeArchive keeps every external definition in the file.
+	WholeArchive bool
+}
+
+// A Format is a kind of output.
+type Format string
+
+// The formats.
+const (
+	PTX      Format = "ptx"
+	Bitcode  Format = "bc"
+	LLVMText Format = "ll"
+)
+
+var formats = []Format{PTX, Bitcode, LLVMText}
+
+func formatOf(output string) Format {
+	if f := Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(output), "."))); slices.Contains(formats, f) {
+		return f
+	}
+	return PTX
+}
+
+// isIR reports whether the link ends before code generation.
+func (f Format) isIR() bool { return f == Bitcode || f == LLVMText }
+
+// A Level is a level of optimisation.
+type Level string
+
+// The levels, as compilers know them.
+const (
+	O0 Level = "0"
+	O1 Level = "1"
+	O2 Level = "2"
+	O3 Level = "3"
+	Os Level = "s"
+	Oz Level = "z"
+)
+
+// An Engine is a way of running LLVM.
+type Engine string
+
+// The engines.
+const (
+	LibraryEngine Engine = "library" // libLLVM, in a worker process
+	ToolsEngine   Engine = "tools"   // llvm-link, opt and llc
+)
+
+// complete fills in the defaults, and checks what needs no input to check.
+func (o *Options) complete() error {
+	o.Emit = cmp.Or(o.Emit, formatOf(o.Output))
+	o.Optimize = cmp.Or(o.Optimize, O3)
+	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	o.MaxUnpacked = cmp.Or(o.MaxUnpacked, DefaultMaxUnpacked)
+	o.MaxNesting = cmp.Or(o.MaxNesting, DefaultMaxNesting)
+	if o.Log == nil {
+		o.Log = io.Discard
+	}
+	if o.DryRun {
+		o.Engine = ToolsEngine // only programs can be shown
+	}
+	switch {
+	case len(o.Inputs) == 0:
+		return usage("no input files", "name the rlibs, bitcode, PTX or objects to link")
+	case !slices.Contains(formats, o.Emit):
+		return usage("unknown output format: "+string(o.Emit), "--emit takes "+orList(formats))
+	case !slices.Contains([]Level{O0, O1, O2, O3, Os, Oz}, o.Optimize):
+		return usage("unknown optimisation level: -O"+string(o.Optimize), "use -O0, -O1, -O2, -O3, -Os or -Oz")
+	case o.Engine != "" && o.Engine != LibraryEngine && o.Engine != ToolsEngine:
+		return usage("unknown engine: "+string(o.Engine), "--engine takes library or tools")
+	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0:
+		return usage("a count or a limit is negative", "give --threads, --max-unpacked and --max-nesting a positive number")
+	case o.Map != "" && o.Emit.isIR():
+		return usage("--map measures PTX, and this link makes LLVM IR", "drop --map, or use --emit ptx")
+	}
+	return nil
+}

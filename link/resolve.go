@@ -1,0 +1,316 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// A program is the link for one architecture.
+type program struct {
+	*linker
+	arch cuda.Arch
+
+	// Resolution fills in these.
+	modules  []*module
+	table    symbolTable
+	live     []*definition // all that the roots reach, in the order reached
+	linked   []*module     // those with a live definition, in the same order
+	isLinked map[*module]bool
+	defined  map[place]*definition
+	targets  map[place]*definition  // what each symbol in use stands for
+	externs  []*definition          // the undefined ones
+	byName   map[string]*definition // externs, and the replacements of intrinsics
+	optional []reference            // weak references that nothing linked yet defines
+	scanned  int                    // how many of live have had their uses followed
+	stems    map[string]place       // see nearMiss
+	debug    bool
+
+	compiled [][]byte // LLVM's output, in parts
+	// text is the linked PTX or IR. It is nil in a dry run, and if all the code is machine code.
+	text []byte
+	ptx  *ptx.Module // text parsed, if it has been: see parsed
+}
+
+// A place is a symbol of a module.
+type place struct {
+	module *module
+	index  int
+}
+
+func (at place) symbol() *symbol { return &at.module.symbols[at.index] }
+
+// A definition is a symbol that the output needs. It has no module if no input defines it.
+type definition struct {
+	place
+	name   string // in the inputs
+	output string // in the output
+	root   bool
+	parent *definition // through which it was first reached
+	uses   []*definition
+	size   int  // in instructions, for bitcode
+	taken  bool // its address is used for more than calling it
+	// foreign is set if PTX or machine code uses it.
+	foreign bool
+	// supplied is set for an extern that the driver or LLVM defines.
+	supplied bool
+}
+
+// A reference is the use of a symbol by a definition in the same module.
+type reference struct {
+	from          *definition
+	index         int
+	called, taken bool
+}
+
+func (d *definition) String() string { return text.Demangle(d.name) }
+
+// resolve picks the one definition of each name, and finds all that the roots reach.
+// Only those are ever read, compiled or checked for undefined symbols.
+func (p *program) resolve(ctx context.Context) (err error) {
+	if p.modules, err = p.selectModules(); err != nil {
+		return err
+	}
+	p.table = newSymbolTable(p.modules)
+	p.isLinked, p.byName = map[*module]bool{}, map[string]*definition{}
+	p.defined, p.targets = map[place]*definition{}, map[place]*definition{}
+
+	rootsErr := p.reachRoots()
+	if err := p.follow(ctx); err != nil {
+		return err
+	}
+	if err := p.addWrappers(ctx); err != nil {
+		return err
+	}
+	p.nameOutputs()
+	p.debug = p.Debug && slices.ContainsFunc(p.live, func(d *definition) bool {
+		return d.root && d.module.bitcode != nil && d.module.bitcode.HasDebugInfo(d.index)
+	})
+	p.say(fmt.Sprintf("%s: %d definitions reached, in %d of %d modules", p.arch, len(p.live), len(p.linked), len(p.modules)))
+	p.explain()
+	if err := errors.Join(rootsErr, p.checkDuplicates(), p.checkCalls()); err != nil || !p.canDeferUndefined() {
+		return errors.Join(err, p.reportUndefined(p.missing()))
+	}
+	return nil
+}
+
+// reachRoots starts from the kernels and what else must be kept. It takes them
+// in order of name, so that the order of the inputs does not show in the output.
+func (p *program) reachRoots() error {
+	var roots []place
+	var errs []error
+	for _, name := range slices.Concat(p.Exports, p.Require) {
+		if at, ok := p.table.winners[name]; ok {
+			roots = append(roots, at)
+		} else {
+			errs = append(errs, p.missingExport(name))
+		}
+	}
+	kernels := p.definitionsWhere(func(_ *module, s *symbol) bool { return s.kind == kernel })
+	roots = slices.Concat(roots, kernels, p.definitionsWhere(func(m *module, s *symbol) bool { return m.whole && s.binding >= weak }))
+	if len(kernels) == 0 && len(p.Exports) == 0 {
+		roots = append(roots, p.libraryRoots()...)
+	}
+	slices.SortStableFunc(roots, func(a, b place) int { return cmp.Compare(a.symbol().name, b.symbol().name) })
+	for _, at := range roots {
+		p.reach(at, nil).root = true
+	}
+	for _, m := range p.modules {
+		if !m.lazy {
+			p.reachKept(m)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// libraryRoots returns the external definitions of the inputs that were named.
+// Rust's own library is named in every link, and is kept only if it is all there is.
+func (p *program) libraryRoots() []place {
+	own := slices.ContainsFunc(p.modules, func(m *module) bool { return !m.searched && !m.isStandardLibrary() })
+	return p.definitionsWhere(func(m *module, s *symbol) bool {
+		return s.binding >= weak && !m.searched && (!own || !m.isStandardLibrary())
+	})
+}
+
+// definitionsWhere returns the winning definitions of the symbols that match.
+func (p *program) definitionsWhere(match func(*module, *symbol) bool) (places []place) {
+	for _, m := range p.modules {
+		for i := range m.symbols {
+			if s := &m.symbols[i]; s.binding >= local && match(m, s) {
+				places = append(places, p.table.winner(place{m, i}))
+			}
+		}
+	}
+	return places
+}
+
+func (p *program) reachKept(m *module) {
+	for i, s := range m.symbols {
+		if s.keep {
+			p.reach(p.table.winner(place{m, i}), nil).root = true
+		}
+	}
+}
+
+// reach makes a definition live.
+func (p *program) reach(at place, from *definition) *definition {
+	if d, ok := p.defined[at]; ok {
+		return d
+	}
+	d := &definition{place: at, name: at.symbol().name, parent: from}
+	p.defined[at] = d
+	p.live = append(p.live, d)
+	if m := at.module; !p.isLinked[m] {
+		p.isLinked[m] = true
+		p.linked = append(p.linked, m)
+		if m.lazy {
+			p.reachKept(m)
+		}
+	}
+	return d
+}
+
+// follow reaches everything that the live definitions use, breadth first, so
+// that each one's parents are a shortest chain to a root.
+func (p *program) follow(ctx context.Context) error {
+	for more := true; more; more = p.scanned < len(p.live) {
+		for ; p.scanned < len(p.live); p.scanned++ {
+			if err := cmp.Or(ctx.Err(), p.scan(p.live[p.scanned])); err != nil {
+				return err
+			}
+		}
+		// A weak reference links no member, but sees one that is linked anyway.
+		optional := p.optional
+		p.optional = nil
+		for _, ref := range optional {
+			if err := p.use(ref); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *program) scan(d *definition) error {
+	if d.module.bitcode == nil {
+		for _, index := range d.symbol().uses {
+			if err := p.use(reference{from: d, index: index, taken: !d.module.isIR()}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	refs, err := d.module.bitcode.References(d.index)
+	if err != nil {
+		return unreadable(d, err)
+	}
+	d.size = refs.Size
+	for _, ref := range refs.Globals {
+		if err := p.use(reference{d, ref.Global, ref.Called, ref.Taken}); err != nil {
+			return err
+		}
+	}
+	return p.useOperations(d, refs.Operations)
+}
+
+func unreadable(d *definition, cause error) *Error {
+	return &Error{
+		Message: fmt.Sprintf("%s: cannot read %s: %v", d.module.origin, d, cause),
+		Help:    "build it again; if its compiler is newer than this ptxlink, upgrade ptxlink",
+	}
+}
+
+func (p *program) use(ref reference) error {
+	at := place{ref.from.module, ref.index}
+	target, ok := p.targets[at]
+	if !ok {
+		if s := at.symbol(); s.binding == weakUndefined && !p.willLink(s.name) {
+			p.optional = append(p.optional, ref)
+			return nil
+		}
+		var err error
+		if target, err = p.bind(at, ref.from); err != nil {
+			return err
+		}
+		p.targets[at] = target
+	}
+	if target != nil {
+		ref.from.uses = append(ref.from.uses, target)
+		target.taken = target.taken || ref.taken
+		target.foreign = target.foreign || !ref.from.module.isIR()
+	}
+	return nil
+}
+
+// willLink reports whether name is defined by a module that is linked in any case.
+func (p *program) willLink(name string) bool {
+	at, ok := p.table.winners[name]
+	return ok && (!at.module.lazy || p.isLinked[at.module])
+}
+
+// bind returns what a symbol stands for. It is nil for an intrinsic that LLVM compiles.
+func (p *program) bind(at place, from *definition) (*definition, error) {
+	s := at.symbol()
+	switch code := at.module.bitcode; {
+	case s.binding == local:
+		return p.reach(at, from), nil
+	case code != nil && code.Globals[at.index].Intrinsic():
+		return p.replacement(s.name, from)
+	case at.module.helper != nil:
+		return p.maths(s.name, from)
+	}
+	winner, defined := p.table.winners[s.name]
+	if !defined || winner.module.isBuiltins() {
+		if d, err := p.fromLibdevice(s.name, from); d != nil || err != nil {
+			return d, err
+		}
+	}
+	if defined {
+		return p.reach(winner, from), nil
+	}
+	d := p.extern(s.name, from)
+	d.supplied = d.supplied || at.isDynamicShared()
+	return d, nil
+}
+
+func (p *program) extern(name string, from *definition) *definition {
+	d, ok := p.byName[name]
+	if !ok || d == nil {
+		d = &definition{name: name, parent: from, supplied: isSupplied(name)}
+		p.byName[name] = d
+		p.externs = append(p.externs, d)
+	}
+	return d
+}
+
+// addWrappers gives the externs that are cooperative-groups wrappers their definitions.
+func (p *program) addWrappers(ctx context.Context) error {
+	var names []string
+	for _, d := range p.missing() {
+		names = append(names, d.name)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	m, err := p.supplyWrappers(ctx, names)
+	if m == nil {
+		return err
+	}
+	p.table.add(m)
+	p.modules, p.linked, p.isLinked[m] = append(slices.Clip(p.modules), m), append(p.linked, m), true
+	p.externs = slices.DeleteFunc(p.externs, func(d *definition) bool {
+		at, ok := p.table.winners[d.name]
+		if ok {
+			d.place, p.defined[at] = at, d
+			p.live = append(p.live, d)
+		}
+		return ok
+	})
+	return p.follow(ctx)
+}

@@ -1,0 +1,65 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/outfile"
+)
+
+// write writes the output, last, so that it is new only if all went well.
+func (l *linker) write(context.Context) error {
+	l.result.Kernels = l.programs[0].kernels()
+	if l.DryRun {
+		return nil
+	}
+	if l.Map != "" {
+		if err := l.writeMap(); err != nil {
+			return err
+		}
+	}
+	if l.DependencyFile != "" {
+		if err := l.writeFile(l.DependencyFile, l.dependencies()); err != nil {
+			return err
+		}
+	}
+	if l.Output == "" {
+		return nil
+	}
+	return l.writeFile(l.Output, l.result.Data)
+}
+
+func (p *program) kernels() (names []string) {
+	for _, d := range p.live {
+		if d.symbol().kind == kernel {
+			names = append(names, d.output)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (l *linker) writeFile(path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() &&
+		slices.ContainsFunc(l.files, func(f inputFile) bool { return os.SameFile(f.info, info) }) {
+		return usage(path+" is both an input and an output", "write to another file")
+	}
+	if err := outfile.Write(path, data); err != nil {
+		return &Error{Message: fmt.Sprintf("cannot write %s: %v", path, err), Help: "name a file in a folder that exists, is writable and has room"}
+	}
+	return nil
+}
+
+// dependencies returns a rule in the dialect that both make and ninja read.
+func (l *linker) dependencies() []byte {
+	escape := strings.NewReplacer(" ", `\ `, "\t", "\\\t", "#", `\#`, "$", "$$", ":", `\:`, "\n", "?").Replace
+	rule, empty := escape(l.Output)+":", ""
+	for _, f := range l.files {
+		rule += " \\\n  " + escape(f.path)
+		empty += "\n" + escape(f.path) + ":\n" // so that a file which has gone stops no build
+	}
+	return []byte(rule + "\n" + empty)
+}
