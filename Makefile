@@ -3,7 +3,7 @@ TEST_TOOLS := rust cuda llvm host old-rust crates
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint bench gpu-tests clean
+.PHONY: build demo test lint bench gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -34,6 +34,10 @@ bench:
 gpu-tests:
 	scripts/setup $(TEST_TOOLS)
 	scripts/pack-gpu-tests build/gpu-tests.tar.xz
+
+# Build the release archives and their checksums in dist/.
+dist:
+	scripts/dist
 
 clean:
 	rm -rf build dist examples/*/target

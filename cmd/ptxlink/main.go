@@ -34,6 +34,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRootCommand()
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addVersion(root)
+	addBuiltinExamples(root) // after SetOut, which the completion commands read as they are made
 	root.SetArgs(withDefaultCommand(root, args))
 	err := root.ExecuteContext(ctx)
 	switch {
@@ -59,6 +61,9 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError(c, err.Error()) })
 	root.AddCommand(
 		newLinkCommand(),
+		newInspectCommand(),
+		newExtractCommand(),
+		newDoctorCommand(),
 	)
 	return root
 }

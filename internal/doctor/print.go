@@ -78,8 +78,16 @@ func (g GPU) String() string {
 // maxFindings keeps to one screen when each of a library's fatbins has the same fault.
 const maxFindings = 8
 
-// Findings writes each finding with its fix.
-func (pr Printer) Findings(findings []Finding) {
+// Summary writes what is amiss with the machine.
+func (pr Printer) Summary(findings []Finding) {
+	fmt.Fprintln(pr.W)
+	if len(findings) == 0 {
+		fmt.Fprintln(pr.W, pr.Style.Good("no mismatches"))
+	}
+	pr.findings(findings)
+}
+
+func (pr Printer) findings(findings []Finding) {
 	for _, f := range findings[:min(len(findings), maxFindings)] {
 		label := pr.Style.Accent(string(f.Severity) + ":")
 		if f.Severity == Problem {
@@ -112,5 +120,5 @@ func (pr Printer) Verdict(name string, v Verdict) {
 		how = "; the driver was asked"
 	}
 	fmt.Fprintf(pr.W, "\n%s %s%s%s\n", text.Printable(name), answer, where, how)
-	pr.Findings(v.Findings)
+	pr.findings(v.Findings)
 }

@@ -3,7 +3,6 @@ package inspect
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/ptxlink/ptxlink/internal/outfile"
 )
 
 // A Filter picks what to extract. An empty list allows everything.
@@ -94,7 +95,7 @@ func (e *extractor) write(it *Item, code []byte) error {
 		return fmt.Errorf("%w; name a folder that can be written with -o", err)
 	}
 	output := e.freePath(stem, extension)
-	if err := replaceFile(output, code); err != nil {
+	if err := outfile.Write(output, code); err != nil {
 		return fmt.Errorf("cannot write %s: %w", output, err)
 	}
 	e.written = append(e.written, output)
@@ -102,35 +103,19 @@ func (e *extractor) write(it *Item, code []byte) error {
 }
 
 // freePath returns a path that is neither an earlier output's, even where file
-// names ignore case, nor the input's.
+// names ignore case, nor the input's, nor that of a link, which could lead anywhere.
 func (e *extractor) freePath(stem, extension string) string {
 	first := strings.ToLower(stem + extension)
 	for name := stem + extension; ; {
 		output := filepath.Join(e.dir, name)
 		info, err := os.Lstat(output)
-		if key := strings.ToLower(name); e.taken[key] == 0 && (err != nil || !os.SameFile(info, e.input)) {
+		if key := strings.ToLower(name); e.taken[key] == 0 && (err != nil || info.Mode().IsRegular() && !os.SameFile(info, e.input)) {
 			e.taken[key] = 1
 			return output
 		}
 		e.taken[first] = max(e.taken[first], 1) + 1
 		name = fmt.Sprintf("%s-%d%s", stem, e.taken[first], extension)
 	}
-}
-
-// replaceFile writes beside the file and renames, so that it leaves nothing half
-// written and follows no link.
-func replaceFile(name string, data []byte) error {
-	temp := filepath.Join(filepath.Dir(name), fmt.Sprintf(".ptxlink-%d.tmp", os.Getpid()))
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp)
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp, name)
 }
 
 // outputName names code after the file or member that holds it, and a fatbin's

@@ -53,8 +53,9 @@ type Item struct {
 	// Unresolved lists what PTX or a cubin uses, but neither it nor the driver defines.
 	Unresolved []string `json:"unresolved,omitempty"`
 
-	parent *Item
-	named  bool // Name is that of a file or an archive member, not made up here
+	parent  *Item
+	refused bool // it is or holds a payload over the limit
+	named   bool // Name is that of a file or an archive member, not made up here
 }
 
 // A Kernel is an entry point.

@@ -31,27 +31,27 @@ type Reader struct {
 }
 
 // File describes the file at path. What cannot be read has its Error set, and
-// does not stop the rest from being read.
+// does not stop the rest from being read. An oversized payload does end its
+// archive, since each one can take as long as unpacking up to the limit.
 func (r *Reader) File(ctx context.Context, path string) *Item {
-	it := &Item{Name: path, named: true}
-	r.readFile(ctx, it, path, 0)
-	if it.Kind == Unknown && it.Error == "" {
-		it.Error = "not an archive, object, bitcode, LLVM IR, PTX, cubin or fatbin"
-		if it.Size == 0 {
-			it.Error = "the file is empty; did the step that writes it fail?"
-		}
-	}
-	return it
-}
-
-func (r *Reader) readFile(ctx context.Context, it *Item, path string, depth int) {
 	f, err := mapfile.Open(path)
 	if err != nil {
-		it.Kind, it.Error = Unknown, strings.TrimPrefix(err.Error(), it.Name+": ")
-		return
+		return &Item{Name: path, Kind: Unknown, Error: strings.TrimPrefix(err.Error(), path+": ")}
 	}
 	defer f.Close()
-	r.read(ctx, it, f.Data, depth)
+	return r.Bytes(ctx, path, f.Data)
+}
+
+// Bytes is like File, for a file that is already read.
+func (r *Reader) Bytes(ctx context.Context, path string, data []byte) *Item {
+	it := &Item{Name: path, named: true}
+	switch r.read(ctx, it, data, 0); {
+	case len(data) == 0:
+		it.Error = "the file is empty; did the step that writes it fail?"
+	case it.Kind == Unknown:
+		it.Error = "not an archive, object, bitcode, LLVM IR, PTX, cubin or fatbin"
+	}
+	return it
 }
 
 func (it *Item) add(name string) *Item {
@@ -91,6 +91,9 @@ func (r *Reader) read(ctx context.Context, it *Item, data []byte, depth int) {
 func (r *Reader) finish(it *Item, err error) {
 	switch {
 	case errors.Is(err, bitcode.ErrTooLarge), errors.Is(err, fatbin.ErrTooLarge):
+		for outer := it; outer != nil; outer = outer.parent {
+			outer.refused = true
+		}
 		it.Error = fmt.Sprintf("unpacks to more than %d bytes; if it is meant to, raise --max-unpacked", r.MaxUnpacked)
 	case err != nil:
 		it.Error = err.Error()
@@ -129,7 +132,7 @@ func (r *Reader) archive(ctx context.Context, it *Item, data []byte, depth int) 
 		return damaged(err)
 	}
 	for m, err := range a.Members() {
-		if err != nil || ctx.Err() != nil {
+		if err != nil || ctx.Err() != nil || it.refused {
 			return cmp.Or(ctx.Err(), damaged(err))
 		}
 		member := it.add(m.Name)
@@ -152,7 +155,13 @@ func (r *Reader) thinMember(ctx context.Context, it *Item, dir string, depth int
 		it.Kind, it.Error = Unknown, "no file at "+path+"; a thin archive holds only paths, so keep its members beside it"
 		return
 	}
-	r.readFile(ctx, it, path, depth)
+	f, err := mapfile.Open(path)
+	if err != nil {
+		it.Kind, it.Error = Unknown, err.Error()
+		return
+	}
+	defer f.Close()
+	r.read(ctx, it, f.Data, depth)
 }
 
 func (r *Reader) packedBitcode(it *Item, data []byte, kind object.Kind) error {

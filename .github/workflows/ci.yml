@@ -1,0 +1,32 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      # scripts/setup installs Rust, LLVM and CUDA from conda-forge.
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/ptxlink-dev/*
+            !~/.cache/ptxlink-dev/builds
+          key: tools-${{ runner.os }}-${{ hashFiles('scripts/setup', 'scripts/build-sysroot') }}
+      - run: .ci/run

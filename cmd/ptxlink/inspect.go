@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ptxlink/ptxlink/internal/inspect"
+	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/link"
+)
+
+func newInspectCommand() *cobra.Command {
+	var reader inspect.Reader
+	var asJSON bool
+	c := &cobra.Command{
+		Use:   "inspect FILE...",
+		Short: "Show what is inside rlibs, archives, objects, fatbins, bitcode and PTX",
+		Long: "Show each file and all that is nested in it: kind, size, target, producer and kernels.\n" +
+			"It needs no LLVM and no CUDA.",
+		Example: "  ptxlink inspect kernel.ptx libphysics.rlib\n  ptxlink inspect --symbols --json libmath.a",
+		Args:    checkArgs(cobra.MinimumNArgs(1), "name the files to inspect"),
+		RunE: func(c *cobra.Command, paths []string) error {
+			var files []*inspect.Item
+			for _, path := range paths {
+				files = append(files, reader.File(c.Context(), path))
+			}
+			out := c.OutOrStdout()
+			if asJSON {
+				return errors.Join(inspect.WriteJSON(out, files), readErrors(files...))
+			}
+			return errors.Join(inspect.WriteTable(out, files, text.StyleFor(out)), readErrors(files...))
+		},
+	}
+	c.Flags().BoolVarP(&reader.Symbols, "symbols", "s", false, "list defined and undefined names, demangled")
+	c.Flags().BoolVar(&asJSON, "json", false, "write JSON in place of a table")
+	addLimitFlags(c, &reader)
+	return c
+}
+
+// addLimitFlags gives a command that reads files the limits that link has.
+func addLimitFlags(c *cobra.Command, reader *inspect.Reader) {
+	c.Flags().Int64Var(&reader.MaxUnpacked, "max-unpacked", link.DefaultMaxUnpacked, "refuse a payload that unpacks to more than `BYTES`")
+	c.Flags().IntVar(&reader.MaxNesting, "max-nesting", link.DefaultMaxNesting, "refuse archives nested more than `N` deep")
+	c.PreRunE = func(c *cobra.Command, _ []string) error {
+		if reader.MaxUnpacked <= 0 || reader.MaxNesting <= 0 {
+			return usageError(c, "--max-unpacked and --max-nesting take a positive number")
+		}
+		return nil
+	}
+}
+
+// checkArgs makes a wrong number of arguments a usage error.
+func checkArgs(check cobra.PositionalArgs, message string) cobra.PositionalArgs {
+	return func(c *cobra.Command, args []string) error {
+		if check(c, args) != nil {
+			return usageError(c, message)
+		}
+		return nil
+	}
+}
+
+func readErrors(files ...*inspect.Item) error {
+	var errs []error
+	for _, line := range inspect.Errors(files) {
+		errs = append(errs, errors.New(line))
+	}
+	return errors.Join(errs...)
+}
