@@ -30,19 +30,30 @@ func (l *linker) chooseArchs(context.Context) error {
 		}
 		archs = append(archs, arch)
 	}
-	if len(archs) > 1 {
-		return usage(fmt.Sprintf("--emit %s holds one architecture, and %d are asked for", l.Emit, len(archs)), "give one --arch")
+	if len(archs) > 1 && !l.Emit.holdsManyArchs() {
+		return usage(fmt.Sprintf("--emit %s holds one architecture, and %d are asked for", l.Emit, len(archs)), "give one --arch, or use --emit fatbin")
+	}
+	if l.Emit == Cubin && archs[0].Virtual {
+		return usage(archs[0].String()+" names PTX, and a cubin holds machine code", "use --arch "+archs[0].Real().String())
 	}
 	for _, arch := range archs {
 		l.programs = append(l.programs, &program{linker: l, arch: arch})
 	}
 	l.say("linking for " + cuda.JoinArchs(archs))
-	return nil
+	return l.checkToolkit()
 }
 
 func (l *linker) requestedArchs() ([]cuda.Arch, error) {
 	var archs []cuda.Arch
 	for _, name := range l.Archs {
+		if name == "native" {
+			native, err := nativeArchs()
+			if err != nil {
+				return nil, err
+			}
+			archs = append(archs, native...)
+			continue
+		}
 		arch, err := parseArch(name)
 		if err != nil {
 			return nil, err
@@ -69,7 +80,7 @@ func (l *linker) defaultArch() (cuda.Arch, error) {
 	}
 	highest := baseline
 	for _, m := range l.modules {
-		if arch, ok := cuda.ScanArch(m.arch()); ok && arch.Compare(highest) > 0 && (l.DefaultArch == "" || m.ptx != nil && !m.lazy) {
+		if arch, ok := cuda.ScanArch(m.arch()); ok && arch.Compare(highest) > 0 && (l.DefaultArch == "" || !m.isIR() && !m.lazy) {
 			highest = arch
 		}
 	}
@@ -81,6 +92,8 @@ func (m *module) arch() string {
 	switch {
 	case m.ptx != nil:
 		return m.ptx.Target
+	case m.cubin != nil:
+		return m.cubin.Arch
 	case m.bitcode != nil && !m.isStandardLibrary():
 		cpu, _ := m.bitcode.Target()
 		return cpu

@@ -1,12 +1,186 @@
 package link
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
-// assemble turns the linked PTX into machine code, if the output holds any.
-func (p *program) assemble(context.Context) error { return nil }
+	"github.com/ptxlink/ptxlink/internal/cuda"
+)
 
-// pack makes the output out of what each architecture's link made.
-func (l *linker) pack(context.Context) error {
-	l.result.Data = l.programs[0].text
+// An assembler makes one architecture's cubin.
+type assembler struct {
+	*program
+	toolkit *cuda.Toolkit
+	target  cuda.Arch
+	debug   bool   // the PTX is marked so, which nvlink must be told too
+	log     string // all that the tools printed
+}
+
+// assemble turns the linked PTX into machine code and links that with the
+// cubins, if the output or a report needs it.
+func (p *program) assemble(ctx context.Context) error {
+	cubins := p.cubins()
+	if wantsPTX := !p.Emit.isMachineCode() || p.arch.Virtual; wantsPTX && len(cubins) > 0 {
+		return &Error{
+			Message: cubins[0].String() + ": machine code cannot be linked into PTX",
+			Help:    "use --emit cubin or fatbin with an --arch such as sm_90, or give this input as PTX",
+		}
+	} else if wantsPTX && !p.Report {
+		return nil
+	}
+	toolkit, err := p.needToolkit("--report needs ptxas")
+	if err != nil {
+		return err
+	}
+	a := &assembler{program: p, toolkit: toolkit, target: p.arch.Real()}
+	if lowest := toolkit.LowestArch(); a.target.SM < lowest.SM {
+		a.target = lowest // only a report on PTX gets here
+	}
+	cubin, err := a.run(ctx, cubins)
+	if err != nil {
+		return err
+	}
+	log := cuda.ParseLog(a.log)
+	for _, line := range log.Warnings {
+		p.warn(&Error{Message: line})
+	}
+	p.cubin, p.usage = cubin, kernelUsage{arch: a.target, bySymbol: log.Usage}
 	return nil
+}
+
+func (a *assembler) run(ctx context.Context, cubins []*module) ([]byte, error) {
+	needsNvlink := len(cubins) > 0 || a.nvlinkArgs != nil
+	hasPTX := !needsNvlink || slices.ContainsFunc(a.linked, func(m *module) bool { return m.cubin == nil })
+	if !hasPTX && a.nvlinkArgs == nil && len(cubins) == 1 && a.isFinished(cubins[0]) {
+		return cubins[0].cubin.data, nil
+	}
+	files, err := a.writeCubins(cubins)
+	if err != nil {
+		return nil, err
+	}
+	if hasPTX {
+		// A report on PTX that still has externs can only be had as if for a later link.
+		file, err := a.ptxas(ctx, needsNvlink || a.Relocatable || !a.Emit.isMachineCode() && a.AllowUndefined)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	if !needsNvlink {
+		return a.runner.ReadFile(files[0])
+	}
+	return a.nvlink(ctx, files)
+}
+
+// isFinished reports whether a lone cubin can go into the output as it is.
+func (a *assembler) isFinished(m *module) bool {
+	return !m.cubin.Relocatable && !a.Relocatable && !a.Report && m.cubin.Arch == a.target.String()
+}
+
+// writeCubins gives each cubin a loose file, since nvlink ignores archives of
+// them and goes by extensions.
+func (a *assembler) writeCubins(cubins []*module) (files []string, err error) {
+	for _, m := range cubins {
+		err = errors.Join(err, a.checkCubin(m, a.toolkit))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, m := range cubins {
+		name := m.member
+		if name == "" {
+			name = filepath.Base(m.file)
+		}
+		file, err := a.runner.WriteFile(fmt.Sprintf("%s.%d.%s.cubin", a.arch, i, strings.TrimSuffix(name, ".cubin")), m.cubin.data)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// ptxas assembles the linked PTX, and returns the cubin's path.
+func (a *assembler) ptxas(ctx context.Context, relocatable bool) (string, error) {
+	flags, err := a.ptxasFlags()
+	if err != nil {
+		return "", err
+	}
+	if relocatable {
+		flags = append(flags, "-c")
+	}
+	input, err := a.runner.WriteFile(a.arch.String()+".ptx", a.text)
+	if err != nil {
+		return "", err
+	}
+	output, err := a.runner.Path(a.arch.String() + ".cubin")
+	if err != nil {
+		return "", err
+	}
+	log, err := a.toolkit.Ptxas(ctx, a.runner, a.target, input, output, slices.Concat(flags, a.reportFlags(), a.PtxasArgs)...)
+	a.record(log, a.PtxasArgs)
+	return output, toolError("cannot assemble the linked PTX for "+a.target.String(), err)
+}
+
+// ptxasFlags returns what the PTX itself calls for.
+func (a *assembler) ptxasFlags() ([]string, error) {
+	if a.DryRun {
+		return nil, nil
+	}
+	m, err := a.parsed()
+	if err != nil {
+		return nil, err
+	}
+	if version := cuda.Version(m.Version); !a.toolkit.Version.IsZero() && version.Compare(cuda.MaxPTX(a.toolkit.Version)) > 0 {
+		return nil, &Error{
+			Message: fmt.Sprintf("the linked PTX has version %s, and %s reads only up to %s", version, a.toolkit, cuda.MaxPTX(a.toolkit.Version)),
+			Help:    fmt.Sprintf("name CUDA %s or later with --cuda-path, or compile the inputs for an older PTX", cuda.ReleaseFor(version)),
+		}
+	}
+	switch a.debug = m.Debug; {
+	case m.Debug:
+		return []string{"-g"}, nil
+	case a.program.debug:
+		return []string{"-lineinfo"}, nil
+	}
+	return nil, nil
+}
+
+func (a *assembler) nvlink(ctx context.Context, files []string) ([]byte, error) {
+	output, err := a.runner.Path(a.arch.String() + ".linked.cubin")
+	if err != nil {
+		return nil, err
+	}
+	flags := a.reportFlags()
+	if a.Relocatable {
+		flags = append(flags, "-r")
+	}
+	if a.debug && !slices.Contains(a.NvlinkArgs, "-g") {
+		flags = append(flags, "-g")
+	}
+	log, err := a.toolkit.Nvlink(ctx, a.runner, a.target, files, output, slices.Concat(flags, a.nvlinkArgs, a.NvlinkArgs)...)
+	if a.record(log, a.NvlinkArgs); err != nil {
+		return nil, toolError("cannot link the machine code for "+a.target.String(), err)
+	}
+	return a.runner.ReadFile(output)
+}
+
+func (a *assembler) reportFlags() []string {
+	if a.Report {
+		return []string{"-v"}
+	}
+	return nil
+}
+
+// record keeps a tool's log for its statistics and warnings, or shows all of it
+// to a user who asked the tool for it.
+func (a *assembler) record(log string, userArgs []string) {
+	a.log += log
+	if log != "" && (slices.Contains(userArgs, "-v") || slices.Contains(userArgs, "--verbose")) {
+		a.print(strings.Split(strings.TrimSpace(log), "\n")...)
+	}
 }

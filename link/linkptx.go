@@ -18,6 +18,7 @@ func (p *program) linkPTX(context.Context) error {
 	if p.DryRun {
 		return nil
 	}
+	p.unalignBarriers()
 	var inputs []ptx.Input
 	for _, m := range p.linked {
 		if m.ptx != nil {
@@ -60,6 +61,8 @@ func (p *program) join(inputs []ptx.Input) (err error) {
 	options := ptx.LinkOptions{
 		Target:         p.arch.Real().String(),
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
+		Roots:          p.usedByCubins(),
+		Inline:         inlineWrappers,
 		Hide:           func(string) bool { return true },
 	}
 	for _, d := range p.live {

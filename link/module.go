@@ -44,14 +44,15 @@ func (o origin) crate() string {
 	return name[:strings.IndexAny(name, "-.")]
 }
 
-// A module is one unit of GPU code. Exactly one of bitcode, ptx and helper is
-// set, or none for machine code.
+// A module is one unit of GPU code. At most one of bitcode, ptx, cubin and
+// helper is set.
 type module struct {
 	origin
 	symbols []symbol
 
 	bitcode *ir.Module
 	ptx     *ptx.Module
+	cubin   *cubin
 	helper  *repair.Replacement
 	packed  bool // the bitcode was a RUST_OBJECT payload
 }

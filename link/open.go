@@ -122,7 +122,9 @@ func (o *opener) contents(ctx context.Context, where origin, data []byte, dir st
 		return o.llvmText(ctx, where, data)
 	case object.PTX:
 		return o.ptx(where, data)
-	case object.Cubin, object.Fatbin, object.HostELF, object.HostMachO, object.HostCOFF:
+	case object.Cubin:
+		return o.cubin(where, data)
+	case object.Fatbin, object.HostELF, object.HostMachO, object.HostCOFF:
 		return o.native(where, kind, data)
 	default:
 		if where.member != "" {

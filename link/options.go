@@ -20,7 +20,8 @@ type Options struct {
 	// Emit defaults to the format that Output's extension names, and else to PTX.
 	Emit Format
 
-	// Archs are the architectures to link for, such as "sm_90".
+	// Archs are the architectures to link for, such as "sm_90", or "native" for
+	// this machine's GPUs. In a fatbin, "compute_90" asks for PTX alone.
 	Archs []string
 	// DefaultArch applies if Archs is empty. It is what a compiler passes when
 	// its user may not have chosen, so it is raised where it is too old to work.
@@ -41,6 +42,12 @@ type Options struct {
 	// AllowUndefined leaves undefined symbols in the output, for a later link.
 	AllowUndefined bool
 
+	// Relocatable makes output for a later link: it keeps every external
+	// definition, and implies AllowUndefined.
+	Relocatable bool
+	// PtxasArgs and NvlinkArgs are more arguments for those tools, where they run.
+	PtxasArgs, NvlinkArgs []string
+
 	// Engine defaults to the library where it loads, and else to the tools.
 	Engine Engine
 	// LLVM is a libLLVM, a folder of LLVM's tools or a prefix, to use in place of searching.
@@ -59,7 +66,7 @@ type Options struct {
 	// MaxNesting bounds the depth of archives within archives. It defaults to DefaultMaxNesting.
 	MaxNesting int
 
-	// Log receives what Verbose, DryRun and Why print.
+	// Log receives what Verbose, DryRun, Report and Why print.
 	Log io.Writer
 	// Verbose prints what was found and chosen, each program run, and each phase's time.
 	Verbose bool
@@ -67,6 +74,9 @@ type Options struct {
 	DryRun bool
 	// SaveTemps is a folder in which to leave the intermediate files.
 	SaveTemps string
+	// Report prints each kernel's registers, spills, stack and shared memory, and
+	// whether it needs a cooperative launch.
+	Report bool
 	// Why names symbols for which to print the chain of uses from a kernel.
 	Why []string
 	// Map is a file to receive the PTX's size by crate and by symbol.
@@ -102,9 +112,11 @@ const (
 	PTX      Format = "ptx"
 	Bitcode  Format = "bc"
 	LLVMText Format = "ll"
+	Cubin    Format = "cubin"
+	Fatbin   Format = "fatbin"
 )
 
-var formats = []Format{PTX, Bitcode, LLVMText}
+var formats = []Format{PTX, Bitcode, LLVMText, Cubin, Fatbin}
 
 func formatOf(output string) Format {
 	if f := Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(output), "."))); slices.Contains(formats, f) {
@@ -115,6 +127,12 @@ func formatOf(output string) Format {
 
 // isIR reports whether the link ends before code generation.
 func (f Format) isIR() bool { return f == Bitcode || f == LLVMText }
+
+// isMachineCode reports whether the link goes on past PTX.
+func (f Format) isMachineCode() bool { return f != PTX && !f.isIR() }
+
+// holdsManyArchs reports whether the output is, or contains, a fatbin.
+func (f Format) holdsManyArchs() bool { return f.isMachineCode() && f != Cubin }
 
 // A Level is a level of optimisation.
 type Level string
@@ -145,6 +163,7 @@ func (o *Options) complete() error {
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	o.MaxUnpacked = cmp.Or(o.MaxUnpacked, DefaultMaxUnpacked)
 	o.MaxNesting = cmp.Or(o.MaxNesting, DefaultMaxNesting)
+	o.AllowUndefined = o.AllowUndefined || o.Relocatable
 	if o.Log == nil {
 		o.Log = io.Discard
 	}
@@ -162,6 +181,8 @@ func (o *Options) complete() error {
 		return usage("unknown engine: "+string(o.Engine), "--engine takes library or tools")
 	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0:
 		return usage("a count or a limit is negative", "give --threads, --max-unpacked and --max-nesting a positive number")
+	case o.Report && o.Emit.isIR():
+		return usage("--report measures machine code, and this link makes LLVM IR", "drop --report, or use --emit ptx")
 	case o.Map != "" && o.Emit.isIR():
 		return usage("--map measures PTX, and this link makes LLVM IR", "drop --map, or use --emit ptx")
 	}

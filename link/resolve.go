@@ -36,6 +36,10 @@ type program struct {
 	// text is the linked PTX or IR. It is nil in a dry run, and if all the code is machine code.
 	text []byte
 	ptx  *ptx.Module // text parsed, if it has been: see parsed
+
+	nvlinkArgs []string // files and flags that the inputs call for; not nil means that nvlink must run
+	cubin      []byte
+	usage      kernelUsage
 }
 
 // A place is a symbol of a module.
@@ -85,6 +89,7 @@ func (p *program) resolve(ctx context.Context) (err error) {
 	if err := p.follow(ctx); err != nil {
 		return err
 	}
+	p.suitLibraries()
 	if err := p.addWrappers(ctx); err != nil {
 		return err
 	}
@@ -114,7 +119,7 @@ func (p *program) reachRoots() error {
 	}
 	kernels := p.definitionsWhere(func(_ *module, s *symbol) bool { return s.kind == kernel })
 	roots = slices.Concat(roots, kernels, p.definitionsWhere(func(m *module, s *symbol) bool { return m.whole && s.binding >= weak }))
-	if len(kernels) == 0 && len(p.Exports) == 0 {
+	if p.Relocatable || len(kernels) == 0 && len(p.Exports) == 0 {
 		roots = append(roots, p.libraryRoots()...)
 	}
 	slices.SortStableFunc(roots, func(a, b place) int { return cmp.Compare(a.symbol().name, b.symbol().name) })

@@ -93,6 +93,7 @@ func (d *definition) reachedFrom() []string {
 func (p *program) suggest(e *Error, d *definition) {
 	plain := d.String()
 	switch near, found := p.nearMiss(d.name); {
+	case !found && p.explainWrapper(e, d.name):
 	case found && near.symbol().binding == local:
 		e.Notes = append(e.Notes, near.module.String()+" defines it, but privately")
 		e.Help = "export it there: #[unsafe(no_mangle)] pub in Rust, no static in C++, .visible in PTX"

@@ -38,7 +38,7 @@ func newLinkCommand() *cobra.Command {
 func runLink(c *cobra.Command, flags *linkFlags) error {
 	options := flags.Options
 	options.Log = c.ErrOrStderr()
-	if options.DryRun || len(options.Why) > 0 {
+	if options.DryRun || options.Report || len(options.Why) > 0 {
 		options.Log = c.OutOrStdout()
 	}
 	toStdout := options.Output == "-"
@@ -64,7 +64,7 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 		return err
 	}
 	f.set = c.Flags()
-	if err := f.set.Parse(args); err != nil {
+	if err := f.set.Parse(withLongToolFlags(args)); err != nil {
 		return usageError(c, err.Error())
 	}
 	f.takeInputs()

@@ -22,8 +22,8 @@ const besideOutput = "OUT.temps"
 func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.SortFlags = false
 	set.StringVarP(&f.Output, "output", "o", "", "write to `FILE`, or to standard output for -")
-	set.StringVar((*string)(&f.Emit), "emit", "", "output `FORMAT`: ptx, bc or ll (default: from the output's extension, else ptx)")
-	set.StringSliceVar(&f.Archs, "arch", nil, "link for `ARCH`, such as sm_90 (default: rustc's, else the highest among the inputs)")
+	set.StringVar((*string)(&f.Emit), "emit", "", "output `FORMAT`: ptx, cubin, fatbin, bc or ll (default: from the output's extension, else ptx)")
+	set.StringSliceVar(&f.Archs, "arch", nil, "link for `ARCH`, such as sm_90, or native; a fatbin takes several (default: rustc's, else the highest among the inputs)")
 	set.StringVarP((*string)(&f.Optimize), "optimize", "O", "", "optimisation `LEVEL`: 0, 1, 2, 3, s or z (default 3)")
 	set.BoolVarP(&f.Debug, "debug", "g", false, "keep debug information, if the kernels have any")
 
@@ -34,6 +34,11 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.BoolFunc("whole-archive", "keep every external definition in the inputs that follow", f.setWhole(true))
 	set.BoolFunc("no-whole-archive", "end --whole-archive", f.setWhole(false))
 	set.BoolVar(&f.AllowUndefined, "allow-undefined", false, "leave undefined symbols for a later link")
+
+	set.BoolVar(&f.Relocatable, "relocatable", false, "make output for a later link, keeping every external definition")
+	set.Func("Xptxas", "pass ptxas `ARGS`, split at commas and spaces (one dash works too)", addToolArgs(&f.PtxasArgs))
+	set.Func("Xnvlink", "pass nvlink `ARGS`, likewise", addToolArgs(&f.NvlinkArgs))
+	set.BoolVar(&f.Report, "report", false, "print each kernel's registers, spills, stack, shared memory and kind of launch")
 
 	set.StringVar((*string)(&f.Engine), "engine", "", "run LLVM as a `KIND`: library or tools (default: library if it loads)")
 	set.StringVar(&f.LLVM, "llvm", "", "use the libLLVM, tools folder or prefix at `PATH`")

@@ -61,6 +61,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError(c, err.Error()) })
 	root.AddCommand(
 		newLinkCommand(),
+		newWrappersCommand(),
 		newInspectCommand(),
 		newExtractCommand(),
 		newDoctorCommand(),

@@ -59,9 +59,9 @@ func ParseArch(name string) (Arch, error) {
 	// "90", "9.0", "sm90" and "SM_90" are common slips.
 	digits := strings.ReplaceAll(strings.TrimLeft(strings.ToLower(name), "smcopute_- "), ".", "")
 	if arch, ok := ScanArch("sm_" + digits); ok && arch.Known() {
-		return Arch{}, fmt.Errorf("unknown architecture %q: write it as %s", name, arch)
+		return Arch{}, fmt.Errorf("unknown architecture %q; write it as %s", name, arch)
 	}
-	return Arch{}, fmt.Errorf("unknown architecture %q: choose one of %s", name, JoinArchs(Archs()))
+	return Arch{}, fmt.Errorf("unknown architecture %q; choose one of %s", name, JoinArchs(Archs()))
 }
 
 // ScanArch parses a well-formed name, known or not, such as one that a file

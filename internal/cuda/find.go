@@ -24,7 +24,7 @@ func Find(cudaPath string) (*Toolkit, error) {
 		if toolkit := open(cudaPath, "--cuda-path"); toolkit != nil {
 			return toolkit, nil
 		}
-		return nil, fmt.Errorf("--cuda-path %s is not a CUDA toolkit: name the folder that holds bin/ptxas and nvvm/libdevice", cudaPath)
+		return nil, fmt.Errorf("--cuda-path %s is not a CUDA toolkit; name the folder that holds bin/ptxas and nvvm/libdevice", cudaPath)
 	}
 	for root, source := range candidates() {
 		if toolkit := open(root, source); toolkit != nil {

@@ -88,18 +88,18 @@ func (t *Toolkit) LowestArch() Arch {
 	return Arch{SM: 30}
 }
 
-// CheckArch returns an error, with the fix, unless the toolkit builds for arch.
+// CheckArch returns an error, with the fix after a semicolon, unless the toolkit builds for arch.
 // If either is unknown, the tools have the last word.
 func (t *Toolkit) CheckArch(arch Arch) error {
 	switch {
 	case t.Version.IsZero() || !arch.Known():
 		return nil
 	case arch.SM < t.LowestArch().SM:
-		return fmt.Errorf("%s builds for %s and later, not %s: choose a later architecture, or an older toolkit with --cuda-path", t, t.LowestArch(), arch)
+		return fmt.Errorf("%s builds for %s and later, not %s; choose a later architecture, or an older toolkit with --cuda-path", t, t.LowestArch(), arch)
 	case arch.SM == 101 && t.Version.Major >= 13:
-		return fmt.Errorf("%s does not know %s: since CUDA 13 that GPU is sm_110", t, arch)
+		return fmt.Errorf("%s does not know %s; since CUDA 13 that GPU is sm_110", t, arch)
 	case arch.MinPTX().Compare(MaxPTX(t.Version)) > 0:
-		return fmt.Errorf("%s does not know %s: name CUDA %s or later with --cuda-path", t, arch, ReleaseFor(arch.MinPTX()))
+		return fmt.Errorf("%s does not know %s; name CUDA %s or later with --cuda-path", t, arch, ReleaseFor(arch.MinPTX()))
 	}
 	return nil
 }

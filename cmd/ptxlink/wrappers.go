@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/outfile"
+	"github.com/ptxlink/ptxlink/internal/ptxcache"
+	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/link"
+	"github.com/ptxlink/ptxlink/wrappers"
+)
+
+// wrappersFlags is the wrappers command's command line.
+type wrappersFlags struct {
+	emit, output, arch, cudaPath string
+	groups                       []string
+}
+
+func newWrappersCommand() *cobra.Command {
+	var f wrappersFlags
+	c := &cobra.Command{
+		Use:   "wrappers --emit rust|header|cuda|ptx [-o FILE]",
+		Short: "Write the bindings or the code of cooperative groups",
+		Long: "Write Rust bindings or a C header for CUDA's cooperative groups. A link supplies the functions itself.\n" +
+			"Their source and their PTX are for a library to ship, so that its users need no CUDA toolkit.",
+		Example: "  ptxlink wrappers --emit rust -o src/cg.rs\n  ptxlink wrappers --emit ptx --arch sm_80 --group grid,tile32 -o cg.ptx",
+		RunE: func(c *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageError(c, "unexpected argument: "+args[0])
+			}
+			data, err := f.generate(c)
+			if err != nil {
+				return err
+			}
+			if f.output == "-" {
+				_, err = c.OutOrStdout().Write(data)
+			} else if err = outfile.Write(f.output, data); err != nil {
+				return &link.Error{Message: fmt.Sprintf("cannot write %s: %v", f.output, err), Help: "name a file in a folder that exists and is writable"}
+			}
+			return err
+		},
+	}
+	set := c.Flags()
+	set.SortFlags = false
+	set.StringVar(&f.emit, "emit", "", "the `FORMAT` to write: rust, header, cuda or ptx")
+	set.StringVarP(&f.output, "output", "o", "-", "write to `FILE`, or to standard output for -")
+	set.StringSliceVar(&f.groups, "group", nil, "for cuda and ptx: only the groups in `LIST`, such as grid,block,tile32")
+	set.StringVar(&f.arch, "arch", "", "for ptx: compile for `ARCH` (default: the toolkit's lowest)")
+	set.StringVar(&f.cudaPath, "cuda-path", "", "for ptx: use the CUDA toolkit in `DIR`")
+	return c
+}
+
+func (f *wrappersFlags) generate(c *cobra.Command) ([]byte, error) {
+	functions, err := selectGroups(f.groups)
+	switch {
+	case err != nil:
+		return nil, usageError(c, err.Error())
+	case f.emit == "ptx":
+		return f.compile(c.Context(), functions)
+	case f.emit == "cuda":
+		return wrappers.CUDA(functions), nil
+	case f.emit != "rust" && f.emit != "header":
+		return nil, usageError(c, "--emit must be rust, header, cuda or ptx")
+	case len(f.groups) > 0:
+		return nil, usageError(c, "--group is for --emit cuda and ptx: bindings that are not used cost nothing")
+	case f.emit == "rust":
+		return wrappers.Rust(), nil
+	}
+	return wrappers.Header(), nil
+}
+
+// selectGroups returns the functions of the named groups, or all if none is named.
+func selectGroups(names []string) ([]wrappers.Function, error) {
+	functions := wrappers.Functions()
+	var known []string
+	for _, f := range functions {
+		if !slices.Contains(known, f.Group) {
+			known = append(known, f.Group)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("unknown group %q: the groups are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(functions, func(f wrappers.Function) bool { return len(names) > 0 && !slices.Contains(names, f.Group) }), nil
+}
+
+func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Function) ([]byte, error) {
+	job, err := f.chooseTarget()
+	if err != nil {
+		return nil, err
+	}
+	if least := slices.MinFunc(functions, func(a, b wrappers.Function) int { return a.MinSM - b.MinSM }); least.MinSM > job.Arch.SM {
+		return nil, &link.Error{
+			Message: fmt.Sprintf("%s needs sm_%d, and this is for %s", least.Name, least.MinSM, job.Arch),
+			Help:    fmt.Sprintf("add --arch sm_%d", least.MinSM),
+		}
+	}
+	job.Name, job.Source = "cg", wrappers.CUDA(functions)
+	var runner tool.Runner
+	defer runner.Close()
+	text, err := ptxcache.Compile(ctx, &runner, job)
+	if err != nil {
+		return nil, &link.Error{
+			Message: "cannot compile the functions of cooperative groups",
+			Notes:   strings.Split(err.Error(), "\n"),
+			Help:    "name a toolkit that has its headers, and nvcc or NVRTC, with --cuda-path",
+		}
+	}
+	return text, nil
+}
+
+// chooseTarget returns a job with its toolkit and architecture.
+func (f *wrappersFlags) chooseTarget() (job ptxcache.Job, err error) {
+	explain := func(err error, usage bool) error {
+		message, help, ok := strings.Cut(err.Error(), "; ")
+		if !ok {
+			help = cuda.InstallHelp
+		}
+		return &link.Error{Message: message, Help: help, Usage: usage}
+	}
+	if f.arch != "" {
+		if job.Arch, err = cuda.ParseArch(f.arch); err != nil {
+			return job, explain(err, true)
+		}
+	}
+	if job.Toolkit, err = cuda.Find(f.cudaPath); err != nil {
+		return job, explain(err, false)
+	}
+	if job.Arch.IsZero() {
+		job.Arch.SM = max(job.Toolkit.LowestArch().SM, wrappers.Functions()[0].MinSM)
+	}
+	if err := job.Toolkit.CheckArch(job.Arch); err != nil {
+		return job, explain(err, false)
+	}
+	return job, nil
+}
