@@ -23,6 +23,14 @@ func (l *linker) chooseArchs(context.Context) error {
 	if err != nil {
 		return err
 	}
+	if l.Emit.isHost() {
+		archs = hostArchs(archs)
+	}
+	if len(archs) == 0 && len(l.units) > 0 && (l.DefaultArch == "" || l.DefaultArch == rustcDefault) {
+		if archs, err = l.sharedArchs(); err != nil {
+			return err
+		}
+	}
 	if len(archs) == 0 {
 		arch, err := l.defaultArch()
 		if err != nil {
@@ -92,8 +100,6 @@ func (m *module) arch() string {
 	switch {
 	case m.ptx != nil:
 		return m.ptx.Target
-	case m.cubin != nil:
-		return m.cubin.Arch
 	case m.bitcode != nil && !m.isStandardLibrary():
 		cpu, _ := m.bitcode.Target()
 		return cpu

@@ -2,9 +2,7 @@ package link
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,13 +21,8 @@ type assembler struct {
 // assemble turns the linked PTX into machine code and links that with the
 // cubins, if the output or a report needs it.
 func (p *program) assemble(ctx context.Context) error {
-	cubins := p.cubins()
-	if wantsPTX := !p.Emit.isMachineCode() || p.arch.Virtual; wantsPTX && len(cubins) > 0 {
-		return &Error{
-			Message: cubins[0].String() + ": machine code cannot be linked into PTX",
-			Help:    "use --emit cubin or fatbin with an --arch such as sm_90, or give this input as PTX",
-		}
-	} else if wantsPTX && !p.Report {
+	cubins := p.machineModules()
+	if !p.makesMachineCode() && !p.Report {
 		return nil
 	}
 	toolkit, err := p.needToolkit("--report needs ptxas")
@@ -53,12 +46,12 @@ func (p *program) assemble(ctx context.Context) error {
 }
 
 func (a *assembler) run(ctx context.Context, cubins []*module) ([]byte, error) {
-	needsNvlink := len(cubins) > 0 || a.nvlinkArgs != nil
-	hasPTX := !needsNvlink || slices.ContainsFunc(a.linked, func(m *module) bool { return m.cubin == nil })
-	if !hasPTX && a.nvlinkArgs == nil && len(cubins) == 1 && a.isFinished(cubins[0]) {
-		return cubins[0].cubin.data, nil
+	needsNvlink := len(cubins) > 0
+	hasPTX := !needsNvlink || slices.ContainsFunc(a.linked, func(m *module) bool { return m.machine == nil })
+	if !hasPTX && len(cubins) == 1 && a.isFinished(cubins[0]) {
+		return cubins[0].machine.data, nil
 	}
-	files, err := a.writeCubins(cubins)
+	files, flags, err := a.nvlinkInputs(cubins)
 	if err != nil {
 		return nil, err
 	}
@@ -73,35 +66,12 @@ func (a *assembler) run(ctx context.Context, cubins []*module) ([]byte, error) {
 	if !needsNvlink {
 		return a.runner.ReadFile(files[0])
 	}
-	return a.nvlink(ctx, files)
+	return a.nvlink(ctx, files, flags)
 }
 
 // isFinished reports whether a lone cubin can go into the output as it is.
 func (a *assembler) isFinished(m *module) bool {
-	return !m.cubin.Relocatable && !a.Relocatable && !a.Report && m.cubin.Arch == a.target.String()
-}
-
-// writeCubins gives each cubin a loose file, since nvlink ignores archives of
-// them and goes by extensions.
-func (a *assembler) writeCubins(cubins []*module) (files []string, err error) {
-	for _, m := range cubins {
-		err = errors.Join(err, a.checkCubin(m, a.toolkit))
-	}
-	if err != nil {
-		return nil, err
-	}
-	for i, m := range cubins {
-		name := m.member
-		if name == "" {
-			name = filepath.Base(m.file)
-		}
-		file, err := a.runner.WriteFile(fmt.Sprintf("%s.%d.%s.cubin", a.arch, i, strings.TrimSuffix(name, ".cubin")), m.cubin.data)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	return files, nil
+	return m.machine.finished == a.target.String() && !a.Relocatable && !a.Report
 }
 
 // ptxas assembles the linked PTX, and returns the cubin's path.
@@ -150,21 +120,24 @@ func (a *assembler) ptxasFlags() ([]string, error) {
 	return nil, nil
 }
 
-func (a *assembler) nvlink(ctx context.Context, files []string) ([]byte, error) {
+func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, error) {
 	output, err := a.runner.Path(a.arch.String() + ".linked.cubin")
 	if err != nil {
 		return nil, err
 	}
-	flags := a.reportFlags()
+	flags = append(flags, a.reportFlags()...)
+	for _, arg := range a.PtxasArgs {
+		flags = append(flags, "-Xptxas="+arg) // for the PTX and LTO IR in fatbins
+	}
 	if a.Relocatable {
 		flags = append(flags, "-r")
 	}
 	if a.debug && !slices.Contains(a.NvlinkArgs, "-g") {
 		flags = append(flags, "-g")
 	}
-	log, err := a.toolkit.Nvlink(ctx, a.runner, a.target, files, output, slices.Concat(flags, a.nvlinkArgs, a.NvlinkArgs)...)
+	log, err := a.toolkit.Nvlink(ctx, a.runner, a.target, files, output, slices.Concat(flags, a.NvlinkArgs)...)
 	if a.record(log, a.NvlinkArgs); err != nil {
-		return nil, toolError("cannot link the machine code for "+a.target.String(), err)
+		return nil, a.nvlinkError(err)
 	}
 	return a.runner.ReadFile(output)
 }

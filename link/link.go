@@ -26,6 +26,8 @@ type Result struct {
 	Data []byte
 	// Kernels are the names to launch, sorted.
 	Kernels []string
+	// LinkFlags are what a host linker needs after an Object or a StaticLib.
+	LinkFlags []string
 	// Warnings are things that the link did and its user might not expect.
 	Warnings []*Error
 }
@@ -102,6 +104,7 @@ type linker struct {
 	modules  []*module
 	hostOnly []*Error // for each input that has host code and none for a GPU
 	programs []*program
+	nativeInputs
 
 	mu     sync.Mutex
 	files  []inputFile
@@ -121,6 +124,7 @@ func newLinker(options Options) (*linker, error) {
 	l.engines.slots = make(chan struct{}, l.Threads)
 	l.toolkit = sync.OnceValues(func() (*cuda.Toolkit, error) { return cuda.Find(l.CUDAPath) })
 	l.libdevice = sync.OnceValues(l.openLibdevice)
+	l.runtime = sync.OnceValues(l.openRuntime)
 	return l, nil
 }
 

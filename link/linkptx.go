@@ -61,7 +61,7 @@ func (p *program) join(inputs []ptx.Input) (err error) {
 	options := ptx.LinkOptions{
 		Target:         p.arch.Real().String(),
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
-		Roots:          p.usedByCubins(),
+		Roots:          p.usedByMachineCode(),
 		Inline:         inlineWrappers,
 		Hide:           func(string) bool { return true },
 	}

@@ -52,7 +52,7 @@ type module struct {
 
 	bitcode *ir.Module
 	ptx     *ptx.Module
-	cubin   *cubin
+	machine *machineCode
 	helper  *repair.Replacement
 	packed  bool // the bitcode was a RUST_OBJECT payload
 }

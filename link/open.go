@@ -37,6 +37,7 @@ func (l *linker) open(ctx context.Context) error {
 	for _, input := range l.Inputs {
 		errs = append(errs, o.input(ctx, input))
 	}
+	l.room.Store(l.MaxUnpacked - o.unpacked)
 	if l.Reproduce != "" {
 		errs = append(errs, l.writeReproducer())
 	}
@@ -48,7 +49,11 @@ func (l *linker) open(ctx context.Context) error {
 
 func (o *opener) input(ctx context.Context, input Input) error {
 	path, err := o.locate(input)
-	if err != nil {
+	if err != nil && o.Emit.isHost() {
+		// Build systems give a device link the host's libraries too.
+		o.say("ignoring -l" + input.Path + ", which is not a static library in a -L folder")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	// Build systems repeat archives for linkers that care about their order.
@@ -62,10 +67,10 @@ func (o *opener) input(ctx context.Context, input Input) error {
 	if err != nil {
 		return err
 	}
-	before := len(o.modules)
+	before := len(o.modules) + o.found
 	o.host = nil
 	err = o.contents(ctx, origin{file: path, whole: input.WholeArchive, searched: input.Library}, data, filepath.Dir(path), 0)
-	if o.host != nil && len(o.modules) == before {
+	if o.host != nil && len(o.modules)+o.found == before {
 		o.hostOnly = append(o.hostOnly, o.host)
 	}
 	return err

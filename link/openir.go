@@ -55,8 +55,13 @@ func (l *linker) tooLarge(where origin) *Error {
 
 // foundHostCode notes code that is not for a GPU. It is an error if its input has no other.
 func (o *opener) foundHostCode(where origin, what string) {
-	if o.host == nil {
-		o.host = &Error{Message: fmt.Sprintf("%s: this is %s, not code for a 64-bit NVIDIA GPU", where, what), Help: helpBuildForGPU}
+	e := &Error{Message: fmt.Sprintf("%s: this is %s, not code for a 64-bit NVIDIA GPU", where, what), Help: helpBuildForGPU}
+	if o.Emit.isHost() && !where.searched {
+		// It is host bitcode, which may hide device code and cannot be indexed.
+		e.Help = "compile it without -flto, or give it to the host linker alone"
+		o.hostOnly = append(o.hostOnly, e)
+	} else if o.host == nil && !o.Emit.isHost() {
+		o.host = e
 	}
 }
 

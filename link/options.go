@@ -54,6 +54,8 @@ type Options struct {
 	LLVM string
 	// CUDAPath is a CUDA toolkit to use in place of searching.
 	CUDAPath string
+	// CUDARuntime is the one that Result.LinkFlags names. It defaults to StaticRuntime.
+	CUDARuntime Runtime
 	// NoLibdevice takes maths functions from the inputs even if a toolkit is installed.
 	NoLibdevice bool
 	// Threads bounds the work done at once. It defaults to the number of CPUs,
@@ -114,11 +116,31 @@ const (
 	LLVMText Format = "ll"
 	Cubin    Format = "cubin"
 	Fatbin   Format = "fatbin"
+	// Object is the device-link object for the host objects among the inputs.
+	Object Format = "object"
+	// StaticLib is an archive of those objects and that one.
+	StaticLib Format = "staticlib"
 )
 
-var formats = []Format{PTX, Bitcode, LLVMText, Cubin, Fatbin}
+// A Runtime is a way for a program to link the CUDA runtime.
+type Runtime string
+
+// The ways, as nvcc's -cudart names them.
+const (
+	StaticRuntime Runtime = "static"
+	SharedRuntime Runtime = "shared"
+	NoRuntime     Runtime = "none"
+)
+
+var formats = []Format{PTX, Bitcode, LLVMText, Cubin, Fatbin, Object, StaticLib}
 
 func formatOf(output string) Format {
+	switch filepath.Ext(output) {
+	case ".o":
+		return Object
+	case ".a":
+		return StaticLib
+	}
 	if f := Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(output), "."))); slices.Contains(formats, f) {
 		return f
 	}
@@ -159,6 +181,7 @@ const (
 // complete fills in the defaults, and checks what needs no input to check.
 func (o *Options) complete() error {
 	o.Emit = cmp.Or(o.Emit, formatOf(o.Output))
+	o.CUDARuntime = cmp.Or(o.CUDARuntime, StaticRuntime)
 	o.Optimize = cmp.Or(o.Optimize, O3)
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	o.MaxUnpacked = cmp.Or(o.MaxUnpacked, DefaultMaxUnpacked)
@@ -179,6 +202,10 @@ func (o *Options) complete() error {
 		return usage("unknown optimisation level: -O"+string(o.Optimize), "use -O0, -O1, -O2, -O3, -Os or -Oz")
 	case o.Engine != "" && o.Engine != LibraryEngine && o.Engine != ToolsEngine:
 		return usage("unknown engine: "+string(o.Engine), "--engine takes library or tools")
+	case !slices.Contains([]Runtime{StaticRuntime, SharedRuntime, NoRuntime}, o.CUDARuntime):
+		return usage("unknown CUDA runtime: "+string(o.CUDARuntime), "--cudart takes static, shared or none")
+	case o.Emit.isHost() && (o.Relocatable || o.AllowUndefined):
+		return usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --emit cubin")
 	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0:
 		return usage("a count or a limit is negative", "give --threads, --max-unpacked and --max-nesting a positive number")
 	case o.Report && o.Emit.isIR():

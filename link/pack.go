@@ -21,6 +21,11 @@ func (l *linker) pack(ctx context.Context) (err error) {
 			flags = append(flags, "--device-c")
 		}
 		l.result.Data, err = l.packFatbin(ctx, flags...)
+	case Object, StaticLib:
+		var fatbin []byte
+		if fatbin, err = l.packFatbin(ctx); err == nil {
+			err = l.packHost(fatbin)
+		}
 	default:
 		l.result.Data = l.programs[0].text
 	}
@@ -72,7 +77,7 @@ func (l *linker) forwardProgram() *program {
 		return nil
 	}
 	for _, p := range slices.Backward(l.programs) {
-		if p.arch.Suffix != 'a' && p.nvlinkArgs == nil && len(p.cubins()) == 0 {
+		if p.arch.Suffix != 'a' && len(p.machineModules()) == 0 {
 			return p
 		}
 	}

@@ -41,7 +41,7 @@ func (p *program) describeKernel(name string) (spills, cooperative string) {
 	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
 		stores += p.usage.bySymbol[queue[0]].SpillStores
 		at, known := p.table.winners[queue[0]]
-		opaque = opaque || known && at.module.cubin != nil && at.symbol().kind != variable
+		opaque = opaque || known && at.module.machine != nil && at.symbol().kind != variable
 		if p.ptx == nil || p.ptx.Lookup(queue[0]) == nil {
 			continue
 		}

@@ -31,15 +31,17 @@ type program struct {
 	scanned  int                    // how many of live have had their uses followed
 	stems    map[string]place       // see nearMiss
 	debug    bool
+	// opaque is set if some module's symbols are unknown, so that only nvlink can tell what is used.
+	opaque        bool
+	runtimeModule *module // cudadevrt, if it may be needed
 
 	compiled [][]byte // LLVM's output, in parts
 	// text is the linked PTX or IR. It is nil in a dry run, and if all the code is machine code.
 	text []byte
 	ptx  *ptx.Module // text parsed, if it has been: see parsed
 
-	nvlinkArgs []string // files and flags that the inputs call for; not nil means that nvlink must run
-	cubin      []byte
-	usage      kernelUsage
+	cubin []byte
+	usage kernelUsage
 }
 
 // A place is a symbol of a module.
@@ -64,6 +66,7 @@ type definition struct {
 	foreign bool
 	// supplied is set for an extern that the driver or LLVM defines.
 	supplied bool
+	data     bool // an extern that is declared as a variable
 }
 
 // A reference is the use of a symbol by a definition in the same module.
@@ -119,7 +122,7 @@ func (p *program) reachRoots() error {
 	}
 	kernels := p.definitionsWhere(func(_ *module, s *symbol) bool { return s.kind == kernel })
 	roots = slices.Concat(roots, kernels, p.definitionsWhere(func(m *module, s *symbol) bool { return m.whole && s.binding >= weak }))
-	if p.Relocatable || len(kernels) == 0 && len(p.Exports) == 0 {
+	if p.Relocatable || len(kernels) == 0 && len(p.Exports) == 0 || p.opaque {
 		roots = append(roots, p.libraryRoots()...)
 	}
 	slices.SortStableFunc(roots, func(a, b place) int { return cmp.Compare(a.symbol().name, b.symbol().name) })
@@ -280,7 +283,7 @@ func (p *program) bind(at place, from *definition) (*definition, error) {
 		return p.reach(winner, from), nil
 	}
 	d := p.extern(s.name, from)
-	d.supplied = d.supplied || at.isDynamicShared()
+	d.supplied, d.data = d.supplied || at.isDynamicShared(), s.kind == variable
 	return d, nil
 }
 

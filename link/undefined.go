@@ -30,7 +30,7 @@ func (at place) isDynamicShared() bool {
 
 // missing returns the externs that nothing will define.
 func (p *program) missing() []*definition {
-	return slices.DeleteFunc(slices.Clone(p.externs), func(d *definition) bool { return d.supplied })
+	return slices.DeleteFunc(slices.Clone(p.externs), func(d *definition) bool { return d.supplied || p.opaque })
 }
 
 // canDeferUndefined reports whether to compile before judging what is missing.
@@ -65,7 +65,7 @@ func (p *program) undefinedError(d *definition, users []*definition) *Error {
 	e := &Error{Message: "undefined symbol: " + d.String()}
 	for _, user := range users {
 		verb := "called by"
-		if user.symbol().kind == variable || d.taken && !d.foreign {
+		if user.symbol().kind == variable || d.data || d.taken && !d.foreign {
 			verb = "used by"
 		}
 		e.Notes = append(e.Notes, fmt.Sprintf("%s  %s (%s)", verb, user, user.module.short()))
@@ -91,6 +91,9 @@ func (d *definition) reachedFrom() []string {
 
 // suggest gives an error about an undefined symbol its likely cause and its fix.
 func (p *program) suggest(e *Error, d *definition) {
+	if p.suggestNative(e, d.name) {
+		return
+	}
 	plain := d.String()
 	switch near, found := p.nearMiss(d.name); {
 	case !found && p.explainWrapper(e, d.name):
@@ -111,6 +114,9 @@ func (p *program) suggest(e *Error, d *definition) {
 		e.Help = "define a #[global_allocator], and link through rustc, which generates this function"
 	case strings.HasPrefix(strings.TrimLeft(plain, "<"), "core::") || strings.Contains(plain, " as core::"):
 		e.Help = "add the rlibs of core and compiler_builtins that the crate was built with, or use --allow-undefined"
+	case p.suspectComplete(e):
+	case p.Emit.isHost():
+		e.Help = "add the object or library that defines it to the device link"
 	default:
 		e.Help = "add the file that defines it, or use --allow-undefined to leave it for a later link"
 	}

@@ -43,14 +43,21 @@ func runLink(c *cobra.Command, flags *linkFlags) error {
 	}
 	toStdout := options.Output == "-"
 	if toStdout {
-		options.Output, options.Log = "", c.ErrOrStderr()
+		options.Output = ""
 	}
+	if toStdout || flags.printLinkFlags {
+		options.Log = c.ErrOrStderr()
+	}
+	flags.sayIgnored(options.Log)
 	result, err := link.Run(c.Context(), options)
 	if err != nil {
 		return err
 	}
 	for _, w := range result.Warnings {
 		_, _ = fmt.Fprintln(c.ErrOrStderr(), "ptxlink: warning:", w)
+	}
+	if flags.printLinkFlags {
+		return printLinkFlags(c.OutOrStdout(), result.LinkFlags)
 	}
 	if toStdout {
 		_, err = c.OutOrStdout().Write(result.Data)
@@ -64,6 +71,9 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 		return err
 	}
 	f.set = c.Flags()
+	if args, f.ignored, err = translateNVCC(args, f.takesValue); err != nil {
+		return usageError(c, err.Error())
+	}
 	if err := f.set.Parse(withLongToolFlags(args)); err != nil {
 		return usageError(c, err.Error())
 	}
@@ -80,6 +90,8 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 	switch {
 	case !slices.Contains([]string{"", "nvptx64-nvidia-cuda"}, f.target):
 		return &link.Error{Message: "cannot link for the target " + f.target, Help: "set ptxlink as the linker of nvptx64-nvidia-cuda only", Usage: true}
+	case f.printLinkFlags:
+		return f.checkPrintLinkFlags()
 	case f.Output == "" && len(f.Inputs) > 0:
 		return &link.Error{Message: "no output file", Help: "name one with -o, or use -o - for standard output", Usage: true}
 	}

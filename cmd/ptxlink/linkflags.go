@@ -9,7 +9,9 @@ import (
 // linkFlags is the link command's command line.
 type linkFlags struct {
 	link.Options
-	target string
+	target         string
+	printLinkFlags bool
+	ignored        []string // nvcc's flags that have no bearing on a link
 
 	set   *pflag.FlagSet
 	taken int  // how many of the set's plain arguments are in Inputs
@@ -22,7 +24,7 @@ const besideOutput = "OUT.temps"
 func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.SortFlags = false
 	set.StringVarP(&f.Output, "output", "o", "", "write to `FILE`, or to standard output for -")
-	set.StringVar((*string)(&f.Emit), "emit", "", "output `FORMAT`: ptx, cubin, fatbin, bc or ll (default: from the output's extension, else ptx)")
+	set.StringVar((*string)(&f.Emit), "emit", "", "output `FORMAT`: ptx, cubin, fatbin, object, staticlib, bc or ll (default: from the output's extension, else ptx)")
 	set.StringSliceVar(&f.Archs, "arch", nil, "link for `ARCH`, such as sm_90, or native; a fatbin takes several (default: rustc's, else the highest among the inputs)")
 	set.StringVarP((*string)(&f.Optimize), "optimize", "O", "", "optimisation `LEVEL`: 0, 1, 2, 3, s or z (default 3)")
 	set.BoolVarP(&f.Debug, "debug", "g", false, "keep debug information, if the kernels have any")
@@ -43,6 +45,8 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.StringVar((*string)(&f.Engine), "engine", "", "run LLVM as a `KIND`: library or tools (default: library if it loads)")
 	set.StringVar(&f.LLVM, "llvm", "", "use the libLLVM, tools folder or prefix at `PATH`")
 	set.StringVar(&f.CUDAPath, "cuda-path", "", "use the CUDA toolkit in `DIR`")
+	set.BoolVar(&f.printLinkFlags, "print-link-flags", false, "print what the host linker needs after an object or a staticlib")
+	set.StringVar((*string)(&f.CUDARuntime), "cudart", "", "the `KIND` of CUDA runtime in those flags: static, shared or none (default static)")
 	set.BoolVar(&f.NoLibdevice, "no-libdevice", false, "take maths from the inputs, even if CUDA is installed")
 	set.IntVarP(&f.Threads, "threads", "j", 0, "do at most `N` things at once (default: one for each CPU)")
 	set.Int64Var(&f.MaxUnpacked, "max-unpacked", link.DefaultMaxUnpacked, "refuse inputs that unpack to more than `BYTES`")

@@ -39,7 +39,15 @@ type Object struct {
 	Anchored bool
 	// Defines are the host symbols for an archive's index.
 	Defines []string
+	// CXXLibrary is the C++ library that it calls, as -l names it, or empty.
+	CXXLibrary string
 }
+
+// The C++ libraries.
+const (
+	LibStdCXX = "stdc++"
+	LibCXX    = "c++"
+)
 
 // A Record is clang's description of a kernel or variable: its host address,
 // its name and its size, in three words.
@@ -75,9 +83,23 @@ func Read(f *object.ELF) (*Object, error) {
 			o.Modules = append(o.Modules, string(id))
 		case bytes.HasPrefix(s.Name, []byte(anchorPrefix)):
 			o.Anchored = true
+		case bytes.Contains(s.Name, []byte("St3__1")):
+			o.CXXLibrary = LibCXX
+		case o.CXXLibrary == "" && isCXXRuntime(s.Name):
+			o.CXXLibrary = LibStdCXX
 		}
 	}
 	return o, nil
+}
+
+// isCXXRuntime knows guards, exceptions, new, delete and the std namespace.
+func isCXXRuntime(name []byte) bool {
+	for _, prefix := range [...]string{"__cxa_guard", "__cxa_throw", "__cxa_pure", "__gxx_", "_Zn", "_Zd", "_ZS", "_ZNS", "_ZNKS", "_ZTVN10__cxxabi"} {
+		if bytes.HasPrefix(name, []byte(prefix)) {
+			return true
+		}
+	}
+	return false
 }
 
 // The flags of an offloading entry.

@@ -144,7 +144,10 @@ func (f *ELF) SectionAt(i int) Section {
 // Sections yields the sections in order, without the null one.
 func (f *ELF) Sections() iter.Seq[Section] {
 	return func(yield func(Section) bool) {
-		for i := 1; i < f.NumSections() && yield(f.SectionAt(i)); i++ {
+		for i := 1; i < f.NumSections(); i++ {
+			if !yield(f.SectionAt(i)) {
+				return
+			}
 		}
 	}
 }

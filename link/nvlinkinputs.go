@@ -1,0 +1,74 @@
+package link
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// machineModules returns the modules to hand to nvlink. It settles weak
+// definitions itself, and drops the functions that nothing reaches.
+func (p *program) machineModules() []*module {
+	return slices.DeleteFunc(slices.Clone(p.modules), func(m *module) bool {
+		// LTO IR may call anything, and cudadevrt is linked in case it does.
+		return m.machine == nil || m.lazy && !p.isLinked[m] && (!p.opaque || m != p.runtimeModule)
+	})
+}
+
+// usedByMachineCode returns the names in the PTX that nvlink must be able to see.
+func (p *program) usedByMachineCode() (names []string) {
+	for _, user := range p.live {
+		if user.module.machine == nil {
+			continue
+		}
+		for _, d := range user.uses {
+			if d.module != nil && d.module.machine == nil {
+				names = append(names, d.output)
+			}
+		}
+	}
+	return names
+}
+
+// nvlinkInputs writes the machine code to loose files, since nvlink passes over
+// an archive's cubins in silence. It also returns the flags that they need.
+func (p *program) nvlinkInputs(modules []*module) (files, flags []string, err error) {
+	lto, written := false, map[*byte]bool{}
+	for _, m := range modules {
+		if m.machine.finished != "" {
+			return nil, nil, alreadyLinked(m.origin)
+		}
+		// An object from ld -r holds several modules, and nvlink takes them all.
+		if start := &m.machine.data[0]; !written[start] {
+			written[start] = true
+			path, err := p.runner.WriteFile(fmt.Sprintf("%s.%d.%s%s", p.arch, len(files), m.stem(), m.machine.extension), m.machine.data)
+			if err != nil {
+				return nil, nil, err
+			}
+			files, lto = append(files, path), lto || m.machine.lto
+		}
+	}
+	if lto {
+		toolkit, err := p.toolkit()
+		if err != nil {
+			return nil, nil, err
+		}
+		libdevice, err := toolkit.Libdevice()
+		if err != nil {
+			return nil, nil, err
+		}
+		flags = []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice)), "--disable-infos"}
+	}
+	return files, flags, nil
+}
+
+// baseName returns the name of the member, or else of the file, without folders.
+func (o origin) baseName() string {
+	if o.member == "" {
+		return filepath.Base(o.file)
+	}
+	return filepath.Base(o.member)
+}
+
+func (o origin) stem() string { return strings.TrimSuffix(o.baseName(), filepath.Ext(o.baseName())) }
