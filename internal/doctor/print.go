@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/llvm"
 	"github.com/ptxlink/ptxlink/internal/text"
 )
 
@@ -40,6 +41,9 @@ func (pr Printer) Machine(t Tools, p Platform) {
 			parts = "tools"
 		} else if !in.HasTools() {
 			parts = "library"
+		}
+		if in.Version < llvm.OldestVersion {
+			parts = "too old to use"
 		}
 		llvms = append(llvms, fmt.Sprintf("%d (%s), %s", in.Version, parts, in.Path()))
 	}

@@ -116,7 +116,11 @@ func kindCell(it *Item) string {
 	return cell
 }
 
+// targetCell leaves a container's architectures to its members' rows.
 func targetCell(it *Item) string {
+	if len(it.Members) > 0 {
+		return it.Target
+	}
 	return strings.TrimSpace(it.Target + " " + strings.Join(it.Archs, ","))
 }
 

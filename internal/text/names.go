@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -43,7 +44,8 @@ const (
 // cut at 4 KiB. Any other name comes back unchanged. The result may still need
 // [Printable].
 func Demangle(name string) (plain string) {
-	if len(name) > maxMangled || !strings.HasPrefix(name, "_Z") && !strings.HasPrefix(name, "_R") {
+	mangled := withoutUnitPrefix(name)
+	if len(name) > maxMangled || !strings.HasPrefix(mangled, "_Z") && !strings.HasPrefix(mangled, "_R") {
 		return name
 	}
 	defer func() {
@@ -52,10 +54,21 @@ func Demangle(name string) (plain string) {
 			plain = name
 		}
 	}()
-	for _, spelling := range spellings(name) {
+	for _, spelling := range spellings(mangled) {
 		if plain, err := demangle.ToString(spelling, demangle.MaxLength(maxDemangledLog)); err == nil && plain != "" {
 			return plain
 		}
+	}
+	return name
+}
+
+// withoutUnitPrefix removes what nvcc puts before the name of a static symbol in
+// relocatable code: "__nv_static_", a length, "_", that much text, and "_".
+func withoutUnitPrefix(name string) string {
+	rest, ok := strings.CutPrefix(name, "__nv_static_")
+	digits, rest, _ := strings.Cut(rest, "_")
+	if n, err := strconv.Atoi(digits); ok && err == nil && 0 <= n && n < len(rest) {
+		return rest[n+1:]
 	}
 	return name
 }

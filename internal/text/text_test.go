@@ -66,6 +66,7 @@ func TestPrintable(t *testing.T) {
 func TestDemangle(t *testing.T) {
 	for in, want := range map[string]string{
 		"saxpy":                                 "saxpy",
+		"__nv_static_5__a_cu__Z1fi":             "f(int)",
 		"_Zebra":                                "_Zebra",
 		"_Z6mysqrtd":                            "mysqrt(double)",
 		"_ZN7physics4step17h0123456789abcdefE":  "physics::step",
