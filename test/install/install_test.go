@@ -1,0 +1,121 @@
+//go:build unix
+
+// Package install_test uses ptxlink from outside the checkout, installed in each
+// way that the README offers. It reaches no network.
+package install_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/ptxtest"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+)
+
+const (
+	module  = "github.com/ptxlink/ptxlink"
+	version = "v0.0.1"
+)
+
+func runIn(t *testing.T, dir string, env []string, program string, args ...string) string {
+	t.Helper()
+	cmd := testenv.Command(t, program, args...)
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, env...)
+	return testenv.Output(t, cmd)
+}
+
+func checkKernel(t *testing.T, path, kernel string) {
+	t.Helper()
+	text := testenv.ReadFile(t, path)
+	if ptxtest.Parse(t, text).Lookup(kernel) == nil {
+		t.Errorf("%s has no kernel %s", path, kernel)
+	}
+	ptxtest.Assemble(t, text)
+}
+
+// checkInstalled builds a copy of the cargo example with the ptxlink in bin.
+func checkInstalled(t *testing.T, bin string) {
+	t.Helper()
+	if got := testenv.Run(t, filepath.Join(bin, "ptxlink"), "--version"); got != "ptxlink version "+version+"\n" {
+		t.Errorf("--version prints %q", got)
+	}
+	rust, project := testenv.Rust(t), t.TempDir()
+	for _, name := range []string{"Cargo.toml", "Cargo.lock", ".cargo", "src"} {
+		testenv.Run(t, "cp", "-R", filepath.Join(testenv.Root(t), "examples", "saxpy", name), project)
+	}
+	env := []string{"PATH=" + bin + ":" + filepath.Dir(rust.Rustc) + ":/usr/bin:/bin", "CARGO_ENCODED_RUSTFLAGS=--sysroot=" + rust.Sysroot}
+	runIn(t, project, env, rust.Cargo, "build", "--release", "--offline", "--target-dir", "target")
+	checkKernel(t, filepath.Join(project, "target", toolchain.Target, "release", "saxpy.ptx"), "saxpy")
+}
+
+func TestReleaseArchive(t *testing.T) {
+	dist := t.TempDir()
+	runIn(t, dist, []string{"DIST=" + dist, "VERSION=" + version}, filepath.Join(testenv.Root(t), "scripts", "dist"), runtime.GOOS+"/"+runtime.GOARCH)
+	name := fmt.Sprintf("ptxlink-%s-%s-%s", version, runtime.GOOS, runtime.GOARCH)
+	sum := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(testenv.ReadFile(t, dist, name+".tar.gz")), name)
+	if got := string(testenv.ReadFile(t, dist, "SHA256SUMS")); got != sum {
+		t.Errorf("SHA256SUMS holds %q, want %q", got, sum)
+	}
+	runIn(t, dist, nil, "tar", "xzf", name+".tar.gz")
+	for file, want := range map[string]string{
+		"LICENSE": "MIT", "THIRD-PARTY-LICENSES": "spf13/cobra", "completions/ptxlink.bash": "ptxlink", "completions/_ptxlink": "#compdef",
+	} {
+		if !bytes.Contains(testenv.ReadFile(t, dist, name, file), []byte(want)) {
+			t.Errorf("%s does not mention %s", file, want)
+		}
+	}
+	checkInstalled(t, filepath.Join(dist, name))
+}
+
+// publish commits the working tree to a new repository, and returns an environment
+// in which Go fetches the module from there, and all else from the module cache.
+func publish(t *testing.T) []string {
+	t.Helper()
+	git, repository := testenv.Program(t, "git"), t.TempDir()
+	env := []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_ALLOW_PROTOCOL=file"}
+	runIn(t, repository, env, git, "init", "-q")
+	for _, args := range [][]string{
+		{"--work-tree", testenv.Root(t), "add", "-A"},
+		{"-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "Release"},
+		{"tag", version},
+	} {
+		runIn(t, repository, env, git, args...)
+	}
+	downloads := filepath.Join(strings.TrimSpace(testenv.Run(t, "go", "env", "GOMODCACHE")), "cache", "download")
+	return append(env,
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
+		"GOPROXY=file://"+downloads, "GOPRIVATE="+module, "GONOPROXY="+module, "GOSUMDB=off", "GOWORK=off", "GOTOOLCHAIN=local",
+		"GOMODCACHE="+t.TempDir(), "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0",
+	)
+}
+
+func TestGoModule(t *testing.T) {
+	env := publish(t)
+	t.Run("go install", func(t *testing.T) {
+		bin := t.TempDir()
+		runIn(t, bin, append(env, "GOBIN="+bin), "go", "install", module+"/cmd/ptxlink@"+version)
+		checkInstalled(t, bin)
+	})
+	t.Run("library", func(t *testing.T) {
+		dir, source := t.TempDir(), testenv.ReadFile(t, "testdata", "main.go")
+		if lines := bytes.Count(source, []byte("\n")); lines >= 20 {
+			t.Errorf("the program has %d lines", lines)
+		}
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, "main.go"), source, 0o666))
+		rlib := testenv.CompileRust(t, testenv.Crate{Type: "rlib", Source: `#![no_std]
+			#![feature(abi_ptx)]
+			#[unsafe(no_mangle)]
+			pub unsafe extern "ptx-kernel" fn answer(p: *mut u32) { unsafe { *p = 42 } }`})
+		runIn(t, dir, env, "go", "mod", "init", "example.com/user")
+		runIn(t, dir, env, "go", "get", module+"/link@"+version)
+		runIn(t, dir, env, "go", "run", ".", rlib.Path, "answer.ptx")
+		checkKernel(t, filepath.Join(dir, "answer.ptx"), "answer")
+	})
+}
