@@ -1,9 +1,12 @@
 package link
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
@@ -93,7 +96,21 @@ func (a *assembler) ptxas(ctx context.Context, relocatable bool) (string, error)
 	}
 	log, err := a.toolkit.Ptxas(ctx, a.runner, a.target, input, output, slices.Concat(flags, a.reportFlags(), a.PtxasArgs)...)
 	a.record(log, a.PtxasArgs)
-	return output, toolError("cannot assemble the linked PTX for "+a.target.String(), err)
+	return output, a.ptxasError(err, log)
+}
+
+// ptxasError adds the first line that ptxas cites, since its file will be gone.
+func (a *assembler) ptxasError(err error, log string) error {
+	err = toolError("cannot assemble the linked PTX for "+a.target.String(), err)
+	e, ok := errors.AsType[*Error](err)
+	_, cited, _ := strings.Cut(log, ".ptx, line ")
+	cited, _, _ = strings.Cut(cited, ";")
+	if number, _ := strconv.Atoi(cited); ok && number > 0 {
+		if lines := bytes.SplitN(a.text, []byte("\n"), number+1); number <= len(lines) {
+			e.Notes = append(e.Notes, fmt.Sprintf("line %d is  %.200s", number, bytes.Join(bytes.Fields(lines[number-1]), []byte(" "))))
+		}
+	}
+	return err
 }
 
 // ptxasFlags returns what the PTX itself calls for.

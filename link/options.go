@@ -208,6 +208,8 @@ func (o *Options) complete() error {
 		return usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --emit cubin")
 	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0:
 		return usage("a count or a limit is negative", "give --threads, --max-unpacked and --max-nesting a positive number")
+	case o.AllowUndefined && !o.Relocatable && o.Emit.isMachineCode():
+		return usage("machine code that is ready to load cannot have undefined symbols", "use --relocatable in place of --allow-undefined, and link the output again")
 	case o.Report && o.Emit.isIR():
 		return usage("--report measures machine code, and this link makes LLVM IR", "drop --report, or use --emit ptx")
 	case o.Map != "" && o.Emit.isIR():

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ import (
 func (l *linker) needToolkit(why string) (*cuda.Toolkit, error) {
 	toolkit, err := l.toolkit()
 	if err != nil {
-		message, _, _ := strings.Cut(err.Error(), "; ")
-		return nil, &Error{Message: message, Notes: []string{why}, Help: cuda.InstallHelp}
+		message, help, _ := strings.Cut(err.Error(), "; ")
+		return nil, &Error{Message: message, Notes: []string{why}, Help: cmp.Or(help, cuda.InstallHelp)}
 	}
 	return toolkit, nil
 }

@@ -117,6 +117,8 @@ func (p *program) suggest(e *Error, d *definition) {
 	case p.suspectComplete(e):
 	case p.Emit.isHost():
 		e.Help = "add the object or library that defines it to the device link"
+	case p.Emit.isMachineCode():
+		e.Help = "add the file that defines it, or use --relocatable to leave it for a later link"
 	default:
 		e.Help = "add the file that defines it, or use --allow-undefined to leave it for a later link"
 	}
