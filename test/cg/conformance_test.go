@@ -1,0 +1,126 @@
+package cg
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/driver"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/wrappers"
+)
+
+// checks names the kernels of conformance.cu. Each has a twin in conformance.rs.
+var checks = []string{"grid", "cluster", "block", "tile1", "tile2", "tile4", "tile8", "tile16", "tile32", "coalesced", "gathering"}
+
+func compileCheck(t *testing.T, name string) *testenv.Build {
+	t.Helper()
+	macro := name + "!();"
+	if size, ok := strings.CutPrefix(name, "tile"); ok {
+		macro = "tile!(" + size + ");"
+	}
+	crate := testenv.Crate{Name: name, Source: source(t, "conformance.rs") + macro}
+	if name == "gathering" {
+		crate.Flags = []string{"-Zmir-enable-passes=-JumpThreading"} // as the manual says
+	}
+	return compileRust(t, crate)
+}
+
+// TestChecksReachEveryWrapper keeps TestGPUWrappersMatchCUDA honest.
+func TestChecksReachEveryWrapper(t *testing.T) {
+	call := regexp.MustCompile(`call [^@\n]*@(\w+)\(`)
+	copies := map[string]int{} // the most calls that any one check has
+	for _, name := range checks {
+		calls := map[string]int{}
+		ir := testenv.Run(t, testenv.LLVM(t, "llvm-dis"), compileCheck(t, name).Objects[0], "-o", "-")
+		for _, match := range call.FindAllStringSubmatch(ir, -1) {
+			calls[match[1]]++
+			copies[match[1]] = max(copies[match[1]], calls[match[1]])
+		}
+		if name == "gathering" && calls["cg_coalesced_threads"] != 1 {
+			t.Errorf("with the manual's flag, rustc makes %d calls of cg_coalesced_threads", calls["cg_coalesced_threads"])
+		}
+	}
+	copied := 0
+	for _, f := range wrappers.Functions() {
+		if copies[f.Name] == 0 {
+			t.Errorf("no check calls %s", f.Name)
+		} else if copies[f.Name] > 1 {
+			copied++
+		}
+	}
+	t.Logf("rustc copied the calls of %d of %d functions", copied, len(wrappers.Functions()))
+	if copied < len(wrappers.Functions())*9/10 {
+		t.Error("the checks no longer provoke rustc to copy calls")
+	}
+}
+
+// Three dimensions, none alike, so that no two queries agree by chance.
+var checkLaunch = driver.Launch{Grid: driver.Dim{X: 4, Y: 6, Z: 3}, Block: driver.Dim{X: 8, Y: 4, Z: 5}}
+
+const (
+	checkThreads = 4 * 6 * 3 * 8 * 4 * 5
+	checkResults = 160 // more than any thread records
+)
+
+func TestGPUWrappersMatchCUDA(t *testing.T) {
+	dir := testenv.Stored(t, "checks", func(dir string) {
+		writeFile(t, filepath.Join(dir, "cuda.cubin"), testenv.ReadFile(t, compileCUDA(t, "conformance.cu", "-cubin")))
+		for _, name := range checks {
+			path := filepath.Join(dir, name+".ptx")
+			text := link(t, compileCheck(t, name), path)
+			if found := regexp.MustCompile(`\.func[^{;]*\bcg_\w+\(|\.aligned|\bbar\.sync`).Find(text); found != nil {
+				t.Errorf("%s: the PTX has %q", name, found)
+			}
+			if name == "cluster" {
+				// Rust cannot say what __cluster_dims__ does.
+				writeFile(t, path, regexp.MustCompile(`\.entry [^{]*`).ReplaceAll(text, []byte("$0.explicitcluster .reqnctapercluster 2, 2, 1\n")))
+			}
+		}
+	})
+	gpu := hopper(t)
+	for _, name := range checks {
+		t.Run(name, func(t *testing.T) {
+			launch := checkLaunch
+			launch.Cooperative = name == "grid"
+			want := runCheck(t, gpu, loadKernel(t, gpu, filepath.Join(dir, "cuda.cubin"), name), launch, 0)
+			rust := loadKernel(t, gpu, filepath.Join(dir, name+".ptx"), "check")
+			for _, divergence := range []uint64{0, 1 << 5} {
+				compareResults(t, divergence, runCheck(t, gpu, rust, launch, divergence), want)
+			}
+		})
+	}
+}
+
+func runCheck(t *testing.T, gpu *driver.Context, k *driver.Kernel, launch driver.Launch, divergence uint64) []uint64 {
+	t.Helper()
+	random, seeds := rand.New(rand.NewPCG(1, 2)), make([]uint64, checkThreads)
+	for i := range seeds {
+		seeds[i] = random.Uint64()
+	}
+	out := upload(t, gpu, make([]uint64, checkThreads*checkResults))
+	mail := upload(t, gpu, make([]uint64, checkThreads*2))
+	testenv.Check(t, k.Run(launch, out.Addr, mail.Addr, upload(t, gpu, seeds).Addr, divergence))
+	return download[uint64](t, out)
+}
+
+func compareResults(t *testing.T, divergence uint64, got, want []uint64) {
+	t.Helper()
+	recorded := 0
+	for result := range checkResults {
+		for i := result * checkThreads; i < (result+1)*checkThreads; i++ {
+			if want[i] != 0 {
+				recorded = result + 1
+			}
+			if got[i] != want[i] {
+				t.Errorf("divergence %#x, result %d, thread %d: Rust has %#x, C++ %#x", divergence, result, i%checkThreads, got[i], want[i])
+				break
+			}
+		}
+	}
+	if recorded == 0 || recorded == checkResults {
+		t.Errorf("the C++ kernel recorded %d results a thread", recorded)
+	}
+}
