@@ -105,9 +105,12 @@ func assemble(t *testing.T, path string) {
 	ptxas := testenv.CUDATool(t, "ptxas")
 	info, err := os.Stat(ptxas)
 	testenv.Check(t, err)
-	key := fmt.Sprint(ptxas, info.ModTime(), string(testenv.ReadFile(t, path)))
-	_, err = toolchain.Cached(filepath.Join("assembled", "ptx"), key, func(string) error {
-		_, err := toolchain.Output(testenv.Command(t, ptxas, "-arch", "sm_90", "-o", path+".cubin", path))
+	text, args := string(testenv.ReadFile(t, path)), []string{"-arch", "sm_90", "-o", path + ".cubin", path}
+	if len(text) > 250_000 {
+		args = append(args, "-O0") // optimising this much can take ptxas a minute
+	}
+	_, err = toolchain.Cached(filepath.Join("assembled", "ptx"), fmt.Sprint(ptxas, info.ModTime(), text), func(string) error {
+		_, err := toolchain.Output(testenv.Command(t, ptxas, args...))
 		return err
 	})
 	testenv.Check(t, err)
