@@ -90,7 +90,7 @@ func (l *linker) packHost(fatbin []byte) error {
 // linkedRuntime returns cudadevrt's host object if any architecture links it.
 func (l *linker) linkedRuntime() []*hostObject {
 	for _, p := range l.programs {
-		if p.runtimeModule != nil && slices.Contains(p.machineModules(), p.runtimeModule) {
+		if p.linksRuntime() {
 			u, _ := l.runtime() // it has been opened
 			return []*hostObject{u.host}
 		}

@@ -48,6 +48,18 @@ func (p *program) withRuntime(modules []*module) ([]*module, error) {
 	return append(modules, &m), nil
 }
 
+// linksRuntime reports whether cudadevrt is in p's cubin.
+func (p *program) linksRuntime() bool {
+	if p.runtimeModule == nil || p.isLinked[p.runtimeModule] || !p.opaque {
+		return p.isLinked[p.runtimeModule]
+	}
+	// nvlink has decided.
+	linked, err := fatbin.ParseCubin(p.cubin)
+	return err != nil || slices.ContainsFunc(linked.Symbols, func(s fatbin.Symbol) bool {
+		return s.Defined && p.table.winners[s.Name].module == p.runtimeModule
+	})
+}
+
 func (m *module) mayCallRuntime() bool {
 	return slices.ContainsFunc(m.symbols, func(s symbol) bool { return s.binding == undefined && isRuntimeName(s.name) })
 }

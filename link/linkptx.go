@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -26,7 +28,7 @@ func (p *program) linkPTX(context.Context) error {
 		}
 	}
 	switch {
-	case len(inputs) == 0 && len(p.compiled) == 0 && len(p.linked) > 0:
+	case len(inputs) == 0 && len(p.compiled) == 0 && len(p.linked)+len(p.machineModules()) > 0:
 		return nil
 	case len(inputs) == 0 && len(p.compiled) == 0 && p.Emit.isIR():
 		return &Error{Message: "the inputs hold no bitcode to make LLVM IR from", Help: "use --emit ptx"}
@@ -52,11 +54,17 @@ func (p *program) losers(m *module) (names []string) {
 
 func (p *program) join(inputs []ptx.Input) (err error) {
 	parts := make([]ptx.Input, len(p.compiled))
+	var group errgroup.Group
+	group.SetLimit(p.Threads)
 	for i, text := range p.compiled {
-		parts[i] = ptx.Input{Name: compiledName, Fold: len(parts) > 1}
-		if parts[i].Module, err = parseCompiled(text); err != nil {
+		parts[i].Name = compiledName
+		group.Go(func() (err error) {
+			parts[i].Module, err = parseCompiled(text)
 			return err
-		}
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
 	}
 	options := ptx.LinkOptions{
 		Target:         p.arch.Real().String(),

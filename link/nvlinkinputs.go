@@ -34,33 +34,46 @@ func (p *program) usedByMachineCode() (names []string) {
 // nvlinkInputs writes the machine code to loose files, since nvlink passes over
 // an archive's cubins in silence. It also returns the flags that they need.
 func (p *program) nvlinkInputs(modules []*module) (files, flags []string, err error) {
-	lto, written := false, map[*byte]bool{}
+	lto := slices.ContainsFunc(modules, func(m *module) bool { return m.machine.lto })
+	written := map[*byte]bool{}
 	for _, m := range modules {
-		if m.machine.finished != "" {
+		path, start := m.file, &m.machine.data[0]
+		switch {
+		case m.machine.finished != "":
 			return nil, nil, alreadyLinked(m.origin)
-		}
-		// An object from ld -r holds several modules, and nvlink takes them all.
-		if start := &m.machine.data[0]; !written[start] {
-			written[start] = true
-			path, err := p.runner.WriteFile(fmt.Sprintf("%s.%d.%s%s", p.arch, len(files), m.stem(), m.machine.extension), m.machine.data)
-			if err != nil {
+		case written[start]:
+			continue // an object from ld -r holds several modules, and nvlink takes them all
+		case lto && m == p.runtimeModule:
+			// Only as a library does it leave the optimiser a whole program.
+		default:
+			name := fmt.Sprintf("%s.%d.%s%s", p.arch, len(files), m.stem(), m.machine.extension)
+			if path, err = p.runner.WriteFile(name, m.machine.data); err != nil {
 				return nil, nil, err
 			}
-			files, lto = append(files, path), lto || m.machine.lto
 		}
+		files, written[start] = append(files, path), true
 	}
 	if lto {
-		toolkit, err := p.toolkit()
-		if err != nil {
-			return nil, nil, err
-		}
-		libdevice, err := toolkit.Libdevice()
-		if err != nil {
-			return nil, nil, err
-		}
-		flags = []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice)), "--disable-infos"}
+		flags, err = p.ltoFlags(slices.Contains(modules, p.runtimeModule))
 	}
-	return files, flags, nil
+	return files, flags, err
+}
+
+func (p *program) ltoFlags(hasRuntime bool) ([]string, error) {
+	toolkit, err := p.needToolkit("LTO IR is compiled by CUDA's nvlink")
+	if err != nil {
+		return nil, err
+	}
+	libdevice, err := toolkit.Libdevice()
+	if err != nil {
+		return nil, toolError("cannot compile LTO IR", err)
+	}
+	flags := []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice)), "--disable-infos"}
+	if !hasRuntime {
+		// Otherwise nvlink looks for cudadevrt, to drop it, and fails to find it.
+		flags = append(flags, "--keep-system-libraries")
+	}
+	return flags, nil
 }
 
 // baseName returns the name of the member, or else of the file, without folders.
