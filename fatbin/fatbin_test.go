@@ -77,6 +77,18 @@ func TestUnpackingIsBounded(t *testing.T) {
 	}
 }
 
+func TestLargePayloadsAreMeasuredFirst(t *testing.T) {
+	large := bytes.Repeat([]byte("a large payload\n"), trustedSize/16+1)
+	for _, how := range []Compression{LZ4, Zstd} {
+		if got, err := unpackAll(pack(large, how, len(large)), 1<<30); err != nil || !bytes.Equal(got[0], large) {
+			t.Errorf("%v: %v", how, err)
+		}
+		if _, err := unpackAll(pack(large, how, len(large)-1), 1<<30); err == nil || !strings.Contains(err.Error(), "does not unpack to") {
+			t.Errorf("%v with a false size: %v", how, err)
+		}
+	}
+}
+
 func TestEveryTruncationIsAnError(t *testing.T) {
 	whole := pack([]byte("some code"), None, 0)
 	for n := 1; n < len(whole); n++ {
@@ -119,6 +131,7 @@ func FuzzFind(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const limit = 1 << 16
 		_, _ = appendSection(nil, OffloadSection, data)
+		measureLZ4(data, limit)
 		codes, _ := unpackAll(data, limit)
 		for _, code := range codes {
 			if len(code) > max(limit, len(data)) {

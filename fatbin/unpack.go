@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -53,6 +54,10 @@ var (
 	ErrOpaque = errors.New("only NVIDIA's tools can unpack it")
 )
 
+// trustedSize is the most that is allocated on a header's word alone. A larger
+// payload is first measured, which takes time but little memory.
+const trustedSize = 16 << 20
+
 // Unpack returns the entry's code, or ErrTooLarge, before any work, if it would
 // have to make more than limit bytes. An entry that is not compressed is
 // returned in place. PTX comes without the NULs that pad it.
@@ -76,13 +81,12 @@ func (e *Entry) unpack(limit int64) ([]byte, error) {
 	case e.Size > limit:
 		return nil, fmt.Errorf("%d bytes is %w, %d", e.Size, ErrTooLarge, limit)
 	}
-	// At best, an LZ4 byte stands for 255, and 4 bytes of zstd for a block of 128 KiB.
-	decode, bestRatio := decodeLZ4, int64(255)
+	decode, measure := decodeLZ4, measureLZ4
 	if e.Compression == Zstd {
-		decode, bestRatio = decodeZstd, 32<<10
+		decode, measure = decodeZstd, measureZstd
 	}
-	if e.Size < 0 || e.Size > bestRatio*int64(len(e.Stored)) {
-		return nil, fmt.Errorf("damaged: %d bytes of %s cannot hold the %d that the header claims", len(e.Stored), e.Compression, e.Size)
+	if (e.Size < 0 || e.Size > trustedSize) && measure(e.Stored, e.Size) != e.Size {
+		return nil, fmt.Errorf("damaged: it does not unpack to the %d bytes that the header claims", e.Size)
 	}
 	code, err := decode(e.Stored, int(e.Size))
 	if err != nil {
@@ -101,6 +105,44 @@ func decodeLZ4(packed []byte, size int) ([]byte, error) {
 		return nil, err
 	}
 	return code[:n], nil
+}
+
+// measureLZ4 adds up a block's runs. Each is a token with two 4-bit lengths,
+// that many literals, and, but for the last, the offset of a match.
+func measureLZ4(packed []byte, _ int64) (size int64) {
+	length := func(n byte) int64 {
+		total := int64(n)
+		for more := n == 15; more && len(packed) > 0; packed = packed[1:] {
+			total, more = total+int64(packed[0]), packed[0] == 255
+		}
+		return total
+	}
+	for len(packed) > 0 {
+		token := packed[0]
+		packed = packed[1:]
+		literals := length(token >> 4)
+		if size += literals; literals+2 > int64(len(packed)) {
+			break
+		}
+		packed = packed[literals+2:]
+		size += 4 + length(token&15)
+	}
+	return size
+}
+
+// measureZstd returns the unpacked size, counting no further than just past claimed.
+func measureZstd(packed []byte, claimed int64) int64 {
+	const largestWindow = 128 << 20 // of any compression level
+	decoder, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+	if err != nil {
+		return 0
+	}
+	defer decoder.Close()
+	size, err := io.Copy(io.Discard, io.LimitReader(decoder, claimed+1))
+	if err != nil {
+		return 0
+	}
+	return size
 }
 
 // One decoder serves every goroutine, and never writes past its buffer's capacity.
