@@ -3,7 +3,7 @@ TEST_TOOLS := rust cuda llvm host old-rust crates
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint bench gpu-tests dist clean
+.PHONY: build demo test lint bench bench-device-link gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -29,6 +29,12 @@ lint:
 bench:
 	scripts/setup rust cuda llvm crates
 	go run ./bench $(BENCH)
+	test -n "$(BENCH)" || $(MAKE) bench-device-link
+
+# Time the device link beside nvcc -dlink.
+bench-device-link:
+	scripts/setup cuda host
+	go run ./bench/devicelink
 
 # Pack the GPU tests and benchmarks for a machine that has a GPU but no Go or Rust.
 gpu-tests:
