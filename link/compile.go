@@ -37,16 +37,16 @@ func (p *program) compile(ctx context.Context) error {
 	c := &compiler{program: p, engine: engine, cut: ir.Cut{
 		Triple: llvm.Triple, DataLayout: newest.bitcode.DataLayout, CPU: p.arch.Real().String(), Features: p.features(),
 		Debug: p.debugLevel(), Fence: repair.Fences(engine.Version, p.arch.SM), Opaque: repair.Calls,
-		Replace: func(op ir.Operation) string { return p.byName[string(op)].output },
+		Replace: p.standIn,
 	}}
 	parts := p.split()
 	p.compiled = make([][]byte, len(parts))
 	errs := make([]error, len(parts))
 	var group errgroup.Group
 	group.SetLimit(p.Threads + 1) // one is cut while the others run
-	for i, part := range parts {
+	for _, i := range heaviestFirst(parts) {
 		group.Go(func() error {
-			p.compiled[i], errs[i] = c.compilePart(ctx, fmt.Sprintf("%s.part%d", p.arch, i), part)
+			p.compiled[i], errs[i] = c.compilePart(ctx, fmt.Sprintf("%s.part%d", p.arch, i), parts[i])
 			return nil
 		})
 	}
@@ -55,6 +55,16 @@ func (p *program) compile(ctx context.Context) error {
 		return errors.Join(c.diagnose(ctx, parts, errs[i]), p.reportUndefined(p.missing()))
 	}
 	return c.checkWarnings()
+}
+
+// heaviestFirst returns the order in which to start parts, so that they end together.
+func heaviestFirst(parts []*part) []int {
+	order := make([]int, len(parts))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return parts[b].weight - parts[a].weight })
+	return order
 }
 
 // checkEmitsIR refuses to make LLVM IR out of code that is past that stage.
@@ -96,11 +106,13 @@ func (p *program) debugLevel() ir.Debug {
 }
 
 func (c *compiler) compilePart(ctx context.Context, name string, part *part) ([]byte, error) {
-	job := &llvm.Job{Name: name, CPU: c.cut.CPU, Features: c.cut.Features, Output: llvm.PTX, Keep: part.external()}
-	job.Passes, job.CodeGenLevel = c.pipeline(part)
+	job := &llvm.Job{Name: name, CPU: c.cut.CPU, Features: c.cut.Features, Output: llvm.PTX}
+	job.Keep = append(part.names(exported), part.names(borrowed)...)
+	c.setPasses(job, part)
 	if c.Emit.isIR() {
 		job.Output = llvm.Output(c.Emit)
 	}
+	c.say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.treatment, len(part.defs), part.first(), part.weight))
 	done := c.trace.start("cut")
 	for _, piece := range part.pieces() {
 		data, err := c.cutPiece(part, piece)
@@ -137,7 +149,7 @@ func (c *compiler) cutPiece(part *part, piece []*definition) ([]byte, error) {
 	}
 	cut := c.cut
 	for _, d := range piece {
-		cut.Define = append(cut.Define, d.index)
+		cut.Define = append(cut.Define, d.code)
 	}
 	cut.Bind = func(index int) ir.Binding { return c.binding(part, place{m, index}) }
 	data, err := m.bitcode.Cut(&cut)

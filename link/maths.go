@@ -15,41 +15,52 @@ func (p *program) replacement(intrinsic string, from *definition) (d *definition
 	if d, ok := p.byName[intrinsic]; ok {
 		return d, nil
 	}
-	switch r, ok := repair.Intrinsic(intrinsic); {
-	case !ok:
-	case r.Helper == nil:
-		d, err = p.maths(r.Calls[0], from)
-	default:
-		d = p.reach(place{helperModule(intrinsic, &r), 0}, from)
+	if r, ok := repair.Intrinsic(intrinsic); ok {
+		d, err = p.reachReplacement(strings.ReplaceAll(strings.TrimPrefix(intrinsic, "llvm."), ".", "_"), r, from)
 	}
 	p.byName[intrinsic] = d
 	return d, err
 }
 
-func helperModule(intrinsic string, r *repair.Replacement) *module {
-	name := "__ptxlink" + strings.ReplaceAll(strings.TrimPrefix(intrinsic, "llvm"), ".", "_")
-	m := &module{origin: origin{file: "ptxlink", searched: true}, helper: r, symbols: []symbol{{name: name, binding: strong}}}
+func (p *program) reachReplacement(name string, r repair.Replacement, from *definition) (*definition, error) {
+	if r.Helper == nil {
+		return p.maths(r.Calls[0], from)
+	}
+	m := &module{origin: origin{file: "ptxlink", searched: true}, helper: &r, symbols: []symbol{{name: "__ptxlink_" + name, binding: strong}}}
 	for _, callee := range r.Calls {
 		m.symbols[0].uses = append(m.symbols[0].uses, len(m.symbols))
 		m.symbols = append(m.symbols, symbol{name: callee})
 	}
-	return m
+	return p.reach(place{m, 0}, from), nil
 }
 
-func (p *program) useOperations(from *definition, operations []ir.Operation) error {
-	for _, op := range operations {
-		name := string(op)
-		d, err := p.replacement(name, from)
-		if err != nil {
-			return err
+// useOperation reaches the function that stands in for an instruction.
+func (p *program) useOperation(from *definition, op ir.Operation) (err error) {
+	d, known := p.operations[op]
+	if !known {
+		switch r, ok := repair.Operation(op); {
+		case !ok:
+			d = p.extern("fmodf128", from) // the one type of frem that has no replacement
+		case op.Kind != ir.Panic:
+			d, err = p.reachReplacement(strings.TrimSuffix(op.Kind.String()+"_"+op.Type, "_"), r, from)
+		case !p.panics.traps:
+			d, _ = p.reachReplacement(op.Kind.String(), r, from) // a helper is always there
+			p.targets[place{d.module, 1}] = p.reach(p.panics.handler, d)
 		}
-		if d == nil {
-			d = p.extern("fmodf128", from) // the one type that has no replacement
-			p.byName[name] = d
-		}
-		from.uses = append(from.uses, d)
+		p.operations[op] = d
 	}
-	return nil
+	if d != nil {
+		from.link(d, reference{called: op.Kind != ir.Panic})
+	}
+	return err
+}
+
+// standIn returns the name of the function that an operation becomes a call of.
+func (p *program) standIn(op ir.Operation) string {
+	if d := p.operations[op]; d != nil {
+		return d.output
+	}
+	return "llvm.trap"
 }
 
 // maths returns the function of C's library that an intrinsic becomes. A

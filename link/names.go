@@ -43,11 +43,6 @@ func (d *definition) isPinned() bool {
 	return d.module == nil || (d.root || d.foreign || !d.module.isIR()) && d.symbol().binding != local
 }
 
-// isList reports whether d is one of LLVM's own lists, such as llvm.used.
-func (d *definition) isList() bool {
-	return d.module != nil && d.module.bitcode != nil && d.module.bitcode.Globals[d.index].Intrinsic()
-}
-
 // legalName returns name if it is an identifier of PTX, and otherwise one that
 // is. It writes a dot as "_$_", as LLVM does in private names.
 func legalName(name string) string {

@@ -1,10 +1,20 @@
 package link
 
-// pipeline returns the passes for a part, and the level of code generation.
-func (c *compiler) pipeline(*part) (passes string, codeGenLevel int) {
-	passes = "globaldce,default<O" + string(c.Optimize) + ">,globaldce"
-	if c.Optimize == O0 {
-		return passes, 0
+import "github.com/ptxlink/ptxlink/internal/llvm"
+
+// setPasses says how much LLVM is to do to a part.
+func (c *compiler) setPasses(job *llvm.Job, part *part) {
+	if c.Optimize != O0 {
+		job.CodeGenLevel = 2 // llc's default; ptxas repeats all that level 3 adds
 	}
-	return passes, 2
+	if part.treatment == settled {
+		return
+	}
+	job.Passes = "default<O" + string(c.Optimize) + ">,globaldce"
+	if part.treatment == threaded {
+		// LLVM never threads jumps for a GPU. But until that is done, a loop over
+		// an iterator of Options has no trip count, so it is not unrolled and its
+		// arrays stay in local memory. Calls are convergent, so no barrier is copied.
+		job.GenericPasses = "function(jump-threading)"
+	}
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/ir"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -18,19 +18,21 @@ type program struct {
 	arch cuda.Arch
 
 	// Resolution fills in these.
-	modules  []*module
-	table    symbolTable
-	live     []*definition // all that the roots reach, in the order reached
-	linked   []*module     // those with a live definition, in the same order
-	isLinked map[*module]bool
-	defined  map[place]*definition
-	targets  map[place]*definition  // what each symbol in use stands for
-	externs  []*definition          // the undefined ones
-	byName   map[string]*definition // externs, and the replacements of intrinsics
-	optional []reference            // weak references that nothing linked yet defines
-	scanned  int                    // how many of live have had their uses followed
-	stems    map[string]place       // see nearMiss
-	debug    bool
+	modules    []*module
+	table      symbolTable
+	live       []*definition // all that the roots reach, in the order reached
+	linked     []*module     // those with a live definition, in the same order
+	isLinked   map[*module]bool
+	defined    map[place]*definition
+	targets    map[place]*definition        // what each symbol in use stands for
+	externs    []*definition                // the undefined ones
+	byName     map[string]*definition       // externs, and the replacements of intrinsics
+	optional   []reference                  // weak references that nothing linked yet defines
+	scanned    int                          // how many of live have had their uses followed
+	operations map[ir.Operation]*definition // their stand-ins
+	panics     panics
+	stems      map[string]place // see nearMiss
+	debug      bool
 	// opaque is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	opaque        bool
 	runtimeModule *module // cudadevrt, if it may be needed
@@ -44,40 +46,6 @@ type program struct {
 	usage kernelUsage
 }
 
-// A place is a symbol of a module.
-type place struct {
-	module *module
-	index  int
-}
-
-func (at place) symbol() *symbol { return &at.module.symbols[at.index] }
-
-// A definition is a symbol that the output needs. It has no module if no input defines it.
-type definition struct {
-	place
-	name   string // in the inputs
-	output string // in the output
-	root   bool
-	parent *definition // through which it was first reached
-	uses   []*definition
-	size   int  // in instructions, for bitcode
-	taken  bool // its address is used for more than calling it
-	// foreign is set if PTX or machine code uses it.
-	foreign bool
-	// supplied is set for an extern that the driver or LLVM defines.
-	supplied bool
-	data     bool // an extern that is declared as a variable
-}
-
-// A reference is the use of a symbol by a definition in the same module.
-type reference struct {
-	from          *definition
-	index         int
-	called, taken bool
-}
-
-func (d *definition) String() string { return text.Demangle(d.name) }
-
 // resolve picks the one definition of each name, and finds all that the roots reach.
 // Only those are ever read, compiled or checked for undefined symbols.
 func (p *program) resolve(ctx context.Context) (err error) {
@@ -87,8 +55,12 @@ func (p *program) resolve(ctx context.Context) (err error) {
 	p.table = newSymbolTable(p.modules)
 	p.isLinked, p.byName = map[*module]bool{}, map[string]*definition{}
 	p.defined, p.targets = map[place]*definition{}, map[place]*definition{}
+	p.operations, p.panics = map[ir.Operation]*definition{}, panics{table: p.table, known: map[place]bool{}}
 
 	rootsErr := p.reachRoots()
+	p.debug = p.Debug && slices.ContainsFunc(p.live, func(d *definition) bool {
+		return d.module.bitcode != nil && d.module.bitcode.HasDebugInfo(d.index)
+	})
 	if err := p.follow(ctx); err != nil {
 		return err
 	}
@@ -97,9 +69,6 @@ func (p *program) resolve(ctx context.Context) (err error) {
 		return err
 	}
 	p.nameOutputs()
-	p.debug = p.Debug && slices.ContainsFunc(p.live, func(d *definition) bool {
-		return d.root && d.module.bitcode != nil && d.module.bitcode.HasDebugInfo(d.index)
-	})
 	p.say(fmt.Sprintf("%s: %d definitions reached, in %d of %d modules", p.arch, len(p.live), len(p.linked), len(p.modules)))
 	p.explain()
 	if err := errors.Join(rootsErr, p.checkDuplicates(), p.checkCalls()); err != nil || !p.canDeferUndefined() {
@@ -208,23 +177,32 @@ func (p *program) follow(ctx context.Context) error {
 func (p *program) scan(d *definition) error {
 	if d.module.bitcode == nil {
 		for _, index := range d.symbol().uses {
-			if err := p.use(reference{from: d, index: index, taken: !d.module.isIR()}); err != nil {
+			if err := p.use(reference{from: d, index: index, called: d.module.isIR(), taken: !d.module.isIR()}); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	refs, err := d.module.bitcode.References(d.index)
-	if err != nil {
+	options := ir.ReadOptions{KeepDebug: p.debug, SharedAddresses: p.Optimize != O0}
+	// A debugger should find the frames and the message of a panic.
+	if p.debugLevel() != ir.FullDebug {
+		options.Panics = p.panics.within(d.module)
+	}
+	var err error
+	if d.code, err = d.module.bitcode.Read(d.index, options); err != nil {
 		return unreadable(d, err)
 	}
-	d.size = refs.Size
-	for _, ref := range refs.Globals {
+	for _, ref := range d.code.Globals {
 		if err := p.use(reference{d, ref.Global, ref.Called, ref.Taken}); err != nil {
 			return err
 		}
 	}
-	return p.useOperations(d, refs.Operations)
+	for _, op := range d.code.Operations {
+		if err := p.useOperation(d, op); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func unreadable(d *definition, cause error) *Error {
@@ -249,9 +227,7 @@ func (p *program) use(ref reference) error {
 		p.targets[at] = target
 	}
 	if target != nil {
-		ref.from.uses = append(ref.from.uses, target)
-		target.taken = target.taken || ref.taken
-		target.foreign = target.foreign || !ref.from.module.isIR()
+		ref.from.link(target, ref)
 	}
 	return nil
 }

@@ -109,8 +109,7 @@ func (p *program) checkCalls() error {
 		if d.module.bitcode == nil {
 			continue
 		}
-		refs, _ := d.module.bitcode.References(d.index) // it has been read
-		for _, ref := range refs.Globals {
+		for _, ref := range d.code.Globals {
 			at := place{d.module, ref.Global}
 			if target := p.targets[at]; ref.Called && !checked[at] && target != nil && target.module != nil && target.module != d.module {
 				checked[at] = true

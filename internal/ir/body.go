@@ -18,7 +18,7 @@ type body struct {
 	uses        []use
 	metadata    metadata
 	attachments [][]uint64
-	hasDebug    bool // debug records were left out of insts
+	operations  map[int]Operation // by instruction
 }
 
 // An inst is a record of a function block. It owns the operands and the uses
@@ -41,6 +41,7 @@ const (
 	debugMark        // a debug location or record
 	debugCall        // a call of llvm.dbg.*, the older form of a debug record
 	operation        // one that a Cut turns into a call: see Operation
+	deadStore        // one that a Cut drops
 	opaqueCall       // a call of inline assembly or through a pointer
 )
 
@@ -105,14 +106,15 @@ func (m *Module) decode(g *Global, keepDebug bool) (*body, error) {
 		switch {
 		case d.c.IsBlock:
 			err = d.subBlock(&store)
-		case isDebugRecord(d.c.Code) && !keepDebug:
-			d.hasDebug = true
-		default:
+		case keepDebug || !isDebugRecord(d.c.Code):
 			err = d.instruction()
 		}
 		if err != nil {
 			return nil, err
 		}
+	}
+	if len(d.insts) == 0 || d.insts[0].code != instDeclareBlocks {
+		d.c.Fail("a function has no blocks")
 	}
 	return d.body, d.c.Err()
 }
@@ -172,9 +174,7 @@ func (d *decoder) computation(in *inst) bool {
 	case instBinary:
 		in.typ = d.typed()
 		d.untyped()
-		if d.plain() == binaryRem && d.m.floatName(in.typ) != "" {
-			in.class = operation
-		}
+		d.plain()
 	case instUnary, instFreeze:
 		in.typ = d.typed()
 	case instCast:
@@ -256,11 +256,7 @@ func (d *decoder) control(in *inst) bool {
 	switch code := d.c.Code; {
 	case code == instCall:
 		d.call(in)
-	case code == instUnreachable:
-	case code == instFence:
-		if field(d.c.Ops, 1) == scopeThread {
-			in.class = operation
-		}
+	case code == instUnreachable, code == instFence:
 	case code == instReturn:
 		if d.more() {
 			d.typed()

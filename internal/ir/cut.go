@@ -2,7 +2,6 @@ package ir
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/bitstream"
@@ -10,9 +9,9 @@ import (
 
 // A Cut describes a module made of parts of another.
 type Cut struct {
-	// Define lists the globals whose definitions are copied. Whatever else
-	// they use is declared.
-	Define []int
+	// Define lists the definitions to copy, which were read with KeepDebug
+	// unless Debug is NoDebug. Whatever else they use is declared.
+	Define []*Definition
 	// Bind says how each global appears.
 	Bind func(global int) Binding
 	// Replace names the function that stands for an operation.
@@ -84,11 +83,9 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 	}
 	c := &cutter{Cut: cut, m: m, byName: map[string]int{}, values: map[uint64]int{}, callees: map[Operation]int{}}
 	size := 1024 + 8*len(m.typeRecords)
-	for _, i := range cut.Define {
-		if err := c.define(i); err != nil {
-			return nil, fmt.Errorf("%s: %w", m.Globals[i].Name, err)
-		}
-		size += m.Globals[i].block.Size() + 256
+	for _, d := range cut.Define {
+		c.define(d)
+		size += m.Globals[d.global].block.Size() + 256
 	}
 	for i := range cut.Define {
 		c.gatherDefinition(c.globals[i])
@@ -112,20 +109,10 @@ func (c *cutter) fail(err error) {
 	}
 }
 
-func (c *cutter) define(i int) error {
-	d, err := c.m.definition(i)
-	if err != nil {
-		return err
-	}
-	g := cutGlobal{Global: &c.m.Globals[i], Binding: c.Bind(i), define: true, body: d.body}
-	if c.Debug != NoDebug && g.body != nil && g.body.hasDebug {
-		if g.body, err = c.m.decode(g.Global, true); err != nil {
-			return err
-		}
-	}
-	c.values[uint64(i)], c.byName[g.Binding.Name] = len(c.globals), len(c.globals)
+func (c *cutter) define(d *Definition) {
+	g := cutGlobal{Global: &c.m.Globals[d.global], Binding: c.Bind(d.global), define: true, body: d.body}
+	c.values[uint64(d.global)], c.byName[g.Binding.Name] = len(c.globals), len(c.globals)
 	c.globals = append(c.globals, g)
-	return nil
 }
 
 func (c *cutter) gatherDefinition(g cutGlobal) {

@@ -18,7 +18,10 @@ const (
 const (
 	attrOnFunction = 0xffffffff
 	attrFormEnum   = 0
+	attrFormNumber = 1
+	attrFormKey    = 3
 	attrFormPair   = 4
+	attrNoInline   = 14
 	attrConvergent = 43
 )
 

@@ -26,32 +26,32 @@ func (c *cutter) gatherBody(b *body) {
 		if in.class == debugMark || in.class == debugCall && c.Debug == NoDebug {
 			continue
 		}
-		for _, u := range b.usesOf(i) {
+		for _, u := range b.neededBy(i) {
 			if u.form == relativeNode && c.Debug == NoDebug {
 				c.gatherNode(b, uint64(u.id), 0)
 			} else if u.form != relativeNode && uint64(u.id) < base {
 				c.gatherValue(uint64(u.id))
 			}
 		}
-		if in.code == instCall {
+		if op, ok := b.operation(i); ok {
+			c.declareCallee(op, in.typ)
+		} else if in.code == instCall {
 			c.callAttrs(in, b.operands(i))
-		}
-		if in.class == operation {
-			c.declareCallee(in)
 		}
 	}
 	c.gatherBodyMetadata(b)
 }
 
-func (c *cutter) declareCallee(in inst) {
-	op := c.m.operation(in)
+func (c *cutter) declareCallee(op Operation, result typeID) {
 	if _, ok := c.callees[op]; ok {
 		return
 	}
-	t := uint64(in.typ)
-	signature := []uint64{0, t, t, t}
-	if op == ThreadFence {
-		signature = []uint64{0, uint64(c.needType(typeVoid))}
+	if result == noType {
+		result = c.needType(typeVoid)
+	}
+	signature := []uint64{0, uint64(result)}
+	if op.Kind == Remainder {
+		signature = append(signature, uint64(result), uint64(result))
 	}
 	c.callees[op] = c.declare(newFunction(uint64(c.needType(typeFunction, signature...))), Binding{Name: c.Replace(op)})
 }
@@ -96,9 +96,9 @@ func (c *cutter) writeBody(b *body) {
 }
 
 func (w *bodyWriter) instruction(i int, in inst) {
-	uses := w.b.usesOf(i)
+	uses := w.b.neededBy(i)
 	switch {
-	case in.class == debugCall && w.Debug == NoDebug:
+	case in.class == deadStore, in.class == debugCall && w.Debug == NoDebug:
 		w.places = append(w.places, dropped)
 		return
 	case in.class == debugMark && len(uses) > 0 && !w.has(uint64(uses[0].id)):
@@ -109,7 +109,7 @@ func (w *bodyWriter) instruction(i int, in inst) {
 	case in.class == marker || in.class == debugMark:
 		w.w.Record(uint32(in.code), w.ops...)
 	case in.class == operation:
-		w.callInstead(in, uses)
+		w.callInstead(w.callees[w.b.operations[i]], in, uses)
 	case in.code == instCall:
 		w.ops[0] = w.callAttrs(in, w.ops)
 		w.emit(instCall, w.ops...)
@@ -147,8 +147,7 @@ func (w *bodyWriter) renumber(in inst, ops []uint64, uses []use) {
 	}
 }
 
-func (w *bodyWriter) callInstead(in inst, uses []use) {
-	at := w.callees[w.m.operation(in)]
+func (w *bodyWriter) callInstead(at int, in inst, uses []use) {
 	ops := []uint64{0, callExplicitType, w.globals[at].fields[funcType], w.number(uint64(in.value)) - uint64(at)}
 	for _, u := range uses {
 		ops = append(ops, w.ops[u.op])

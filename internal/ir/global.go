@@ -136,3 +136,14 @@ func (m *Module) markAnnotatedKernels() error {
 	}
 	return nil
 }
+
+// SharedMemory is the address space of memory that a block's threads share.
+const SharedMemory = 3
+
+// AddressSpace returns the address space of a variable, and 0 for other globals.
+func (g *Global) AddressSpace() uint64 {
+	if g.Kind != Variable {
+		return 0
+	}
+	return g.fields[varFlags] >> 2
+}

@@ -104,10 +104,14 @@ const (
 // Its module may have some without that, from code that was inlined into it.
 func (m *Module) HasDebugInfo(global int) bool {
 	const kindDebug = 0
-	d, err := m.definition(global)
-	return err == nil && d.body != nil && slices.ContainsFunc(d.body.attachments, func(ops []uint64) bool {
-		return len(ops) > 0 && len(ops)%2 == 0 && ops[0] == kindDebug
-	}) && slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
+	g := &m.Globals[global]
+	if g.Kind != Function || m.loadTables() != nil || !slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
 		return field(m.metadata.node(id).ops, unitEmissionKind) != emitNothing
+	}) {
+		return false
+	}
+	b, err := m.decode(g, false)
+	return err == nil && slices.ContainsFunc(b.attachments, func(ops []uint64) bool {
+		return len(ops) > 0 && len(ops)%2 == 0 && ops[0] == kindDebug
 	})
 }

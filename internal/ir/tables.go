@@ -2,7 +2,6 @@ package ir
 
 import (
 	"errors"
-	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/bitstream"
 )
@@ -22,15 +21,6 @@ type tables struct {
 	attrLists   []record
 	constants   []constant // numbered after the globals
 	metadata    metadata
-	definitions []definition // by global
-}
-
-// A definition is what has been read of one global.
-type definition struct {
-	once sync.Once
-	body *body
-	refs References
-	err  error
 }
 
 func (m *Module) loadTables() error {
@@ -39,7 +29,6 @@ func (m *Module) loadTables() error {
 			m.loadErr = errors.New("this bitcode is older than LLVM 3.3; pass it through a newer llvm-dis and llvm-as")
 			return
 		}
-		m.definitions = make([]definition, len(m.Globals))
 		var store arena
 		for _, read := range []func(*arena) error{m.readTypes, m.readAttributes, m.readModuleConstants, m.readModuleMetadata} {
 			if m.loadErr = read(&store); m.loadErr != nil {

@@ -32,20 +32,19 @@ func failed(result uintptr) bool { return int32(result) != 0 }
 type api struct {
 	target uintptr
 
-	contextCreate, contextDispose, discardNames                        function
-	bufferCopy, bufferStart, bufferSize, bufferDispose                 function
-	parseIR, link, verify, writeBitcode, print, disposeMessage         function
-	firstFunction, nextFunction, firstGlobal, nextGlobal               function
-	firstAlias, nextAlias, isDeclaration, valueName, setLinkage        function
-	createMachine, disposeMachine, machineLayout, setLayout, emit      function
-	passOptions, disposePassOptions, setLoopVectorize, setSLPVectorize function
-	runPasses, errorMessage                                            function
+	contextCreate, contextDispose                                        function
+	bufferCopy, bufferStart, bufferSize, bufferDispose                   function
+	parseIR, link, verify, writeBitcode, print, disposeMessage           function
+	firstFunction, nextFunction, firstGlobal, nextGlobal                 function
+	firstAlias, nextAlias, isDeclaration, valueName, linkage, setLinkage function
+	createMachine, disposeMachine, emit                                  function
+	passOptions, disposePassOptions                                      function
+	runPasses, errorMessage                                              function
 }
 
 func (a *api) symbols() map[string]*function {
 	return map[string]*function{
 		"LLVMContextCreate": &a.contextCreate, "LLVMContextDispose": &a.contextDispose,
-		"LLVMContextSetDiscardValueNames":           &a.discardNames,
 		"LLVMCreateMemoryBufferWithMemoryRangeCopy": &a.bufferCopy,
 		"LLVMGetBufferStart":                        &a.bufferStart, "LLVMGetBufferSize": &a.bufferSize,
 		"LLVMDisposeMemoryBuffer": &a.bufferDispose,
@@ -55,13 +54,10 @@ func (a *api) symbols() map[string]*function {
 		"LLVMGetFirstFunction": &a.firstFunction, "LLVMGetNextFunction": &a.nextFunction,
 		"LLVMGetFirstGlobal": &a.firstGlobal, "LLVMGetNextGlobal": &a.nextGlobal,
 		"LLVMGetFirstGlobalAlias": &a.firstAlias, "LLVMGetNextGlobalAlias": &a.nextAlias,
-		"LLVMIsDeclaration": &a.isDeclaration, "LLVMGetValueName": &a.valueName, "LLVMSetLinkage": &a.setLinkage,
+		"LLVMIsDeclaration": &a.isDeclaration, "LLVMGetValueName": &a.valueName, "LLVMGetLinkage": &a.linkage, "LLVMSetLinkage": &a.setLinkage,
 		"LLVMCreateTargetMachine": &a.createMachine, "LLVMDisposeTargetMachine": &a.disposeMachine,
-		"LLVMCreateTargetDataLayout": &a.machineLayout, "LLVMSetModuleDataLayout": &a.setLayout,
 		"LLVMTargetMachineEmitToMemoryBuffer": &a.emit,
 		"LLVMCreatePassBuilderOptions":        &a.passOptions, "LLVMDisposePassBuilderOptions": &a.disposePassOptions,
-		"LLVMPassBuilderOptionsSetLoopVectorization": &a.setLoopVectorize,
-		"LLVMPassBuilderOptionsSetSLPVectorization":  &a.setSLPVectorize,
 		"LLVMRunPasses": &a.runPasses, "LLVMGetErrorMessage": &a.errorMessage,
 	}
 }

@@ -24,14 +24,17 @@ const Triple = "nvptx64-nvidia-cuda"
 type Job struct {
 	// Name is the stem of the job's temporary files.
 	Name string
-	// Modules are bitcode or text.
+	// Modules are bitcode or text. No two define one name, and all their
+	// definitions are merged, available_externally ones too.
 	Modules [][]byte
 	// Keep lists the definitions that stay external, unless KeepAll is set.
 	Keep    []string
 	KeepAll bool
 	// Passes is a pipeline as opt's -passes takes it. It may be empty.
 	Passes string
-	Output Output
+	// GenericPasses run before them, with no knowledge of the target.
+	GenericPasses string
+	Output        Output
 
 	CPU, Features string
 	CodeGenLevel  int // 0 to 3

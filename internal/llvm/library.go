@@ -5,6 +5,7 @@ package llvm
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"runtime"
 	"strings"
 	"time"
@@ -13,9 +14,11 @@ import (
 
 // Values of the C API's enumerations.
 const (
-	internalLinkage = 8
-	returnStatus    = 2
-	assemblyFile    = 0
+	externalLinkage            = 0
+	availableExternallyLinkage = 1
+	internalLinkage            = 8
+	returnStatus               = 2
+	assemblyFile               = 0
 )
 
 // A libraryRun is one job on libLLVM, in a context of its own.
@@ -56,6 +59,7 @@ func (r *libraryRun) merge() error {
 		uintptr(unsafe.Pointer(cString(r.job.CPU))), uintptr(unsafe.Pointer(cString(r.job.Features))),
 		uintptr(r.job.CodeGenLevel), 0, 0)
 	var message uintptr
+	borrowed := map[string]bool{}
 	for _, data := range r.job.Modules {
 		buffer := r.bufferCopy.call(uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)), uintptr(unsafe.Pointer(cString("input"))))
 		var module uintptr
@@ -64,10 +68,20 @@ func (r *libraryRun) merge() error {
 		}
 		if r.module == 0 {
 			r.module = module
-		} else if failed(r.link.call(r.module, module)) {
+			continue
+		}
+		// The linker would leave out those that the modules so far do not use.
+		for v := range r.globals(module) {
+			if int32(r.linkage.call(v)) == availableExternallyLinkage {
+				borrowed[r.name(v)] = true
+				r.setLinkage.call(v, externalLinkage)
+			}
+		}
+		if failed(r.link.call(r.module, module)) {
 			return errors.New("") // LLVM has printed why
 		}
 	}
+	r.setLinkages(borrowed)
 	// The optimiser trusts its input, and can loop for ever on a broken module.
 	if failed(r.verify.call(r.module, returnStatus, uintptr(unsafe.Pointer(&message)))) {
 		return errors.New(goString(message))
@@ -76,36 +90,54 @@ func (r *libraryRun) merge() error {
 	return nil
 }
 
-func (r *libraryRun) optimise() error {
-	if !r.job.KeepAll {
-		r.internalize()
-	}
-	if r.job.Passes == "" {
-		return nil
-	}
-	options := r.passOptions.call()
-	defer r.disposePassOptions.call(options)
-	if problem := r.runPasses.call(r.module, uintptr(unsafe.Pointer(cString(r.job.Passes))), r.machine, options); problem != 0 {
-		return errors.New(goString(r.errorMessage.call(problem)))
-	}
-	return nil
-}
-
-// internalize does what opt's pass of that name does. The pass takes its list
-// from a command-line option, which all jobs in the process would share.
-func (r *libraryRun) internalize() {
+// setLinkages does what opt's internalize pass does. That takes its list from
+// a command-line option, which all jobs in the process would share.
+func (r *libraryRun) setLinkages(borrowed map[string]bool) {
 	keep := make(map[string]bool, len(r.job.Keep))
 	for _, name := range r.job.Keep {
 		keep[name] = true
 	}
-	for _, list := range [][2]function{{r.firstFunction, r.nextFunction}, {r.firstGlobal, r.nextGlobal}, {r.firstAlias, r.nextAlias}} {
-		for v := list[0].call(r.module); v != 0; v = list[1].call(v) {
-			name := goString(r.valueName.call(v))
-			if !keep[name] && !strings.HasPrefix(name, "llvm.") && int32(r.isDeclaration.call(v)) == 0 {
-				r.setLinkage.call(v, internalLinkage)
+	for v := range r.globals(r.module) {
+		switch name := r.name(v); {
+		case borrowed[name]:
+			r.setLinkage.call(v, availableExternallyLinkage)
+		case !r.job.KeepAll && !keep[name] && !strings.HasPrefix(name, "llvm.") && int32(r.isDeclaration.call(v)) == 0:
+			r.setLinkage.call(v, internalLinkage)
+		}
+	}
+}
+
+func (a *api) globals(module uintptr) iter.Seq[uintptr] {
+	return func(yield func(uintptr) bool) {
+		for _, list := range [][2]function{{a.firstFunction, a.nextFunction}, {a.firstGlobal, a.nextGlobal}, {a.firstAlias, a.nextAlias}} {
+			for v := list[0].call(module); v != 0; v = list[1].call(v) {
+				if !yield(v) {
+					return
+				}
 			}
 		}
 	}
+}
+
+func (a *api) name(value uintptr) string { return goString(a.valueName.call(value)) }
+
+func (r *libraryRun) optimise() error {
+	if err := r.runPipeline(r.job.GenericPasses, 0); err != nil {
+		return err
+	}
+	return r.runPipeline(r.job.Passes, r.machine)
+}
+
+func (r *libraryRun) runPipeline(passes string, machine uintptr) error {
+	if passes == "" {
+		return nil
+	}
+	options := r.passOptions.call()
+	defer r.disposePassOptions.call(options)
+	if problem := r.runPasses.call(r.module, uintptr(unsafe.Pointer(cString(passes))), machine, options); problem != 0 {
+		return errors.New(goString(r.errorMessage.call(problem)))
+	}
+	return nil
 }
 
 func (r *libraryRun) output() error {

@@ -22,6 +22,9 @@ type toolRun struct {
 func (e *Engine) runTools(ctx context.Context, job *Job) (*Result, error) {
 	r := &toolRun{Engine: e, job: job}
 	path, err := r.merge(ctx)
+	if err == nil && job.GenericPasses != "" {
+		path, err = r.step(ctx, stepOptimise, "opt", ".generic.bc", []string{"-mtriple=unknown", "-passes=" + job.GenericPasses, path})
+	}
 	if err == nil {
 		path, err = r.optimise(ctx, path)
 	}
@@ -53,7 +56,16 @@ func (r *toolRun) merge(ctx context.Context) (string, error) {
 	if len(paths) == 1 {
 		return paths[0], nil
 	}
-	return r.step(ctx, stepMerge, "llvm-link", ".merged.bc", paths)
+	// llvm-link takes available_externally definitions from a plain input only
+	// if what it has already linked uses them.
+	empty, err := r.config.Runner.WriteFile(r.job.Name+".empty.ll", nil)
+	for i := range paths {
+		paths[i] = "-override=" + paths[i]
+	}
+	if err != nil {
+		return "", err
+	}
+	return r.step(ctx, stepMerge, "llvm-link", ".merged.bc", append(paths, empty))
 }
 
 func (r *toolRun) optimise(ctx context.Context, input string) (string, error) {
@@ -76,7 +88,7 @@ func (r *toolRun) optimise(ctx context.Context, input string) (string, error) {
 }
 
 func (r *toolRun) target() []string {
-	args := r.config.Options(r.Version)
+	args := append(r.config.Options(r.Version), "-mtriple="+Triple)
 	if r.job.CPU != "" {
 		args = append(args, "-mcpu="+r.job.CPU)
 	}

@@ -193,9 +193,3 @@ func emitToSigned(b *builder, t string, args []string) []string {
 	limit := b.op("xor i128", b.op("sext i1", negative, "to i128")+",", maxInt128)
 	return []string{b.choose(b.op("fcmp oge double", size+",", twoTo127), "i128", limit, exact)}
 }
-
-// compilerBarrier stands in for a fence within one thread, on which LLVM
-// aborts. It is no instruction, but no access to memory moves across it.
-func compilerBarrier(name string, _ []string) string {
-	return fmt.Sprintf("define void @%q() alwaysinline nounwind {\n  call void asm sideeffect \"\", \"~{memory}\"()\n  ret void\n}\n", name)
-}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/ptxlink/ptxlink/internal/ir"
 )
 
 // A Replacement stands in for an intrinsic: either a function of C's maths
@@ -46,9 +44,7 @@ func findRule(name string) (rule, bool) {
 		return rule{1, name, toFloat, emitCall}, true
 	case "pow", "atan2":
 		return rule{2, name, toFloat, emitCall}, true
-	case "frem":
-		// LLVM computes x - trunc(x/y)*y, which is wrong once the quotient has
-		// more bits than the significand.
+	case "frem": // no intrinsic: see Operation
 		return rule{2, "fmod", toFloat, emitCall}, true
 	case "powi":
 		return rule{1, "", withPower, emitPower}, true
@@ -68,11 +64,8 @@ func findRule(name string) (rule, bool) {
 	return rule{}, false
 }
 
-// Intrinsic returns the replacement for an intrinsic or an ir.Operation, if it needs one.
+// Intrinsic returns the replacement for an intrinsic, if it needs one.
 func Intrinsic(name string) (Replacement, bool) {
-	if name == string(ir.ThreadFence) {
-		return Replacement{Helper: compilerBarrier}, true
-	}
 	op, suffix, _ := strings.Cut(strings.TrimPrefix(name, "llvm."), ".")
 	if rest, ok := strings.CutPrefix(suffix, "sat."); ok {
 		op, suffix = op+".sat", rest

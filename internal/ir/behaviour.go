@@ -1,0 +1,201 @@
+package ir
+
+import (
+	"slices"
+	"strings"
+)
+
+// Behaviour is what can be told of a function from its instructions alone.
+type Behaviour struct {
+	Returns bool
+	// Effects is set if anything outside the function's own frame could tell
+	// that it ran, apart from its result and from a Panic.
+	Effects bool
+	// Traps is set if it traps before it does anything else.
+	Traps      bool
+	Branches   bool
+	UsesParams bool
+	// TailCalls is set if a call is marked as one, which only an optimiser does to rustc's code.
+	TailCalls bool
+	// IndexedLocals is set if it has a local that it indexes by a variable and
+	// passes to no function: one that unrolling might turn into registers.
+	IndexedLocals bool
+}
+
+// An analysis follows the pointers into one function's frame.
+type analysis struct {
+	Behaviour
+	*body
+	m    *Module
+	base uint32
+	// slotOf holds, for each of the function's values that points into an alloca, its slot.
+	slotOf []*slot
+	slots  []*slot
+}
+
+// A slot is an alloca.
+type slot struct {
+	observed bool // something may read it
+	passed   bool // to a function
+	indexed  bool
+	// What is stored in it is observed if it is.
+	holds      []*slot
+	holdsParam bool
+}
+
+// analyse describes a function. If it has a Panic, the stores to locals that
+// nothing else reads are marked dead, and with them their uses of globals.
+func (m *Module) analyse(b *body) Behaviour {
+	a := analysis{body: b, m: m, base: m.valueCount()}
+	a.findSlots()
+	for i := range b.insts {
+		a.visit(i)
+	}
+	for work := slices.DeleteFunc(slices.Clone(a.slots), func(s *slot) bool { return !s.observed }); len(work) > 0; {
+		s := work[len(work)-1]
+		work, a.UsesParams = work[:len(work)-1], a.UsesParams || s.holdsParam
+		for _, held := range s.holds {
+			if !held.observed {
+				held.observed, work = true, append(work, held)
+			}
+		}
+	}
+	a.IndexedLocals = slices.ContainsFunc(a.slots, func(s *slot) bool { return s.observed && s.indexed && !s.passed })
+	if a.panics() {
+		for i := range b.insts {
+			if s := a.storedTo(i); s != nil && !s.observed {
+				b.insts[i].class = deadStore
+			}
+		}
+	}
+	return a.Behaviour
+}
+
+func (a *analysis) panics() bool {
+	for _, op := range a.operations {
+		if op.Kind == Panic {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *analysis) findSlots() {
+	for i, in := range a.insts {
+		switch {
+		case in.code == instAlloca:
+			if a.slotOf == nil {
+				a.slotOf = make([]*slot, a.insts[len(a.insts)-1].value-a.base+1)
+			}
+			a.slots = append(a.slots, &slot{})
+			a.slotOf[in.value-a.base] = a.slots[len(a.slots)-1]
+		case in.code == instGEP && a.slotOf != nil && len(a.usesOf(i)) > 0:
+			a.slotOf[in.value-a.base] = a.slot(a.usesOf(i)[0])
+		}
+	}
+}
+
+func (a *analysis) slot(u use) *slot {
+	if at := uint64(u.id) - uint64(a.base); at < uint64(len(a.slotOf)) && u.form != relativeNode {
+		return a.slotOf[at]
+	}
+	return nil
+}
+
+func (a *analysis) isParam(u use) bool {
+	return u.form != relativeNode && uint64(u.id)-uint64(a.base) < uint64(a.params)
+}
+
+// storedTo returns the slot that instruction i is a plain store into, or nil.
+func (a *analysis) storedTo(i int) *slot {
+	if a.insts[i].code != instStore || a.isVolatile(i) {
+		return nil
+	}
+	return a.slot(a.usesOf(i)[0])
+}
+
+func (a *analysis) isVolatile(i int) bool {
+	ops := a.operands(i)
+	return ops[len(ops)-1] != 0
+}
+
+func (a *analysis) visit(i int) {
+	in, uses := a.insts[i], a.neededBy(i)
+	if in.class == debugMark || in.class == debugCall {
+		return
+	}
+	switch in.code {
+	case instReturn:
+		a.Returns = true
+	case instBranch, instSwitch:
+		a.Branches = true
+	case instGEP:
+		uses = a.visitGEP(in, uses)
+	case instStore:
+		if s := a.storedTo(i); s != nil {
+			if held := a.slot(uses[1]); held != nil {
+				s.holds = append(s.holds, held)
+			}
+			s.holdsParam = s.holdsParam || a.isParam(uses[1])
+			return
+		}
+		a.Effects = true
+	case instLoad:
+		a.Effects = a.Effects || a.isVolatile(i)
+	case instLoadAtomic, instStoreAtomic, instRMW, instRMWOld, instCmpXchg, instFence, instVAArg:
+		a.Effects = true
+	case instCall:
+		uses = a.visitCall(i, uses)
+	}
+	for _, u := range uses {
+		if s := a.slot(u); s != nil {
+			s.observed = true
+		}
+		a.UsesParams = a.UsesParams || a.isParam(u)
+	}
+}
+
+// visitGEP returns the uses that are more than a step within a slot.
+func (a *analysis) visitGEP(in inst, uses []use) []use {
+	if a.slotOf == nil || a.slotOf[in.value-a.base] == nil {
+		return uses
+	}
+	firstVariable := a.base + uint32(a.params+len(a.constants))
+	if slices.ContainsFunc(uses[1:], func(u use) bool { return u.id >= firstVariable }) {
+		a.slotOf[in.value-a.base].indexed = true
+	}
+	return uses[1:]
+}
+
+// visitCall returns the arguments that the callee may look at.
+func (a *analysis) visitCall(i int, uses []use) []use {
+	const tail = 1
+	a.TailCalls = a.TailCalls || a.operands(i)[1]&tail != 0
+	if op, ok := a.operation(i); ok {
+		a.Effects = a.Effects || op.Kind != Panic
+		return nil
+	}
+	var name string
+	if a.insts[i].class == ordinary {
+		name = a.m.Globals[uses[0].id].Name
+	}
+	family, isIntrinsic := strings.CutPrefix(name, "llvm.")
+	switch family, _, _ = strings.Cut(family, "."); {
+	case !isIntrinsic:
+		a.Effects = true
+		for _, u := range uses {
+			if s := a.slot(u); s != nil {
+				s.passed = true
+			}
+		}
+	case family == "lifetime":
+		return nil
+	case family == "trap":
+		a.Traps, a.Effects = a.Traps || !a.Effects && !a.Branches, true
+	case family == "memcpy" || family == "memset" || family == "memmove":
+		a.Effects = a.Effects || len(uses) < 2 || a.slot(uses[1]) == nil
+	case !a.insts[i].result && family != "assume" && name != "llvm.experimental.noalias.scope.decl", family == "nvvm":
+		a.Effects = true
+	}
+	return uses
+}

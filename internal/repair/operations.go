@@ -1,0 +1,63 @@
+package repair
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/ir"
+)
+
+// Operation returns the replacement for an operation. That of a Panic calls
+// the panic handler, which the linker must bind to its one name in Calls.
+func Operation(op ir.Operation) (Replacement, bool) {
+	switch op.Kind {
+	case ir.Remainder:
+		// LLVM computes x - trunc(x/y)*y, which is wrong once the quotient has
+		// more bits than the significand.
+		return Intrinsic("llvm.frem." + op.Type)
+	case ir.ThreadFence:
+		// LLVM aborts. This is no instruction, but no access to memory moves across it.
+		return fixed("void", `call void asm sideeffect "", "~{memory}"()`, "ret void"), true
+	case ir.SharedAddress:
+		return sharedAddress(op), true
+	}
+	return Replacement{Calls: []string{"handler"}, Helper: func(name string, calls []string) string {
+		return fmt.Sprintf("define void @%q() cold noinline noreturn nounwind {\n  %%unread = alloca [64 x i8], align 8\n  call void @%q(ptr %%unread)\n  unreachable\n}\ndeclare void @%[2]q(ptr)\n", name, calls[0])
+	}}, true
+}
+
+// sharedAddress tells LLVM where the address points, by a cast there and back.
+// Without that, every access through it is a generic one, in ptxas too.
+func sharedAddress(op ir.Operation) Replacement {
+	toPointer, fromPointer := "bitcast", "bitcast"
+	if op.Type != "ptr" {
+		toPointer, fromPointer = "inttoptr", "ptrtoint"
+	}
+	return fixed(op.Type,
+		fmt.Sprintf("%%result = call %s asm sideeffect %s, %s() convergent nounwind", op.Type, quote(op.Asm), quote(op.Constraints)),
+		"%pointer = "+toPointer+" "+op.Type+" %result to ptr",
+		"%shared = addrspacecast ptr %pointer to ptr addrspace(3)",
+		"%generic = addrspacecast ptr addrspace(3) %shared to ptr",
+		"%address = "+fromPointer+" ptr %generic to "+op.Type,
+		"ret "+op.Type+" %address")
+}
+
+// fixed returns a helper with no parameters.
+func fixed(result string, lines ...string) Replacement {
+	return Replacement{Helper: func(name string, _ []string) string {
+		return fmt.Sprintf("define %s @%q() alwaysinline convergent nounwind {\n  %s\n}\n", result, name, strings.Join(lines, "\n  "))
+	}}
+}
+
+// quote returns s as a string of LLVM's assembly language.
+func quote(s string) string {
+	quoted := []byte{'"'}
+	for _, c := range []byte(s) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted = fmt.Appendf(quoted, `\%02X`, c)
+		} else {
+			quoted = append(quoted, c)
+		}
+	}
+	return string(quoted) + `"`
+}
