@@ -65,7 +65,7 @@ func run(tb testing.TB, dir string, args ...string) outcome {
 	return o
 }
 
-var crash = regexp.MustCompile(`panic|goroutine \d|runtime error|Stack dump|PLEASE submit`)
+var crash = regexp.MustCompile(`(?m)^panic: |^fatal error: |goroutine \d|runtime error|Stack dump|PLEASE submit`)
 
 // fault says what is wrong with an outcome, if it is neither a result nor a one-screen error.
 func (o outcome) fault() string {
