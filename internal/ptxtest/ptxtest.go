@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/object"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -85,21 +86,34 @@ func CheckRename(tb testing.TB, text []byte) {
 
 func compareRenamed(tb testing.TB, text []byte, keep func(name string) bool) {
 	tb.Helper()
-	// A common prefix keeps the names in order, which ptxas's layout depends on.
+	// ptxas lays functions out by name. A suffix that sorts first keeps their order.
 	renamed, err := Parse(tb, text).Rename(func(name string) string {
-		switch {
-		case keep(name):
+		if keep(name) {
 			return name
-		case name[0] == '%':
-			return "%renamed_" + name[1:]
 		}
-		return "renamed_" + name
+		return name + "$$renamed"
 	})
 	testenv.Check(tb, err)
-	want, got := MachineCode(tb, text), MachineCode(tb, renamed.Bytes())
-	if !slices.Equal(got, want) {
-		tb.Errorf("renaming changed the machine code: %s", firstDifference(want, got))
+	if after := renamed.Bytes(); !slices.Equal(codeBytes(tb, text), codeBytes(tb, after)) {
+		tb.Errorf("renaming changed the machine code: %s", firstDifference(MachineCode(tb, text), MachineCode(tb, after)))
 	}
+}
+
+// codeBytes is MachineCode without the disassembler, which is slow to start.
+func codeBytes(tb testing.TB, text []byte) (functions []string) {
+	tb.Helper()
+	cubin, err := object.ParseELF(testenv.ReadFile(tb, Assemble(tb, text)))
+	testenv.Check(tb, err)
+	for section := range cubin.Sections() {
+		if strings.HasPrefix(string(section.Name), ".text.") {
+			functions = append(functions, string(section.Data))
+		}
+	}
+	if len(functions) == 0 {
+		tb.Error("ptxas made no code")
+	}
+	slices.Sort(functions)
+	return functions
 }
 
 func firstDifference(want, got []string) string {
