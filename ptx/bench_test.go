@@ -43,7 +43,7 @@ func BenchmarkLink(b *testing.B) {
 			in, size := inputs(b, library(b, "-O3")), 0
 			for part := range 8 {
 				text := manyKernels(module, part, kernels/8)
-				in, size = append(in, ptx.Input{Module: ptxtest.Parse(b, text), Fold: true}), size+len(text)
+				in, size = append(in, ptx.Input{Module: ptxtest.Parse(b, text)}), size+len(text)
 			}
 			b.SetBytes(int64(size))
 			for b.Loop() {

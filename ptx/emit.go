@@ -17,7 +17,7 @@ func (l *linker) assignNames() {
 		for _, u := range l.units {
 			all := pass == 2 || pass == 1 && u.Module.hasDWARF()
 			for _, n := range u.nodes {
-				if n.isKept() && n.outName == "" && (all || n.isRoot) {
+				if n.root != nil && n.outName == "" && (all || n.isRoot) {
 					n.outName = l.names.claim(n.Name)
 				}
 			}
@@ -49,17 +49,14 @@ func (l *linker) outputName(u *unit, name string) string {
 	if n == nil {
 		return u.labels[name]
 	}
-	if n = l.definition(n); n.copyOf != nil {
-		n = n.copyOf
-	}
-	return n.outName
+	return l.definition(n).outName
 }
 
 func (l *linker) emit(out *Module) error {
 	dwarf := l.mergeDebugInfo(out)
 	for _, u := range l.units {
 		for _, n := range u.nodes {
-			if !n.isKept() {
+			if n.root == nil {
 				continue
 			}
 			s, err := l.outputSymbol(n, dwarf)

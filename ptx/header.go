@@ -8,7 +8,7 @@ import (
 // header marks the units in use, and reconciles their versions and targets.
 func (l *linker) header() *Module {
 	for _, n := range l.kept {
-		n.unit.used = n.unit.used || n.isKept()
+		n.unit.used = true
 	}
 	used := slices.DeleteFunc(slices.Clone(l.units), func(u *unit) bool { return !u.used })
 	if len(used) == 0 {

@@ -10,12 +10,6 @@ type Input struct {
 	// Discard names definitions of this input that are to count as declarations,
 	// because the caller has picked another definition.
 	Discard []string
-
-	// Fold lets the inputs that set it share one copy of a private function or
-	// variable, when the copies have the same name, the same text apart from local
-	// names, and use the same symbols. Set it only if the input never writes to
-	// its private .global variables.
-	Fold bool
 }
 
 // LinkOptions adjusts [Link]. The zero value keeps the kernels and what they use.
@@ -96,24 +90,19 @@ type unit struct {
 type node struct {
 	*Symbol
 	unit    *unit
-	defines bool    // it is a definition, and was not discarded
-	uses    []*node // for each of Refs, what the name resolved to
-	root    *node   // the first root to reach it; nil if none does
+	defines bool  // it is a definition, and was not discarded
+	root    *node // the first root to reach it; nil if none does
 	isRoot  bool
-	checked bool  // against the definition that it resolved to
-	copyOf  *node // what it was folded into
+	checked bool // against the definition that it resolved to
 	outName string
 	align   int // of a common symbol: the strictest of its name
 }
-
-func (n *node) isKept() bool { return n.root != nil && n.copyOf == nil }
 
 func merge(inputs []Input, options LinkOptions) (*Module, error) {
 	l := linker{LinkOptions: options, globals: map[string]*node{}, names: nameSet{}}
 	l.load(inputs)
 	l.resolve()
 	l.reach()
-	l.fold()
 	out := l.header()
 	if len(l.errs) > 0 {
 		return nil, errors.Join(l.errs...)

@@ -176,55 +176,27 @@ func TestTargets(t *testing.T) {
 	}
 }
 
-func TestFold(t *testing.T) {
-	part := func(n int, limit string) string {
-		return fmt.Sprintf(`.global .u32 same = 1; .global .u32 differs = %[2]s; .shared .u32 scratch;
-			.func recursive() { .local .b8 __local_depot%[1]d[8]; .reg .b64 %%rd<2>;
-				mov.u64 %%rd0, __local_depot%[1]d; mov.u64 %%rd1, same; bra $L__BB%[1]d_1;
-				$L__BB%[1]d_1: { // callseq %[1]d
-				call recursive, (); } ret; }`, n, limit) +
-			reading(".func inner", "differs") + calling(".func outer", "inner") + reading(".func local", "scratch") +
-			calling(fmt.Sprint(".entry k", n), "recursive", "outer", "local")
-	}
-	in := inputs(t, part(0, "1"), part(1, "2"), part(2, "1"), part(3, "1"))
-	in[0].Fold, in[1].Fold, in[2].Fold = true, true, true
-	m, err := ptx.Link(in, ptx.LinkOptions{})
-	testenv.Check(t, err)
-	for kernel, want := range map[string][]string{
-		"k0": {"recursive", "outer", "local"},
-		"k1": {"recursive", "outer_$_1", "local_$_1"},
-		"k2": {"recursive", "outer", "local_$_2"},
-		"k3": {"recursive_$_1", "outer_$_2", "local_$_3"},
-	} {
-		if got := m.Lookup(kernel).Refs; !slices.Equal(got, want) {
-			t.Errorf("%s calls %v, want %v", kernel, got, want)
-		}
-	}
-	ptxtest.Assemble(t, m.Bytes())
-}
-
-// TestFoldKeepsMeaning links random call graphs whose functions share names, and
-// checks that each kernel still unrolls to the same tree of constants.
-func TestFoldKeepsMeaning(t *testing.T) {
+// TestLinkKeepsMeaning links random call graphs whose private functions share
+// names, and checks that each kernel still passes through the same bodies.
+func TestLinkKeepsMeaning(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
+		names := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"f", "f_$_1", "f_$_2", "f_$_1_$_1", "g"}), 3, 3, rapid.ID)
 		var texts []string
 		for part := range 3 {
-			text := ".func f0(); .func f1(); .func f2(); .func f3();"
-			for f := range 4 {
-				value := rapid.SampledFrom([]string{"%tid", "%tid", "%tid", "%ntid"}).Draw(r, "value")
-				next := (f + rapid.SampledFrom([]int{1, 1, 1, 2}).Draw(r, "step")) % 4
-				text += fmt.Sprintf(".func f%d() { mov.u32 %%r, %s.x; call f%d, (); }", f, value, next)
+			var prototypes, bodies string
+			own := names.Draw(r, "names")
+			for i, name := range own {
+				prototypes += ".func " + name + "();"
+				bodies += fmt.Sprintf(".func %s() { mov.u32 %%r, %%envreg%d; call %s, (); }", name, 3*part+i, rapid.SampledFrom(own).Draw(r, "callee"))
 			}
-			texts = append(texts, text+calling(fmt.Sprint(".entry k", part), "f0"))
+			texts = append(texts, prototypes+bodies+calling(fmt.Sprint(".entry k", part), own[0]))
 		}
 		in := inputs(t, texts...)
-		for i := range in {
-			in[i].Fold = true
-		}
 		m, err := ptx.Link(in, ptx.LinkOptions{})
 		testenv.Check(t, err)
+		m = ptxtest.Parse(t, m.Bytes())
 		trace := func(m *ptx.Module, name string) (values []string) {
-			for range 20 {
+			for range 6 {
 				name = m.Lookup(name).Refs[0]
 				values = append(values, m.Lookup(name).SpecialRegisters...)
 			}

@@ -146,7 +146,7 @@ func FuzzModule(f *testing.F) {
 			all = append(all, s.Name)
 		}
 		link := func() (*ptx.Module, error) {
-			return ptx.Link([]ptx.Input{{Module: m, Fold: true}, {Module: m, Fold: true, Discard: all}}, ptx.LinkOptions{
+			return ptx.Link([]ptx.Input{{Module: m}, {Module: m, Discard: all}}, ptx.LinkOptions{
 				Roots:          all,
 				AllowUndefined: func(string) bool { return true },
 				Inline:         func(*ptx.Symbol) bool { return true },

@@ -54,7 +54,6 @@ func (l *linker) reach() {
 		for _, name := range user.Refs {
 			declared := user.unit.byName[name]
 			def := l.keep(declared, user.root)
-			user.uses = append(user.uses, def)
 			if def.defines || l.mayStayUndefined(declared) {
 				continue
 			}
