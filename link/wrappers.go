@@ -44,14 +44,14 @@ func (p *program) supplyWrappers(ctx context.Context, names []string) (*module, 
 		return nil, nil
 	}
 	slices.Sort(groups)
-	inputs, err := p.compileWrappers(ctx, toolkit, slices.Compact(groups))
+	libraries, err := p.compileWrappers(ctx, toolkit, slices.Compact(groups))
 	if err != nil {
 		return nil, err
 	}
 	if p.DryRun {
 		return declaredWrappers(wanted), nil
 	}
-	code, err := ptx.Link(inputs, ptx.LinkOptions{Roots: wanted})
+	code, err := ptxcache.Link(libraries, wanted)
 	if err != nil {
 		return nil, toolError("cannot link the functions of cooperative groups", err)
 	}
@@ -59,23 +59,19 @@ func (p *program) supplyWrappers(ctx context.Context, names []string) (*module, 
 }
 
 // compileWrappers compiles each kind of group apart. A kernel uses few of them,
-// and all together take four times as long to compile and to parse.
-func (p *program) compileWrappers(ctx context.Context, toolkit *cuda.Toolkit, groups []string) ([]ptx.Input, error) {
-	all, inputs := wrappers.Functions(), make([]ptx.Input, len(groups))
+// and all together take four times as long.
+func (p *program) compileWrappers(ctx context.Context, toolkit *cuda.Toolkit, groups []string) ([]ptxcache.Library, error) {
+	libraries := make([]ptxcache.Library, len(groups))
 	jobs, ctx := errgroup.WithContext(ctx)
 	jobs.SetLimit(p.Threads)
 	for i, group := range groups {
-		jobs.Go(func() error {
-			source := wrappers.CUDA(slices.DeleteFunc(slices.Clone(all), func(f wrappers.Function) bool { return f.Group != group }))
-			text, err := ptxcache.Compile(ctx, p.runner, ptxcache.Job{Name: "cg-" + group, Source: source, Arch: cuda.Arch{SM: p.arch.SM}, Toolkit: toolkit})
-			if err == nil && !p.DryRun {
-				inputs[i].Name = group
-				inputs[i].Module, err = ptx.Parse(text)
-			}
+		jobs.Go(func() (err error) {
+			source := wrappers.CUDA(wrappers.Functions(group))
+			libraries[i], err = ptxcache.Compile(ctx, p.runner, ptxcache.Job{Name: "cg-" + group, Source: source, Arch: cuda.Arch{SM: p.arch.SM}, Toolkit: toolkit})
 			return toolError("cannot compile the functions of cooperative groups", err)
 		})
 	}
-	return inputs, jobs.Wait()
+	return libraries, jobs.Wait()
 }
 
 // declaredWrappers stands in for the code that a dry run does not compile.

@@ -3,6 +3,7 @@ package wrappers
 import (
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // The table. Symbols that it yields are an ABI: add rows, never change one.
@@ -52,6 +53,9 @@ type group struct {
 	handle   scalar // what the caller keeps; none if the thread itself says
 	minSM    int
 	methods  []*method
+
+	once     sync.Once
+	expanded []Function
 }
 
 // A method is an operation on a group.
@@ -75,7 +79,7 @@ type family struct {
 	types      []scalar
 }
 
-func groups() []*group {
+func table() []*group {
 	all := []*group{gridGroup(), clusterGroup(), blockGroup()}
 	collective := &family{"Collective", "Shuffles, matches, reductions and scans of numbers.", []scalar{i32, u32, i64, u64, f32, f64}}
 	bitwise := &family{"Bitwise", "Bitwise reductions and scans of integers.", []scalar{i32, u32, i64, u64}}

@@ -14,6 +14,7 @@
 package wrappers
 
 import (
+	"slices"
 	"strings"
 	"sync"
 )
@@ -33,26 +34,25 @@ type Function struct {
 	axis   string // which part of the method's dim3
 }
 
-// Functions returns every function of the wrapper, in a fixed order.
-func Functions() []Function {
+// Groups returns the names of the kinds of group.
+func Groups() []string {
+	var names []string
+	for _, g := range groups() {
+		names = append(names, g.name)
+	}
+	return names
+}
+
+// Functions returns the functions of the named kinds of group, or of all if none
+// is named, in a fixed order.
+func Functions(groupNames ...string) []Function {
 	var all []Function
 	for _, g := range groups() {
-		for _, m := range g.methods {
-			all = append(all, instantiate(g, m)...)
-		}
-	}
-	for _, f := range all {
-		if f.method.bareName != "" {
-			f.Name = f.method.bareName
-			all = append(all, f)
+		if len(groupNames) == 0 || slices.Contains(groupNames, g.name) {
+			all = append(all, g.functions()...)
 		}
 	}
 	return all
-}
-
-var index struct {
-	once   sync.Once
-	byName map[string]Function
 }
 
 // Lookup returns the function that a symbol names. It is quick for other
@@ -61,15 +61,43 @@ func Lookup(symbol string) (Function, bool) {
 	if !strings.HasPrefix(symbol, "cg_") && symbol != bareThisGrid && symbol != bareSync && symbol != bareIsValid {
 		return Function{}, false
 	}
-	index.once.Do(func() {
-		all := Functions()
-		index.byName = make(map[string]Function, len(all))
-		for _, f := range all {
-			index.byName[f.Name] = f
+	for _, g := range groups() {
+		// Only the grid has symbols that start with another word.
+		if g.name != "grid" && !strings.HasPrefix(symbol, "cg_"+g.name+"_") {
+			continue
+		}
+		functions := g.functions()
+		if i := slices.IndexFunc(functions, func(f Function) bool { return f.Name == symbol }); i >= 0 {
+			return functions[i], true
+		}
+	}
+	return Function{}, false
+}
+
+// expanded holds the table once it is needed, and each group's functions once
+// they are: a link that uses one group does not pay to list a thousand names.
+var expanded struct {
+	once   sync.Once
+	groups []*group
+}
+
+func groups() []*group {
+	expanded.once.Do(func() { expanded.groups = table() })
+	return expanded.groups
+}
+
+func (g *group) functions() []Function {
+	g.once.Do(func() {
+		for _, m := range g.methods {
+			g.expanded = append(g.expanded, instantiate(g, m)...)
+		}
+		for _, f := range g.expanded {
+			if f.Name = f.method.bareName; f.Name != "" {
+				g.expanded = append(g.expanded, f)
+			}
 		}
 	})
-	f, ok := index.byName[symbol]
-	return f, ok
+	return g.expanded
 }
 
 // instantiate returns the functions that stand for one method of a group.

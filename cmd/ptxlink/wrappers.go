@@ -77,19 +77,13 @@ func (f *wrappersFlags) generate(c *cobra.Command) ([]byte, error) {
 
 // selectGroups returns the functions of the named groups, or all if none is named.
 func selectGroups(names []string) ([]wrappers.Function, error) {
-	functions := wrappers.Functions()
-	var known []string
-	for _, f := range functions {
-		if !slices.Contains(known, f.Group) {
-			known = append(known, f.Group)
-		}
-	}
+	known := wrappers.Groups()
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("unknown group %q: the groups are %s", name, strings.Join(known, ", "))
 		}
 	}
-	return slices.DeleteFunc(functions, func(f wrappers.Function) bool { return len(names) > 0 && !slices.Contains(names, f.Group) }), nil
+	return wrappers.Functions(names...), nil
 }
 
 func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Function) ([]byte, error) {
@@ -97,7 +91,13 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 	if err != nil {
 		return nil, err
 	}
-	if least := slices.MinFunc(functions, func(a, b wrappers.Function) int { return a.MinSM - b.MinSM }); least.MinSM > job.Arch.SM {
+	var names []string
+	for _, f := range functions {
+		if f.MinSM <= job.Arch.SM {
+			names = append(names, f.Name)
+		}
+	}
+	if least := functions[0]; len(names) == 0 {
 		return nil, &link.Error{
 			Message: fmt.Sprintf("%s needs sm_%d, and this is for %s", least.Name, least.MinSM, job.Arch),
 			Help:    fmt.Sprintf("add --arch sm_%d", least.MinSM),
@@ -106,7 +106,7 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 	job.Name, job.Source = "cg", wrappers.CUDA(functions)
 	var runner tool.Runner
 	defer runner.Close()
-	text, err := ptxcache.Compile(ctx, &runner, job)
+	library, err := ptxcache.Compile(ctx, &runner, job)
 	if err != nil {
 		return nil, &link.Error{
 			Message: "cannot compile the functions of cooperative groups",
@@ -114,7 +114,11 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 			Help:    "name a toolkit that has its headers, and nvcc or NVRTC, with --cuda-path",
 		}
 	}
-	return text, nil
+	module, err := ptxcache.Link([]ptxcache.Library{library}, names)
+	if err != nil {
+		return nil, err
+	}
+	return module.Bytes(), nil
 }
 
 // chooseTarget returns a job with its toolkit and architecture.

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -32,4 +33,29 @@ nvlink info    : used 40 registers, used 0 barriers, 352 stack, 64 bytes smem, 5
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
+}
+
+// FuzzParse covers all that reads text from users and tools.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"sm_90a", "compute_100f", "13.0.88", "ptxas info    : Function properties for f$1\nptxas info    : Used 8 registers, 4 bytes smem"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		if a, ok := ScanArch(s); ok && a.String() != s {
+			t.Errorf("%q reads as %s", s, a)
+		}
+		if a, err := ParseArch(s); err == nil && !a.Known() {
+			t.Errorf("%q reads as the unknown %s", s, a)
+		}
+		if v, ok := ParseVersion(s); ok {
+			if again, _ := ParseVersion(v.String()); again != v {
+				t.Errorf("%q reads as %s, and that as %s", s, v, again)
+			}
+		}
+		for _, warning := range ParseLog(s).Warnings {
+			if warning == "" || !strings.Contains(s, warning) {
+				t.Errorf("%q has no warning %q", s, warning)
+			}
+		}
+	})
 }

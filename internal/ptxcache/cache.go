@@ -25,7 +25,7 @@ func Dir() string {
 }
 
 // An entry is the path of one file in the cache. Its first line is a comment
-// with a checksum of its name and the rest, so it is PTX that people can read.
+// with a checksum of its name and the rest.
 type entry string
 
 func (e entry) seal(text []byte) []byte {

@@ -128,8 +128,8 @@ func TestKeyHoldsEveryInput(t *testing.T) {
 func TestCompileIsReproducible(t *testing.T) {
 	toolkit, err := cuda.Find(testenv.CUDA(t))
 	testenv.Check(t, err)
-	job := Job{"a", []byte("static __device__ int unused;\n" + `extern "C" __device__ int one() { return 1; }`), cuda.Arch{SM: 90}, toolkit}
-	var outputs [2][]byte
+	job := Job{"a", []byte("static __device__ int unused;\n" + `extern "C" __device__ int one() { return 1; } extern "C" __device__ int two() { return 2; }`), cuda.Arch{SM: 90}, toolkit}
+	var outputs [2]Library
 	for i := range outputs {
 		t.Setenv("PTXLINK_CACHE_DIR", t.TempDir())
 		outputs[i], err = Compile(t.Context(), &tool.Runner{KeepDir: filepath.Join(t.TempDir(), "it's $odd, here")}, job)
@@ -139,5 +139,11 @@ func TestCompileIsReproducible(t *testing.T) {
 	warm, err := Compile(t.Context(), &tool.Runner{Echo: &echo}, job)
 	if err != nil || echo.Len() > 0 || !bytes.Equal(warm, outputs[0]) || !bytes.Equal(warm, outputs[1]) || !bytes.Contains(warm, []byte(" one(")) {
 		t.Errorf("ran %q, and got %v\n%s\nafter\n%s", &echo, err, warm, outputs[0])
+	}
+	if module, err := Link([]Library{warm}, []string{"one"}); err != nil || len(module.Symbols) != 1 || module.Lookup("one") == nil {
+		t.Errorf("Link gives %+v, %v; want one alone", module, err)
+	}
+	if _, err := Link([]Library{warm}, []string{"on"}); err == nil {
+		t.Error("Link finds a function by a part of its name")
 	}
 }

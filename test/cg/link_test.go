@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -65,6 +66,40 @@ func TestWrongDeclarationShowsBoth(t *testing.T) {
 	wantFailure(t, linker(t, b, filepath.Join(t.TempDir(), "k.ptx")), "sync()", "sync(.b64)")
 }
 
+func TestMisspeltWrapper(t *testing.T) {
+	b := compileRust(t, testenv.Crate{Source: kernel(`unsafe extern "C" { fn cg_tile64_sync(); } cg_tile64_sync();`)})
+	wantFailure(t, linker(t, b, filepath.Join(t.TempDir(), "k.ptx")), "undefined symbol: cg_tile64_sync", "wrappers --emit header")
+}
+
+func TestOnlyGridBarriersNeedACooperativeLaunch(t *testing.T) {
+	report := testenv.Output(t, linker(t, compileLoops(t), filepath.Join(t.TempDir(), "k.ptx"), "--report"))
+	if !regexp.MustCompile(`no +blend\n.* yes +mix\n.* no +mix_racing\n`).MatchString(report) {
+		t.Errorf("only mix synchronises its grid:\n%s", report)
+	}
+}
+
+func TestCUDACallsThroughTheHeader(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Run(t, testenv.Ptxlink(t), "wrappers", "--emit", "header", "-o", filepath.Join(dir, "cg.h"))
+	writeFile(t, filepath.Join(dir, "k.cu"), []byte("#include \"cg.h\"\n__global__ void k(float *p) { cg_grid_sync(cg_this_grid()); *p = cg_tile32_reduce_add_f32(*p); }"))
+	object, cubin := filepath.Join(dir, "k.o"), filepath.Join(dir, "k.cubin")
+	testenv.Run(t, testenv.CUDATool(t, "nvcc"), "-arch=sm_90", "-dc", filepath.Join(dir, "k.cu"), "-o", object)
+	testenv.Run(t, testenv.Ptxlink(t), object, "-o", cubin)
+	if sass := disassemble(t, cubin); !strings.Contains(sass, "BAR.SYNC") || !strings.Contains(sass, "SHFL.BFLY") {
+		t.Errorf("want the wrappers' code:\n%s", sass)
+	}
+}
+
+func TestDryRunShowsTheCompileAndCachesNothing(t *testing.T) {
+	cache := t.TempDir()
+	cmd := linker(t, compileRust(t, testenv.Crate{Source: kernel(gridSync)}), filepath.Join(cache, "k.cubin"), "--dry-run")
+	cmd.Env = append(cmd.Env, "PTXLINK_CACHE_DIR="+cache)
+	printed := testenv.Output(t, cmd)
+	if left, _ := filepath.Glob(filepath.Join(cache, "*")); len(left) > 0 || !regexp.MustCompile(`(?s)nvcc .*cg-grid.cu.*llc .*ptxas `).MatchString(printed) {
+		t.Errorf("left %v, and printed:\n%s", left, printed)
+	}
+}
+
 func TestArchitectureLacksFunction(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "k.ptx")
 	clusters := compileRust(t, testenv.Crate{Source: kernel("this_cluster().sync();"), Arch: "sm_80"})
@@ -101,7 +136,7 @@ func TestShippedPTXNeedsNoToolkit(t *testing.T) {
 		Source: "#![no_std]\n" + bindings, Files: map[string]string{"libcg.a": archive.String()}})
 
 	user := strings.Replace(kernel(gridSync), "mod cg;", "use groups as cg;", 1)
-	text := linkKernel(t, testenv.Crate{Source: user, Deps: []*testenv.Build{library}}, withoutToolkit(t)...)
+	text := linkKernel(t, testenv.Crate{Source: user, Arch: "default", Deps: []*testenv.Build{library}}, withoutToolkit(t)...)
 	if !strings.Contains(text, "%envreg1") || strings.Contains(text, "cg_") && strings.Contains(text, ".func") {
 		t.Errorf("want the grid's barrier inlined, and no function:\n%s", text)
 	}
@@ -136,17 +171,19 @@ func BenchmarkWarmWrapper(b *testing.B) {
 			without := testenv.CompileRust(b, testenv.Crate{Source: kernel(c.body), Files: map[string]string{"cg.rs": strings.ReplaceAll(bindings, "cg_", "no_")}})
 			out := filepath.Join(b.TempDir(), "k.ptx")
 			link(b, with, out)
-			var times [2][]time.Duration
+			var times, cpu [2][]time.Duration
 			for b.Loop() {
 				for side, build := range []*testenv.Build{with, without} {
 					cmd := linker(b, build, out, "--allow-undefined")
 					start := time.Now()
 					testenv.Output(b, cmd)
 					times[side] = append(times[side], time.Since(start))
+					cpu[side] = append(cpu[side], cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 				}
 			}
 			b.ReportMetric(median(times[0])*1e3, "ms-link")
 			b.ReportMetric((median(times[0])-median(times[1]))*1e3, "ms-added")
+			b.ReportMetric((median(cpu[0])-median(cpu[1]))*1e3, "cpu-ms-added")
 		})
 	}
 }

@@ -1,0 +1,65 @@
+package ptxcache
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// A Library holds a whole PTX module for each external function of a source, so
+// that a link parses only those that it calls.
+type Library []byte
+
+// marker, and a function's name, make the line before that function's module.
+const marker = "\n// function "
+
+// newLibrary splits up a compiler's output. That also drops the variables that
+// the C++ library's headers leave behind, whose names hold a process ID.
+func newLibrary(text []byte) (Library, error) {
+	whole, err := ptx.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("the compiler's PTX: %w", err)
+	}
+	var library Library
+	for _, s := range whole.Symbols {
+		if s.Kind != ptx.Function || !s.Defined || s.Linkage == ptx.Private {
+			continue
+		}
+		part, err := ptx.Link([]ptx.Input{{Name: "the compiler's PTX", Module: whole}}, ptx.LinkOptions{Roots: []string{s.Name}})
+		if err != nil {
+			return nil, err
+		}
+		library = append(append(library, marker+s.Name+"\n"...), part.Bytes()...)
+	}
+	return library, nil
+}
+
+// Link returns one module of the named functions, which the libraries must have.
+// Each brings its own copy of the private symbols that it uses.
+func Link(libraries []Library, names []string) (*ptx.Module, error) {
+	texts := make(map[string][]byte, len(names))
+	for _, name := range names {
+		texts[name] = nil
+	}
+	for _, library := range libraries {
+		for part := range bytes.SplitSeq(library, []byte(marker)) {
+			name, text, _ := bytes.Cut(part, []byte("\n"))
+			if _, wanted := texts[string(name)]; wanted {
+				texts[string(name)] = text
+			}
+		}
+	}
+	inputs := make([]ptx.Input, len(names))
+	for i, name := range names {
+		if texts[name] == nil {
+			return nil, fmt.Errorf("the compiler's PTX has no function %s", name)
+		}
+		module, err := ptx.Parse(texts[name])
+		if err != nil {
+			return nil, fmt.Errorf("the PTX of %s: %w", name, err)
+		}
+		inputs[i] = ptx.Input{Name: name, Module: module}
+	}
+	return ptx.Link(inputs, ptx.LinkOptions{Roots: names})
+}
