@@ -76,7 +76,7 @@ func (e *engines) close() {
 }
 
 func (l *linker) engineConfig(m *module) llvm.Config {
-	config := llvm.Config{Search: llvm.Search{Override: l.LLVM}, Options: llvmOptions, Runner: l.runner}
+	config := llvm.Config{Search: llvm.Search{Override: l.LLVM}, Options: repair.Options, Runner: l.runner}
 	for _, input := range l.Inputs {
 		config.Search.Inputs = append(config.Search.Inputs, input.Path)
 	}
@@ -91,8 +91,6 @@ func (l *linker) engineConfig(m *module) llvm.Config {
 	}
 	return config
 }
-
-func llvmOptions(version int) []string { return repair.Options(version) }
 
 // noLLVM explains why none of the LLVMs found can read m.
 func (l *linker) noLLVM(err error, m *module) error {

@@ -10,6 +10,7 @@ package link
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -42,6 +43,13 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	defer l.close()
+	if err := errors.Join(l.run(ctx), l.writeReproducer()); err != nil {
+		return nil, err
+	}
+	return &l.result, nil
+}
+
+func (l *linker) run(ctx context.Context) error {
 	for _, phase := range []struct {
 		name string
 		run  func(context.Context) error
@@ -53,10 +61,10 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		{"write", l.write},
 	} {
 		if err := l.trace.time(ctx, phase.name, phase.run); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return &l.result, l.reportTimes()
+	return l.reportTimes()
 }
 
 // buildAll links the program once for each architecture.
@@ -99,10 +107,12 @@ type linker struct {
 	engines engines
 	toolkit func() (*cuda.Toolkit, error)
 	// libdevice is nil if there is none to be had.
-	libdevice func() (*module, error)
+	libdevice     func() (*module, error)
+	libdevicePath string
 
 	modules  []*module
-	hostOnly []*Error // for each input that has host code and none for a GPU
+	builtins *builtins // nil if they are among the modules, or absent
+	hostOnly []*Error  // for each input that has host code and none for a GPU
 	programs []*program
 	nativeInputs
 

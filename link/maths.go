@@ -70,6 +70,9 @@ func (p *program) maths(name string, from *definition) (*definition, error) {
 	if d, err := p.fromLibdevice(name, from); d != nil || err != nil {
 		return d, err
 	}
+	if err := p.addBuiltin(name); err != nil {
+		return nil, err
+	}
 	rivals := p.table.rivals[name]
 	if i := slices.IndexFunc(rivals, func(at place) bool { return at.module.isBuiltins() }); i >= 0 {
 		return p.reach(rivals[i], from), nil
@@ -124,6 +127,7 @@ func (l *linker) openLibdevice() (*module, error) {
 	if err != nil {
 		return nil, damaged(where, err)
 	}
+	l.libdevicePath = path
 	l.say("using " + path)
 	return bitcodeModule(where, code), nil
 }

@@ -60,13 +60,13 @@ type module struct {
 // isIR reports whether LLVM compiles the module.
 func (m *module) isIR() bool { return m.bitcode != nil || m.helper != nil }
 
-// isBuiltins reports whether the module is of Rust's compiler_builtins, whose
+// isBuiltins reports whether the code is of Rust's compiler_builtins, whose
 // maths is in software and yields to libdevice's.
-func (m *module) isBuiltins() bool { return m.crate() == "compiler_builtins" }
+func (o origin) isBuiltins() bool { return o.crate() == "compiler_builtins" }
 
-func (m *module) isStandardLibrary() bool {
-	crate := m.crate()
-	return crate == "core" || crate == "alloc" || m.isBuiltins()
+func (o origin) isStandardLibrary() bool {
+	crate := o.crate()
+	return crate == "core" || crate == "alloc" || o.isBuiltins()
 }
 
 // A symbol is a name that a module defines or uses.

@@ -38,9 +38,6 @@ func (l *linker) open(ctx context.Context) error {
 		errs = append(errs, o.input(ctx, input))
 	}
 	l.room.Store(l.MaxUnpacked - o.unpacked)
-	if l.Reproduce != "" {
-		errs = append(errs, l.writeReproducer())
-	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
@@ -162,6 +159,9 @@ func (o *opener) archive(ctx context.Context, where origin, data []byte, dir str
 	archive, err := ar.Parse(data)
 	if err != nil {
 		return damaged(where, err)
+	}
+	if o.deferBuiltins(where, archive) {
+		return nil
 	}
 	first := len(o.modules)
 	for member, err := range archive.Members() {

@@ -32,7 +32,7 @@ func (o *opener) bitcode(where origin, data []byte) error {
 	if err != nil {
 		return damaged(where, err)
 	}
-	if code.Triple != "" && !strings.HasPrefix(code.Triple, "nvptx64") {
+	if !isForGPU(code) {
 		o.foundHostCode(where, "bitcode for "+code.Triple)
 		return nil
 	}
@@ -44,6 +44,11 @@ func (o *opener) bitcode(where origin, data []byte) error {
 		o.engines.prepare(o.linker, m)
 	}
 	return nil
+}
+
+// isForGPU takes a module with no triple, as hand-written IR often is, to be for any target.
+func isForGPU(code *ir.Module) bool {
+	return code.Triple == "" || strings.HasPrefix(code.Triple, "nvptx64")
 }
 
 func (l *linker) tooLarge(where origin) *Error {

@@ -18,21 +18,22 @@ type program struct {
 	arch cuda.Arch
 
 	// Resolution fills in these.
-	modules    []*module
-	table      symbolTable
-	live       []*definition // all that the roots reach, in the order reached
-	linked     []*module     // those with a live definition, in the same order
-	isLinked   map[*module]bool
-	defined    map[place]*definition
-	targets    map[place]*definition        // what each symbol in use stands for
-	externs    []*definition                // the undefined ones
-	byName     map[string]*definition       // externs, and the replacements of intrinsics
-	optional   []reference                  // weak references that nothing linked yet defines
-	scanned    int                          // how many of live have had their uses followed
-	operations map[ir.Operation]*definition // their stand-ins
-	panics     panics
-	stems      map[string]place // see nearMiss
-	debug      bool
+	modules       []*module
+	table         symbolTable
+	live          []*definition // all that the roots reach, in the order reached
+	linked        []*module     // those with a live definition, in the same order
+	isLinked      map[*module]bool
+	defined       map[place]*definition
+	targets       map[place]*definition        // what each symbol in use stands for
+	externs       []*definition                // the undefined ones
+	byName        map[string]*definition       // externs, and the replacements of intrinsics
+	optional      []reference                  // weak references that nothing linked yet defines
+	scanned       int                          // how many of live have had their uses followed
+	operations    map[ir.Operation]*definition // their stand-ins
+	addedBuiltins []*module
+	panics        panics
+	stems         map[string]place // see nearMiss
+	debug         bool
 	// opaque is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	opaque        bool
 	runtimeModule *module // cudadevrt, if it may be needed
@@ -83,10 +84,10 @@ func (p *program) reachRoots() error {
 	var roots []place
 	var errs []error
 	for _, name := range slices.Concat(p.Exports, p.Require) {
-		if at, ok := p.table.winners[name]; ok {
+		if at, ok, err := p.lookUp(name); ok {
 			roots = append(roots, at)
 		} else {
-			errs = append(errs, p.missingExport(name))
+			errs = append(errs, cmp.Or(err, p.missingExport(name)))
 		}
 	}
 	kernels := p.definitionsWhere(func(_ *module, s *symbol) bool { return s.kind == kernel })
@@ -249,13 +250,14 @@ func (p *program) bind(at place, from *definition) (*definition, error) {
 	case at.module.helper != nil:
 		return p.maths(s.name, from)
 	}
-	winner, defined := p.table.winners[s.name]
-	if !defined || winner.module.isBuiltins() {
+	if winner, ok := p.table.winners[s.name]; !ok || winner.module.isBuiltins() {
 		if d, err := p.fromLibdevice(s.name, from); d != nil || err != nil {
 			return d, err
 		}
 	}
-	if defined {
+	if winner, ok, err := p.lookUp(s.name); err != nil {
+		return nil, err
+	} else if ok {
 		return p.reach(winner, from), nil
 	}
 	d := p.extern(s.name, from)

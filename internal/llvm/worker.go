@@ -65,7 +65,7 @@ func (w *worker) spawn(options []string) (io.Reader, error) {
 	}
 	w.command = &exec.Cmd{
 		Path: self, Args: append([]string{workerName}, options...), Stderr: &w.stderr,
-		Env: slices.Concat(os.Environ(), quietCrashes, workerTuning(), []string{workerVariable + "=" + w.library}),
+		Env: slices.Concat(os.Environ(), quietCrashes, []string{workerVariable + "=" + w.library}),
 	}
 	requests, err := w.command.StdinPipe()
 	if err != nil {
@@ -78,8 +78,6 @@ func (w *worker) spawn(options []string) (io.Reader, error) {
 	w.requests = bufio.NewWriterSize(requests, 64<<10)
 	return replies, w.command.Start()
 }
-
-func workerTuning() []string { return nil }
 
 func (w *worker) dispatch(replies *bufio.Reader) {
 	for {
