@@ -12,13 +12,18 @@ type body struct {
 	fileNumbers []span
 	stmts       []statement // only when the parser is detailed
 
-	scopes  []scope
-	visible map[localKey]int // index in locals
+	scopes   []scope
+	open     []int          // the locals of the open scopes, innermost last
+	nameIDs  map[string]int // so that a name is hashed once for each appearance
+	bindings []binding      // by name ID
+	numbered bool           // some local is declared as name<n>
 }
 
 // A local is a label, parameter, register or variable of a function.
 type local struct {
-	localKey
+	name     string
+	nameID   int
+	numbered bool   // declared as name<n>
 	space    string // "" for a label
 	elemSize int64
 	count    int64 // n in name<n>
@@ -29,9 +34,14 @@ type local struct {
 
 const noLocal = -1
 
-type localKey struct {
-	name     string
-	numbered bool // declared as name<n>
+// A binding holds the innermost visible locals of one name.
+type binding struct{ plain, numbered int }
+
+func (b *binding) of(l *local) *int {
+	if l.numbered {
+		return &b.numbered
+	}
+	return &b.plain
 }
 
 // A use is one appearance of a name. For %r12 of %r<20>, it spans only "%r".
@@ -42,9 +52,9 @@ type use struct {
 }
 
 type scope struct {
-	firstUse int
-	declared []int
-	hasLabel bool
+	firstUse  int
+	firstOpen int
+	hasLabel  bool
 }
 
 type stmtKind uint8
@@ -65,24 +75,24 @@ type statement struct {
 
 func (b *body) reset() {
 	b.locals, b.uses, b.fileNumbers, b.stmts = b.locals[:0], b.uses[:0], b.fileNumbers[:0], b.stmts[:0]
+	// Names such as param0 recur, but labels do not, and a small table is a fast one.
+	if b.nameIDs == nil || len(b.nameIDs) > 512 {
+		b.nameIDs, b.bindings = make(map[string]int, 64), b.bindings[:0]
+	}
 }
 
-// lookup returns the innermost visible local of a name.
-func (b *body) lookup(key localKey) int {
-	if i, ok := b.visible[key]; ok {
-		return i
+func (b *body) lookup(name string) binding {
+	if id, ok := b.nameIDs[name]; ok {
+		return b.bindings[id]
 	}
-	return noLocal
+	return binding{noLocal, noLocal}
 }
 
 func (p *parser) openScope() {
 	if len(p.scopes) > maxScopeDepth {
 		p.failAt(p.at.start, "braces are nested more than %d deep", maxScopeDepth)
 	}
-	if p.visible == nil {
-		p.visible = map[localKey]int{}
-	}
-	p.scopes = append(p.scopes, scope{firstUse: len(p.uses)})
+	p.scopes = append(p.scopes, scope{firstUse: len(p.uses), firstOpen: len(p.open)})
 }
 
 func (p *parser) closeScope() {
@@ -91,14 +101,11 @@ func (p *parser) closeScope() {
 	if closing.hasLabel {
 		p.bindForwardLabels(p.uses[closing.firstUse:], depth)
 	}
-	for i := len(closing.declared) - 1; i >= 0; i-- {
-		if l := &p.locals[closing.declared[i]]; l.hides == noLocal {
-			delete(p.visible, l.localKey)
-		} else {
-			p.visible[l.localKey] = l.hides
-		}
+	for i := len(p.open) - 1; i >= closing.firstOpen; i-- {
+		l := &p.locals[p.open[i]]
+		*p.bindings[l.nameID].of(l) = l.hides
 	}
-	p.scopes = p.scopes[:depth-1]
+	p.scopes, p.open = p.scopes[:depth-1], p.open[:closing.firstOpen]
 }
 
 // bindForwardLabels revisits the branches in a scope, now that its labels are known.
@@ -107,7 +114,7 @@ func (p *parser) bindForwardLabels(uses []use, depth int) {
 		if !u.branch || u.local != noLocal && (p.locals[u.local].depth >= depth || p.locals[u.local].space != "") {
 			continue
 		}
-		if l := p.lookup(localKey{name: u.of(p.src)}); l != noLocal && p.locals[l].space == "" && p.locals[l].depth == depth {
+		if l := p.lookup(u.of(p.src)).plain; l != noLocal && p.locals[l].space == "" && p.locals[l].depth == depth {
 			uses[i].local = l
 		}
 	}
@@ -122,12 +129,17 @@ func (p *parser) declare(name span, l local) {
 	if p.err != nil || p.ignores(name.of(p.src)) {
 		return
 	}
-	l.localKey = localKey{name.of(p.src), l.count > 0}
-	l.depth, l.hides, l.stmt = len(p.scopes), p.lookup(l.localKey), len(p.stmts)
+	l.name, l.numbered, l.depth, l.stmt = name.of(p.src), l.count > 0, len(p.scopes), len(p.stmts)
+	var known bool
+	if l.nameID, known = p.nameIDs[l.name]; !known {
+		l.nameID, p.nameIDs[l.name] = len(p.bindings), len(p.bindings)
+		p.bindings = append(p.bindings, binding{noLocal, noLocal})
+	}
+	visible := p.bindings[l.nameID].of(&l)
+	l.hides, *visible = *visible, len(p.locals)
 	current := &p.scopes[len(p.scopes)-1]
-	current.declared = append(current.declared, len(p.locals))
 	current.hasLabel = current.hasLabel || l.space == ""
-	p.visible[l.localKey] = len(p.locals)
+	p.open, p.numbered = append(p.open, len(p.locals)), p.numbered || l.numbered
 	p.uses = append(p.uses, use{span: name, local: len(p.locals)})
 	p.locals = append(p.locals, l)
 }
@@ -137,8 +149,8 @@ func (p *parser) use() {
 	if p.ignores(p.tok) {
 		return
 	}
-	u := use{span: p.at, local: p.lookup(localKey{name: p.tok})}
-	if base, digits := splitNumber(p.tok); digits != "" {
+	u := use{span: p.at, local: p.lookup(p.tok).plain}
+	if base, digits := splitNumber(p.tok); digits != "" && p.numbered {
 		if l := p.lookupNumbered(base, digits); l > u.local {
 			u = use{span: span{p.at.start, p.at.start + len(base)}, local: l}
 		}
@@ -148,7 +160,7 @@ func (p *parser) use() {
 
 // lookupNumbered finds the innermost base<n> whose range holds the number.
 func (p *parser) lookupNumbered(base, digits string) int {
-	l := p.lookup(localKey{base, true})
+	l := p.lookup(base).numbered
 	if l == noLocal {
 		return noLocal
 	}
@@ -208,7 +220,11 @@ func (p *parser) labelOrInstruction(s *statement) {
 		}
 		p.take(tokName, "a predicate")
 	}
-	name := p.take(tokName, "an instruction")
+	name := p.at
+	if p.kind != tokName {
+		p.expected("an instruction")
+	}
+	p.nextOfInterest()
 	if p.is(':') && !guarded {
 		p.declare(name, local{})
 		p.next()

@@ -23,12 +23,16 @@ func (p *parser) symbols() []*Symbol {
 }
 
 func isSpace(directive string) bool {
-	directive, _, _ = strings.Cut(directive, "::")
-	switch directive {
+	switch withoutQualifier(directive) {
 	case ".reg", ".param", ".local", ".shared", ".global", ".const", ".tex":
 		return true
 	}
 	return false
+}
+
+// withoutQualifier turns ".shared::cta" into ".shared".
+func withoutQualifier(directive string) string {
+	return directive[:nameEnd(directive, min(len(directive), 1))]
 }
 
 func (p *parser) function() *Symbol {
@@ -145,7 +149,7 @@ func (t varType) alignment() int {
 
 func (p *parser) varType() varType {
 	var t varType
-	t.space, _, _ = strings.Cut(p.tok, "::")
+	t.space = withoutQualifier(p.tok)
 	p.next()
 	if t.space == ".const" && p.accept("[") { // a bank, before PTX 2.2
 		p.integer("a bank number")

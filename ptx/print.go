@@ -3,6 +3,8 @@ package ptx
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"unicode/utf8"
 )
 
 // Bytes prints the module, in an order that declares every name before its
@@ -22,7 +24,25 @@ func (m *Module) Bytes() []byte {
 		}
 	}
 	p.trailer()
-	return p.out.Bytes()
+	return escapeNonASCII(p.out.Bytes())
+}
+
+// escapeNonASCII spares comments and file names from ptxas and the driver, which
+// refuse a module with any other byte in it, wherever that stands.
+func escapeNonASCII(text []byte) []byte {
+	first := slices.IndexFunc(text, func(c byte) bool { return c >= utf8.RuneSelf })
+	if first < 0 {
+		return text
+	}
+	out := slices.Clone(text[:first])
+	for _, c := range text[first:] {
+		if c < utf8.RuneSelf {
+			out = append(out, c)
+		} else {
+			out = fmt.Appendf(out, `\%o`, c)
+		}
+	}
+	return out
 }
 
 func (m *Module) sizeEstimate() int {

@@ -34,21 +34,21 @@ const (
 	tokPunct // any other single byte
 )
 
-// Classes of byte. The table is a constant so that it costs nothing at start-up.
+// Classes of byte, in order. The table is a constant so that it costs nothing at start-up.
 const (
-	classSpace  = 's'
+	classSpace  = '_'
 	classDigit  = 'd'
 	classLetter = 'l' // with _ and $
 
-	classes = ".........sssss.................." +
-		"s...l...........dddddddddd......" +
+	classes = "........._____.................." +
+		"_...l...........dddddddddd......" +
 		".llllllllllllllllllllllllll....l" +
 		".llllllllllllllllllllllllll....." +
 		"................................................................" +
 		"................................................................"
 )
 
-func isNameByte(c byte) bool { return classes[c] == classLetter || classes[c] == classDigit }
+func isNameByte(c byte) bool { return classes[c] >= classDigit }
 
 // A scanner holds one token of src at a time. After an error it holds tokEOF
 // for good, so that every loop ends without checking for errors.
@@ -214,6 +214,9 @@ func (s *scanner) integer(what string) int64 {
 }
 
 func parseInteger(tok string) (int64, bool) {
+	if len(tok) == 1 && classes[tok[0]] == classDigit {
+		return int64(tok[0] - '0'), true
+	}
 	n, err := strconv.ParseInt(strings.TrimSuffix(tok, "U"), 0, 64)
 	if err != nil || n > maxInteger {
 		return 0, false

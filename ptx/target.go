@@ -102,7 +102,7 @@ func MinVersion(target string) (Version, bool) {
 // so that a linked module may leave it undefined.
 func DriverSupplies(name string) bool {
 	switch name {
-	case "vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile":
+	case "vprintf", "malloc", "free", "__assertfail":
 		return true
 	}
 	// The device runtime's system calls, such as cnpLaunchDevice.

@@ -95,6 +95,7 @@ func samples(t *testing.T) []sample {
 		{"unused extern", ptx("7.8", "sm_90", ".extern .func f();"+entry), ""},
 		{"extern function", ptx("7.8", "sm_90", ".extern .func f(); .visible .entry k() { call f, (); ret; }"), "unresolved externs: f"},
 		{"byte order mark", append([]byte("\ufeff"), ptx("7.8", "sm_90", entry)...), "byte order mark"},
+		{"accent in a comment", ptx("7.8", "sm_90", entry+"// é"), "not ASCII"},
 		{"printf", nvcc("#include <cstdio>\n__global__ void k() { printf(\"x\"); }", "-ptx"), ""},
 		{"cubin", nvcc(plain, "-cubin", "-arch=sm_90"), ""},
 		{"relocatable cubin", nvcc(plain, "-cubin", "-rdc=true", "-arch=sm_90"), ""},

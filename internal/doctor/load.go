@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
 	"github.com/ptxlink/ptxlink/internal/inspect"
@@ -92,13 +93,13 @@ func checkForm(file *inspect.Item, images []*inspect.Item, data []byte, t Tools)
 	case awaitsLink(images[0]):
 		return []Finding{{Problem, "its device code is relocatable, and awaits a device link", "link it first: ptxlink FILE --emit object -o dlink.o"}}
 	case file.Kind == inspect.PTX && !isPlainText(data):
-		return []Finding{{Problem, "it is saved as UTF-16 or with a byte order mark, and the driver reads plain ASCII", "save it again, or have it rewritten: ptxlink FILE -o kernels.ptx"}}
+		return []Finding{{Problem, "it is UTF-16, or has a byte order mark or other text that is not ASCII, which the driver refuses even in a comment", "have it rewritten: ptxlink FILE -o kernels.ptx"}}
 	}
 	return nil
 }
 
 func isPlainText(data []byte) bool {
-	return len(data) > 1 && data[0] < 0x80 && bytes.IndexByte(data[:2], 0) < 0
+	return !slices.ContainsFunc(bytes.TrimRight(data, "\x00"), func(c byte) bool { return c == 0 || c >= utf8.RuneSelf })
 }
 
 // checkImage returns nothing if some form of the image loads, and otherwise what
