@@ -133,7 +133,19 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *part) ([]
 		return nil, err
 	}
 	c.trace.addSteps(result.Steps)
-	return result.Data, nil
+	return result.Data, c.saveTemps(job, result)
+}
+
+// saveTemps leaves the library engine's input and output where the tools leave theirs.
+func (c *compiler) saveTemps(job *llvm.Job, result *llvm.Result) error {
+	if c.SaveTemps == "" || !c.engine.UsesLibrary() {
+		return nil
+	}
+	_, err := job.WriteModules(c.runner)
+	if err == nil {
+		_, err = c.runner.WriteFile(job.Name+"."+string(job.Output), result.Data)
+	}
+	return err
 }
 
 // cutPiece returns a module that defines what a part takes from one input.

@@ -5,7 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -18,12 +20,18 @@ import (
 //	exits N PROGRAM ARG...
 //
 // is like exec, but requires the exit code N.
-func TestScripts(t *testing.T) {
-	bin := filepath.Dir(testenv.Ptxlink(t))
+func TestScripts(t *testing.T) { runScripts(t, "script") }
+
+// TestBitcodeScripts runs the scripts that need LLVM, whose tools are on their PATH too.
+func TestBitcodeScripts(t *testing.T) { runScripts(t, "bitcode", testenv.Rust(t).Tools) }
+
+func runScripts(t *testing.T, dir string, path ...string) {
+	t.Helper()
+	path = append(path, filepath.Dir(testenv.Ptxlink(t)))
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "script"),
+		Dir: filepath.Join("testdata", dir),
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("PATH", strings.Join(append(slices.Clone(path), env.Getenv("PATH")), string(os.PathListSeparator)))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

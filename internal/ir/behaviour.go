@@ -161,7 +161,7 @@ func (a *analysis) visitGEP(in inst, uses []use) []use {
 		return uses
 	}
 	firstVariable := a.base + uint32(a.params+len(a.constants))
-	if slices.ContainsFunc(uses[1:], func(u use) bool { return u.id >= firstVariable }) {
+	if slices.ContainsFunc(uses[1:], func(u use) bool { return u.id >= firstVariable || a.isParam(u) }) {
 		a.slotOf[in.value-a.base].indexed = true
 	}
 	return uses[1:]

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ptxlink/ptxlink/internal/ir"
 	"github.com/ptxlink/ptxlink/internal/tool"
 )
 
@@ -41,17 +42,25 @@ func (e *Engine) runTools(ctx context.Context, job *Job) (*Result, error) {
 	return &r.result, err
 }
 
-func (r *toolRun) merge(ctx context.Context) (string, error) {
-	paths := make([]string, len(r.job.Modules))
-	for i, module := range r.job.Modules {
+// WriteModules writes the job's modules to the runner's folder, and returns their paths.
+func (j *Job) WriteModules(runner *tool.Runner) (paths []string, err error) {
+	paths = make([]string, len(j.Modules))
+	for i, module := range j.Modules {
 		extension := Text
-		if bytes.HasPrefix(module, []byte("BC\xc0\xde")) {
+		if bytes.HasPrefix(module, []byte(ir.Magic)) {
 			extension = Bitcode
 		}
-		var err error
-		if paths[i], err = r.config.Runner.WriteFile(fmt.Sprintf("%s.%d.%s", r.job.Name, i, extension), module); err != nil {
-			return "", err
+		if paths[i], err = runner.WriteFile(fmt.Sprintf("%s.%d.%s", j.Name, i, extension), module); err != nil {
+			return nil, err
 		}
+	}
+	return paths, nil
+}
+
+func (r *toolRun) merge(ctx context.Context) (string, error) {
+	paths, err := r.job.WriteModules(r.config.Runner)
+	if err != nil {
+		return "", err
 	}
 	if len(paths) == 1 {
 		return paths[0], nil

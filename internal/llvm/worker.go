@@ -97,6 +97,10 @@ func (w *worker) run(ctx context.Context, job *Job) (*Result, error) {
 		return nil, &LoadError{w.library, "cannot start a process for it: " + w.startErr.Error()}
 	}
 	// A job cannot be stopped, only the worker with all its jobs.
+	if err := ctx.Err(); err != nil {
+		w.close()
+		return nil, err
+	}
 	defer context.AfterFunc(ctx, w.close)()
 	select {
 	case reply := <-w.send(job):

@@ -26,17 +26,17 @@ func Operation(op ir.Operation) (Replacement, bool) {
 	}}, true
 }
 
-// sharedAddress tells LLVM where the address points, by a cast there and back.
-// Without that, every access through it is a generic one, in ptxas too.
+// sharedAddress has the assembly give its address as one in shared memory, and
+// leaves the conversion to LLVM, which then knows where it points. Without that,
+// every access through it is a generic one, in ptxas too.
 func sharedAddress(op ir.Operation) Replacement {
-	toPointer, fromPointer := "bitcast", "bitcast"
+	fromPointer := "bitcast"
 	if op.Type != "ptr" {
-		toPointer, fromPointer = "inttoptr", "ptrtoint"
+		fromPointer = "ptrtoint"
 	}
+	asm := op.Asm + "\n\tcvta.to.shared.u64 $0, $0;"
 	return fixed(op.Type,
-		fmt.Sprintf("%%result = call %s asm sideeffect %s, %s() convergent nounwind", op.Type, quote(op.Asm), quote(op.Constraints)),
-		"%pointer = "+toPointer+" "+op.Type+" %result to ptr",
-		"%shared = addrspacecast ptr %pointer to ptr addrspace(3)",
+		fmt.Sprintf("%%shared = call ptr addrspace(3) asm sideeffect %s, %s() convergent nounwind", quote(asm), quote(op.Constraints)),
 		"%generic = addrspacecast ptr addrspace(3) %shared to ptr",
 		"%address = "+fromPointer+" ptr %generic to "+op.Type,
 		"ret "+op.Type+" %address")

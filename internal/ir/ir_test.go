@@ -1,0 +1,224 @@
+package ir_test
+
+//go:generate llvm-as testdata/everything.ll
+//go:generate llvm-as testdata/rewrites.ll
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/ar"
+	"github.com/ptxlink/ptxlink/internal/ir"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+)
+
+func parse(t *testing.T, data []byte) *ir.Module {
+	t.Helper()
+	m, err := ir.Parse(data)
+	testenv.Check(t, err)
+	return m
+}
+
+// cut defines the globals of m that are named, or with no names all of them.
+func cut(m *ir.Module, c ir.Cut, options ir.ReadOptions, names ...string) ([]byte, error) {
+	c.Triple, c.DataLayout = m.Triple, m.DataLayout
+	c.Replace = func(op ir.Operation) string { return op.Kind.String() + "." + op.Type }
+	c.Bind = func(i int) ir.Binding { return ir.Binding{Name: m.Globals[i].Name, Linkage: m.Globals[i].Linkage} }
+	options.KeepDebug = c.Debug != ir.NoDebug
+	for i, g := range m.Globals {
+		if !g.Defined || len(names) > 0 && !slices.Contains(names, g.Name) {
+			continue
+		}
+		d, err := m.Read(i, options)
+		if err != nil {
+			return nil, err
+		}
+		c.Define = append(c.Define, d)
+	}
+	return m.Cut(&c)
+}
+
+// disassemble has LLVM verify bitcode, and print it.
+func disassemble(t *testing.T, data []byte, flags ...string) string {
+	t.Helper()
+	command := testenv.Command(t, testenv.LLVM(t, "opt"), append(flags, "-S")...)
+	command.Stdin = bytes.NewReader(data)
+	return testenv.Output(t, command)
+}
+
+// bodies returns the instructions of each function, without the numbers of
+// attribute groups and metadata, and without comments.
+func bodies(text string) map[string]string {
+	text = regexp.MustCompile(` *; preds.*| #\d+|(!)\d+`).ReplaceAllString(text, "$1")
+	found := map[string]string{}
+	for _, match := range regexp.MustCompile(`(?m)^define [^@]*@([^(]+).*\n((?:[^}].*\n|\n)*)`).FindAllStringSubmatch(text, -1) {
+		found[match[1]] = match[2]
+	}
+	return found
+}
+
+func checkSameCode(t *testing.T, original []byte) {
+	t.Helper()
+	for debug, flags := range map[ir.Debug][]string{ir.FullDebug: nil, ir.NoDebug: {"-strip-debug"}} {
+		data, err := cut(parse(t, original), ir.Cut{Debug: debug}, ir.ReadOptions{})
+		testenv.Check(t, err)
+		got, want := disassemble(t, data), disassemble(t, original, flags...)
+		gotBodies, wantBodies := bodies(got), bodies(want)
+		if len(wantBodies) == 0 || len(gotBodies) != len(wantBodies) {
+			t.Fatalf("debug level %d: %d functions, want %d", debug, len(gotBodies), len(wantBodies))
+		}
+		// Stripping leaves loop metadata that is empty, where LLVM removes it.
+		plain := strings.NewReplacer(", !llvm.loop !", "").Replace
+		for name, body := range wantBodies {
+			if plain(gotBodies[name]) != plain(body) {
+				t.Fatalf("debug level %d: %s is\n%s\nwant\n%s", debug, name, gotBodies[name], body)
+			}
+		}
+		variables := regexp.MustCompile(`(?m)^@.* (constant|global|alias) ([^!\n]*)`)
+		values := func(text string) (all []string) {
+			for _, match := range variables.FindAllStringSubmatch(text, -1) {
+				all = append(all, match[2])
+			}
+			return slices.Sorted(slices.Values(all))
+		}
+		if !slices.Equal(values(got), values(want)) {
+			t.Errorf("debug level %d: the variables differ", debug)
+		}
+	}
+}
+
+// withoutNames keeps the names of values out of the comparison, as Cut drops them.
+func withoutNames(t *testing.T, path ...string) []byte {
+	t.Helper()
+	command := testenv.Command(t, testenv.LLVM(t, "opt"), "-discard-value-names", "-f")
+	command.Stdin = bytes.NewReader(testenv.ReadFile(t, path...))
+	data, err := command.Output()
+	testenv.Check(t, err)
+	return data
+}
+
+func TestCutOfEverythingIsTheSameCode(t *testing.T) {
+	t.Run("each instruction", func(t *testing.T) { checkSameCode(t, withoutNames(t, "testdata", "everything.bc")) })
+	t.Run("alloc", func(t *testing.T) {
+		archive, err := ar.Parse(testenv.ReadFile(t, testenv.Rust(t).Rlib("alloc")))
+		testenv.Check(t, err)
+		for member, err := range archive.Members() {
+			testenv.Check(t, err)
+			if strings.HasSuffix(member.Name, ".o") {
+				checkSameCode(t, member.Data)
+				return
+			}
+		}
+		t.Fatal("the rlib has no code")
+	})
+}
+
+func checkText(t *testing.T, text string, want ...string) {
+	t.Helper()
+	text = strings.Join(strings.Fields(text), " ")
+	for _, pattern := range want {
+		pattern, absent := strings.CutPrefix(pattern, "no ")
+		if regexp.MustCompile(pattern).MatchString(text) == absent {
+			t.Errorf("match of %q should be %t in\n%s", pattern, !absent, text)
+		}
+	}
+}
+
+func TestCutDeclaresWhatItLeavesOut(t *testing.T) {
+	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
+	data, err := cut(m, ir.Cut{CPU: "sm_80", Opaque: ir.Convergent}, ir.ReadOptions{}, "control")
+	testenv.Check(t, err)
+	checkText(t, disassemble(t, data), `declare i32 @other_name\(i32\)`, `@count = external global i64`, "no @leaf", "no @values", "no DICompileUnit",
+		`"target-cpu"="sm_80"`, `asm .* #\d+ ret`, `\{ convergent \}`, `llvm.loop.unroll.disable`, `!\{i32 0, i32 10\}`)
+}
+
+func TestFencesGiveAtomicsTheirOrdering(t *testing.T) {
+	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
+	data, err := cut(m, ir.Cut{Fence: ir.ReadModifyWrite | ir.CompareExchange | ir.LoadStore}, ir.ReadOptions{}, "control")
+	testenv.Check(t, err)
+	checkText(t, disassemble(t, data),
+		`fence release %\d+ = atomicrmw add ptr @count, i64 1 monotonic, align 8 fence acquire`,
+		`fence release %\d+ = cmpxchg [^=]* monotonic monotonic, align 8 fence acquire`,
+		`load atomic i64, ptr @count monotonic, align 8 fence acquire fence seq_cst store atomic [^=]* monotonic`)
+}
+
+func TestLinesOnlyKeepsLocations(t *testing.T) {
+	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
+	data, err := cut(m, ir.Cut{Debug: ir.LinesOnly}, ir.ReadOptions{}, "leaf")
+	testenv.Check(t, err)
+	checkText(t, disassemble(t, data), "emissionKind: DebugDirectivesOnly", `DILocation\(line: 2`)
+	for i, g := range m.Globals {
+		if got := m.HasDebugInfo(i); g.Defined && got != (g.Name == "leaf") || m.NoInline(i) != (g.Name == "leaf") {
+			t.Errorf("%s: has debug info %t, noinline %t", g.Name, got, m.NoInline(i))
+		}
+	}
+}
+
+func rewriting(m *ir.Module) ir.ReadOptions {
+	return ir.ReadOptions{SharedAddresses: true, Panics: func(i int) bool { return m.Globals[i].Name == "panic" }}
+}
+
+func TestOperationsBecomeCalls(t *testing.T) {
+	m := parse(t, testenv.ReadFile(t, "testdata", "rewrites.bc"))
+	data, err := cut(m, ir.Cut{}, rewriting(m))
+	testenv.Check(t, err)
+	code := bodies(disassemble(t, data))
+	checkText(t, code["remainders"], `call float @frem.f32\(float %0, float 2`, `call <2 x double> @frem.v2f64`, "srem i32")
+	checkText(t, code["shared"], `call void @thread_fence.\(\) %1 = call ptr @shared_address.ptr\(\) %2 = call ptr asm`)
+	checkText(t, code["message"], `call void @panic.\(\)`, "no store")
+	checkText(t, code["reported_message"], `call void @panic.\(\)`, "store ptr @format")
+}
+
+func TestBehaviourAndReferences(t *testing.T) {
+	m := parse(t, testenv.ReadFile(t, "testdata", "rewrites.bc"))
+	for name, want := range map[string]struct {
+		ir.Behaviour
+		uses string
+	}{
+		"message":          {},
+		"reported_message": {ir.Behaviour{Effects: true, UsesParams: true}, "format false true, report true false, "},
+		"trapping":         {ir.Behaviour{Effects: true, Traps: true}, "llvm.trap false false, "},
+		"indexing":         {ir.Behaviour{Returns: true, UsesParams: true, IndexedLocals: true}, ""},
+	} {
+		d, err := m.Read(slices.IndexFunc(m.Globals, func(g ir.Global) bool { return g.Name == name }), rewriting(m))
+		testenv.Check(t, err)
+		var uses string
+		for _, ref := range d.Globals {
+			uses += fmt.Sprintf("%s %t %t, ", m.Globals[ref.Global].Name, ref.Called, ref.Taken)
+		}
+		if d.Behaviour != want.Behaviour || uses != want.uses {
+			t.Errorf("%s: %+v using %q, want %+v", name, d.Behaviour, uses, want)
+		}
+	}
+}
+
+func FuzzCut(f *testing.F) {
+	for _, name := range []string{"everything.bc", "rewrites.bc"} {
+		for debug := range ir.FullDebug + 1 {
+			f.Add(testenv.ReadFile(f, "testdata", name), uint8(debug))
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte, debug uint8) {
+		m, err := ir.Parse(data)
+		if err != nil {
+			return
+		}
+		m.Target()
+		for i := range m.Globals {
+			m.Signature(i)
+			m.HasDebugInfo(i)
+			m.NoInline(i)
+		}
+		out, err := cut(m, ir.Cut{Debug: ir.Debug(debug % 3), Fence: ir.Atomics(debug / 3)}, rewriting(m))
+		if err != nil {
+			return
+		}
+		if _, err := ir.Parse(out); err != nil {
+			t.Fatalf("a cut does not parse: %v", err)
+		}
+	})
+}

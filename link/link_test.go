@@ -1,0 +1,71 @@
+package link_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/ptxtest"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/link"
+)
+
+func TestErrorsAreTyped(t *testing.T) {
+	_, err := link.Run(t.Context(), link.Options{Inputs: []link.Input{{Path: "testdata/kernel.ptx"}}})
+	if e, ok := errors.AsType[*link.Error](err); !ok || e.Message != "undefined symbol: square" || e.Usage || e.Help == "" {
+		t.Errorf("got %#v", err)
+	}
+}
+
+func TestErrorsEscapeUsersText(t *testing.T) {
+	_, err := link.Run(t.Context(), link.Options{Inputs: []link.Input{{Path: "\x1b[2J\n.o"}}})
+	if err == nil || strings.Contains(err.Error(), "\x1b") || strings.Count(err.Error(), "\n") != 1 {
+		t.Errorf("got %q", err)
+	}
+}
+
+func TestACancelledLinkWritesNothing(t *testing.T) {
+	dir := t.TempDir()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := link.Run(ctx, link.Options{Inputs: []link.Input{{Path: "testdata/square.ptx"}}, Output: filepath.Join(dir, "out.ptx")})
+	if left, _ := os.ReadDir(dir); !errors.Is(err, context.Canceled) || len(left) > 0 {
+		t.Errorf("got %v, and the files %v", err, left)
+	}
+}
+
+// linkRust links a crate in this process, and returns PTX that ptxas accepts.
+func linkRust(t *testing.T, source string) string {
+	t.Helper()
+	testenv.Setenv(t)
+	b := testenv.CompileRust(t, testenv.Crate{Source: string(testenv.ReadFile(t, "testdata", source))})
+	var options link.Options
+	for _, path := range append(b.Objects, b.Rlibs...) {
+		options.Inputs = append(options.Inputs, link.Input{Path: path})
+	}
+	result, err := link.Run(t.Context(), options)
+	testenv.Check(t, err)
+	ptxtest.Assemble(t, result.Data)
+	return string(result.Data)
+}
+
+func TestWhatRustLeavesToTheLinker(t *testing.T) {
+	for source, c := range map[string]struct{ want, wantNot string }{
+		"trap_on_panic.rs":   {`trap;`, `call|fmt|\.local`},
+		"flag_on_panic.rs":   {`st\.volatile\.global.*FAILED`, `fmt`},
+		"report_on_panic.rs": {`panic_bounds_check`, `__ptxlink_panic`},
+		"shared_memory.rs":   {`(?s)\.shared \..*\.shared \..*st\.shared.*ld\.shared`, `call|\t(ld|st)\.b32`},
+		"zipped_arrays.rs":   {`add\.rn\.f32`, `\.local`},
+	} {
+		t.Run(source, func(t *testing.T) {
+			ptx := linkRust(t, source)
+			if !regexp.MustCompile(c.want).MatchString(ptx) || regexp.MustCompile(c.wantNot).MatchString(ptx) {
+				t.Errorf("want %s and no %s in\n%s", c.want, c.wantNot, ptx)
+			}
+		})
+	}
+}

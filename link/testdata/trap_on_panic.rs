@@ -1,0 +1,16 @@
+//! A handler that only traps needs no message, so no formatting is linked.
+#![no_std]
+#![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch)]
+#![allow(unsafe_op_in_unsafe_fn)]
+
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn run(data: *mut f64, len: usize, i: usize) {
+    let data = core::slice::from_raw_parts_mut(data, len);
+    assert!(data[i] > 0.0, "{} at {i} is not positive", data[i]);
+    data[i] = 1.0 / data[i];
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    unsafe { core::arch::nvptx::trap() }
+}
