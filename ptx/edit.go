@@ -92,7 +92,10 @@ func (m *Module) Rename(rename func(name string) string) (*Module, error) {
 		return name
 	}
 	out := *m
-	out.Symbols, out.sections = nil, nil
+	out.Symbols, out.sections, out.prototypes = nil, nil, nil
+	for _, p := range m.prototypes {
+		out.prototypes = append(out.prototypes, prototype{outer(p.name), p.before})
+	}
 	for _, s := range m.Symbols {
 		renamed, err := s.edited(append(s.renameOuter(outer), s.renameLocals(rename)...))
 		if err != nil {

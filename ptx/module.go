@@ -19,12 +19,19 @@ type Module struct {
 	byName        map[string]*Symbol
 	targetOptions []string // other than debug
 	pragmas       []string
+	prototypes    []prototype
 	files         []sourceFile
 	sections      []section
 }
 
 // Lookup returns the symbol with the given name, or nil.
 func (m *Module) Lookup(name string) *Symbol { return m.byName[name] }
+
+// A prototype declares a function that is defined further on.
+type prototype struct {
+	name   string
+	before int // an index in Module.Symbols
+}
 
 // A sourceFile is a .file directive.
 type sourceFile struct {

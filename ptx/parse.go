@@ -1,7 +1,6 @@
 package ptx
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/text"
@@ -32,15 +31,27 @@ func Parse(data []byte) (*Module, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	// A definition takes the place of its prototype, which leaves a gap.
-	p.module.Symbols = slices.DeleteFunc(p.module.Symbols, func(s *Symbol) bool { return s == nil })
-	for _, s := range p.module.Symbols {
+	p.removePrototypes()
+	p.module.index()
+	return p.module, nil
+}
+
+// removePrototypes leaves one symbol for each name. It notes where each function
+// was first declared, since the code that ptxas makes depends on that order.
+func (p *parser) removePrototypes() {
+	m := p.module
+	var symbols []*Symbol
+	for i, s := range m.Symbols {
 		if !s.Defined && s.Linkage != Weak {
 			s.Linkage = Extern
 		}
+		if last := p.declared[s.Name]; last == i {
+			symbols = append(symbols, s)
+		} else if s.Kind != Variable {
+			m.prototypes = append(m.prototypes, prototype{s.Name, len(symbols)})
+		}
 	}
-	p.module.index()
-	return p.module, nil
+	m.Symbols = symbols
 }
 
 type parser struct {
@@ -230,7 +241,6 @@ func (p *parser) add(s *Symbol, offset int) {
 		case old.Defined:
 			p.failAt(offset, "%.200s is defined twice", s.Name)
 		}
-		symbols[i] = nil
 	}
 	p.declared[s.Name] = len(symbols)
 	p.module.Symbols = append(p.module.Symbols, s)

@@ -163,3 +163,10 @@ func FuzzModule(f *testing.F) {
 		}
 	})
 }
+
+func TestPrintingKeepsTheOrderOfDeclarations(t *testing.T) {
+	const text = ".func g();\n.func f();\n.global .u32 v;\n\n.func f() { ret; }\n\n.func g() { ret; }\n"
+	if got := string(ptxtest.Parse(t, []byte(header+text)).Bytes()); got != header+"\n"+text {
+		t.Errorf("got\n%s", got)
+	}
+}

@@ -7,19 +7,20 @@ import (
 	"unicode/utf8"
 )
 
-// Bytes prints the module, in an order that declares every name before its
-// first use. Bodies keep their layout and comments.
+// Bytes prints the module, adding the declarations that it needs to have every
+// name declared before its first use. Bodies keep their layout and comments.
 func (m *Module) Bytes() []byte {
 	p := printer{module: m, state: make(map[*Symbol]printState, len(m.Symbols))}
 	p.out.Grow(m.sizeEstimate())
 	p.header()
-	for _, s := range m.Symbols {
+	prototypes := m.prototypes
+	for i, s := range m.Symbols {
+		for ; len(prototypes) > 0 && prototypes[0].before == i; prototypes = prototypes[1:] {
+			p.declare(m.byName[prototypes[0].name])
+		}
 		if s.Kind == Variable {
 			p.variable(s)
-		}
-	}
-	for _, s := range m.Symbols {
-		if s.Kind != Variable {
+		} else {
 			p.function(s)
 		}
 	}
