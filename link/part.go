@@ -15,15 +15,6 @@ type part struct {
 	weight    int
 }
 
-// A treatment is how much the optimiser does to a part.
-type treatment string
-
-const (
-	settled  treatment = "already optimised"
-	fresh    treatment = "to optimise"
-	threaded treatment = "to optimise, with jump threading"
-)
-
 // A role is how a definition appears in a part. Each is private or exported in exactly one.
 type role uint8
 

@@ -17,10 +17,8 @@ import (
 
 // A splitter divides a program's bitcode into parts.
 type splitter struct {
-	*program
-	optimised map[*module]bool
-	inlines   map[*definition][]*definition // see inlined
-	owner     map[*definition]*part
+	*triage
+	owner map[*definition]*part
 }
 
 // A cluster is a function that needs a body of its own, with all that may be inlined into it.
@@ -32,16 +30,11 @@ type cluster struct {
 
 func (p *program) split() []*part {
 	defs := slices.DeleteFunc(slices.Clone(p.live), func(d *definition) bool { return !d.module.isIR() })
-	s := &splitter{program: p, optimised: map[*module]bool{}, inlines: map[*definition][]*definition{}, owner: map[*definition]*part{}}
+	s := &splitter{triage: p.newTriage(defs), owner: map[*definition]*part{}}
 	if !s.canSplit(defs) {
 		whole := &part{treatment: fresh}
 		whole.add(defs...)
 		return s.settle([]*part{whole})
-	}
-	for _, d := range defs {
-		if d.code != nil && d.code.TailCalls && d.module.bitcode.FromRust() || d.module.isStandardLibrary() {
-			s.optimised[d.module] = true
-		}
 	}
 	return s.settle(s.pack(s.clusters(defs)))
 }
@@ -52,33 +45,6 @@ func (s *splitter) canSplit(defs []*definition) bool {
 	return len(defs) > 0 && !s.Emit.isIR() && s.debugLevel() != ir.FullDebug && !slices.ContainsFunc(defs, func(d *definition) bool {
 		return d.isList() || d.global().Kind == ir.Alias
 	})
-}
-
-// smallLibraryFunction is the most instructions of a function in core or alloc
-// that is worth inlining. Those that matter to speed are generic or #[inline],
-// and are in their caller's module already.
-const smallLibraryFunction = 24
-
-// inlined returns the functions that the optimiser may inline into d.
-func (s *splitter) inlined(d *definition) []*definition {
-	callees, ok := s.inlines[d]
-	if ok || s.Optimize == O0 {
-		return callees
-	}
-	for _, callee := range d.calls {
-		switch m := callee.module; {
-		case m == nil || !m.isIR() || callee == d || callee.symbol().kind != function:
-		case m.helper != nil:
-			callees = append(callees, callee)
-		case m == d.module && s.optimised[m]: // rustc has decided against it
-		case m.isStandardLibrary() && !m.isBuiltins() && callee.size() > smallLibraryFunction:
-		case callee.root && callee.symbol().binding == weak, m.bitcode.NoInline(callee.index):
-		default:
-			callees = append(callees, callee)
-		}
-	}
-	s.inlines[d] = callees
-	return callees
 }
 
 // clusters returns a cluster for each root, and for each function that has a
@@ -112,40 +78,16 @@ func (s *splitter) cluster(head *definition) cluster {
 	}
 	seen := map[*definition]bool{head: true}
 	for i := 0; i < len(c.defs); i++ {
-		for _, d := range s.visibleFrom(c.defs[i]) {
+		for _, d := range s.visibleFrom(c.defs[i], c.treatment) {
 			if !seen[d] {
 				seen[d], c.defs, c.weight = true, append(c.defs, d), c.weight+d.size()
 			}
 		}
 	}
-	c.weight *= optimiserWeight
+	if c.treatment != inlineOnly {
+		c.weight *= optimiserWeight
+	}
 	return c
-}
-
-func (s *splitter) treatment(head *definition) treatment {
-	switch {
-	case s.Optimize == O0 || head.code == nil || head.symbol().kind == variable:
-		return settled
-	case head.symbol().kind == kernel && head.code.IndexedLocals:
-		return threaded
-	case len(s.inlined(head)) > 0 || !s.optimised[head.module]:
-		return fresh
-	}
-	return settled
-}
-
-// visibleFrom returns the definitions that the optimiser should see along with
-// d: what it may inline, constants that it may fold, and the functions behind
-// pointers that inlining may make plain calls of.
-func (s *splitter) visibleFrom(d *definition) []*definition {
-	visible := slices.Clone(s.inlined(d))
-	for _, target := range d.uses {
-		if m := target.module; m != nil && m.bitcode != nil && (!target.root || target.symbol().binding != weak) &&
-			(target.global().Constant || target.taken && target.symbol().kind == function && !m.isStandardLibrary()) {
-			visible = append(visible, target)
-		}
-	}
-	return visible
 }
 
 // partSize returns the weight of a part. Each part costs as much as compiling
@@ -163,18 +105,15 @@ func (s *splitter) partSize(total int) int {
 
 // pack fills parts with clusters in the order reached, which keeps neighbours together.
 func (s *splitter) pack(clusters []cluster) (parts []*part) {
-	total, unchanged := 0, 0
+	total, weights, most := 0, map[treatment]int{}, settled
 	for _, c := range clusters {
-		if total += c.weight; c.treatment == settled {
-			unchanged += c.weight
-		}
+		total, weights[c.treatment], most = total+c.weight, weights[c.treatment]+c.weight, max(most, c.treatment)
 	}
 	const notWorthAPart = 40
-	size, optimiseAll := s.partSize(total), unchanged < total && unchanged < notWorthAPart
-	filling := map[treatment]*part{}
+	size, filling := s.partSize(total), map[treatment]*part{}
 	for _, c := range clusters {
-		if optimiseAll && c.treatment == settled {
-			c.treatment = fresh
+		if weights[c.treatment] < notWorthAPart {
+			c.treatment = most
 		}
 		t := filling[c.treatment]
 		if t == nil || t.weight+c.weight > size && t.weight > notWorthAPart && c.weight > notWorthAPart {

@@ -17,6 +17,8 @@ type Behaviour struct {
 	UsesParams bool
 	// TailCalls is set if a call is marked as one, which only an optimiser does to rustc's code.
 	TailCalls bool
+	// CallsPointer is set if it calls through a pointer.
+	CallsPointer bool
 	// IndexedLocals is set if it has a local that it indexes by a variable and
 	// passes to no function: one that unrolling might turn into registers.
 	IndexedLocals bool
@@ -106,6 +108,10 @@ func (a *analysis) isParam(u use) bool {
 	return u.form != relativeNode && uint64(u.id)-uint64(a.base) < uint64(a.params)
 }
 
+func (a *analysis) isVariable(u use) bool {
+	return a.isParam(u) || u.id >= a.base+uint32(a.params+len(a.constants))
+}
+
 // storedTo returns the slot that instruction i is a plain store into, or nil.
 func (a *analysis) storedTo(i int) *slot {
 	if a.insts[i].code != instStore || a.isVolatile(i) {
@@ -160,8 +166,7 @@ func (a *analysis) visitGEP(in inst, uses []use) []use {
 	if a.slotOf == nil || a.slotOf[in.value-a.base] == nil {
 		return uses
 	}
-	firstVariable := a.base + uint32(a.params+len(a.constants))
-	if slices.ContainsFunc(uses[1:], func(u use) bool { return u.id >= firstVariable || a.isParam(u) }) {
+	if slices.ContainsFunc(uses[1:], a.isVariable) {
 		a.slotOf[in.value-a.base].indexed = true
 	}
 	return uses[1:]
@@ -179,6 +184,7 @@ func (a *analysis) visitCall(i int, uses []use) []use {
 	if a.insts[i].class == ordinary {
 		name = a.m.Globals[uses[0].id].Name
 	}
+	a.CallsPointer = a.CallsPointer || a.isVariable(uses[0])
 	family, isIntrinsic := strings.CutPrefix(name, "llvm.")
 	switch family, _, _ = strings.Cut(family, "."); {
 	case !isIntrinsic:
