@@ -20,13 +20,15 @@ var wrapperOrigin = origin{file: "cooperative groups", searched: true}
 // cooperative-groups wrappers, or nil if none is.
 func (p *program) supplyWrappers(ctx context.Context, names []string) (*module, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return !isWrapper(name) })
-	if len(names) == 0 {
+	if len(names) == 0 || p.AllowUndefined && !p.canSupplyWrappers() {
 		return nil, nil
 	}
-	toolkit, err := p.needToolkit(fmt.Sprintf("%s is a function of cooperative groups, which are compiled with CUDA", names[0]))
-	if p.AllowUndefined && (err != nil || p.Emit.isIR()) {
-		return nil, nil
-	} else if err != nil {
+	why := names[0] + " is a function of cooperative groups"
+	if p.Emit.isIR() {
+		return nil, &Error{Message: why + ", which are PTX and cannot be linked into LLVM IR", Help: "use --emit ptx, or --allow-undefined to leave it for a later link"}
+	}
+	toolkit, err := p.needToolkit(why + ", which are compiled with CUDA")
+	if err != nil {
 		return nil, err
 	}
 	if err := p.suitToolkit(toolkit); err != nil {
@@ -56,6 +58,11 @@ func (p *program) supplyWrappers(ctx context.Context, names []string) (*module, 
 		return nil, toolError("cannot link the functions of cooperative groups", err)
 	}
 	return ptxModule(wrapperOrigin, code), nil
+}
+
+func (l *linker) canSupplyWrappers() bool {
+	_, err := l.toolkit()
+	return err == nil && !l.Emit.isIR()
 }
 
 // compileWrappers compiles each kind of group apart. A kernel uses few of them,

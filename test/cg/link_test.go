@@ -66,6 +66,14 @@ func TestWrongDeclarationShowsBoth(t *testing.T) {
 	wantFailure(t, linker(t, b, filepath.Join(t.TempDir(), "k.ptx")), "sync()", "sync(.b64)")
 }
 
+func TestLLVMIRCannotHoldWrappers(t *testing.T) {
+	b, out := compileRust(t, testenv.Crate{Source: kernel(gridSync)}), filepath.Join(t.TempDir(), "k.ll")
+	wantFailure(t, linker(t, b, out), "function of cooperative groups", "--allow-undefined")
+	if text := link(t, b, out, "--allow-undefined"); !regexp.MustCompile(`declare .*@cg_grid_sync`).Match(text) {
+		t.Errorf("want the wrapper left undefined:\n%s", text)
+	}
+}
+
 func TestMisspeltWrapper(t *testing.T) {
 	b := compileRust(t, testenv.Crate{Source: kernel(`unsafe extern "C" { fn cg_tile64_sync(); } cg_tile64_sync();`)})
 	wantFailure(t, linker(t, b, filepath.Join(t.TempDir(), "k.ptx")), "undefined symbol: cg_tile64_sync", "wrappers --emit header")
