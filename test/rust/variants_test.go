@@ -36,6 +36,11 @@ func variantsOf(p kernels.Program) []variant {
 	if slices.Contains(debugInfoPrograms, p.Name) {
 		profiles = append(profiles, kernels.ReleaseDebugInfo)
 	}
+	if p.Generated > 200 {
+		// The driver takes minutes to compile so many unoptimised kernels. The smaller
+		// generated program, which this one starts with, is tested both ways.
+		profiles = profiles[:1]
+	}
 	var variants []variant
 	for _, profile := range profiles {
 		for _, engine := range []string{"library", "tools"} {
@@ -60,9 +65,6 @@ func (v variant) String() string {
 func (v variant) link(t *testing.T, p kernels.Program, out string) {
 	t.Helper()
 	b := build(t, p, v.profile)
-	if p.Generated > 200 {
-		b = b.WithoutDebugInfo() // it would be tens of megabytes
-	}
 	args := []string{"--engine", v.engine}
 	if v.noLibdevice {
 		args = append(args, "--no-libdevice")
