@@ -47,8 +47,8 @@ func (h *hostObject) isPending() bool { return h.relocatable && !h.spent }
 // archs. It makes machine code only: the PTX for later GPUs stays in the
 // objects, where the driver finds it.
 func hostArchs(archs []cuda.Arch) []cuda.Arch {
-	if real := slices.DeleteFunc(slices.Clone(archs), func(a cuda.Arch) bool { return a.Virtual }); len(real) > 0 {
-		return real
+	if machine := slices.DeleteFunc(slices.Clone(archs), func(a cuda.Arch) bool { return a.Virtual }); len(machine) > 0 {
+		return machine
 	}
 	for i := range archs {
 		archs[i] = archs[i].Real()

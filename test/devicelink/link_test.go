@@ -2,6 +2,7 @@ package devicelink
 
 import (
 	"bytes"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -113,5 +114,30 @@ func TestObjectsLinkToWhatTheDriverLoads(t *testing.T) {
 		if symbols := strings.Join(p.symbols(file), "\n"); !strings.Contains(symbols, "STO_ENTRY _Z5rootsILi3EEvv") {
 			t.Errorf("%s has\n%s", file, symbols)
 		}
+	}
+}
+
+func TestTakesABuildSystemsLine(t *testing.T) {
+	p := newProject(t)
+	roots, math := p.named("my roots.o", p.nvcc("roots", only80, only90)), p.named("math.o", p.nvcc("math", only80, only90))
+	p.ptxlink(roots, math, "-o", "plain.o")
+	p.write("objects.rsp", []byte("\"my roots.o\"\r\n-L. -lmath -lcudadevrt -lpthread"))
+	p.archive("libmath.a", math)
+	log, err := p.command(testenv.Ptxlink(t), "-v", "-ccbin", "g++", "-m64", "-O3", "-Iinclude", "--use_fast_math", "-Xptxas", "-O3",
+		`-gencode=arch=compute_80,code=\"sm_80\" -gencode=arch=compute_90,code=[sm_90,compute_90]`,
+		"-dlink", "--options-file", "objects.rsp", "-o", "link.obj").CombinedOutput()
+	if err != nil || !strings.Contains(string(log), "ignoring flags that are not for a device link: -ccbin g++ -Iinclude --use_fast_math\n") {
+		t.Fatalf("%v:\n%s", err, log)
+	}
+	if got, want := p.symbols("link.obj"), p.symbols("plain.o"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDryRunWritesNothing(t *testing.T) {
+	p := newProject(t)
+	commands := p.ptxlink(p.nvcc("nested"), p.nvcc("math"), "-o", "libout.a", "--dryrun")
+	if _, err := os.Stat(p.path("libout.a")); err == nil || !strings.Contains(commands, "nvlink -arch=sm_90") || !strings.Contains(commands, "cudadevrt") {
+		t.Errorf("%v, after\n%s", err, commands)
 	}
 }

@@ -22,4 +22,5 @@ int main() {
     check(cudaMemcpyFromSymbol(&sum, total, sizeof sum));
     check(cudaMemcpyFromSymbol(&count, calls, sizeof count));
     std::printf("%g %d\n", sum, count);
+    return 0; // one test renames main
 }
