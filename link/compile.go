@@ -37,7 +37,7 @@ func (p *program) compile(ctx context.Context) error {
 	c := &compiler{program: p, engine: engine, cut: ir.Cut{
 		Triple: llvm.Triple, DataLayout: newest.bitcode.DataLayout, CPU: p.arch.Real().String(), Features: p.features(),
 		Debug: p.debugLevel(), Fence: repair.Fences(engine.Version, p.arch.SM), Opaque: repair.Calls,
-		Replace: p.standIn,
+		FenceCall: repair.FenceCall(engine.Version), Replace: p.standIn,
 	}}
 	parts := p.split()
 	p.compiled = make([][]byte, len(parts))

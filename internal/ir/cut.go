@@ -18,7 +18,9 @@ type Cut struct {
 	Replace func(Operation) string
 	// Fence selects the atomic operations whose ordering becomes fences.
 	Fence Atomics
-	Debug Debug
+	// FenceCall, if set, names a function to call in place of every fence.
+	FenceCall string
+	Debug     Debug
 	// Opaque is added to calls of inline assembly and through pointers.
 	Opaque Attributes
 

@@ -37,14 +37,23 @@ func (c *cutter) gatherBody(b *body) {
 			c.declareCallee(op, in.typ)
 		} else if in.code == instCall {
 			c.callAttrs(in, b.operands(i))
+		} else if c.FenceCall != "" && (in.code == instFence || c.Fence&atomicKind(in.code) != 0) {
+			c.declareCallee(fenceCall, noType)
 		}
 	}
 	c.gatherBodyMetadata(b)
 }
 
+// fenceCall is the key of Cut.FenceCall among a cutter's callees.
+var fenceCall = Operation{Kind: ThreadFence, Type: "system"}
+
 func (c *cutter) declareCallee(op Operation, result typeID) {
 	if _, ok := c.callees[op]; ok {
 		return
+	}
+	name := c.FenceCall
+	if op != fenceCall {
+		name = c.Replace(op)
 	}
 	if result == noType {
 		result = c.needType(typeVoid)
@@ -53,7 +62,7 @@ func (c *cutter) declareCallee(op Operation, result typeID) {
 	if op.Kind == Remainder {
 		signature = append(signature, uint64(result), uint64(result))
 	}
-	c.callees[op] = c.declare(newFunction(uint64(c.needType(typeFunction, signature...))), Binding{Name: c.Replace(op)})
+	c.callees[op] = c.declare(newFunction(uint64(c.needType(typeFunction, signature...))), Binding{Name: name})
 }
 
 func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
@@ -110,6 +119,8 @@ func (w *bodyWriter) instruction(i int, in inst) {
 		w.w.Record(uint32(in.code), w.ops...)
 	case in.class == operation:
 		w.callInstead(w.callees[w.b.operations[i]], in, uses)
+	case in.code == instFence && w.FenceCall != "":
+		w.callInstead(w.callees[fenceCall], in, nil)
 	case in.code == instCall:
 		w.ops[0] = w.callAttrs(in, w.ops)
 		w.emit(instCall, w.ops...)
@@ -148,7 +159,7 @@ func (w *bodyWriter) renumber(in inst, ops []uint64, uses []use) {
 }
 
 func (w *bodyWriter) callInstead(at int, in inst, uses []use) {
-	ops := []uint64{0, callExplicitType, w.globals[at].fields[funcType], w.number(uint64(in.value)) - uint64(at)}
+	ops := w.callOf(at, in.value)
 	for _, u := range uses {
 		ops = append(ops, w.ops[u.op])
 	}
@@ -198,21 +209,31 @@ func (w *bodyWriter) fenced(in inst, uses []use) {
 	}
 	scope := field(w.ops, at+1)
 	if total {
-		w.fence(orderSeqCst, scope)
+		w.fence(in.value, orderSeqCst, scope)
 	} else if release {
-		w.fence(orderRelease, scope)
+		w.fence(in.value, orderRelease, scope)
 	}
 	w.emit(in.code, w.ops...)
 	if acquire && in.code != instStoreAtomic {
-		w.fence(orderAcquire, scope)
+		w.fence(in.value+1, orderAcquire, scope)
 	}
 }
 
-func (w *bodyWriter) fence(order, scope uint64) {
-	if scope != scopeThread {
-		w.written++
+func (w *bodyWriter) fence(nextValue uint32, order, scope uint64) {
+	switch {
+	case scope == scopeThread:
+		return
+	case w.FenceCall != "":
+		w.w.Record(instCall, w.callOf(w.callees[fenceCall], nextValue)...)
+	default:
 		w.w.Record(instFence, order, scope)
 	}
+	w.written++
+}
+
+// callOf returns the operands of a call of a global, up to its arguments.
+func (w *bodyWriter) callOf(at int, nextValue uint32) []uint64 {
+	return []uint64{0, callExplicitType, w.globals[at].fields[funcType], w.number(uint64(nextValue)) - uint64(at)}
 }
 
 // attachments writes the metadata of the function, and that of its

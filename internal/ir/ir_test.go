@@ -146,6 +146,13 @@ func TestFencesGiveAtomicsTheirOrdering(t *testing.T) {
 		`load atomic i64, ptr @count monotonic, align 8 fence acquire fence seq_cst store atomic [^=]* monotonic`)
 }
 
+func TestFencesCanBeCalls(t *testing.T) {
+	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
+	data, err := cut(m, ir.Cut{Fence: ir.ReadModifyWrite, FenceCall: "barrier"}, ir.ReadOptions{}, "control")
+	testenv.Check(t, err)
+	checkText(t, disassemble(t, data), `call void @barrier\(\) %\d+ = atomicrmw [^=]* call void @barrier\(\) %\d+ = cmpxchg`, "no fence")
+}
+
 func TestLinesOnlyKeepsLocations(t *testing.T) {
 	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
 	data, err := cut(m, ir.Cut{Debug: ir.LinesOnly}, ir.ReadOptions{}, "leaf")

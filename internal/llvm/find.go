@@ -92,8 +92,7 @@ func named(path string) Installation {
 	path, _ = filepath.Abs(path)
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		in := at(filepath.Dir(path), source, filepath.Dir(path), filepath.Join(path, "..", "..", "bin"))
-		// Some libLLVM-*.so files are only linker scripts that name the library.
-		if version := libraryVersion(filepath.Base(path)); version != 0 && info.Size() > 4096 {
+		if version := libraryVersion(filepath.Base(path)); version != 0 && info.Size() > linkerScriptSize {
 			in.Library, in.Version = path, version
 		}
 		return in
@@ -144,21 +143,23 @@ func system() []Installation {
 	for _, prefix := range prefixes {
 		found = append(found, at(filepath.Join(prefix, "lib"), "the system", filepath.Join(prefix, "bin")))
 	}
-	for _, dir := range slices.Concat(children("/usr/lib", archDir()), []string{"/usr/lib64", "/usr/lib"}) {
-		if in := at(dir, "the system"); !slices.ContainsFunc(found, func(o Installation) bool { return o.Version == in.Version }) {
-			found = append(found, in)
+	for _, dir := range systemLibraryDirs() {
+		for version, path := range libraries(dir) {
+			if version != 0 && !slices.ContainsFunc(found, func(o Installation) bool { return o.Version == version }) {
+				found = append(found, Installation{Version: version, Library: path, Source: "the system"})
+			}
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Installation) int { return b.Version - a.Version })
 	return found
 }
 
-// archDir is the start of the name of Debian's library folder for this machine.
-func archDir() string {
+func systemLibraryDirs() []string {
+	debian := "/usr/lib/x86_64-linux-gnu"
 	if runtime.GOARCH == "arm64" {
-		return "aarch64-linux"
+		debian = "/usr/lib/aarch64-linux-gnu"
 	}
-	return "x86_64-linux"
+	return []string{debian, "/usr/lib64", "/usr/lib"}
 }
 
 // at returns the LLVM with its library in libDir and its tools in one of
@@ -174,23 +175,38 @@ func at(libDir, source string, toolDirs ...string) Installation {
 			break
 		}
 	}
-	var unversioned string
-	for _, path := range children(libDir, "libLLVM") {
-		name := filepath.Base(path)
-		if !strings.Contains(name, ".so") && !strings.HasSuffix(name, ".dylib") || !isFile(path, 4096) {
-			continue
-		}
-		if version := libraryVersion(name); version > in.Version {
-			in.Library, in.Version = path, version
-		} else if name == "libLLVM.dylib" {
-			unversioned = path
-		}
+	found := libraries(libDir)
+	for version := range found {
+		in.Version = max(in.Version, version)
 	}
-	if in.Version == 0 && (in.HasTools() || unversioned != "") {
-		in.Library, in.Version = unversioned, askVersion(in, libDir)
+	if in.Library = found[in.Version]; in.Version == 0 && (in.HasTools() || in.Library != "") {
+		in.Version = askVersion(in, libDir)
+	}
+	// Distributions keep the library apart from the tools.
+	for _, dir := range systemLibraryDirs() {
+		if in.Library == "" && in.Version != 0 && strings.HasPrefix(in.toolDir, "/usr/") {
+			in.Library = libraries(dir)[in.Version]
+		}
 	}
 	return in
 }
+
+// libraries returns the libLLVMs in dir by version, which is 0 where the name does not give it.
+func libraries(dir string) map[int]string {
+	found := map[int]string{}
+	for _, path := range children(dir, "libLLVM") {
+		name := filepath.Base(path)
+		version := libraryVersion(name)
+		shared := strings.Contains(name, ".so") || strings.HasSuffix(name, ".dylib")
+		if shared && found[version] == "" && (version != 0 || name == "libLLVM.dylib") && isFile(path, linkerScriptSize) {
+			found[version] = path
+		}
+	}
+	return found
+}
+
+// linkerScriptSize is more than that of any libLLVM-*.so which only names the real library.
+const linkerScriptSize = 4096
 
 // libraryVersion reads the version in libLLVM.so.22.1, libLLVM-17-rust-1.75.0.so and the like.
 func libraryVersion(name string) int {

@@ -12,10 +12,18 @@ func Fences(llvm, sm int) ir.Atomics {
 	if llvm < 21 || sm < 70 {
 		kinds |= ir.CompareExchange // so did this
 	}
-	if sm < 70 {
-		kinds |= ir.LoadStore // there is no ld.acquire or st.release, and LLVM aborts
+	if llvm < 20 || sm < 70 {
+		kinds |= ir.LoadStore // with no ld.acquire or st.release, LLVM aborts
 	}
 	return kinds
+}
+
+// FenceCall returns the intrinsic to call for a fence, where LLVM aborts on the instruction.
+func FenceCall(llvm int) string {
+	if llvm < 20 {
+		return "llvm.nvvm.membar.sys"
+	}
+	return ""
 }
 
 // Calls is added to every function and to every call whose target is unknown.
