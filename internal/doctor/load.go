@@ -117,7 +117,8 @@ func checkImage(image *inspect.Item, gpu cuda.Arch, driver cuda.Version) []Findi
 		}
 		arch, _ := cuda.ScanArch(form.Archs[0])
 		has = append(has, fmt.Sprintf("%s for %s", form.Kind, form.Archs[0]))
-		if !gpu.IsZero() && !(form.Kind == inspect.PTX && arch.PTXRunsOn(gpu) || form.Kind == inspect.Cubin && arch.CubinRunsOn(gpu)) {
+		runs := form.Kind == inspect.PTX && arch.PTXRunsOn(gpu) || form.Kind == inspect.Cubin && arch.CubinRunsOn(gpu)
+		if !runs && !gpu.IsZero() {
 			continue
 		}
 		if findings = checkCode(form, arch, driver); findings == nil {

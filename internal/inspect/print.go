@@ -56,7 +56,7 @@ func WriteTable(w io.Writer, files []*Item, style text.Style) error {
 	}
 	out := bufio.NewWriter(w)
 	for _, r := range rows {
-		out.WriteString(r.format(widths, style) + "\n")
+		fmt.Fprintln(out, r.format(widths, style))
 		if r.item != nil {
 			writeDetails(out, r.item, r.indent+"  ", style)
 		}

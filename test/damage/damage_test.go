@@ -53,6 +53,7 @@ func run(tb testing.TB, dir string, args ...string) outcome {
 	cmd := exec.CommandContext(ctx, testenv.Ptxlink(tb), args...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = dir, testenv.Environ(), &stderr, time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that it removes its scratch files
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		tb.Fatal(err)
 	}

@@ -129,7 +129,7 @@ func nm(t *testing.T, args ...string) (symbols []string) {
 				continue
 			}
 		}
-		symbols = append(symbols, fmt.Sprint(name, " defined=", !strings.Contains("Uwv", class), " local=", strings.Contains("abdnrt", class)))
+		symbols = append(symbols, fmt.Sprint(name, " defined=", !strings.ContainsAny(class, "Uwv"), " local=", strings.ContainsAny(class, "abdnrt")))
 	}
 	slices.Sort(symbols)
 	return symbols
