@@ -41,7 +41,7 @@ func damaged(where origin, cause error) *Error {
 
 // flatten returns the errors that err joins.
 func flatten(err error) (all []error) {
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only the outermost join is taken apart
+	joined, ok := err.(interface{ Unwrap() []error })
 	switch {
 	case err == nil:
 		return nil

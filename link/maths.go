@@ -116,7 +116,7 @@ func (l *linker) openLibdevice() (*module, error) {
 		return nil, &Error{Message: err.Error(), Help: cuda.InstallHelp}
 	} else if err != nil {
 		l.say("no libdevice, so maths comes from the inputs: " + err.Error())
-		return nil, nil
+		return nil, nil //nolint:nilerr // a toolkit that was not asked for may be missing
 	}
 	data, err := l.read(path)
 	if err != nil {

@@ -14,13 +14,16 @@ func (p *program) nameOutputs() {
 	next := map[string]int{}
 	give := func(d *definition) {
 		base := legalName(d.name)
-		for d.output = base; taken[d.output]; d.output = base + "$" + strconv.Itoa(next[base]) {
+		for d.output = base; taken[d.output] || p.definedOutsideLLVM(d.output); d.output = base + "$" + strconv.Itoa(next[base]) {
 			next[base]++
 		}
 		taken[d.output] = true
 	}
-	all := slices.Concat(p.externs, p.live)
+	all := slices.Concat(p.live, p.externs)
 	for _, d := range all {
+		if d.module == nil && taken[d.name] {
+			continue // a maths function that is missing, beside a kernel of its name
+		}
 		if d.isList() || d.isPinned() && (p.Emit.isIR() || d.module != nil && !d.module.isIR() || legalName(d.name) == d.name) {
 			d.output, taken[d.name] = d.name, true
 		}
@@ -36,6 +39,11 @@ func (p *program) nameOutputs() {
 			})
 		}
 	}
+}
+
+func (p *program) definedOutsideLLVM(name string) bool {
+	at, ok := p.table.winners[name]
+	return ok && !at.module.isIR()
 }
 
 // isPinned reports whether d's name means something outside LLVM.

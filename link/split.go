@@ -140,7 +140,7 @@ func (s *splitter) settle(parts []*part) []*part {
 	}
 	shared := map[*definition]bool{}
 	for _, t := range parts {
-		for i := 0; i < len(t.defs); i++ {
+		for i := 0; i < len(t.defs); i++ { //nolint:intrange // t.defs grows
 			shared[t.defs[i]] = shared[t.defs[i]] || s.owner[t.defs[i]] != t
 			for _, d := range t.defs[i].uses {
 				if d.module != nil && d.module.isIR() && s.owner[d] == nil {

@@ -58,7 +58,7 @@ func (t *triage) markHot(defs []*definition) {
 		}
 	}
 	callsPointer := false
-	for i := 0; i < len(hot); i++ {
+	for i := 0; i < len(hot); i++ { //nolint:intrange // hot grows
 		d := hot[i]
 		for _, callee := range d.calls {
 			mark(callee)

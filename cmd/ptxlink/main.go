@@ -85,7 +85,7 @@ func usageError(c *cobra.Command, message string) error {
 
 // report prints each error that err joins, and returns the exit code.
 func report(w io.Writer, err error) int {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join is taken apart
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		code := exitFailed
 		for _, e := range joined.Unwrap() {
 			code = max(code, report(w, e))

@@ -15,6 +15,8 @@ func Libdevice(name string) string {
 	switch {
 	case strings.HasPrefix(name, "__nv_"):
 		return name
+	case name == "sqrtf":
+		return "__nv_fsqrt_rn" // correctly rounded on any LLVM: see Options
 	case strings.Contains(name, " "):
 		return ""
 	case strings.Contains(libm, " "+name+" "), strings.Contains(libm, " "+strings.TrimSuffix(name, "f")+" "):

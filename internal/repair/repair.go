@@ -32,10 +32,14 @@ func FenceCall(llvm int) string {
 const Calls = ir.Convergent
 
 // Options returns the command-line options that a major version of LLVM needs.
-func Options(llvm int) []string {
-	if llvm < 16 {
-		return nil
+func Options(llvm int) (options []string) {
+	if llvm >= 16 {
+		// NVPTX has no run-time library to convert between floats and i128.
+		options = append(options, "-expand-fp-convert-bits=64")
 	}
-	// NVPTX has no run-time library to convert between floats and i128.
-	return []string{"-expand-fp-convert-bits=64"}
+	if llvm >= 21 {
+		// libdevice asks this, and approximates square roots unless told what nvcc tells it.
+		options = append(options, "-nvvm-reflect-add=__CUDA_PREC_SQRT=1")
+	}
+	return options
 }

@@ -20,7 +20,7 @@ func runLLVM(t *testing.T, module, program string, args ...string) string {
 func TestLibdeviceNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"sin": "__nv_sin", "sinf": "__nv_sinf", "erf": "__nv_erf", "erff": "__nv_erff", "modf": "__nv_modf", "__nv_j0": "__nv_j0",
-		"sinl": "", "si": "", "f": "", "": "", "sin sincos": "",
+		"sqrtf": "__nv_fsqrt_rn", "sinl": "", "si": "", "f": "", "": "", "sin sincos": "",
 	} {
 		if got := repair.Libdevice(name); got != want {
 			t.Errorf("Libdevice(%q) = %q, want %q", name, got, want)
