@@ -3,6 +3,7 @@ package fatbin
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -94,6 +95,9 @@ func ParseCubin(data []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkLayout(f, table); err != nil {
+		return nil, fmt.Errorf("damaged cubin: %w", err)
+	}
 	r := cubinReader{file: f, table: table, index: make([]int, len(table)), bySection: make([][]int, f.NumSections())}
 	r.readSymbols()
 	for s := range f.Sections() {
@@ -105,6 +109,25 @@ func ParseCubin(data []byte) (*Module, error) {
 		r.symbols[i].Refs = slices.Compact(r.symbols[i].Refs)
 	}
 	return &Module{Arch: cubinArch(f), Toolkit: cubinToolkit(f), Relocatable: f.Type == object.TypeRelocatable, Symbols: r.symbols}, nil
+}
+
+// maxAlignment is far above what any compiler asks for.
+const maxAlignment = 1 << 20
+
+// checkLayout refuses numbers from which nvlink would make endless padding.
+func checkLayout(f *object.ELF, table []object.Symbol) error {
+	for s := range f.Sections() {
+		if s.Alignment > maxAlignment || s.Alignment&(s.Alignment-1) != 0 {
+			return fmt.Errorf("section %d has an alignment of %d", s.Index, s.Alignment)
+		}
+	}
+	for i, s := range table {
+		// A value is an offset in the section or, for a variable that is yet to be placed, its alignment.
+		if s.Section != object.Absolute && s.Value > max(maxAlignment, f.SectionAt(s.Section).Size) && f.Type == object.TypeRelocatable {
+			return fmt.Errorf("symbol %d has an offset or alignment of %d", i, s.Value)
+		}
+	}
+	return nil
 }
 
 type cubinReader struct {

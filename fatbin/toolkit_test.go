@@ -2,6 +2,8 @@ package fatbin
 
 import (
 	"bytes"
+	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -131,6 +133,20 @@ table variable const global false [] []
 `
 		if strings.Join(got, "") != want {
 			t.Errorf("%s: got\n%s", arch, strings.Join(got, ""))
+		}
+	}
+}
+
+func TestAbsurdAlignmentsAreRefused(t *testing.T) {
+	good := testenv.ReadFile(t, nvcc(t, "a.cubin", "-cubin", "-rdc=true", "-arch=sm_90a"))
+	f, err := elf.NewFile(bytes.NewReader(good))
+	testenv.Check(t, err)
+	sectionAlignment, symbolValue := u64(good[40:])+64+48, f.Section(".symtab").Offset+24+8
+	for _, c := range [][2]uint64{{sectionAlignment, 1 << 35}, {sectionAlignment, 3}, {symbolValue, 1 << 35}} {
+		bad := slices.Clone(good)
+		binary.LittleEndian.PutUint64(bad[c[0]:], c[1])
+		if _, err := ParseCubin(bad); err == nil || !strings.Contains(err.Error(), "alignment") {
+			t.Errorf("%d at offset %d: %v", c[1], c[0], err)
 		}
 	}
 }

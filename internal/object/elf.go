@@ -57,6 +57,7 @@ type Section struct {
 	Flags      uint64
 	Link, Info uint32
 	Size       uint64
+	Alignment  uint64
 	// Data is a part of the file. It is nil for a section that takes no room there.
 	Data []byte
 }
@@ -166,7 +167,7 @@ func (f *ELF) section(i int) (s Section, ok bool) {
 	h, w := f.headers[i*f.entrySize:], f.wordSize()
 	s = Section{
 		Index: i, Name: stringAt(f.names, f.u32(h), maxSectionName), Type: f.u32(h[4:]), Flags: f.word(h[8:]),
-		Size: f.word(h[8+3*w:]), Link: f.u32(h[8+4*w:]), Info: f.u32(h[12+4*w:]),
+		Size: f.word(h[8+3*w:]), Link: f.u32(h[8+4*w:]), Info: f.u32(h[12+4*w:]), Alignment: f.word(h[16+4*w:]),
 	}
 	if s.Type == 0 || s.Type == SectionNoBits {
 		return s, true
