@@ -8,6 +8,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/text"
 )
 
 const (
@@ -198,21 +199,34 @@ func firstErrors(errs []error) []error {
 	return errs
 }
 
-// nvlinkError presents nvlink's failure. Only LTO IR can have left it symbols
-// to find undefined, which are then reported as any other is.
+// nvlinkError presents nvlink's failure in terms of the user's files and names.
+// Only LTO IR can have left it symbols to find undefined.
 func (a *assembler) nvlinkError(err error) error {
-	var errs []error
-	for line := range strings.Lines(err.Error()) {
-		if strings.Contains(line, "Undefined reference to '") || strings.Contains(line, "Unresolved extern ") {
-			if parts := strings.Split(line, "'"); len(parts) > 2 {
-				errs = append(errs, a.undefinedInLTO(parts[1]))
+	var e *Error
+	if err = toolError("cannot link the machine code for "+a.target.String(), err); !errors.As(err, &e) {
+		return err
+	}
+	var missing []error
+	for i, line := range e.Notes {
+		parts := strings.Split(line, "'")
+		if len(parts) > 2 && (strings.Contains(line, "Undefined reference to") || strings.Contains(line, "Unresolved extern")) {
+			missing = append(missing, a.undefinedInLTO(parts[1]))
+		}
+		for j := 1; j < len(parts); j++ {
+			if m := a.inputOf[parts[j]]; m != nil {
+				parts[j] = m.String()
+			} else {
+				parts[j] = text.Demangle(parts[j])
 			}
 		}
+		if e.Notes[i] = strings.Join(parts, "'"); strings.Contains(line, "doesn't match for") {
+			e.Help = "make the declaration agree with the definition"
+		}
 	}
-	if len(errs) == 0 {
-		return toolError("cannot link the machine code for "+a.target.String(), err)
+	if len(missing) > 0 {
+		return joinDistinct(missing)
 	}
-	return joinDistinct(errs)
+	return e
 }
 
 func (p *program) undefinedInLTO(name string) error {

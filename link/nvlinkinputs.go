@@ -36,6 +36,7 @@ func (p *program) usedByMachineCode() (names []string) {
 func (p *program) nvlinkInputs(modules []*module) (files, flags []string, err error) {
 	lto := slices.ContainsFunc(modules, func(m *module) bool { return m.machine.lto })
 	written := map[*byte]bool{}
+	p.inputOf = map[string]*module{}
 	for _, m := range modules {
 		path, start := m.file, &m.machine.data[0]
 		switch {
@@ -52,6 +53,7 @@ func (p *program) nvlinkInputs(modules []*module) (files, flags []string, err er
 			}
 		}
 		files, written[start] = append(files, path), true
+		p.inputOf[path] = m
 	}
 	if lto {
 		flags, err = p.ltoFlags(slices.Contains(modules, p.runtimeModule))

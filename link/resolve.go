@@ -36,7 +36,8 @@ type program struct {
 	debug         bool
 	// opaque is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	opaque        bool
-	runtimeModule *module // cudadevrt, if it may be needed
+	runtimeModule *module            // cudadevrt, if it may be needed
+	inputOf       map[string]*module // by the file that nvlink is given
 
 	compiled [][]byte // LLVM's output, in parts
 	// text is the linked PTX or IR. It is nil in a dry run, and if all the code is machine code.

@@ -84,6 +84,10 @@ var mistakes = []struct {
 	{"defined twice", func(p project) []string {
 		return []string{p.nvcc("math"), p.clang("math", newDriver)}
 	}, []string{"duplicate symbol: mysqrt(double)", "keep one definition"}},
+	{"declared with another type", func(p project) []string {
+		user := p.compile("user.o", "extern __device__ long calls;\n__global__ void k() { calls++; }", "-dc", "-arch=sm_90")
+		return []string{p.named("user.o", user), p.archive("libmath.a", p.nvcc("math"))}
+	}, []string{"'calls'", "'libmath.a, member math.o'", "'user.o'", "make the declaration agree"}},
 	{"no host object", func(p project) []string {
 		return []string{p.compile("gcd90.cubin", gcdSource, "-cubin", "-rdc=true", "-arch=sm_90")}
 	}, []string{"no input is a host object", "--emit fatbin"}},
