@@ -27,7 +27,7 @@ func Parse(tb testing.TB, text []byte) *ptx.Module {
 
 // Assemble has ptxas compile text, which it must accept, and returns the path
 // of the cubin. A module with undefined symbols is compiled as relocatable.
-func Assemble(tb testing.TB, text []byte) string {
+func Assemble(tb testing.TB, text []byte, flags ...string) string {
 	tb.Helper()
 	m := Parse(tb, text)
 	source := filepath.Join(tb.TempDir(), "module.ptx")
@@ -36,7 +36,7 @@ func Assemble(tb testing.TB, text []byte) string {
 	if len(arch) == len("sm_75") && arch < "sm_75" { // the oldest that CUDA 13 builds for
 		arch = "sm_75"
 	}
-	args := []string{"-arch", arch, source, "-o", source + ".cubin"}
+	args := append([]string{"-arch", arch, source, "-o", source + ".cubin"}, flags...)
 	if needsLink(m) {
 		args = append(args, "-c")
 	}
@@ -51,9 +51,9 @@ func needsLink(m *ptx.Module) bool {
 
 // MachineCode returns the instructions of each function that ptxas makes of
 // text, one string a function, sorted. They hold no names.
-func MachineCode(tb testing.TB, text []byte) []string {
+func MachineCode(tb testing.TB, text []byte, flags ...string) []string {
 	tb.Helper()
-	listing := testenv.Run(tb, testenv.CUDATool(tb, "cuobjdump"), "-sass", Assemble(tb, text))
+	listing := testenv.Run(tb, testenv.CUDATool(tb, "cuobjdump"), "-sass", Assemble(tb, text, flags...))
 	instruction := regexp.MustCompile(`(?m)^\s+/\*[0-9a-f]{4,}\*/\s+(.*;)`)
 	var functions []string
 	for _, function := range strings.Split(listing, "Function : ")[1:] {
@@ -72,6 +72,7 @@ func MachineCode(tb testing.TB, text []byte) []string {
 // machine code.
 func CheckRename(tb testing.TB, text []byte) {
 	tb.Helper()
+	var flags []string
 	if m := Parse(tb, text); m.Debug {
 		// DWARF spells out the names of registers and functions as bytes, and ptxas
 		// keeps alive the values that it finds by them. So rename the rest, and then
@@ -80,11 +81,12 @@ func CheckRename(tb testing.TB, text []byte) {
 			return name[0] == '%' || m.Lookup(name) != nil && m.Lookup(name).Kind == ptx.Function
 		})
 		text = regexp.MustCompile(`(?m)^(\s*\.target.*), debug`).ReplaceAll(text, []byte("$1"))
+		flags = []string{"-O1"} // any higher, and ptxas 13.0 crashes on some unoptimised code
 	}
-	compareRenamed(tb, text, func(string) bool { return false })
+	compareRenamed(tb, text, func(string) bool { return false }, flags...)
 }
 
-func compareRenamed(tb testing.TB, text []byte, keep func(name string) bool) {
+func compareRenamed(tb testing.TB, text []byte, keep func(name string) bool, flags ...string) {
 	tb.Helper()
 	// ptxas lays functions out by name. A suffix that sorts first keeps their order.
 	renamed, err := Parse(tb, text).Rename(func(name string) string {
@@ -94,15 +96,15 @@ func compareRenamed(tb testing.TB, text []byte, keep func(name string) bool) {
 		return name + "$$renamed"
 	})
 	testenv.Check(tb, err)
-	if after := renamed.Bytes(); !slices.Equal(codeBytes(tb, text), codeBytes(tb, after)) {
-		tb.Errorf("renaming changed the machine code: %s", firstDifference(MachineCode(tb, text), MachineCode(tb, after)))
+	if after := renamed.Bytes(); !slices.Equal(codeBytes(tb, text, flags...), codeBytes(tb, after, flags...)) {
+		tb.Errorf("renaming changed the machine code: %s", firstDifference(MachineCode(tb, text, flags...), MachineCode(tb, after, flags...)))
 	}
 }
 
 // codeBytes is MachineCode without the disassembler, which is slow to start.
-func codeBytes(tb testing.TB, text []byte) (functions []string) {
+func codeBytes(tb testing.TB, text []byte, flags ...string) (functions []string) {
 	tb.Helper()
-	cubin, err := object.ParseELF(testenv.ReadFile(tb, Assemble(tb, text)))
+	cubin, err := object.ParseELF(testenv.ReadFile(tb, Assemble(tb, text, flags...)))
 	testenv.Check(tb, err)
 	for section := range cubin.Sections() {
 		if strings.HasPrefix(string(section.Name), ".text.") {
