@@ -121,8 +121,8 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *part) ([]
 		}
 		job.Modules = append(job.Modules, data)
 	}
-	if len(job.Modules) == 0 {
-		job.Modules = [][]byte{fmt.Appendf(nil, "target triple = %q\n", llvm.Triple)}
+	if len(job.Modules) == 0 || c.assembly != "" {
+		job.Modules = append(job.Modules, c.textModule("module asm "+ir.Quote(c.assembly)))
 	}
 	done()
 
@@ -156,8 +156,7 @@ func (c *compiler) cutPiece(part *part, piece []*definition) ([]byte, error) {
 		for _, d := range piece[0].uses {
 			calls = append(calls, d.output)
 		}
-		header := fmt.Sprintf("target datalayout = %q\ntarget triple = %q\n", c.cut.DataLayout, c.cut.Triple)
-		return []byte(header + m.helper.Helper(piece[0].output, calls)), nil
+		return c.textModule(m.helper.Helper(piece[0].output, calls)), nil
 	}
 	cut := c.cut
 	for _, d := range piece {
@@ -169,6 +168,10 @@ func (c *compiler) cutPiece(part *part, piece []*definition) ([]byte, error) {
 		return nil, damaged(m.origin, err)
 	}
 	return data, nil
+}
+
+func (c *compiler) textModule(body string) []byte {
+	return fmt.Appendf(nil, "target datalayout = %s\ntarget triple = %q\n%s\n", ir.Quote(c.cut.DataLayout), c.cut.Triple, body)
 }
 
 func (c *compiler) binding(part *part, at place) ir.Binding {

@@ -46,6 +46,7 @@ func (d *definition) link(target *definition, how reference) {
 	if how.called {
 		d.calls = append(d.calls, target)
 	}
+	target.root = target.root || d.isList() && target.module != nil
 	target.taken = target.taken || how.taken
 	target.foreign = target.foreign || !d.module.isIR()
 }

@@ -3,8 +3,10 @@ package link
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/text"
 )
@@ -80,11 +82,23 @@ func (l *linker) say(line string) {
 }
 
 func (l *linker) print(lines ...string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	var all []byte
 	for _, line := range lines {
-		_, _ = fmt.Fprintln(l.Log, text.Printable(line)) // a link does not fail for its log
+		all = append(append(all, text.Printable(line)...), '\n')
 	}
+	_, _ = l.Log.Write(all) // a link does not fail for its log
+}
+
+// A lockedWriter lets phases that run side by side share the caller's Log.
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.w.Write(p)
 }
 
 // orList returns "a, b or c".

@@ -127,6 +127,7 @@ func newLinker(options Options) (*linker, error) {
 		return nil, err
 	}
 	l := &linker{Options: options, trace: newTrace()}
+	l.Log = &lockedWriter{w: l.Log}
 	l.runner = &tool.Runner{DryRun: l.DryRun, KeepDir: l.SaveTemps}
 	if l.Verbose || l.DryRun {
 		l.runner.Echo = l.Log

@@ -51,6 +51,10 @@ func (d *definition) isPinned() bool {
 	return d.module == nil || (d.root || d.foreign || !d.module.isIR()) && d.symbol().binding != local
 }
 
+func isNameByte(c byte) bool {
+	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
+}
+
 // legalName returns name if it is an identifier of PTX, and otherwise one that
 // is. It writes a dot as "_$_", as LLVM does in private names.
 func legalName(name string) string {
@@ -58,7 +62,7 @@ func legalName(name string) string {
 	clean := 0
 	for i := range len(name) {
 		c := name[i]
-		if c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' {
+		if isNameByte(c) {
 			continue
 		}
 		legal.WriteString(name[clean:i])

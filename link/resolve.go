@@ -33,6 +33,7 @@ type program struct {
 	addedBuiltins []*module
 	panics        panics
 	stems         map[string]place // see nearMiss
+	assembly      string           // see gatherAssembly
 	debug         bool
 	// opaque is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	opaque        bool
@@ -67,6 +68,7 @@ func (p *program) resolve(ctx context.Context) (err error) {
 		return err
 	}
 	p.suitLibraries()
+	p.gatherAssembly()
 	if err := p.addWrappers(ctx); err != nil {
 		return err
 	}

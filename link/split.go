@@ -40,9 +40,9 @@ func (p *program) split() []*part {
 }
 
 // canSplit reports whether separate parts can be joined as PTX. DWARF would
-// repeat in each, and an alias or a list must stay with what it names.
+// repeat in each, and an alias, a list or assembly must stay with what it names.
 func (s *splitter) canSplit(defs []*definition) bool {
-	return len(defs) > 0 && !s.Emit.isIR() && s.debugLevel() != ir.FullDebug && !slices.ContainsFunc(defs, func(d *definition) bool {
+	return len(defs) > 0 && s.assembly == "" && !s.Emit.isIR() && s.debugLevel() != ir.FullDebug && !slices.ContainsFunc(defs, func(d *definition) bool {
 		return d.isList() || d.global().Kind == ir.Alias
 	})
 }

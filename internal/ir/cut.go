@@ -87,7 +87,7 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 	size := 1024 + 8*len(m.typeRecords)
 	for _, d := range cut.Define {
 		c.define(d)
-		size += m.Globals[d.global].block.Size() + 256
+		size += 12*d.Size + 256
 	}
 	for i := range cut.Define {
 		c.gatherDefinition(c.globals[i])

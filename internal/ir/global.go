@@ -70,7 +70,7 @@ type Global struct {
 	UnnamedAddr bool
 
 	fields []uint64
-	block  bitstream.Block
+	block  *bitstream.Block // of a defined function
 }
 
 // Intrinsic reports whether the global is one that LLVM itself gives a meaning.

@@ -105,7 +105,7 @@ const (
 func (m *Module) HasDebugInfo(global int) bool {
 	const kindDebug = 0
 	g := &m.Globals[global]
-	if g.Kind != Function || m.loadTables() != nil || !slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
+	if g.block == nil || m.loadTables() != nil || !slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
 		return field(m.metadata.node(id).ops, unitEmissionKind) != emitNothing
 	}) {
 		return false

@@ -135,6 +135,7 @@ func (m *Module) readIdentification(c *bitstream.Cursor) error {
 
 func (m *Module) readModule(c *bitstream.Cursor, strtab string) error {
 	var fields arena
+	m.Globals = make([]Global, 0, len(strtab)/48) // a guess that saves most regrowth
 	var names bitstream.Block
 	nextBody := 0
 	for c.Next() {
@@ -205,7 +206,7 @@ func (m *Module) placeBody(c *bitstream.Cursor, from int) int {
 		c.Fail("a function body has no function")
 		return i
 	}
-	m.Globals[i].block = c.Sub
+	m.Globals[i].block = new(c.Sub)
 	return i + 1
 }
 

@@ -36,7 +36,7 @@ func sharedAddress(op ir.Operation) Replacement {
 	}
 	asm := op.Asm + "\n\tcvta.to.shared.u64 $0, $0;"
 	return fixed(op.Type,
-		fmt.Sprintf("%%shared = call ptr addrspace(3) asm sideeffect %s, %s() convergent nounwind", quote(asm), quote(op.Constraints)),
+		fmt.Sprintf("%%shared = call ptr addrspace(3) asm sideeffect %s, %s() convergent nounwind", ir.Quote(asm), ir.Quote(op.Constraints)),
 		"%generic = addrspacecast ptr addrspace(3) %shared to ptr",
 		"%address = "+fromPointer+" ptr %generic to "+op.Type,
 		"ret "+op.Type+" %address")
@@ -47,17 +47,4 @@ func fixed(result string, lines ...string) Replacement {
 	return Replacement{Helper: func(name string, _ []string) string {
 		return fmt.Sprintf("define %s @%q() alwaysinline convergent nounwind {\n  %s\n}\n", result, name, strings.Join(lines, "\n  "))
 	}}
-}
-
-// quote returns s as a string of LLVM's assembly language.
-func quote(s string) string {
-	quoted := []byte{'"'}
-	for _, c := range []byte(s) {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted = fmt.Appendf(quoted, `\%02X`, c)
-		} else {
-			quoted = append(quoted, c)
-		}
-	}
-	return string(quoted) + `"`
 }
