@@ -57,6 +57,15 @@ func TestCallsThatStay(t *testing.T) {
 	}
 }
 
+func TestMalformedArgumentsAreLeftToPtxas(t *testing.T) {
+	for _, store := range []string{"st.param.b32 [a], a;", "st.param.b32 [a], b;", "st.param.b32 [a;", "mov.b32 %r, a;"} {
+		m := inlineAll(t, ".func f(.param .b32 x, .param .b32 y) { ret; } .entry k() { .param .b32 a; .param .b32 b; "+store+" call f, (a, b); }")
+		if m.Lookup("f") == nil {
+			t.Errorf("inlined after %s", store)
+		}
+	}
+}
+
 func TestInliningIsBounded(t *testing.T) {
 	text := calling(".func f0")
 	for i := range 60 {

@@ -68,6 +68,11 @@ func parseAccess(text string, b *body, i int) (a access, ok bool) {
 		t.expect(",")
 		a.parseOperands(&t, b, locals)
 	}
+	for _, u := range locals {
+		if u != base && b.locals[u.local].space == ".param" {
+			return a, false // a statement can be rewritten for one slot only
+		}
+	}
 	return a, isLocal && t.is(';')
 }
 
