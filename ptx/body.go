@@ -1,6 +1,9 @@
 package ptx
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // maxScopeDepth bounds nested braces. Compilers use about three levels.
 const maxScopeDepth = 256
@@ -224,8 +227,9 @@ func (p *parser) labelOrInstruction(s *statement) {
 	if p.kind != tokName {
 		p.expected("an instruction")
 	}
-	p.nextOfInterest()
-	if p.is(':') && !guarded {
+	if strings.HasPrefix(p.src[name.end:], ".") {
+		p.nextOfInterest()
+	} else if p.next(); p.is(':') && !guarded {
 		p.declare(name, local{})
 		p.next()
 		return
@@ -255,7 +259,7 @@ func (p *parser) operands(branch bool) {
 				braces++
 			case c == '}' && braces > 0:
 				braces--
-			case c == '}' || c == '@' || c == '#' || c < ' ' || c > '~':
+			case c == '}' || c == '@':
 				p.expected(`an operand or ";"`)
 				return
 			}

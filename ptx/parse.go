@@ -12,7 +12,7 @@ func Sniff(data []byte) bool {
 	for _, n := range [...]int{256, 16 << 10, 1 << 20} {
 		s := scan(string(text.Decode(data[:min(n, len(data))])))
 		// A token at the very end may have been cut.
-		if n >= len(data) || s.at.end < len(s.src)-1 {
+		if n >= len(data) || s.at.end < len(s.src)-1 || s.err != nil && !strings.Contains(s.src, "/*") {
 			return s.tok == ".version"
 		}
 	}

@@ -105,6 +105,7 @@ func TestSyntaxErrors(t *testing.T) {
 		header + ".entry k() {\n\tret;":                 "line 5, column 6: expected an instruction or \"}\", but the file ends",
 		header + ".entry k() {\n\tret\n}":               `line 6, column 1: expected an operand or ";"`,
 		header + "/* é */ .file 1 \"a":                  "line 4, column 17: this string has no closing quote",
+		header + ".section .debug_info { \xff }":        "line 4, column 24: found the byte 0xff",
 		header + "/*":                                   "line 4, column 1: this comment has no closing */",
 		header + "#include <a>":                         "line 4, column 1: found a preprocessor directive",
 		header + header:                                 "line 4, column 1: a second .version",
@@ -124,6 +125,7 @@ func TestSyntaxErrors(t *testing.T) {
 // inlines to something that parses.
 func FuzzModule(f *testing.F) {
 	f.Add(testenv.ReadFile(f, "testdata/syntax.ptx"))
+	f.Add([]byte(header + ".func f() { not_a_label %r1 : } .func g() { ret; }"))
 	f.Add([]byte(header + slotProgram([]field{{0, ".b64"}, {9, ".u8"}}, []field{{2, ".s16"}, {8, ".u32"}})))
 	f.Add([]byte(header + `.file 1 "a" .weak .func f() { .shared .b8 s; L: .loc 1 1 1, function_name N, inlined_at 1 2 2
 		@p ret; ld.shared.b8 %r, [s]; } .entry k() { @!p call f, (); }

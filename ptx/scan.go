@@ -105,6 +105,12 @@ func (s *scanner) next() {
 			s.failAt(i, "this string has no closing quote")
 			return
 		}
+	case c == '#':
+		s.failAt(i, "found a preprocessor directive; run the file through cpp first")
+		return
+	case c < ' ' || c > '~':
+		s.failAt(i, "found the byte %#02x, but outside comments and strings PTX is plain ASCII", c)
+		return
 	default:
 		s.kind = tokPunct
 	}
@@ -164,12 +170,9 @@ func (s *scanner) failAt(offset int, format string, args ...any) {
 }
 
 func (s *scanner) expected(what string) {
-	switch {
-	case s.kind == tokEOF:
+	if s.kind == tokEOF {
 		s.failAt(s.prevEnd, "expected %s, but the file ends here; was it cut short?", what)
-	case s.tok == "#":
-		s.failAt(s.at.start, "found a preprocessor directive; run the file through cpp first")
-	default:
+	} else {
 		s.failAt(s.at.start, "expected %s, found %.60q", what, s.tok)
 	}
 }
