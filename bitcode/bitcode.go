@@ -30,6 +30,8 @@ type Module struct {
 	LLVMVersion int
 	Triple      string
 	DataLayout  string
+	// CPU is what its functions were compiled for, such as "sm_90", if they say.
+	CPU string
 	// Source is the name of the file or codegen unit that was compiled.
 	Source string
 	// Symbols are the named globals in the order of the file, without LLVM's
@@ -96,6 +98,7 @@ func Read(data []byte) (*Module, error) {
 		Producer: m.Producer, LLVMVersion: m.LLVMVersion(), Triple: m.Triple, DataLayout: m.DataLayout, Source: m.Source,
 		Symbols: make([]Symbol, 0, len(m.Globals)),
 	}
+	out.CPU, _ = m.Target()
 	for i := range m.Globals {
 		g := &m.Globals[i]
 		if g.Name == "" || g.Intrinsic() {

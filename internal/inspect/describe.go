@@ -6,7 +6,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/bitcode"
 	"github.com/ptxlink/ptxlink/fatbin"
-	"github.com/ptxlink/ptxlink/internal/ir"
 	"github.com/ptxlink/ptxlink/internal/object"
 	"github.com/ptxlink/ptxlink/internal/text"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -41,12 +40,8 @@ func (r *Reader) describeBitcode(it *Item, code []byte) error {
 		return err
 	}
 	it.Producer, it.LLVMVersion, it.Target = m.Producer, m.LLVMVersion, m.Triple
-	if strings.HasPrefix(m.Triple, "nvptx") {
-		if module, err := ir.Parse(code); err == nil {
-			if cpu, _ := module.Target(); cpu != "" {
-				it.Archs = []string{cpu}
-			}
-		}
+	if strings.HasPrefix(m.Triple, "nvptx") && m.CPU != "" {
+		it.Archs = []string{m.CPU}
 	}
 	for _, s := range m.Symbols {
 		kind := string(s.Kind)

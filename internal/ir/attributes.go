@@ -9,7 +9,7 @@ type functionAttrs struct {
 }
 
 func (m *Module) attrsOf(g *Global) (attrs functionAttrs) {
-	if g.Kind != Function || m.loadTables() != nil || g.fields[funcAttrs]-1 >= uint64(len(m.attrLists)) {
+	if g.Kind != Function || m.loadAttributes() != nil || g.fields[funcAttrs]-1 >= uint64(len(m.attrLists)) {
 		return attrs
 	}
 	for _, id := range m.attrLists[g.fields[funcAttrs]-1].ops {

@@ -2,6 +2,7 @@ package ir
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/bitstream"
 )
@@ -21,6 +22,9 @@ type tables struct {
 	attrLists   []record
 	constants   []constant // numbered after the globals
 	metadata    metadata
+
+	attrsOnce sync.Once
+	attrsErr  error
 }
 
 func (m *Module) loadTables() error {
@@ -29,14 +33,23 @@ func (m *Module) loadTables() error {
 			m.loadErr = errors.New("this bitcode is older than LLVM 3.3; pass it through a newer llvm-dis and llvm-as")
 			return
 		}
+		if m.loadErr = m.loadAttributes(); m.loadErr != nil {
+			return
+		}
 		var store arena
-		for _, read := range []func(*arena) error{m.readTypes, m.readAttributes, m.readModuleConstants, m.readModuleMetadata} {
+		for _, read := range []func(*arena) error{m.readTypes, m.readModuleConstants, m.readModuleMetadata} {
 			if m.loadErr = read(&store); m.loadErr != nil {
 				return
 			}
 		}
 	})
 	return m.loadErr
+}
+
+// loadAttributes reads that table alone, which is small beside the metadata.
+func (m *Module) loadAttributes() error {
+	m.attrsOnce.Do(func() { m.attrsErr = m.readAttributes(new(arena)) })
+	return m.attrsErr
 }
 
 func readRecords(b bitstream.Block, store *arena) ([]record, error) {
