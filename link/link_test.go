@@ -3,6 +3,7 @@ package link_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -67,5 +68,30 @@ func TestWhatRustLeavesToTheLinker(t *testing.T) {
 				t.Errorf("want %s and no %s in\n%s", c.want, c.wantNot, ptx)
 			}
 		})
+	}
+}
+
+// Each function here is large enough for a part of its own, and all share one
+// mutable variable and the string that asks LLVM for the architecture.
+func TestPartsShareTheirGlobals(t *testing.T) {
+	testenv.Rust(t)
+	testenv.Setenv(t)
+	source := "@count = internal global i32 0\n@question = private unnamed_addr constant [12 x i8] c\"__CUDA_ARCH\\00\"\ndeclare i32 @__nvvm_reflect(ptr)\n"
+	for i := range 3 {
+		source += fmt.Sprintf("define ptx_kernel void @k%d() {\n%%arch = call i32 @__nvvm_reflect(ptr @question)\n%sret void\n}\n",
+			i, strings.Repeat("store volatile i32 %arch, ptr @count\n", 1000))
+	}
+	path := filepath.Join(t.TempDir(), "parts.ll")
+	testenv.Check(t, os.WriteFile(path, []byte(source), 0o666))
+	for _, level := range []link.Level{link.O0, link.O3} {
+		var log strings.Builder
+		result, err := link.Run(t.Context(), link.Options{Inputs: []link.Input{{Path: path}}, Archs: []string{"sm_80"}, Optimize: level, Verbose: true, Log: &log})
+		testenv.Check(t, err)
+		ptxtest.Assemble(t, result.Data)
+		ptx := string(result.Data)
+		variables := regexp.MustCompile(`(?m)^\..*global.*`).FindAllString(ptx, -1)
+		if !strings.Contains(log.String(), ".part2:") || len(variables) != 1 || !strings.HasPrefix(variables[0], ".global") || !strings.Contains(ptx, "800") {
+			t.Errorf("-O%s: want three parts, one private variable and the answer 800; got %q after\n%s", level, variables, &log)
+		}
 	}
 }

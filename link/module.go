@@ -60,6 +60,10 @@ type module struct {
 // isIR reports whether LLVM compiles the module.
 func (m *module) isIR() bool { return m.bitcode != nil || m.helper != nil }
 
+func (m *module) isLibdevice() bool {
+	return m.bitcode != nil && m.bitcode.Triple == "nvptx64-nvidia-gpulibs"
+}
+
 // isBuiltins reports whether the code is of Rust's compiler_builtins, whose
 // maths is in software and yields to libdevice's.
 func (o origin) isBuiltins() bool { return o.crate() == "compiler_builtins" }

@@ -2,22 +2,43 @@ package link
 
 import "github.com/ptxlink/ptxlink/internal/llvm"
 
+const (
+	instCombine = "instcombine<no-verify-fixpoint>"
+	dropCopies  = "elim-avail-extern,globaldce"
+
+	inlinePasses = "cgscc(inline)," + dropCopies + ",function(simplifycfg)"
+
+	// reworkPasses suit code that was optimised before it was inlined. They are
+	// those of LLVM's own pipeline that inlining gives new work, each run once,
+	// and on the callers only.
+	reworkPasses = "nvvm-reflect,cgscc(inline),globaldce,function(" +
+		"sroa,early-cse<memssa>,correlated-propagation,simplifycfg," + instCombine + ",reassociate,constraint-elimination," +
+		"loop-mssa(licm,loop-rotate,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full)," +
+		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
+
+	// Passes are renamed now and then. Other LLVMs get their default pipeline.
+	reworkTestedWith = 22
+)
+
 // setPasses says how much LLVM is to do to a part.
 func (c *compiler) setPasses(job *llvm.Job, part *part) {
 	if c.Optimize != O0 {
-		job.CodeGenLevel = 2 // llc's default; ptxas repeats all that level 3 adds
+		job.CodeGenLevel = 2 // llc's default
 	}
-	switch part.treatment {
-	case settled:
-	case inlineOnly:
-		job.Passes = "cgscc(inline),elim-avail-extern,globaldce,function(simplifycfg)"
-	case threaded:
+	canRework := (c.Optimize == O2 || c.Optimize == O3) && c.engine.Version == reworkTestedWith
+	switch {
+	case part.treatment == settled:
+	case part.treatment == inlineOnly:
+		job.Passes = inlinePasses
+	case part.treatment == rework && canRework:
+		job.Passes = reworkPasses
+	default:
+		job.Passes = "default<O" + string(c.Optimize) + ">,globaldce"
+	}
+	if part.treatment == threaded {
 		// LLVM never threads jumps for a GPU. But until that is done, a loop over
 		// an iterator of Options has no trip count, so it is not unrolled and its
 		// arrays stay in local memory. Calls are convergent, so no barrier is copied.
 		job.GenericPasses = "function(jump-threading)"
-		fallthrough
-	case fresh:
-		job.Passes = "default<O" + string(c.Optimize) + ">,globaldce"
 	}
 }

@@ -73,9 +73,6 @@ const optimiserWeight = 2
 
 func (s *splitter) cluster(head *definition) cluster {
 	c := cluster{defs: []*definition{head}, treatment: s.treatment(head), weight: head.size()}
-	if c.treatment == settled {
-		return c
-	}
 	seen := map[*definition]bool{head: true}
 	for i := 0; i < len(c.defs); i++ {
 		for _, d := range s.visibleFrom(c.defs[i], c.treatment) {
@@ -84,7 +81,10 @@ func (s *splitter) cluster(head *definition) cluster {
 			}
 		}
 	}
-	if c.treatment != inlineOnly {
+	if s.Optimize != O0 && slices.ContainsFunc(c.defs, s.isRaw) {
+		c.treatment = max(c.treatment, fresh)
+	}
+	if c.treatment >= rework {
 		c.weight *= optimiserWeight
 	}
 	return c

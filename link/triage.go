@@ -3,6 +3,8 @@ package link
 import (
 	"slices"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/ir"
 )
 
 // A treatment is how much the optimiser does to a function.
@@ -11,12 +13,13 @@ type treatment uint8
 const (
 	settled    treatment = iota // nothing: rustc has done all there is to do
 	inlineOnly                  // it inlines small functions of Rust's run-time library
+	rework                      // it inlines optimised code, and tidies the result
 	fresh                       // its whole pipeline
 	threaded                    // that, after jump threading
 )
 
 func (t treatment) String() string {
-	return [...]string{"already optimised", "to inline into", "to optimise", "to thread and optimise"}[t]
+	return [...]string{"already optimised", "to inline into", "to inline into and rework", "to optimise", "to thread and optimise"}[t]
 }
 
 // A triage decides where the optimiser's time pays.
@@ -35,8 +38,8 @@ func (p *program) newTriage(defs []*definition) *triage {
 		}
 	}
 	for _, m := range p.linked {
-		// Rust's library is optimised, even where the few functions in use do not show it.
-		t.optimised[m] = t.optimised[m] || m.isStandardLibrary()
+		// Rust's library and libdevice are optimised, even where the few functions in use do not show it.
+		t.optimised[m] = t.optimised[m] || m.isStandardLibrary() || m.isLibdevice()
 	}
 	t.markHot(defs)
 	return t
@@ -75,10 +78,16 @@ func (t *triage) markHot(defs []*definition) {
 	}
 }
 
-// smallLibraryFunction is the most instructions of a function in core or alloc
-// that is worth inlining. Those that matter to speed are generic or #[inline],
-// and are in their caller's module already.
-const smallLibraryFunction = 24
+// Sizes of functions, in instructions.
+const (
+	// trivial is a shim's, which has nothing to optimise.
+	trivial = 8
+	// smallLibraryFunction is the most that is worth inlining from core or alloc.
+	// What matters to speed there is generic or #[inline], and so is in its caller's module already.
+	smallLibraryFunction = 24
+	// tooLargeToInline is about where LLVM stops inlining optimised code for NVPTX.
+	tooLargeToInline = 600
+)
 
 // inlined returns the functions that the optimiser may inline into d.
 func (t *triage) inlined(d *definition) []*definition {
@@ -89,10 +98,11 @@ func (t *triage) inlined(d *definition) []*definition {
 	for _, callee := range d.calls {
 		switch m := callee.module; {
 		case m == nil || !m.isIR() || callee == d || callee.symbol().kind != function:
-		case m.helper != nil:
+		case m.helper != nil || m.isLibdevice() && !m.bitcode.NoInline(callee.index):
 			callees = append(callees, callee)
 		case t.optimised[d.module] && (m == d.module || !t.hot[d]): // rustc has decided against it, or it does not matter
 		case m.isStandardLibrary() && !m.isBuiltins() && callee.size() > smallLibraryFunction:
+		case t.optimised[m] && callee.size() > tooLargeToInline:
 		case callee.root && callee.symbol().binding == weak, m.bitcode.NoInline(callee.index):
 		default:
 			callees = append(callees, callee)
@@ -108,13 +118,18 @@ func (t *triage) treatment(d *definition) treatment {
 		return settled
 	case d.symbol().kind == kernel && d.code.IndexedLocals:
 		return threaded
-	case !t.optimised[d.module] || slices.ContainsFunc(inlined, func(callee *definition) bool { return !callee.isRuntime() }):
+	case t.isRaw(d):
 		return fresh
+	case slices.ContainsFunc(inlined, func(callee *definition) bool { return !callee.isRuntime() }):
+		return rework
 	case len(inlined) > 0:
 		return inlineOnly
 	}
 	return settled
 }
+
+// isRaw reports whether d is a function that no optimiser is known to have seen.
+func (t *triage) isRaw(d *definition) bool { return !t.optimised[d.module] && d.size() > trivial }
 
 // isRuntime reports whether d is plumbing, which tells its caller nothing new
 // once inlined: core, alloc, the allocator's shims, or memcmp.
@@ -129,12 +144,23 @@ func (d *definition) isRuntime() bool {
 // d: what it may inline, constants that it may fold, and the functions behind
 // pointers that inlining may make plain calls of.
 func (t *triage) visibleFrom(d *definition, how treatment) []*definition {
-	visible := slices.Clone(t.inlined(d))
+	visible, folds := slices.Clone(t.inlined(d)), how >= rework || d.reflects()
 	for _, target := range d.uses {
-		if m := target.module; how != inlineOnly && m != nil && m.bitcode != nil && (!target.root || target.symbol().binding != weak) &&
-			(target.global().Constant || target.taken && t.hot[target] && target.symbol().kind == function && !m.isStandardLibrary()) {
+		switch m := target.module; {
+		case m == nil || m.bitcode == nil || target.root && target.symbol().binding == weak:
+		case target.global().Constant && folds,
+			how >= rework && target.taken && t.hot[target] && target.symbol().kind == function && !m.isStandardLibrary():
 			visible = append(visible, target)
 		}
 	}
 	return visible
+}
+
+// reflects reports whether d asks LLVM about the target. The question is a
+// string, and LLVM crashes if it cannot see it, optimising or not.
+func (d *definition) reflects() bool {
+	return d.code != nil && slices.ContainsFunc(d.code.Globals, func(ref ir.Reference) bool {
+		name := d.module.symbols[ref.Global].name
+		return name == "__nvvm_reflect" || name == "llvm.nvvm.reflect"
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -24,6 +25,10 @@ const (
 )
 
 func main() {
+	// A link is over before collecting its garbage would pay.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(800)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends the process at once, even if it is stuck reading a pipe.
 	context.AfterFunc(ctx, stop)

@@ -30,12 +30,12 @@ func serve(path string, options []string) {
 	if err != nil || unix.Dup2(2, 1) != nil {
 		return
 	}
-	s := &server{replies: bufio.NewWriterSize(os.NewFile(uintptr(out), "replies"), 64<<10)}
+	s := &server{replies: bufio.NewWriter(os.NewFile(uintptr(out), "replies"))}
 	start := time.Now()
 	s.api, s.loadErr = load(path, options)
 	s.loading = Step{stepLoad, start, time.Now()}
 
-	requests := bufio.NewReaderSize(os.Stdin, 64<<10)
+	requests := bufio.NewReader(os.Stdin)
 	for {
 		request, err := readMessage(requests)
 		if err != nil {

@@ -4,11 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -25,12 +22,12 @@ const (
 // A worker is the parent's end of a process that has libLLVM loaded.
 type worker struct {
 	library  string
-	started  chan struct{} // closed once command and requests, or startErr, are set
 	startErr error
-	command  *exec.Cmd
 	stderr   errorStream
 	exited   chan struct{} // closed once all the worker's output has been read
+	fate     string        // how it ended, once exited is closed
 
+	pipe     io.Closer // the worker exits when this closes, as it does if the parent dies
 	sending  sync.Mutex
 	requests *bufio.Writer
 
@@ -39,44 +36,39 @@ type worker struct {
 }
 
 func startWorker(library string, options []string) *worker {
-	w := &worker{library: library, started: make(chan struct{}), exited: make(chan struct{})}
+	w := &worker{library: library, exited: make(chan struct{})}
 	w.stderr.jobs = make(chan struct{}, 1024)
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GLIBC_TUNABLES=") })
+	env = slices.Concat([]string{workerVariable + "=" + library, mallocTuning()}, quietCrashes, env)
+	child, err := spawn(append([]string{workerName}, options...), env)
+	if w.startErr = err; err != nil {
+		return w
+	}
+	w.pipe, w.requests = child.stdin, bufio.NewWriter(child.stdin)
+	var reading sync.WaitGroup
+	reading.Go(func() { w.dispatch(bufio.NewReader(child.stdout)) })
 	go func() {
-		replies, err := w.spawn(options)
-		w.startErr = err
-		close(w.started)
-		if err == nil {
-			w.dispatch(bufio.NewReader(replies))
-			_ = w.command.Wait() // the jobs that it fails say what went wrong
-		}
+		_, _ = io.Copy(&w.stderr, bufio.NewReader(child.stderr)) // it ends when the worker does
+		reading.Wait()
+		w.fate = child.wait()
 		close(w.exited)
 	}()
-	// Let the goroutine start the process now, rather than once another thread has woken for it.
-	runtime.Gosched()
 	return w
 }
 
-func (w *worker) spawn(options []string) (io.Reader, error) {
-	self := "/proc/self/exe" // still this program if its file has been replaced
-	if _, err := os.Stat(self); err != nil {
-		if self, err = os.Executable(); err != nil {
-			return nil, err
-		}
-	}
-	w.command = &exec.Cmd{
-		Path: self, Args: append([]string{workerName}, options...), Stderr: &w.stderr,
-		Env: slices.Concat(os.Environ(), quietCrashes, []string{workerVariable + "=" + w.library}),
-	}
-	requests, err := w.command.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	replies, err := w.command.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	w.requests = bufio.NewWriterSize(requests, 64<<10)
-	return replies, w.command.Start()
+// A child is a process with pipes for its standard streams.
+type child struct {
+	pid                   int
+	stdin, stdout, stderr *os.File
+}
+
+// mallocTuning suits glibc's allocator to LLVM, which makes many small objects
+// in a short life: huge pages save faults, and larger caches save merging free
+// chunks. The user's own settings come last, and so win.
+func mallocTuning() string {
+	const name = "GLIBC_TUNABLES"
+	const settings = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:glibc.malloc.tcache_count=2000"
+	return name + "=" + strings.TrimSuffix(settings+":"+os.Getenv(name), ":")
 }
 
 func (w *worker) dispatch(replies *bufio.Reader) {
@@ -93,7 +85,7 @@ func (w *worker) dispatch(replies *bufio.Reader) {
 }
 
 func (w *worker) run(ctx context.Context, job *Job) (*Result, error) {
-	if <-w.started; w.startErr != nil {
+	if w.startErr != nil {
 		return nil, &LoadError{w.library, "cannot start a process for it: " + w.startErr.Error()}
 	}
 	// A job cannot be stopped, only the worker with all its jobs.
@@ -119,8 +111,8 @@ func (w *worker) run(ctx context.Context, job *Job) (*Result, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if w.stderr.String() == "" && !w.command.ProcessState.Exited() {
-			return nil, &Failure{Message: fmt.Sprintf("LLVM was stopped (%v)", w.command.ProcessState)}
+		if w.stderr.String() == "" {
+			return nil, &Failure{Message: "LLVM stopped without a word (" + w.fate + ")"}
 		}
 		return nil, parseFailure(w.stderr.String())
 	}
@@ -140,8 +132,8 @@ func (w *worker) send(job *Job) <-chan message {
 }
 
 func (w *worker) close() {
-	if <-w.started; w.startErr == nil {
-		_ = w.command.Process.Kill() // it may have exited already
+	if w.startErr == nil {
+		_ = w.pipe.Close() // it may be closed already
 	}
 }
 
