@@ -1,0 +1,61 @@
+//go:build linux || darwin
+
+package llvm
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"syscall"
+)
+
+// spawn starts this program again. It goes around os/exec, which on its first
+// use starts a process of its own to try out the kernel.
+func spawn(args, env []string) (_ *child, err error) {
+	self := "/proc/self/exe" // still this program if its file has been replaced
+	if _, err := os.Stat(self); err != nil {
+		if self, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	var ours [3]*os.File
+	var theirs []uintptr
+	for i := 0; i < len(ours) && err == nil; i++ {
+		var other *os.File
+		if ours[i], other, err = os.Pipe(); i == 0 {
+			ours[i], other = other, ours[i]
+		}
+		defer other.Close() //nolint:errcheck,gocritic // the child has its own by then
+		theirs = append(theirs, other.Fd())
+	}
+	c := &child{stdin: ours[0], stdout: ours[1], stderr: ours[2]}
+	if err == nil {
+		c.pid, err = syscall.ForkExec(self, args, &syscall.ProcAttr{Env: env, Files: theirs})
+	}
+	if err != nil {
+		c.closePipes()
+		return nil, err
+	}
+	return c, nil
+}
+
+// wait reaps the child, and returns how it ended.
+func (c *child) wait() string {
+	defer c.closePipes()
+	var status syscall.WaitStatus
+	for {
+		if _, err := syscall.Wait4(c.pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
+			break
+		}
+	}
+	if status.Signaled() {
+		return "signal: " + status.Signal().String()
+	}
+	return "exit status " + strconv.Itoa(status.ExitStatus())
+}
+
+func (c *child) closePipes() {
+	for _, f := range []*os.File{c.stdin, c.stdout, c.stderr} {
+		_ = f.Close() // it may be nil, or closed already
+	}
+}
