@@ -14,21 +14,37 @@ import (
 
 // panics finds the functions that do nothing but end in a handler that ignores them.
 type panics struct {
-	table symbolTable
-	known map[place]bool
-	// handler is set once a function has been found to end in it.
+	table   symbolTable
 	handler place
 	traps   bool // the handler does nothing else
+	known   map[place]bool
+	decided []place // in order
 }
 
-// isPanicHandler reports whether name is the one that #[panic_handler] gives.
-func isPanicHandler(name string) bool { return strings.HasSuffix(name, "rust_begin_unwind") }
+// findPanics returns nil unless the program has a #[panic_handler] that ignores its argument.
+func findPanics(table symbolTable) *panics {
+	var handlers []place
+	for name, at := range table.winners {
+		if strings.HasSuffix(name, "rust_begin_unwind") {
+			handlers = append(handlers, at)
+		}
+	}
+	if len(handlers) != 1 || handlers[0].module.bitcode == nil {
+		return nil
+	}
+	at := handlers[0]
+	f, err := at.module.bitcode.Read(at.index, ir.ReadOptions{})
+	if signature, _ := at.module.bitcode.Signature(at.index); err != nil || f.Returns || f.UsesParams || !slices.Equal(signature.Params, []string{"ptr"}) {
+		return nil
+	}
+	return &panics{table: table, handler: at, traps: f.Traps, known: map[place]bool{at: true}}
+}
 
 // within returns the question to ask about the calls in m.
 func (p *panics) within(m *module) func(int) bool {
 	return func(index int) bool {
 		at := p.table.winner(place{m, index})
-		return at.module != nil && at.module.bitcode != nil && p.onlyPanics(at)
+		return at.module != nil && at.module.bitcode != nil && at.symbol().kind == function && p.onlyPanics(at)
 	}
 }
 
@@ -36,20 +52,21 @@ func (p *panics) onlyPanics(at place) bool {
 	if answer, ok := p.known[at]; ok {
 		return answer
 	}
-	p.known[at] = false // for a function that calls itself
+	// Loops and recursion might never end. Those on the standard library's way to a panic do.
+	trusted, before := at.module.isStandardLibrary(), len(p.decided)
+	p.known[at] = trusted
 	f, err := at.module.bitcode.Read(at.index, ir.ReadOptions{Panics: p.within(at.module)})
-	if err != nil || f.Returns || at.symbol().kind != function {
-		return false
-	}
-	if isPanicHandler(at.symbol().name) {
-		if signature, _ := at.module.bitcode.Signature(at.index); f.UsesParams || !slices.Equal(signature.Params, []string{"ptr"}) || p.handler.module != nil {
-			return false
-		}
-		p.handler, p.traps, p.known[at] = at, f.Traps, true
-		return true
-	}
-	// A loop might never end. Those on the standard library's way to a panic do.
-	p.known[at] = !f.Effects && (!f.Branches || at.module.isStandardLibrary()) &&
+	answer := err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) &&
 		slices.ContainsFunc(f.Operations, func(op ir.Operation) bool { return op.Kind == ir.Panic })
-	return p.known[at]
+	if trusted && !answer {
+		// What was found meanwhile may rest on the assumption that has just failed.
+		for _, since := range p.decided[before:] {
+			delete(p.known, since)
+		}
+		p.decided = p.decided[:before]
+	}
+	if p.known[at] = answer; answer {
+		p.decided = append(p.decided, at)
+	}
+	return answer
 }

@@ -31,7 +31,7 @@ type program struct {
 	scanned       int                          // how many of live have had their uses followed
 	operations    map[ir.Operation]*definition // their stand-ins
 	addedBuiltins []*module
-	panics        panics
+	panics        *panics          // nil if panics must be left as they are
 	stems         map[string]place // see nearMiss
 	assembly      string           // see gatherAssembly
 	debug         bool
@@ -58,7 +58,7 @@ func (p *program) resolve(ctx context.Context) (err error) {
 	p.table = newSymbolTable(p.modules)
 	p.isLinked, p.byName = map[*module]bool{}, map[string]*definition{}
 	p.defined, p.targets = map[place]*definition{}, map[place]*definition{}
-	p.operations, p.panics = map[ir.Operation]*definition{}, panics{table: p.table, known: map[place]bool{}}
+	p.operations, p.panics = map[ir.Operation]*definition{}, findPanics(p.table)
 
 	rootsErr := p.reachRoots()
 	p.debug = p.Debug && slices.ContainsFunc(p.live, func(d *definition) bool {
@@ -189,7 +189,7 @@ func (p *program) scan(d *definition) error {
 	}
 	options := ir.ReadOptions{KeepDebug: p.debug, SharedAddresses: p.Optimize != O0}
 	// A debugger should find the frames and the message of a panic.
-	if p.debugLevel() != ir.FullDebug {
+	if p.panics != nil && p.debugLevel() != ir.FullDebug {
 		options.Panics = p.panics.within(d.module)
 	}
 	var err error

@@ -10,16 +10,13 @@ import (
 	"github.com/ptxlink/ptxlink/internal/ir"
 	"github.com/ptxlink/ptxlink/internal/repair"
 	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // isSupplied reports whether the driver defines name as it loads a module, or
 // LLVM answers it as it compiles one.
 func isSupplied(name string) bool {
-	switch name {
-	case "vprintf", "malloc", "free", "__assertfail", "__nvvm_reflect":
-		return true
-	}
-	return strings.HasPrefix(name, "__cuda_syscall")
+	return ptx.DriverSupplies(name) || name == "__nvvm_reflect"
 }
 
 // isDynamicShared reports whether an undefined symbol is the shared memory

@@ -121,7 +121,7 @@ func rustPrefixes() []string {
 func rustToolchain(prefix, source string) Installation {
 	var toolDirs []string
 	for _, target := range children(filepath.Join(prefix, "lib", "rustlib"), "") {
-		if strings.Count(filepath.Base(target), "-") >= 2 {
+		if name := filepath.Base(target); strings.Count(name, "-") >= 2 && !strings.HasPrefix(name, "manifest-") {
 			toolDirs = append(toolDirs, filepath.Join(target, "bin"))
 		}
 	}

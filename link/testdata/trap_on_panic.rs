@@ -10,6 +10,12 @@ pub unsafe extern "ptx-kernel" fn run(data: *mut f64, len: usize, i: usize) {
     data[i] = 1.0 / data[i];
 }
 
+/// The functions that report a bad slice of a string call each other.
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn skip(text: *mut &str, n: usize) {
+    *text = &(&*text)[n..];
+}
+
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     unsafe { core::arch::nvptx::trap() }

@@ -31,7 +31,7 @@ func TestKernelsAssemble(t *testing.T) {
 			t.Run(v.String(), func(t *testing.T) {
 				out := filepath.Join(t.TempDir(), "out.ptx")
 				v.link(t, p, out)
-				if got, want := lineInfo.Match(testenv.ReadFile(t, out)), v.profile != kernels.Release; got != want {
+				if got, want := lineInfo.Match(testenv.ReadFile(t, out)), v.profile != kernels.Release && !v.stripped; got != want {
 					t.Errorf("has line information: %t, want %t", got, want)
 				}
 				if v.profile != kernels.Debug && parse(t, out).Debug {

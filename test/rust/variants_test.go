@@ -19,6 +19,8 @@ type variant struct {
 	profile     kernels.Profile
 	engine      string
 	noLibdevice bool
+	// stripped leaves out --debug, after which even unoptimised code is split into parts.
+	stripped bool
 }
 
 var (
@@ -42,11 +44,14 @@ func variantsOf(p kernels.Program) []variant {
 		profiles = profiles[:1]
 	}
 	var variants []variant
+	if slices.Contains(profiles, kernels.Debug) {
+		variants = append(variants, variant{profile: kernels.Debug, engine: "library", stripped: true})
+	}
 	for _, profile := range profiles {
 		for _, engine := range []string{"library", "tools"} {
-			variants = append(variants, variant{profile, engine, false})
+			variants = append(variants, variant{profile: profile, engine: engine})
 			if slices.Contains(mathsPrograms, p.Name) {
-				variants = append(variants, variant{profile, engine, true})
+				variants = append(variants, variant{profile: profile, engine: engine, noLibdevice: true})
 			}
 		}
 	}
@@ -55,6 +60,9 @@ func variantsOf(p kernels.Program) []variant {
 
 func (v variant) String() string {
 	name := v.profile.Name + "-" + v.engine
+	if v.stripped {
+		name += "-stripped"
+	}
 	if v.noLibdevice {
 		name += "-no-libdevice"
 	}
@@ -65,6 +73,9 @@ func (v variant) String() string {
 func (v variant) link(t *testing.T, p kernels.Program, out string) {
 	t.Helper()
 	b := build(t, p, v.profile)
+	if v.stripped {
+		b = b.WithoutDebugInfo()
+	}
 	args := []string{"--engine", v.engine}
 	if v.noLibdevice {
 		args = append(args, "--no-libdevice")
