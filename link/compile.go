@@ -54,6 +54,9 @@ func (p *program) compile(ctx context.Context) error {
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
 		return errors.Join(c.diagnose(ctx, parts, errs[i]), p.reportUndefined(p.missing()))
 	}
+	for _, d := range p.live {
+		d.code = nil // it is most of a large link's memory
+	}
 	return c.checkWarnings()
 }
 

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/llvm"
-	"github.com/ptxlink/ptxlink/internal/repair"
 	"github.com/ptxlink/ptxlink/internal/tool"
 )
 
@@ -76,7 +75,7 @@ func (e *engines) close() {
 }
 
 func (l *linker) engineConfig(m *module) llvm.Config {
-	config := llvm.Config{Search: llvm.Search{Override: l.LLVM}, Options: repair.Options, Runner: l.runner}
+	config := llvm.Config{Search: llvm.Search{Override: l.LLVM}, Options: llvmOptions, Runner: l.runner}
 	for _, input := range l.Inputs {
 		config.Search.Inputs = append(config.Search.Inputs, input.Path)
 	}

@@ -1,6 +1,9 @@
 package link
 
-import "github.com/ptxlink/ptxlink/internal/llvm"
+import (
+	"github.com/ptxlink/ptxlink/internal/llvm"
+	"github.com/ptxlink/ptxlink/internal/repair"
+)
 
 const (
 	instCombine = "instcombine<no-verify-fixpoint>"
@@ -16,16 +19,25 @@ const (
 		"loop-mssa(licm,loop-rotate,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full)," +
 		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
 
-	// Passes are renamed now and then. Other LLVMs get their default pipeline.
-	reworkTestedWith = 22
+	// Passes are renamed now and then. Other LLVMs keep their defaults.
+	tunedFor = 22
 )
+
+func llvmOptions(version int) []string {
+	options := repair.Options(version)
+	if version == tunedFor {
+		// It takes a tenth of code generation, to find what the pass before it has found.
+		options = append(options, "-opt-disable=nary-reassociate")
+	}
+	return options
+}
 
 // setPasses says how much LLVM is to do to a part.
 func (c *compiler) setPasses(job *llvm.Job, part *part) {
 	if c.Optimize != O0 {
 		job.CodeGenLevel = 2 // llc's default
 	}
-	canRework := (c.Optimize == O2 || c.Optimize == O3) && c.engine.Version == reworkTestedWith
+	canRework := (c.Optimize == O2 || c.Optimize == O3) && c.engine.Version == tunedFor
 	switch {
 	case part.treatment == settled:
 	case part.treatment == inlineOnly:

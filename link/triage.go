@@ -101,7 +101,7 @@ func (t *triage) inlined(d *definition) []*definition {
 		case m.helper != nil || m.isLibdevice() && !m.bitcode.NoInline(callee.index):
 			callees = append(callees, callee)
 		case t.optimised[d.module] && (m == d.module || !t.hot[d]): // rustc has decided against it, or it does not matter
-		case m.isStandardLibrary() && !m.isBuiltins() && callee.size() > smallLibraryFunction:
+		case m.isStandardLibrary() && !m.isBuiltins() && callee.size() > smallLibraryFunction && !t.mayFold(d, callee):
 		case t.optimised[m] && callee.size() > tooLargeToInline:
 		case callee.root && callee.symbol().binding == weak, m.bitcode.NoInline(callee.index):
 		default:
@@ -112,6 +112,15 @@ func (t *triage) inlined(d *definition) []*definition {
 	return callees
 }
 
+// mayFold reports whether d passes a library function constant data, such as a
+// string to search for, that inlining could fold. core::fmt gets constants from
+// every caller, and only interprets them.
+func (t *triage) mayFold(d, callee *definition) bool {
+	return d.code != nil && !strings.Contains(callee.name, "3fmt") && slices.ContainsFunc(d.code.Globals, func(ref ir.Reference) bool {
+		return ref.WithConstant && t.targets[place{d.module, ref.Global}] == callee
+	})
+}
+
 func (t *triage) treatment(d *definition) treatment {
 	switch inlined := t.inlined(d); {
 	case t.Optimize == O0 || d.code == nil || d.symbol().kind == variable:
@@ -120,7 +129,7 @@ func (t *triage) treatment(d *definition) treatment {
 		return threaded
 	case t.isRaw(d):
 		return fresh
-	case slices.ContainsFunc(inlined, func(callee *definition) bool { return !callee.isRuntime() }):
+	case slices.ContainsFunc(inlined, func(callee *definition) bool { return !callee.isRuntime() || t.mayFold(d, callee) }):
 		return rework
 	case len(inlined) > 0:
 		return inlineOnly

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -25,10 +26,7 @@ const (
 )
 
 func main() {
-	// A link is over before collecting its garbage would pay.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(800)
-	}
+	delayFirstCollection()
 	ctx, cancel := context.WithCancel(context.Background())
 	// Watching for signals takes a thread, which need not start before the link does.
 	go func() {
@@ -38,6 +36,13 @@ func main() {
 		cancel()
 	}()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// delayFirstCollection lets the heap reach 32 MB before Go collects garbage as
+// usual. Most links are over by then.
+func delayFirstCollection() {
+	usual := debug.SetGCPercent(800)
+	runtime.AddCleanup(new([16]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

@@ -146,6 +146,11 @@ func TestGPUVerdicts(t *testing.T) {
 			continue // the CUDA runtime loads these, not the driver
 		}
 		_, err := ctx.Load(s.data)
+		if s.name == "cubin with an extern" {
+			// The driver loads this without a word, though its kernel calls a function that is nowhere.
+			expect(t, s.name, s.check(t, here).Findings, "unresolved externs: step()")
+			continue
+		}
 		if findings := s.check(t, supposed).Findings; (err == nil) != (len(findings) == 0) {
 			t.Errorf("%s: doctor says %v, and the driver %v", s.name, findings, err)
 		}

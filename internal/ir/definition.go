@@ -24,6 +24,8 @@ type Reference struct {
 	Global int
 	Called bool // it is called, and the call may return
 	Taken  bool // its address is used for something other than a call
+	// WithConstant is set if a call passes it the address of a constant global.
+	WithConstant bool
 }
 
 // ReadOptions says what to keep of a function, and what to rewrite in it.
@@ -90,10 +92,15 @@ func (s *scanner) scanBody() {
 		}
 		for _, u := range b.neededBy(i) {
 			if u.form != relativeNode && uint64(u.id) < base {
-				s.moduleValue(uint64(u.id), Reference{Called: u.form == callee && !b.isFatal(i), Taken: u.form != callee})
+				called := u.form == callee && !b.isFatal(i)
+				s.moduleValue(uint64(u.id), Reference{Called: called, Taken: u.form != callee, WithConstant: called && slices.ContainsFunc(b.usesOf(i), s.isConstantGlobal)})
 			}
 		}
 	}
+}
+
+func (s *scanner) isConstantGlobal(u use) bool {
+	return u.form == relative && int64(u.id) < int64(len(s.m.Globals)) && s.m.Globals[u.id].Constant
 }
 
 // moduleValue notes a use of a global, or of the globals within a constant.
@@ -116,7 +123,7 @@ func (s *scanner) moduleValue(id uint64, how Reference) {
 				s.Globals = append(s.Globals, Reference{Global: int(id)})
 			}
 			ref := &s.Globals[at]
-			ref.Called, ref.Taken = ref.Called || how.Called, ref.Taken || how.Taken
+			ref.Called, ref.Taken, ref.WithConstant = ref.Called || how.Called, ref.Taken || how.Taken, ref.WithConstant || how.WithConstant
 		case !seen:
 			c := &s.m.constants[id-globals]
 			s.check(c.eachOperand(func(op int) { work = append(work, c.ops[op]) }))
