@@ -60,6 +60,7 @@ func (p *program) join(inputs []ptx.Input) (err error) {
 		parts[i].Name = compiledName
 		group.Go(func() (err error) {
 			parts[i].Module, err = parseCompiled(text)
+			p.compiled[i] = nil // the module has its own copy
 			return err
 		})
 	}

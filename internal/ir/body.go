@@ -3,7 +3,9 @@ package ir
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/bitstream"
 )
@@ -79,12 +81,15 @@ func (b *body) usesOf(i int) []use {
 // A decoder reads one function block.
 type decoder struct {
 	*body
-	m     *Module
-	c     *bitstream.Cursor
-	base  uint32   // the number of the function's first value
-	types []typeID // of the function's values
-	next  int      // the operand to read
+	m         *Module
+	c         *bitstream.Cursor
+	base      uint32   // the number of the function's first value
+	types     []typeID // of the function's values
+	keepDebug bool
+	next      int // the operand to read
 }
+
+var buffers = sync.Pool{New: func() any { return new(body) }}
 
 // decode reads the body of g. Debug records are half of a typical body, so
 // they are kept only if asked for.
@@ -93,9 +98,11 @@ func (m *Module) decode(g *Global, keepDebug bool) (*body, error) {
 	if !ok {
 		return nil, errors.New("its type is no function type: the bitcode is damaged, or older than LLVM 3.7")
 	}
-	guess := g.block.Size()/16 + 4
-	d := decoder{m: m, c: g.block.Open(), base: m.valueCount(), types: make([]typeID, 0, guess), body: &body{
-		params: len(params), insts: make([]inst, 0, guess), ops: make([]uint64, 0, 4*guess), uses: make([]use, 0, 2*guess),
+	// Growing in buffers that are reused, and copying once, wastes least.
+	room := buffers.Get().(*body) //nolint:forcetypeassert // the pool holds nothing else
+	defer buffers.Put(room)
+	d := decoder{m: m, c: g.block.Open(), base: m.valueCount(), keepDebug: keepDebug, body: &body{
+		params: len(params), insts: room.insts[:0], ops: room.ops[:0], uses: room.uses[:0],
 	}}
 	for _, p := range params {
 		d.types = append(d.types, typeID(p))
@@ -116,6 +123,8 @@ func (m *Module) decode(g *Global, keepDebug bool) (*body, error) {
 	if len(d.insts) == 0 || d.insts[0].code != instDeclareBlocks {
 		d.c.Fail("a function has no blocks")
 	}
+	room.insts, room.ops, room.uses = d.insts, d.ops, d.uses
+	d.insts, d.ops, d.uses = slices.Clone(d.insts), slices.Clone(d.ops), slices.Clone(d.uses)
 	return d.body, d.c.Err()
 }
 
@@ -134,7 +143,7 @@ func (d *decoder) subBlock(store *arena) (err error) {
 			d.types = append(d.types, c.typ)
 		}
 	case blockMetadata:
-		err = d.metadata.read(d.c.Sub, store)
+		err = d.metadata.read(d.c.Sub, store, d.keepDebug)
 	case blockAttachments:
 		var records []record
 		records, err = readRecords(d.c.Sub, store)

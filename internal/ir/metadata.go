@@ -47,7 +47,8 @@ func (md *metadata) named(name string) []uint64 {
 	return nil
 }
 
-func (md *metadata) read(b bitstream.Block, store *arena) error {
+// read keeps the operands of debug nodes only if asked to.
+func (md *metadata) read(b bitstream.Block, store *arena, keepDebug bool) error {
 	var name string
 	c := b.Open()
 	for c.Next() {
@@ -65,9 +66,19 @@ func (md *metadata) read(b bitstream.Block, store *arena) error {
 			md.nodes = append(md.nodes, node{record{code: mdString}, []byte(text(c.Ops))})
 		case c.Code == mdValue && len(c.Ops) != 2:
 			c.Fail("a metadata value is malformed")
+		case !keepDebug && (node{record: record{code: c.Code}}).isDebug():
+			md.nodes = append(md.nodes, node{})
 		default:
 			md.nodes = append(md.nodes, node{record: record{c.Code, store.keep(c.Ops)}})
 		}
+	}
+	if !keepDebug {
+		// A node that is missing counts as debug information, so those at the end need no room.
+		end := len(md.nodes)
+		for end > 0 && md.nodes[end-1].isDebug() {
+			end--
+		}
+		md.nodes = append([]node(nil), md.nodes[:end]...)
 	}
 	return c.Err()
 }
@@ -79,7 +90,7 @@ func (md *metadata) readStrings(c *bitstream.Cursor) {
 	}
 	lengths, ok := bitstream.Lengths(c.Blob[:c.Ops[1]], c.Ops[0])
 	chars := c.Blob[c.Ops[1]:]
-	md.nodes = make([]node, 0, 3*len(lengths))
+	md.nodes = make([]node, 0, 2*len(lengths))
 	for _, n := range lengths {
 		if ok = ok && n <= uint64(len(chars)); ok {
 			md.nodes = append(md.nodes, node{record{code: mdString}, chars[:n]})

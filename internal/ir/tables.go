@@ -82,7 +82,7 @@ func (m *Module) readModuleConstants(store *arena) (err error) {
 }
 
 func (m *Module) readModuleMetadata(store *arena) error {
-	return m.metadata.read(m.blocks.metadata, store)
+	return m.metadata.read(m.blocks.metadata, store, true)
 }
 
 // valueCount is the number of module-level values. A function's own follow them.
