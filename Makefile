@@ -1,5 +1,5 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptxlink-dev
-TEST_TOOLS := rust cuda llvm host old-rust crates
+TEST_TOOLS := rust cuda llvm host arm old-rust crates
 
 export CGO_ENABLED := 0
 

@@ -23,6 +23,7 @@ type compiler struct {
 
 // compile has LLVM merge, optimise and compile each part of the program.
 func (p *program) compile(ctx context.Context) error {
+	defer p.engines.release(len(p.programs))
 	if err := p.checkEmitsIR(); err != nil {
 		return err
 	}

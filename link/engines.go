@@ -15,6 +15,7 @@ type engines struct {
 
 	mu       sync.Mutex
 	prepared bool
+	finished int // programs that need LLVM no more
 	started  []*llvm.Engine
 	reader   *llvm.Engine // of text, in a dry run
 	scratch  *tool.Runner // the reader's
@@ -65,10 +66,23 @@ func (e *engines) forText(l *linker) (*llvm.Engine, error) {
 	return e.reader, nil
 }
 
-func (e *engines) close() {
+// release gives LLVM's memory back once all of a link's programs have called it.
+func (e *engines) release(programs int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.finished++; e.finished == programs {
+		e.stop()
+	}
+}
+
+func (e *engines) stop() {
 	for _, engine := range e.started {
 		engine.Close()
 	}
+}
+
+func (e *engines) close() {
+	e.stop()
 	if e.scratch != nil {
 		_ = e.scratch.Close() // the link's result stands either way
 	}

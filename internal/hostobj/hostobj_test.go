@@ -3,7 +3,6 @@ package hostobj
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -26,15 +25,10 @@ type host struct {
 	flags, runner []string
 }
 
-// hosts returns this machine, and AArch64 too where it can be emulated.
-func hosts() []host {
-	all := []host{{name: "native"}}
-	const sysroot = "/usr/aarch64-linux-gnu"
-	qemu, err := exec.LookPath("qemu-aarch64")
-	if _, noLibc := os.Stat(sysroot + "/lib/crt1.o"); err == nil && noLibc == nil {
-		all = append(all, host{"aarch64", []string{"--target=aarch64-linux-gnu"}, []string{qemu, "-L", sysroot}})
-	}
-	return all
+// hosts are this machine, and AArch64 under an emulator.
+var hosts = []host{
+	{name: "native"},
+	{"aarch64", []string{"--target=aarch64-linux-gnu"}, []string{"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"}},
 }
 
 func (h host) cc(t *testing.T, args ...string) {
@@ -87,8 +81,12 @@ func TestRegistersWithTheRuntime(t *testing.T) {
 		{"records", []string{"-DRECORDS"}, "fatbin 466243b1 1 linked\n" + records + ending},
 		{"both", []string{"-DMODULES", "-DRECORDS"}, "fatbin 466243b1 2 linked code_a code_b\n" + callbacks + records + ending},
 	} {
-		for _, h := range hosts() {
+		for _, h := range hosts {
 			t.Run(c.name+"/"+h.name, func(t *testing.T) {
+				if h.runner != nil {
+					testenv.Program(t, h.runner[0])
+					testenv.Program(t, "aarch64-linux-gnu-ld")
+				}
 				dir := t.TempDir()
 				library, shared, program := h.library(t, dir, c.macros), filepath.Join(dir, "libuser.so"), filepath.Join(dir, "program")
 				h.cc(t, "-shared", "-Wl,-u,touch,-z,text,--fatal-warnings", library, "-o", shared)

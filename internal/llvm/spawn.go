@@ -25,7 +25,7 @@ func spawn(args, env []string) (_ *child, err error) {
 		if ours[i], other, err = os.Pipe(); i == 0 {
 			ours[i], other = other, ours[i]
 		}
-		defer other.Close() //nolint:gocritic // the child has its own by then
+		defer other.Close() // the child has its own by then
 		theirs = append(theirs, other.Fd())
 	}
 	c := &child{stdin: ours[0], stdout: ours[1], stderr: ours[2]}

@@ -4,7 +4,6 @@ package roundtrip_test
 
 import (
 	"flag"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -13,10 +12,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
 )
 
-var (
-	maxSize = flag.Int("max-size", 64<<10, "skip PTX of more bytes than this, since ptxas is slow; 0 skips none")
-	folder  = flag.String("folder", "", "also check the .ptx files in this folder")
-)
+var maxSize = flag.Int("max-size", 64<<10, "only print and parse PTX of more bytes than this, since ptxas is slow; 0 renames all")
 
 func check(t *testing.T, text []byte) {
 	t.Helper()
@@ -37,12 +33,12 @@ func TestRustKernels(t *testing.T) {
 	for _, program := range programs {
 		for _, profile := range []kernels.Profile{kernels.Release, kernels.Debug} {
 			t.Run(program.Name+"/"+profile.Name, func(t *testing.T) {
-				if *maxSize > 0 && program.Generated > 0 {
-					t.Skip("too large; run with -max-size 0")
-				}
 				t.Parallel()
 				build, err := program.Build(profile)
 				testenv.Check(t, err)
+				if program.Generated > 0 {
+					build = build.WithoutDebugInfo() // it would be tens of megabytes
+				}
 				out := filepath.Join(t.TempDir(), "out.ptx")
 				testenv.Output(t, build.Command(t.Context(), testenv.Ptxlink(t), out))
 				check(t, testenv.ReadFile(t, out))
@@ -54,17 +50,4 @@ func TestRustKernels(t *testing.T) {
 func TestWrappers(t *testing.T) {
 	testenv.CUDA(t)
 	ptxtest.CheckRename(t, []byte(testenv.Run(t, testenv.Ptxlink(t), "wrappers", "--emit", "ptx", "--arch", "sm_90")))
-}
-
-func TestFolder(t *testing.T) {
-	if *folder == "" {
-		t.Skip("no -folder given")
-	}
-	files, err := os.ReadDir(*folder)
-	testenv.Check(t, err)
-	for _, file := range files {
-		if filepath.Ext(file.Name()) == ".ptx" {
-			t.Run(file.Name(), func(t *testing.T) { check(t, testenv.ReadFile(t, *folder, file.Name())) })
-		}
-	}
 }
