@@ -1,6 +1,9 @@
 package ir
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // A Cut treats metadata in one of two ways. With debug information, every node
 // is copied under its old number, so the layouts of debug nodes, which change
@@ -33,7 +36,11 @@ const maxNodeDepth = 10000
 // gatherNode numbers a node and its operands, leaving out debug information.
 func (c *cutter) gatherNode(b *body, id uint64, depth int) {
 	key, n := c.lookup(b, id)
-	if _, ok := c.nodes.numbers[key]; ok || n.isDebug() || depth > maxNodeDepth {
+	if _, ok := c.nodes.numbers[key]; ok || n.isDebug() {
+		return
+	}
+	if depth > maxNodeDepth {
+		c.fail(fmt.Errorf("its metadata is nested more than %d deep", maxNodeDepth))
 		return
 	}
 	if c.nodes.numbers == nil {
