@@ -50,19 +50,15 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 }
 
 func (l *linker) run(ctx context.Context) error {
-	for _, phase := range []struct {
-		name string
-		run  func(context.Context) error
-	}{
+	err := l.trace.run(ctx, []phase{
 		{"open", l.open},
 		{"choose architectures", l.chooseArchs},
 		{"build", l.buildAll},
 		{"pack", l.pack},
 		{"write", l.write},
-	} {
-		if err := l.trace.time(ctx, phase.name, phase.run); err != nil {
-			return err
-		}
+	})
+	if err != nil {
+		return err
 	}
 	return l.reportTimes()
 }
@@ -83,20 +79,12 @@ func (l *linker) buildAll(ctx context.Context) error {
 }
 
 func (p *program) build(ctx context.Context) error {
-	for _, phase := range []struct {
-		name string
-		run  func(context.Context) error
-	}{
+	return p.trace.run(ctx, []phase{
 		{"resolve", p.resolve},
 		{"compile", p.compile},
 		{"link PTX", p.linkPTX},
 		{"assemble", p.assemble},
-	} {
-		if err := p.trace.time(ctx, phase.name, phase.run); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
 // A linker is the state of one Run that all architectures share.

@@ -20,13 +20,29 @@ type trace struct {
 
 func newTrace() *trace { return &trace{began: time.Now()} }
 
+// A phase is a named step of a link.
+type phase struct {
+	name string
+	run  func(context.Context) error
+}
+
+// run runs phases in order, up to the first that fails.
+func (t *trace) run(ctx context.Context, phases []phase) error {
+	for _, p := range phases {
+		if err := t.time(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // time runs a phase, unless the link has been cancelled.
-func (t *trace) time(ctx context.Context, name string, phase func(context.Context) error) error {
+func (t *trace) time(ctx context.Context, p phase) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	defer t.start(name)()
-	err := phase(ctx)
+	defer t.start(p.name)()
+	err := p.run(ctx)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
