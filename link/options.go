@@ -61,6 +61,9 @@ type Options struct {
 	// Threads bounds the work done at once. It defaults to the number of CPUs,
 	// and never changes the output.
 	Threads int
+	// Split says how finely to divide the bitcode for LLVM. It changes how long
+	// the link takes and what is inlined, and never what the program does.
+	Split Split
 
 	// MaxUnpacked bounds the bytes that compressed inputs unpack to, all
 	// together. It defaults to DefaultMaxUnpacked.
@@ -169,6 +172,16 @@ const (
 	Oz Level = "z"
 )
 
+// A Split is a way of dividing a program into the parts that LLVM compiles side by side.
+type Split string
+
+// The ways. The default is AutoSplit.
+const (
+	AutoSplit Split = "auto" // the parts that link fastest
+	NoSplit   Split = "none" // one part
+	MaxSplit  Split = "max"  // a part for each function that needs a body of its own
+)
+
 // An Engine is a way of running LLVM.
 type Engine string
 
@@ -183,6 +196,7 @@ func (o *Options) complete() error {
 	o.Emit = cmp.Or(o.Emit, formatOf(o.Output))
 	o.CUDARuntime = cmp.Or(o.CUDARuntime, StaticRuntime)
 	o.Optimize = cmp.Or(o.Optimize, O3)
+	o.Split = cmp.Or(o.Split, AutoSplit)
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	o.MaxUnpacked = cmp.Or(o.MaxUnpacked, DefaultMaxUnpacked)
 	o.MaxNesting = cmp.Or(o.MaxNesting, DefaultMaxNesting)
@@ -202,6 +216,8 @@ func (o *Options) complete() error {
 		return usage("unknown optimisation level: -O"+string(o.Optimize), "use -O0, -O1, -O2, -O3, -Os or -Oz")
 	case o.Engine != "" && o.Engine != LibraryEngine && o.Engine != ToolsEngine:
 		return usage("unknown engine: "+string(o.Engine), "--engine takes library or tools")
+	case !slices.Contains([]Split{AutoSplit, NoSplit, MaxSplit}, o.Split):
+		return usage("unknown way to split: "+string(o.Split), "--split takes auto, none or max")
 	case !slices.Contains([]Runtime{StaticRuntime, SharedRuntime, NoRuntime}, o.CUDARuntime):
 		return usage("unknown CUDA runtime: "+string(o.CUDARuntime), "--cudart takes static, shared or none")
 	case o.Emit.isHost() && (o.Relocatable || o.AllowUndefined):

@@ -109,6 +109,7 @@ func (l *linker) reproducerFlags() (args []string) {
 	each("Xnvlink", l.NvlinkArgs...)
 	each("cudart", string(l.CUDARuntime))
 	each("engine", string(l.Engine))
+	each("split", string(l.Split))
 	each("max-unpacked", strconv.FormatInt(l.MaxUnpacked, 10))
 	each("max-nesting", strconv.Itoa(l.MaxNesting))
 	each("debug", strconv.FormatBool(l.Debug))

@@ -42,7 +42,7 @@ func (p *program) split() []*part {
 // canSplit reports whether separate parts can be joined as PTX. DWARF would
 // repeat in each, and an alias, a list or assembly must stay with what it names.
 func (s *splitter) canSplit(defs []*definition) bool {
-	return len(defs) > 0 && s.assembly == "" && !s.Emit.isIR() && s.debugLevel() != ir.FullDebug && !slices.ContainsFunc(defs, func(d *definition) bool {
+	return len(defs) > 0 && s.Split != NoSplit && s.assembly == "" && !s.Emit.isIR() && s.debugLevel() != ir.FullDebug && !slices.ContainsFunc(defs, func(d *definition) bool {
 		return d.isList() || d.global().Kind == ir.Alias
 	})
 }
@@ -112,11 +112,11 @@ func (s *splitter) pack(clusters []cluster) (parts []*part) {
 	const notWorthAPart = 40
 	size, filling := s.partSize(total), map[treatment]*part{}
 	for _, c := range clusters {
-		if weights[c.treatment] < notWorthAPart {
+		if weights[c.treatment] < notWorthAPart && s.Split != MaxSplit {
 			c.treatment = most
 		}
 		t := filling[c.treatment]
-		if t == nil || t.weight+c.weight > size && t.weight > notWorthAPart && c.weight > notWorthAPart {
+		if t == nil || s.Split == MaxSplit || t.weight+c.weight > size && t.weight > notWorthAPart && c.weight > notWorthAPart {
 			t = &part{treatment: c.treatment}
 			parts = append(parts, t)
 			if c.weight < size || filling[c.treatment] == nil {

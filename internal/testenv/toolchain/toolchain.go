@@ -102,6 +102,14 @@ func LLVM(name string) (string, error) {
 	return SystemLLVM(name)
 }
 
+// LibLLVM finds the library of another release of LLVM than rustc's.
+func LibLLVM(major int) (string, error) {
+	if path := firstMatch(Cache(fmt.Sprint("llvm-", major), "lib", fmt.Sprintf("libLLVM*%d*", major))); path != "" {
+		return path, nil
+	}
+	return "", missing(fmt.Sprint("libLLVM ", major), "other-llvms")
+}
+
 // CUDA returns the root of a CUDA toolkit.
 func CUDA() (string, error) {
 	candidates := []string{Cache("cuda", "bin", "nvcc")}
