@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      # scripts/setup installs Rust, LLVM and CUDA from conda-forge.
+      # scripts/setup installs Rust, the LLVMs, CUDA, Zig and LDC from conda-forge.
       - uses: mamba-org/setup-micromamba@v2
       - uses: actions/cache@v4
         with:

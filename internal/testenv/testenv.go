@@ -72,6 +72,27 @@ func CUDATool(tb testing.TB, name string) string {
 // ships that tool, and otherwise the system's, of the same release.
 func LLVM(tb testing.TB, name string) string { tb.Helper(); return found(tb, toolchain.LLVM, name) }
 
+// LibLLVM returns the path of a release's library, for --llvm: rustc's own if it
+// is of that release.
+func LibLLVM(tb testing.TB, major int) string {
+	tb.Helper()
+	path, err := toolchain.LibLLVM(major)
+	Check(tb, err)
+	return path
+}
+
+// NextClang returns the path of the clang of toolchain.NextLLVM.
+func NextClang(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.NextClang) }
+
+// Zig returns the path of zig.
+func Zig(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.Zig) }
+
+// LDC returns the path of ldc2.
+func LDC(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.LDC) }
+
+// Libclc returns the path of OpenCL's built-in functions, as bitcode.
+func Libclc(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.Libclc) }
+
 // Program returns the path of a general tool, such as cmake, cc or g++.
 func Program(tb testing.TB, name string) string {
 	tb.Helper()

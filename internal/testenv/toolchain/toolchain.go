@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -79,15 +80,19 @@ func Program(name string) (string, error) {
 	return "", missing(name, "host")
 }
 
-// llvmMajor is the LLVM release in the Rust that scripts/setup installs.
-const llvmMajor = "22"
+// Releases of LLVM.
+const (
+	RustLLVM = 22 // in the Rust that scripts/setup installs
+	NextLLVM = 23 // in nightly Rust
+)
 
 // SystemLLVM finds a tool of a full LLVM installation, such as clang++ or
 // clang-nvlink-wrapper, in the release that can read our rustc's bitcode.
 func SystemLLVM(name string) (string, error) {
-	path := firstProgram(Cache("llvm", "bin", name), "/usr/lib/llvm-"+llvmMajor+"/bin/"+name, name+"-"+llvmMajor)
+	major := strconv.Itoa(RustLLVM)
+	path := firstProgram(Cache("llvm", "bin", name), "/usr/lib/llvm-"+major+"/bin/"+name, name+"-"+major)
 	if path == "" {
-		return "", missing(name+" "+llvmMajor, "llvm")
+		return "", missing(name+" "+major, "llvm")
 	}
 	return path, nil
 }
@@ -102,12 +107,40 @@ func LLVM(name string) (string, error) {
 	return SystemLLVM(name)
 }
 
-// LibLLVM finds the library of another release of LLVM than rustc's.
+// LibLLVM finds the library of a release of LLVM, from 15 to NextLLVM.
 func LibLLVM(major int) (string, error) {
-	if path := firstMatch(Cache(fmt.Sprint("llvm-", major), "lib", fmt.Sprintf("libLLVM*%d*", major))); path != "" {
-		return path, nil
+	if major == RustLLVM {
+		rust, err := FindRust()
+		if err != nil {
+			return "", err
+		}
+		return rust.LibLLVM(), nil
 	}
-	return "", missing(fmt.Sprint("libLLVM ", major), "other-llvms")
+	// Up to 17 this is the library, and from 18 a link to it.
+	return installed("other-llvms", fmt.Sprint("llvm-", major), "lib", fmt.Sprintf("libLLVM-%d.so", major))
+}
+
+// NextClang finds the clang of NextLLVM.
+func NextClang() (string, error) {
+	return installed("other-llvms", fmt.Sprint("llvm-", NextLLVM), "bin", fmt.Sprint("clang-", NextLLVM))
+}
+
+// Zig finds Zig. The language changes with each release, so no other will do.
+func Zig() (string, error) { return installed("front-ends", "zig", "bin", "zig") }
+
+// LDC finds the D compiler.
+func LDC() (string, error) { return installed("front-ends", "ldc", "bin", "ldc2") }
+
+// Libclc finds the bitcode of OpenCL's built-in functions.
+func Libclc() (string, error) { return installed("front-ends", "libclc", "nvptx64--nvidiacl.bc") }
+
+// installed finds a file that a part of scripts/setup puts in one of the cache's folders.
+func installed(part, folder string, elem ...string) (string, error) {
+	name := filepath.Join(folder, filepath.Join(elem...))
+	if !exists(Cache(name)) || exists(Cache(folder+".incomplete")) {
+		return "", missing(name, part)
+	}
+	return Cache(name), nil
 }
 
 // CUDA returns the root of a CUDA toolkit.
