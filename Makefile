@@ -1,9 +1,10 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptxlink-dev
-TEST_TOOLS := rust cuda llvm host arm old-rust crates
+TEST_TOOLS := rust cuda llvm other-llvms front-ends host arm old-rust crates
+CONCURRENT := ./link ./fatbin ./internal/ir ./internal/llvm ./internal/outfile ./internal/ptxcache ./internal/tool
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint bench bench-device-link gpu-tests dist clean
+.PHONY: build demo test race lint bench bench-device-link gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -18,6 +19,16 @@ test:
 	scripts/setup $(TEST_TOOLS) || test -z "$$CI"
 	go test -timeout 40m ./...
 
+# Run the tests of concurrent code under the race detector, which needs cgo, and then
+# whole links in many parts. Without GORACE, each process would wait a second to exit.
+race: export CGO_ENABLED := 1
+race: export GORACE := atexit_sleep_ms=0
+race:
+	scripts/setup rust cuda llvm other-llvms host
+	go test -race $(CONCURRENT)
+	go build -race -o build/ptxlink-race ./cmd/ptxlink
+	PTXLINK_TEST_BINARY=$(CURDIR)/build/ptxlink-race go test -race -count=1 ./test/frontends -run 'Links/^c(uda)?$$//max'
+
 lint:
 	scripts/setup lint
 	go vet ./...
@@ -27,7 +38,7 @@ lint:
 
 # Time ptxlink beside its peers. For the options: make bench BENCH=-help
 bench:
-	scripts/setup rust cuda llvm crates
+	scripts/setup rust cuda llvm crates $(if $(findstring -llvm,$(filter -%,$(BENCH))),other-llvms)
 	go run ./bench $(BENCH)
 	test -n "$(BENCH)" || $(MAKE) bench-device-link
 

@@ -1,0 +1,119 @@
+package frontends_test
+
+import (
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/driver"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+)
+
+const (
+	blockSize = 64
+	threads   = 2 * blockSize
+)
+
+// A kernel takes an array of zeros, one for each thread, and then args.
+type kernel struct {
+	name  string
+	args  []uint64
+	want  func(i uint32) uint32
+	float bool // the values are the bits of floats, and need only be near
+}
+
+func odd(i uint32) uint32 { return 2*i + 1 }
+
+// neighbour is the thread of i's block that has the given place in it.
+func neighbour(i, place uint32) uint32 { return i - i%blockSize + place%blockSize }
+
+var lookUp = kernel{name: "look_up", want: func(i uint32) uint32 { return 3 * []uint32{2, 3, 5, 7, 11, 13, 17, 19}[i%8] }}
+
+var kernels = []kernel{
+	{name: "odd", want: odd},
+	{name: "odd_again", want: odd},
+	{name: "reverse", want: func(i uint32) uint32 { return neighbour(i, ^i) * neighbour(i, ^i) }},
+	{name: "rotate_tile", want: func(i uint32) uint32 { return neighbour(i, i+33) }},
+	lookUp,
+	{name: "count", want: func(i uint32) uint32 { return map[uint32]uint32{0: threads - 1, 1: 3 * threads}[i] }},
+	{name: "maths", float: true, want: func(i uint32) uint32 {
+		x := float64(i)/8 + 1
+		return math.Float32bits(float32(math.Sin(x) + math.Exp(x/16) + math.Sqrt(x) + math.Log(x) + math.Mod(x, 0.75)))
+	}},
+	// The struct is {factor: 300, shift: 2, offset: 70000}, with its padding set.
+	{name: "by_value", args: []uint64{300 | 2<<16 | 0xff<<24 | 70000<<32}, want: func(i uint32) uint32 { return i*300<<2 + 70000 }},
+	{name: "two_files", want: func(i uint32) uint32 { return 2*5*(i+10) + 1000 }},
+	{name: "sort_digits", want: func(i uint32) (sorted uint32) {
+		for _, digit := range slices.Sorted(slices.Values([]byte(strconv.Itoa(int(i) * 7919)))) {
+			sorted = sorted*10 + uint32(digit-'0')
+		}
+		return sorted
+	}},
+}
+
+func TestGPUKernelsGiveKnownResults(t *testing.T) {
+	if !testenv.Recording() {
+		testenv.GPU(t) // skip before building what nothing will use
+	}
+	eachLink(t, func(t *testing.T, l language, _ variant, link func(string)) {
+		dir := testenv.Stored(t, "ptx", func(dir string) { link(filepath.Join(dir, "out.ptx")) })
+		gpu := testenv.GPU(t)
+		testenv.Check(t, gpu.SetStackSize(16<<10))
+		module, err := gpu.Load(testenv.ReadFile(t, dir, "out.ptx"))
+		testenv.Check(t, err)
+		defer func() { testenv.Check(t, module.Unload()) }()
+
+		for _, k := range kernels {
+			if l.has(k.name) {
+				k.check(t, gpu, module)
+			}
+		}
+		if l.variables != nil {
+			checkVariables(t, gpu, module)
+		}
+	})
+}
+
+func (k kernel) check(t *testing.T, gpu *driver.Context, module *driver.Module) {
+	t.Helper()
+	entry, err := module.Kernel(k.name)
+	testenv.Check(t, err)
+	out, err := gpu.Alloc(4 * threads)
+	testenv.Check(t, err)
+	launch := driver.Launch{Grid: driver.Dim{X: threads / blockSize}, Block: driver.Dim{X: blockSize}}
+	testenv.Check(t, entry.Run(launch, append([]uint64{out.Addr}, k.args...)...))
+	values, err := driver.Download[uint32](out)
+	testenv.Check(t, err)
+	testenv.Check(t, out.Free())
+
+	var tolerance uint32
+	if k.float {
+		tolerance = 8 // units in the last place, for a sum of five terms
+	}
+	for i, got := range values {
+		if want := k.want(uint32(i)); max(got, want)-min(got, want) > tolerance {
+			t.Errorf("%s: element %d is %#x, want %#x", k.name, i, got, want)
+			return
+		}
+	}
+}
+
+// checkVariables checks that the host reads what kernel count wrote, and that
+// kernel look_up reads what the host writes.
+func checkVariables(t *testing.T, gpu *driver.Context, module *driver.Module) {
+	t.Helper()
+	total, err := module.Global("total")
+	testenv.Check(t, err)
+	got, err := driver.Download[uint32](total)
+	testenv.Check(t, err)
+	if want := []uint32{threads * (threads - 1) / 2}; !slices.Equal(got, want) {
+		t.Errorf("total is %d, want %d", got, want)
+	}
+
+	scale, err := module.Global("scale")
+	testenv.Check(t, err)
+	testenv.Check(t, scale.Zero())
+	kernel{name: lookUp.name, want: func(uint32) uint32 { return 0 }}.check(t, gpu, module)
+}
