@@ -4,7 +4,9 @@ package main
 
 import (
 	"context"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -55,5 +57,42 @@ func TestRatiosLeaveOutPeersThatDidNotFinish(t *testing.T) {
 	}
 	if got := r.markdown(); !strings.Contains(got, "| **100×** | **4.00×** |") {
 		t.Errorf("wrong means in:\n%s", got)
+	}
+}
+
+func TestAnotherLLVMIsNoPeer(t *testing.T) {
+	took := func(seconds time.Duration) result { return result{time: seconds * time.Second} }
+	r := report{
+		linkers: []linker{{name: ownName, own: true}, {name: scriptName}, {name: "ptxlink on LLVM 23", own: true}},
+		tables: []table{{rows: []row{
+			{name: "a", results: []result{took(2), took(10), took(3)}},
+			{name: "b", results: []result{took(2), took(10), {failure: "abort"}}},
+		}}},
+	}
+	if got := r.markdown(); !strings.Contains(got, "| **1.50×** | **5.00×** |") {
+		t.Errorf("wrong means in:\n%s", got)
+	}
+	if err := r.ownFailures(); err == nil || !strings.Contains(err.Error(), "LLVM 23, linking b") {
+		t.Errorf("got %v, want the failure on b", err)
+	}
+	if got := chart(r.linkers, r.tables[0]); strings.Contains(got, "LLVM 23") {
+		t.Errorf("it is in the chart:\n%s", got)
+	}
+}
+
+func TestInterleavedJobsTakeTurns(t *testing.T) {
+	order := filepath.Join(t.TempDir(), "order")
+	logged := func(name string) job { return shell("printf " + name + ` >>'` + order + `'; echo .entry >"$1"`) }
+	results, err := interleave(t.Context(), [2]job{logged("a"), logged("b")}, time.Minute)
+	if err != nil || !results[0].ok() || !results[1].ok() {
+		t.Fatalf("got %+v, %v", results, err)
+	}
+	if got, _ := os.ReadFile(order); !strings.HasPrefix(string(got), "abbaabbaabba") {
+		t.Errorf("the order was %s", got)
+	}
+
+	results, err = interleave(t.Context(), [2]job{logged("a"), shell("exit 1")}, time.Minute)
+	if err != nil || !results[0].ok() || results[1].ok() {
+		t.Errorf("with a job that fails: got %+v, %v", results, err)
 	}
 }

@@ -20,7 +20,7 @@ const (
 
 var chartTicks = []string{"10 ms", "100 ms", "1 s", "10 s", "100 s"}
 
-// The colours stay apart for colour-blind readers.
+// The colours stay apart for colour-blind readers. ptxlink on another LLVM is not drawn.
 var chartColours = map[string]string{ownName: "#0072b2", incumbentName: "#d55e00", scriptName: "#009e73", wrapperName: "#999999"}
 
 func chartX(d time.Duration) float64 {
@@ -51,6 +51,9 @@ func chart(linkers []linker, t table) string {
 	text(chartLeft, 20, "start", "Time to link a "+t.profile+" build. A hollow dot is a link that was stopped.")
 	x := chartLeft + 5
 	for _, l := range linkers {
+		if chartColours[l.name] == "" {
+			continue
+		}
 		dot(float64(x), 42, l.name, false)
 		text(x+10, 46, "start", l.name)
 		x += 40 + 7*len(l.name)
@@ -65,7 +68,7 @@ func chart(linkers []linker, t table) string {
 		line(chartLeft, y, right, y, "#eeeeee")
 		text(chartLeft-12, y+4, "end", r.name)
 		for j, res := range r.results {
-			if res.failure == "" {
+			if res.failure == "" && chartColours[linkers[j].name] != "" {
 				dot(chartX(res.time), y, linkers[j].name, res.timedOut)
 			}
 		}

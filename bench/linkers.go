@@ -23,30 +23,52 @@ const (
 )
 
 // A linker is ptxlink or a peer.
-type linker struct{ name, path string }
+type linker struct {
+	name, path string
+	args       []string // for the end of every command line
+	own        bool     // whether it is a ptxlink
+}
 
-// findLinkers returns ptxlink, and then the peers that match.
-func findLinkers(peers *regexp.Regexp) ([]linker, error) {
-	var linkers []linker
+// findOwn returns ptxlink with the given release of LLVM, or for 0 with rustc's.
+func findOwn(llvm int) (linker, error) {
+	path, err := toolchain.Ptxlink()
+	if err != nil || llvm == 0 {
+		return linker{name: ownName, path: path, own: true}, err
+	}
+	library, err := toolchain.LibLLVM(llvm)
+	return linker{name: fmt.Sprint(ownName, " on LLVM ", llvm), path: path, args: []string{"--llvm", library}, own: true}, err
+}
+
+// findLinkers returns ptxlink, the peers that match, and then, unless llvm is 0,
+// ptxlink with that release of LLVM.
+func findLinkers(peers *regexp.Regexp, llvm int) ([]linker, error) {
+	own, err := findOwn(0)
+	if err != nil {
+		return nil, err
+	}
+	linkers := []linker{own}
 	for _, l := range []struct {
 		name string
 		find func() (string, error)
 	}{
-		{ownName, toolchain.Ptxlink},
 		{incumbentName, toolchain.Incumbent},
 		{scriptName, findScript},
 		{wrapperName, func() (string, error) { return toolchain.SystemLLVM(wrapperName) }},
 	} {
-		if l.name != ownName && !peers.MatchString(l.name) {
+		if !peers.MatchString(l.name) {
 			continue
 		}
 		path, err := l.find()
 		if err != nil {
 			return nil, err
 		}
-		linkers = append(linkers, linker{l.name, path})
+		linkers = append(linkers, linker{name: l.name, path: path})
 	}
-	return linkers, nil
+	if llvm == 0 {
+		return linkers, nil
+	}
+	own, err = findOwn(llvm)
+	return append(linkers, own), err
 }
 
 func findScript() (string, error) {
@@ -67,10 +89,10 @@ func replayable(p kernels.Program, profile kernels.Profile) (*toolchain.Build, e
 func (l linker) job(b *toolchain.Build, more ...string) job {
 	return job{
 		writesPTX: true,
-		own:       l.name == ownName,
+		own:       l.own,
 		command: func(ctx context.Context, out string) (*exec.Cmd, error) {
 			if l.name != wrapperName {
-				return b.Command(ctx, l.path, out, more...), nil
+				return b.Command(ctx, l.path, out, slices.Concat(l.args, more)...), nil
 			}
 			args, err := wrapperArgs(ctx, b)
 			return exec.CommandContext(ctx, l.path, append(args, "-o", out)...), err

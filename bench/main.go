@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"syscall"
 	"time"
 
@@ -26,6 +27,10 @@ type options struct {
 
 	out   string
 	limit time.Duration
+
+	llvm     int // a release of LLVM to time ptxlink with too, or 0
+	quick    bool
+	baseline string
 }
 
 func parseFlags() options {
@@ -43,6 +48,9 @@ func parseFlags() options {
 	filter(&o.extras, "extras", "those of floor and threads")
 	flag.StringVar(&o.out, "out", "build/bench", "the `folder` for report.md and chart.svg")
 	flag.DurationVar(&o.limit, "limit", 2*time.Minute, "how long one link may take")
+	flag.IntVar(&o.llvm, "llvm", 0, "also time ptxlink with this `release` of LLVM, such as 23")
+	flag.BoolVar(&o.quick, "quick", false, "only compare ptxlink with -baseline, or with itself on -llvm, in release")
+	flag.StringVar(&o.baseline, "baseline", "", "for -quick, another ptxlink `binary`; it uses rustc's LLVM")
 	flag.Parse()
 	return o
 }
@@ -58,7 +66,13 @@ func main() {
 }
 
 func run(ctx context.Context, o options) error {
-	linkers, err := findLinkers(o.peers)
+	if o.quick {
+		return compareQuickly(ctx, o)
+	}
+	if o.baseline != "" {
+		return errors.New("-baseline needs -quick")
+	}
+	linkers, err := findLinkers(o.peers, o.llvm)
 	if err != nil {
 		return err
 	}
@@ -93,16 +107,19 @@ func run(ctx context.Context, o options) error {
 	return errors.Join(toolchain.WriteFiles(o.out, files), r.ownFailures())
 }
 
+// programs lists those of the benchmark set that are wanted.
+func (o options) programs() ([]kernels.Program, error) {
+	all, err := kernels.All()
+	return slices.DeleteFunc(all, func(p kernels.Program) bool { return !p.Benchmark || !o.kernels.MatchString(p.Name) }), err
+}
+
 func measureTable(ctx context.Context, o options, linkers []linker, profile kernels.Profile) (table, error) {
 	t := table{profile: profile.Name}
-	programs, err := kernels.All()
+	programs, err := o.programs()
 	if err != nil {
 		return t, err
 	}
 	for _, p := range programs {
-		if !p.Benchmark || !o.kernels.MatchString(p.Name) {
-			continue
-		}
 		build, err := replayable(p, profile)
 		if err != nil {
 			return t, err

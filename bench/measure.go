@@ -59,9 +59,12 @@ func measure(ctx context.Context, j job, limit time.Duration) (result, error) {
 		times = append(times, again.time)
 		spent += again.time
 	}
-	slices.Sort(times)
-	res.time = times[len(times)/2]
+	res.time = median(times)
 	return res, nil
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func runOnce(ctx context.Context, j job, limit time.Duration, sample bool) (result, error) {

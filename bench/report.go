@@ -127,9 +127,11 @@ func (r report) markdown() string {
 func (r report) ratioColumns() (speed, size []ratioColumn) {
 	var others []int
 	for i, l := range r.linkers {
-		switch l.name {
-		case ownName:
-		case incumbentName:
+		switch {
+		case i == 0:
+		case l.own:
+			speed = append(speed, ratioColumn{"time of " + l.name + " to " + r.linkers[0].name + "'s", func(r row) float64 { return r.speedUp([]int{i}) }})
+		case l.name == incumbentName:
 			speed = append(speed, ratioColumn{"over " + l.name, func(r row) float64 { return r.speedUp([]int{i}) }})
 			size = append(size, ratioColumn{"code alone, to " + l.name + "'s", func(r row) float64 {
 				if !r.results[i].ok() {
@@ -231,8 +233,10 @@ func (r report) ownFailures() error {
 	}
 	var errs []error
 	for _, row := range rows {
-		if res := row.results[0]; !res.ok() {
-			errs = append(errs, fmt.Errorf("ptxlink on %s: %s %s", row.name, res.timeText(), res.failure))
+		for i, res := range row.results {
+			if l := r.linkers[i]; l.own && !res.ok() {
+				errs = append(errs, fmt.Errorf("%s, linking %s: %s %s", l.name, row.name, res.timeText(), res.failure))
+			}
 		}
 	}
 	return errors.Join(errs...)
