@@ -16,6 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/cuda"
 	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/llvm"
+	"github.com/ptxlink/ptxlink/internal/tool"
 )
 
 const rustTarget = "nvptx64-nvidia-cuda"
@@ -81,12 +82,13 @@ func findRustc(ctx context.Context) (r Rustc) {
 	ask := func(args ...string) string {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
-		cmd := exec.CommandContext(ctx, path, args...)
-		cmd.Env = append(os.Environ(), "RUSTUP_AUTO_INSTALL=0") // a check-up installs nothing
-		cmd.WaitDelay = time.Second
-		out, err := cmd.Output()
+		// A check-up installs nothing.
+		out, err := new(tool.Runner).RunCommand(ctx, tool.Command{Path: path, Args: args, Env: []string{"RUSTUP_AUTO_INSTALL=0"}})
+		if failure, ok := errors.AsType[*tool.Error](err); ok {
+			err = failure.Err // a finding is one line
+		}
 		r.Err = cmp.Or(r.Err, err)
-		return strings.TrimSpace(string(out))
+		return strings.TrimSpace(string(out.Stdout))
 	}
 	for line := range strings.Lines(ask("-vV")) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {

@@ -27,6 +27,8 @@ type Runner struct {
 	DryRun bool
 	// KeepDir, if set, is used as the scratch folder and survives Close.
 	KeepDir string
+	// Reserved, if set, reports the paths in KeepDir that Path must pass over.
+	Reserved func(path string) bool
 
 	mu      sync.Mutex
 	scratch string
@@ -101,7 +103,7 @@ func (r *Runner) RunCommand(ctx context.Context, c Command) (Output, error) {
 	killGroupOnCancel(cmd)
 	cmd.WaitDelay = time.Second // a stray grandchild must not hold the pipes open
 
-	err := cmd.Run()
+	err := runTied(cmd)
 	out := Output{Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}
 	switch {
 	case err == nil:
@@ -145,12 +147,16 @@ func (r *Runner) Path(name string) (string, error) {
 	}
 	name = safeName(name)
 	free := name
-	// Compared in lower case, since some file systems do.
-	for n := len(r.taken); r.taken[strings.ToLower(free)]; n++ {
+	for n := len(r.taken); !r.isFree(free); n++ {
 		free = fmt.Sprintf("%d-%s", n, name)
 	}
 	r.taken[strings.ToLower(free)] = true
 	return filepath.Join(r.scratch, free), nil
+}
+
+func (r *Runner) isFree(name string) bool {
+	// Compared in lower case, since some file systems do.
+	return !r.taken[strings.ToLower(name)] && (r.KeepDir == "" || r.Reserved == nil || !r.Reserved(filepath.Join(r.scratch, name)))
 }
 
 // WriteFile writes data to a new file at r.Path(name), and returns that path.
