@@ -23,12 +23,19 @@ func (l *linker) header() *Module {
 		l.errs = append(l.errs, fmt.Errorf("%q is not an architecture such as sm_90", out.Target))
 		return out
 	}
-	floor, _ := MinVersion(out.Target)
-	out.Version = newer(out.Version, floor)
+	// A family's instructions need the suffix in .target, though not in ptxas's -arch.
+	asked := out.Target
+	if want.suffix == "" && slices.ContainsFunc(used, func(u *unit) bool {
+		have, _ := parseArch(u.Module.Target)
+		return have.suffix == "f"
+	}) {
+		out.Target += "f"
+	}
+	out.Version = newer(out.Version, l.versionFor(out.Target))
 	for _, u := range used {
 		m := u.Module
 		if have, _ := parseArch(m.Target); !have.fits(want) {
-			l.errs = append(l.errs, &TargetError{u.Name, m.Target, out.Target})
+			l.errs = append(l.errs, &TargetError{u.Name, m.Target, asked})
 		}
 		if out.AddressSize == 0 {
 			out.AddressSize = m.AddressSize
@@ -47,6 +54,16 @@ func (l *linker) header() *Module {
 	slices.Sort(out.pragmas)
 	out.targetOptions, out.pragmas = slices.Compact(out.targetOptions), slices.Compact(out.pragmas)
 	return out
+}
+
+// versionFor returns a version that has target. For one that is newer than this
+// package, only an input can tell.
+func (l *linker) versionFor(target string) Version {
+	version, known := MinVersion(target)
+	if i := slices.IndexFunc(l.units, func(u *unit) bool { return u.Module.Target == target }); !known && i >= 0 {
+		return l.units[i].Module.Version
+	}
+	return version
 }
 
 func (m *Module) textureMode() string {
@@ -70,7 +87,9 @@ func highestTarget(units []*unit) string {
 		// Name a target that some input has, so that an error blames another input.
 		for _, u := range units {
 			if a, _ := parseArch(u.Module.Target); a.suffix == "a" {
-				best = a
+				if a.gpu() != best.number { // or else it is the older name of the same GPU
+					best = a
+				}
 				break
 			}
 		}

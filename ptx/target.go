@@ -51,15 +51,26 @@ func parseArch(target string) (arch, bool) {
 	return arch{int(number), rest[len(digits):]}, true
 }
 
-// fits reports whether code for a may stand in a module whose target is b.
+// fits reports whether ptxas compiles code for a when it is asked for b.
 func (a arch) fits(b arch) bool {
-	switch a.suffix {
-	case "a":
-		return a == b
-	case "f":
-		return b.suffix != "" && a.number/10 == b.number/10 && a.number <= b.number
+	switch {
+	case a.number > b.number:
+		return false
+	case a.suffix == "a":
+		return b.suffix == "a" && a.gpu() == b.gpu()
+	case a.suffix == "f":
+		return a.gpu()/10 == b.gpu()/10
 	}
-	return a.number <= b.number
+	return true
+}
+
+// gpu returns the number as PTX 9.0 has it. There sm_101 became sm_110, and it
+// never was of sm_100's family.
+func (a arch) gpu() int {
+	if a.number == 101 {
+		return 110
+	}
+	return a.number
 }
 
 // MinVersion returns the first version of PTX that has the given target, and
