@@ -17,7 +17,7 @@ var baseline = cuda.Arch{SM: 70}
 const rustcDefault = "sm_30"
 
 // chooseArchs makes a program for each architecture to link for.
-func (l *linker) chooseArchs(context.Context) error {
+func (l *linker) chooseArchs(ctx context.Context) error {
 	archs, err := l.requestedArchs()
 	if err != nil {
 		return err
@@ -44,7 +44,11 @@ func (l *linker) chooseArchs(context.Context) error {
 		return usage(archs[0].String()+" names PTX, and a cubin holds machine code", "use --arch "+archs[0].Real().String())
 	}
 	for _, arch := range archs {
-		l.programs = append(l.programs, &program{linker: l, arch: arch})
+		p := &program{linker: l, arch: arch}
+		if err := p.judgeArch(ctx); err != nil {
+			return err
+		}
+		l.programs = append(l.programs, p)
 	}
 	l.say("linking for " + cuda.JoinArchs(archs))
 	return l.checkToolkit()
@@ -74,10 +78,15 @@ func (l *linker) requestedArchs() ([]cuda.Arch, error) {
 func parseArch(name string) (cuda.Arch, error) {
 	arch, err := cuda.ParseArch(name)
 	if err != nil {
-		message, help, _ := strings.Cut(err.Error(), "; ")
-		return arch, usage(message, help)
+		return arch, archError(err)
 	}
 	return arch, nil
+}
+
+// archError presents an error of package cuda about the name of an architecture.
+func archError(err error) *Error {
+	message, help, _ := strings.Cut(err.Error(), "; ")
+	return usage(message, help)
 }
 
 // defaultArch returns the caller's default, or else the highest among the inputs.

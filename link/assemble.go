@@ -24,6 +24,7 @@ type assembler struct {
 // assemble turns the linked PTX into machine code and links that with the
 // cubins, if the output or a report needs it.
 func (p *program) assemble(ctx context.Context) error {
+	p.raiseVersion()
 	cubins := p.machineModules()
 	if !p.makesMachineCode() && !p.Report {
 		return nil
@@ -38,7 +39,7 @@ func (p *program) assemble(ctx context.Context) error {
 	}
 	cubin, err := a.run(ctx, cubins)
 	if err != nil {
-		return err
+		return a.blameArch(err)
 	}
 	log := cuda.ParseLog(a.log)
 	for _, line := range log.Warnings {
@@ -52,7 +53,7 @@ func (a *assembler) run(ctx context.Context, cubins []*module) ([]byte, error) {
 	needsNvlink := len(cubins) > 0
 	hasPTX := !needsNvlink || slices.ContainsFunc(a.linked, func(m *module) bool { return m.machine == nil })
 	if !hasPTX && len(cubins) == 1 && a.isFinished(cubins[0]) {
-		return cubins[0].machine.data, nil
+		return bytes.Clone(cubins[0].machine.data), nil // the result outlives the input's mapping
 	}
 	files, flags, err := a.nvlinkInputs(cubins)
 	if err != nil {

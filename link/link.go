@@ -10,14 +10,14 @@ package link
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/mapfile"
+	"github.com/ptxlink/ptxlink/internal/stream"
 	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // A Result is what a link made.
@@ -38,15 +38,21 @@ type Result struct {
 // If the link fails, the error is an [*Error], or several joined as by
 // errors.Join, or else ctx's error. An earlier output is then left as it was.
 func Run(ctx context.Context, options Options) (*Result, error) {
-	l, err := newLinker(options)
+	l, err := newLinker(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer l.close()
-	if err := errors.Join(l.run(ctx), l.writeReproducer()); err != nil {
+	err = l.guard(func() error { return l.run(ctx) })
+	err = joinDistinct([]error{err, l.guard(l.writeReproducer)})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil:
 		return nil, err
 	}
-	return &l.result, nil
+	result := l.result // a pointer into l would keep all of the link's memory
+	return &result, nil
 }
 
 func (l *linker) run(ctx context.Context) error {
@@ -70,7 +76,7 @@ func (l *linker) buildAll(ctx context.Context) error {
 	group.SetLimit(l.Threads)
 	for i, p := range l.programs {
 		group.Go(func() error {
-			errs[i] = p.build(ctx)
+			errs[i] = l.guard(func() error { return p.build(ctx) })
 			return nil
 		})
 	}
@@ -90,6 +96,8 @@ func (p *program) build(ctx context.Context) error {
 // A linker is the state of one Run that all architectures share.
 type linker struct {
 	Options
+	// ctx is Run's. Reading or writing any file may block until it ends.
+	ctx     context.Context
 	runner  *tool.Runner
 	trace   *trace
 	engines engines
@@ -103,20 +111,22 @@ type linker struct {
 	hostOnly []*Error  // for each input that has host code and none for a GPU
 	programs []*program
 	nativeInputs
+	// versionForUnproven is a PTX version that has the targets which our table lacks.
+	versionForUnproven ptx.Version
+
+	files inputFiles
 
 	mu     sync.Mutex
-	files  []inputFile
-	mapped []*mapfile.File
 	result Result
 }
 
-func newLinker(options Options) (*linker, error) {
+func newLinker(ctx context.Context, options Options) (*linker, error) {
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
-	l := &linker{Options: options, trace: newTrace()}
-	l.Log = &lockedWriter{w: l.Log}
-	l.runner = &tool.Runner{DryRun: l.DryRun, KeepDir: l.SaveTemps}
+	l := &linker{Options: options, ctx: ctx, trace: newTrace()}
+	l.Log = &lockedWriter{w: stream.Cancellable(ctx, l.Log)}
+	l.runner = &tool.Runner{DryRun: l.DryRun, KeepDir: l.SaveTemps, Reserved: l.isSpokenFor}
 	if l.Verbose || l.DryRun {
 		l.runner.Echo = l.Log
 	}
@@ -131,7 +141,5 @@ func (l *linker) close() {
 	l.engines.close()
 	// The result stands whether or not these succeed.
 	_ = l.runner.Close()
-	for _, f := range l.mapped {
-		_ = f.Close()
-	}
+	_ = l.files.mapped.Close()
 }

@@ -1,27 +1,18 @@
 package link
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/ar"
-	"github.com/ptxlink/ptxlink/internal/mapfile"
 	"github.com/ptxlink/ptxlink/internal/object"
 	"github.com/ptxlink/ptxlink/ptx"
 )
-
-// An inputFile is a file that the link has read.
-type inputFile struct {
-	path string
-	data []byte
-	info fs.FileInfo
-}
 
 // An opener reads the inputs into modules.
 type opener struct {
@@ -32,6 +23,17 @@ type opener struct {
 
 // open reads every input, and reports all that cannot be read.
 func (l *linker) open(ctx context.Context) error {
+	// Build systems repeat archives for linkers that care about their order. A
+	// file is opened once, so all its mentions are gathered first.
+	for _, input := range l.Inputs {
+		if path, err := l.locate(input); err == nil {
+			l.file(path).named = true
+			l.mention(path, input, 1)
+		}
+	}
+	if err := l.checkOutputs(); err != nil {
+		return err
+	}
 	o := &opener{linker: l}
 	var errs []error
 	for _, input := range l.Inputs {
@@ -44,6 +46,31 @@ func (l *linker) open(ctx context.Context) error {
 	return l.checkHostCode()
 }
 
+// mention notes what input asks of the file at path, and of the files that it
+// lists if it is a thin archive. What is wrong with them is reported later.
+func (l *linker) mention(path string, input Input, depth int) {
+	f := l.file(path)
+	if f.mentioned && (f.whole || !input.WholeArchive) && (f.explicit || input.Library) {
+		return
+	}
+	f.mentioned, f.whole, f.explicit = true, f.whole || input.WholeArchive, f.explicit || !input.Library
+	if !ar.IsThin(f.data) || depth > l.MaxNesting {
+		return
+	}
+	archive, err := ar.Parse(f.data)
+	if err != nil {
+		return
+	}
+	for member, err := range archive.Members() {
+		if err != nil {
+			return
+		}
+		if path, ok := memberPath(filepath.Dir(path), member.Name); ok {
+			l.mention(path, input, depth+1)
+		}
+	}
+}
+
 func (o *opener) input(ctx context.Context, input Input) error {
 	path, err := o.locate(input)
 	if err != nil && o.Emit.isHost() {
@@ -53,20 +80,17 @@ func (o *opener) input(ctx context.Context, input Input) error {
 	} else if err != nil {
 		return err
 	}
-	// Build systems repeat archives for linkers that care about their order.
-	if info, err := os.Stat(path); err == nil && slices.ContainsFunc(o.files, func(f inputFile) bool { return os.SameFile(f.info, info) }) {
-		for _, m := range o.modules {
-			m.whole = m.whole || input.WholeArchive && m.file == path
-		}
+	f := o.file(path)
+	if f.opened {
 		return nil
 	}
-	data, err := o.read(path)
-	if err != nil {
-		return err
+	if f.err != nil {
+		f.opened = true // one error is enough
+		return f.err
 	}
 	before := len(o.modules) + o.found
 	o.host = nil
-	err = o.contents(ctx, origin{file: path, whole: input.WholeArchive, searched: input.Library}, data, filepath.Dir(path), 0)
+	err = o.enter(ctx, origin{file: path, whole: f.whole, searched: !f.explicit}, f, path, 0)
 	if o.host != nil && len(o.modules)+o.found == before {
 		o.hostOnly = append(o.hostOnly, o.host)
 	}
@@ -96,20 +120,6 @@ func (l *linker) locate(input Input) (string, error) {
 	return "", e
 }
 
-// read maps a file for the rest of the link.
-func (l *linker) read(path string) ([]byte, error) {
-	file, err := mapfile.Open(path)
-	if err != nil {
-		return nil, &Error{Message: "cannot read " + err.Error(), Help: "check the path, and that the file has been built"}
-	}
-	info, _ := os.Stat(path) // nil is the same file as no other
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.mapped = append(l.mapped, file)
-	l.files = append(l.files, inputFile{path, file.Data, info})
-	return file.Data, nil
-}
-
 // contents reads a file or a member. A thin archive's paths start from dir.
 func (o *opener) contents(ctx context.Context, where origin, data []byte, dir string, depth int) error {
 	if err := ctx.Err(); err != nil {
@@ -121,7 +131,8 @@ func (o *opener) contents(ctx context.Context, where origin, data []byte, dir st
 	case object.Bitcode, object.RustObject:
 		return o.bitcode(where, data)
 	case object.LLVMText:
-		return o.llvmText(ctx, where, data)
+		// Sending a mapping to LLVM would fail halfway if its file shrank.
+		return o.llvmText(ctx, where, bytes.Clone(data))
 	case object.PTX:
 		return o.ptx(where, data)
 	case object.Cubin:
@@ -153,7 +164,7 @@ func (o *opener) archive(ctx context.Context, where origin, data []byte, dir str
 	if depth > o.MaxNesting {
 		return &Error{
 			Message: fmt.Sprintf("%s: archives are nested more than %d deep", where.file, o.MaxNesting),
-			Help:    "raise --max-nesting, unless a thin archive lists itself",
+			Help:    "raise --max-nesting",
 		}
 	}
 	archive, err := ar.Parse(data)
@@ -168,22 +179,17 @@ func (o *opener) archive(ctx context.Context, where origin, data []byte, dir str
 		if err != nil {
 			return damaged(where, err)
 		}
-		inner, innerDir := where, dir
+		inner := where
 		inner.lazy, inner.member = true, member.Name
 		if where.member != "" {
 			inner.member = where.member + "(" + member.Name + ")"
 		}
 		if archive.Thin() {
-			path := member.Name
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(dir, path)
-			}
-			if member.Data, err = o.thinMember(inner, path); err != nil {
-				return err
-			}
-			innerDir = filepath.Dir(path)
+			err = o.thinMember(ctx, inner, dir, member.Name, depth)
+		} else {
+			err = o.contents(ctx, inner, member.Data, dir, depth)
 		}
-		if err := o.contents(ctx, inner, member.Data, innerDir, depth); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -191,15 +197,43 @@ func (o *opener) archive(ctx context.Context, where origin, data []byte, dir str
 	return nil
 }
 
-func (o *opener) thinMember(where origin, path string) ([]byte, error) {
-	// A member that is a device or a pipe could be read for ever.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, &Error{
+// memberPath returns the path of a thin archive's member, and whether a regular
+// file is there. A device or a pipe could be read for ever.
+func memberPath(dir, name string) (string, bool) {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(dir, name)
+	}
+	info, err := os.Stat(name)
+	return name, err == nil && info.Mode().IsRegular()
+}
+
+func (o *opener) thinMember(ctx context.Context, where origin, dir, name string, depth int) error {
+	path, ok := memberPath(dir, name)
+	if !ok {
+		return &Error{
 			Message: fmt.Sprintf("%s: there is no file %s", where, path),
-			Help:    "a thin archive only points to its members: keep them beside it, or make the archive without T",
+			Help:    "a thin archive only points to its members: put the file there, or make the archive again without T",
 		}
 	}
-	return o.read(path)
+	f := o.file(path)
+	switch {
+	case f.err != nil:
+		return f.err
+	case f.entered:
+		return &Error{Message: fmt.Sprintf("%s: archives are nested without end, since this one lists itself", where), Help: "make the archive again without that member"}
+	case f.opened || f.named:
+		o.found++ // the archive is not without code, though that is opened elsewhere
+		return nil
+	}
+	where.whole, where.searched = where.whole || f.whole, where.searched && !f.explicit
+	return o.enter(ctx, where, f, path, depth)
+}
+
+// enter opens a file's contents, which happens once.
+func (o *opener) enter(ctx context.Context, where origin, f *inputFile, path string, depth int) error {
+	f.opened, f.entered = true, true
+	defer func() { f.entered = false }()
+	return o.contents(ctx, where, f.data, filepath.Dir(path), depth)
 }
 
 func (o *opener) ptx(where origin, data []byte) error {

@@ -15,6 +15,9 @@ type Options struct {
 	// LibraryPaths are the folders in which a Library input is looked for.
 	// They need not exist.
 	LibraryPaths []string
+	// ArgumentFiles are the files that these options were read from, such as
+	// response files. Like the inputs, they are safe from being overwritten.
+	ArgumentFiles []string
 	// Output is the file to write. If it is empty, the output is only returned.
 	Output string
 	// Emit defaults to the format that Output's extension names, and else to PTX.

@@ -53,7 +53,7 @@ func (l *linker) packFatbin(ctx context.Context, flags ...string) ([]byte, error
 			add(p.arch, ".cubin", p.cubin)
 		}
 		if p.arch.Virtual || p == forward {
-			add(p.arch.Compute(), ".ptx", p.text)
+			add(p.ptxArch(), ".ptx", p.text)
 		}
 	}
 	if err != nil {
@@ -67,6 +67,16 @@ func (l *linker) packFatbin(ctx context.Context, flags ...string) ([]byte, error
 		return nil, toolError("cannot make the fatbin", err)
 	}
 	return l.runner.ReadFile(output)
+}
+
+// ptxArch returns the target of the linked PTX, which an input may have tied to its family.
+func (p *program) ptxArch() cuda.Arch {
+	if p.ptx != nil {
+		if arch, ok := cuda.ScanArch(p.ptx.Target); ok {
+			return arch.Compute()
+		}
+	}
+	return p.arch.Compute()
 }
 
 // forwardProgram returns the program whose PTX is kept for later GPUs: the

@@ -24,6 +24,9 @@ func (l *linker) writeReproducer() error {
 	if l.Reproduce == "" || l.DryRun {
 		return nil
 	}
+	if err := l.checkOutputs(); err != nil {
+		return err
+	}
 	var out bytes.Buffer
 	archive := tar.NewWriter(&out)
 	var errs []error
@@ -38,10 +41,23 @@ func (l *linker) writeReproducer() error {
 		lines = append(lines, escape.Replace(arg)+"\n")
 	}
 	add(reproducerArguments, []byte(strings.Join(lines, "")))
-	for _, f := range l.files {
-		add(storedPath(f.path), f.data)
+	for _, f := range l.files.list() {
+		if f.err != nil {
+			continue
+		}
+		stored := []string{storedPath(f.path)}
+		add(stored[0], f.data)
+		// Hard links keep the file one file under all its names.
+		for _, alias := range f.aliases {
+			if name := storedPath(alias); !slices.Contains(stored, name) {
+				stored = append(stored, name)
+				errs = append(errs, archive.WriteHeader(&tar.Header{
+					Typeflag: tar.TypeLink, Name: path.Join(reproducerFolder, name), Linkname: path.Join(reproducerFolder, stored[0]), Mode: 0o644,
+				}))
+			}
+		}
 	}
-	if err := errors.Join(append(errs, archive.Close())...); err != nil {
+	if err := errors.Join(append(errs, archive.Close(), l.files.mapped.Check())...); err != nil {
 		return err
 	}
 	return l.writeFile(l.Reproduce, out.Bytes())

@@ -46,6 +46,9 @@ func (p *program) suitToolkit(toolkit *cuda.Toolkit) error {
 	if lowest := toolkit.LowestArch(); len(p.Archs) == 0 && p.arch.SM < lowest.SM {
 		p.raiseArch(lowest, fmt.Sprintf("the oldest that CUDA %s builds for", toolkit.Version))
 	}
+	if renamed := toolkit.NameFor(p.arch); len(p.Archs) == 0 && renamed != p.arch {
+		p.raiseArch(renamed, fmt.Sprintf("which is CUDA %s's name for that GPU", toolkit.Version))
+	}
 	if err := toolkit.CheckArch(p.arch); err != nil {
 		message, help, _ := strings.Cut(err.Error(), "; ")
 		return &Error{Message: message, Help: help}
@@ -62,7 +65,7 @@ func (p *program) suitLibraries() {
 	var newest *module
 	highest := p.arch
 	for _, m := range p.linked {
-		if arch, ok := cuda.ScanArch(m.arch()); ok && m.ptx != nil && arch.Known() && arch.Compare(highest) > 0 {
+		if arch, ok := cuda.ScanArch(m.arch()); ok && m.ptx != nil && arch.Compare(highest) > 0 {
 			newest, highest = m, arch
 		}
 	}

@@ -1,9 +1,9 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +13,10 @@ import (
 // write writes the output, last, so that it is new only if all went well.
 func (l *linker) write(context.Context) error {
 	l.result.Kernels = l.programs[0].kernels()
+	// libdevice and the device runtime have been read since the first check.
+	if err := cmp.Or(l.files.mapped.Check(), l.checkOutputs()); err != nil {
+		return err
+	}
 	if l.DryRun {
 		return nil
 	}
@@ -43,11 +47,7 @@ func (p *program) kernels() (names []string) {
 }
 
 func (l *linker) writeFile(path string, data []byte) error {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() &&
-		slices.ContainsFunc(l.files, func(f inputFile) bool { return os.SameFile(f.info, info) }) {
-		return usage(path+" is both an input and an output", "write to another file")
-	}
-	if err := outfile.Write(path, data); err != nil {
+	if err := outfile.Write(l.ctx, path, data); err != nil {
 		return &Error{Message: fmt.Sprintf("cannot write %s: %v", path, err), Help: "name a file in a folder that exists, is writable and has room"}
 	}
 	return nil
@@ -57,7 +57,7 @@ func (l *linker) writeFile(path string, data []byte) error {
 func (l *linker) dependencies() []byte {
 	escape := strings.NewReplacer(" ", `\ `, "\t", "\\\t", "#", `\#`, "$", "$$", ":", `\:`, "\n", "?").Replace
 	rule, empty := escape(l.Output)+":", ""
-	for _, f := range l.files {
+	for _, f := range l.files.list() {
 		rule += " \\\n  " + escape(f.path)
 		empty += "\n" + escape(f.path) + ":\n" // so that a file which has gone stops no build
 	}

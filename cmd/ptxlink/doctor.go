@@ -1,16 +1,18 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
 	"github.com/ptxlink/ptxlink/internal/doctor"
 	"github.com/ptxlink/ptxlink/internal/inspect"
-	"github.com/ptxlink/ptxlink/internal/mapfile"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/link"
 )
 
 type doctorFlags struct {
@@ -29,22 +31,7 @@ func newDoctorCommand() *cobra.Command {
 		Example: "  ptxlink doctor\n  ptxlink doctor kernel.ptx --driver 535 --arch sm_80",
 		Args:    checkArgs(cobra.MaximumNArgs(1), "name at most one file"),
 		RunE: func(c *cobra.Command, args []string) error {
-			platform, err := flags.platform()
-			if err != nil {
-				return usageError(c, err.Error())
-			}
-			tools := doctor.FindTools(c.Context(), flags.llvm, flags.cudaPath)
-			printer := doctor.Printer{W: c.OutOrStdout(), Style: text.StyleFor(c.OutOrStdout())}
-			printer.Machine(tools, platform)
-			findings := doctor.Check(tools, platform)
-			printer.Summary(findings)
-			if len(args) > 0 {
-				return flags.checkFile(c, args[0], tools, platform, printer)
-			}
-			if doctor.HasProblem(findings) {
-				return errors.New("doctor found problems")
-			}
-			return nil
+			return errors.Join(flags.run(c, args), c.Context().Err())
 		},
 	}
 	c.Flags().StringVar(&flags.driver, "driver", "", "suppose this driver `VERSION`, such as 535, or its CUDA version, such as 12.2")
@@ -53,6 +40,43 @@ func newDoctorCommand() *cobra.Command {
 	c.Flags().StringVar(&flags.cudaPath, "cuda-path", "", "check the CUDA toolkit in `DIR`")
 	addLimitFlags(c, &flags.reader)
 	return c
+}
+
+func (f *doctorFlags) run(c *cobra.Command, args []string) error {
+	platform, err := f.platform()
+	if err != nil {
+		return usageError(c, err.Error())
+	}
+	tools := doctor.FindTools(c.Context(), f.llvm, f.cudaPath)
+	file := &inspect.Item{}
+	var verdicts []doctor.Verdict
+	if len(args) > 0 {
+		file = f.reader.Use(c.Context(), args[0], func(it *inspect.Item, data []byte) {
+			if readErrors(it) == nil {
+				verdicts = doctor.CheckFile(it, data, tools, platform)
+			}
+		})
+	}
+	if err := f.judgeArchs(c.Context(), file); err != nil {
+		return err
+	}
+	printer := doctor.Printer{W: c.OutOrStdout(), Style: outputStyle(c)}
+	printer.Machine(tools, platform)
+	findings := doctor.Check(tools, platform)
+	printer.Summary(findings)
+	if len(args) == 0 && doctor.HasProblem(findings) {
+		return errors.New("doctor found problems")
+	}
+	if err := readErrors(file); err != nil {
+		return err
+	}
+	for _, verdict := range verdicts {
+		printer.Verdict(file.Name, verdict)
+		if len(verdict.Findings) > 0 {
+			err = errors.New(file.Name + " will not load")
+		}
+	}
+	return err
 }
 
 func (f *doctorFlags) platform() (p doctor.Platform, err error) {
@@ -74,21 +98,21 @@ func (f *doctorFlags) platform() (p doctor.Platform, err error) {
 	return p, nil
 }
 
-func (f *doctorFlags) checkFile(c *cobra.Command, path string, tools doctor.Tools, platform doctor.Platform, printer doctor.Printer) error {
-	file, err := mapfile.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	item := f.reader.Bytes(c.Context(), path, file.Data)
-	if err := readErrors(item); err != nil {
-		return err
-	}
-	for _, verdict := range doctor.CheckFile(item, file.Data, tools, platform) {
-		printer.Verdict(path, verdict)
-		if len(verdict.Findings) > 0 {
-			err = errors.New(path + " will not load")
+// judgeArchs refuses a GPU that neither our table, nor file, nor ptxas has.
+func (f *doctorFlags) judgeArchs(ctx context.Context, file *inspect.Item) error {
+	for _, name := range f.archs {
+		arch, _ := cuda.ScanArch(name)
+		if arch.Known() || slices.ContainsFunc(file.Archs, func(name string) bool {
+			held, _ := cuda.ScanArch(name)
+			return held.SM == arch.SM
+		}) {
+			continue
+		}
+		toolkit, _ := cuda.Find(f.cudaPath) // without one, the name is refused
+		if err := cuda.JudgeArch(ctx, toolkit, arch); err != nil {
+			message, help, _ := strings.Cut(err.Error(), "; ")
+			return &link.Error{Message: "--arch: " + message, Help: help, Usage: true}
 		}
 	}
-	return err
+	return nil
 }

@@ -71,7 +71,7 @@ func (f *extractFlags) run(c *cobra.Command, file string) error {
 	for _, output := range written {
 		_, _ = fmt.Fprintln(c.OutOrStdout(), text.Printable(output)) // the files are what counts
 	}
-	if err := errors.Join(err, readErrors(item)); err != nil || len(written) > 0 {
+	if err := errors.Join(err, readErrors(item), c.Context().Err()); err != nil || len(written) > 0 {
 		return err
 	}
 	return &link.Error{Message: file + " has no bitcode, LLVM IR, PTX or cubin that matches", Help: "ptxlink inspect shows what it has"}

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ptxlink/ptxlink/internal/inspect"
-	"github.com/ptxlink/ptxlink/internal/text"
 	"github.com/ptxlink/ptxlink/link"
 )
 
@@ -29,7 +28,7 @@ func newInspectCommand() *cobra.Command {
 			if asJSON {
 				return errors.Join(inspect.WriteJSON(out, files), readErrors(files...))
 			}
-			return errors.Join(inspect.WriteTable(out, files, text.StyleFor(out)), readErrors(files...))
+			return errors.Join(inspect.WriteTable(out, files, outputStyle(c)), readErrors(files...))
 		},
 	}
 	c.Flags().BoolVarP(&reader.Symbols, "symbols", "s", false, "list defined and undefined names, demangled")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ptxlink/ptxlink/internal/mapfile"
 	"github.com/ptxlink/ptxlink/link"
 )
 
@@ -66,12 +67,16 @@ func runLink(c *cobra.Command, flags *linkFlags) error {
 }
 
 func (f *linkFlags) parse(c *cobra.Command, args []string) error {
-	args, err := expandResponseFiles(args, 0)
+	read := func(path string) ([]byte, error) {
+		f.ArgumentFiles = append(f.ArgumentFiles, path)
+		return mapfile.Read(c.Context(), path)
+	}
+	args, err := expandResponseFiles(args, read, 0)
 	if err != nil {
 		return err
 	}
 	f.set = c.Flags()
-	if args, f.ignored, err = translateNVCC(args, f.takesValue); err != nil {
+	if args, f.ignored, err = translateNVCC(args, f.takesValue, read); err != nil {
 		return usageError(c, err.Error())
 	}
 	if err := f.set.Parse(withLongToolFlags(args)); err != nil {

@@ -7,14 +7,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ptxlink/ptxlink/internal/stream"
+	"github.com/ptxlink/ptxlink/internal/text"
 	"github.com/ptxlink/ptxlink/link"
 )
 
@@ -23,19 +25,12 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitInterrupted = 130
+	exitClosedPipe  = 141 // as a shell reports SIGPIPE
 )
 
 func main() {
 	delayFirstCollection()
-	ctx, cancel := context.WithCancel(context.Background())
-	// Watching for signals takes a thread, which need not start before the link does.
-	go func() {
-		interrupted, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		<-interrupted.Done()
-		stop() // a second signal ends the process at once, even if it is stuck reading a pipe
-		cancel()
-	}()
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(run(watchSignals(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
 // delayFirstCollection lets the heap reach 32 MB before Go collects garbage as
@@ -47,8 +42,8 @@ func delayFirstCollection() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRootCommand()
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(stream.Cancellable(ctx, stdout))
+	root.SetErr(stream.Cancellable(ctx, stderr))
 	addVersion(root)
 	addBuiltinExamples(root) // after SetOut, which the completion commands read as they are made
 	root.SetArgs(withDefaultCommand(root, args))
@@ -56,11 +51,25 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	switch {
 	case err == nil:
 		return 0
-	case ctx.Err() != nil:
-		_, _ = fmt.Fprintln(stderr, "ptxlink: interrupted")
-		return exitInterrupted
+	case errors.Is(err, syscall.EPIPE): // the reader has all that it wants, as head does
+		return exitClosedPipe
+	case ctx.Err() == nil:
+		if code := report(root.ErrOrStderr(), err); ctx.Err() == nil {
+			return code
+		}
 	}
-	return report(stderr, err)
+	lastWord, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	defer cancel()
+	_, _ = fmt.Fprintln(stream.Cancellable(lastWord, stderr), "ptxlink: interrupted")
+	return exitInterrupted
+}
+
+// outputStyle returns the style for what c prints.
+func outputStyle(c *cobra.Command) text.Style {
+	if w, ok := c.OutOrStdout().(*stream.Writer); ok {
+		return text.StyleFor(w.File)
+	}
+	return text.StyleFor(c.OutOrStdout())
 }
 
 func newRootCommand() *cobra.Command {

@@ -11,6 +11,7 @@ import (
 type nvccLine struct {
 	// ownValue reports whether one of our own flags takes the next argument.
 	ownValue func(flag string) bool
+	readFile fileReader
 
 	args    []string
 	ignored []string // what has no bearing on a device link
@@ -22,8 +23,8 @@ type nvccLine struct {
 }
 
 // translateNVCC returns args in our own flags, and the arguments that it dropped.
-func translateNVCC(args []string, ownValue func(flag string) bool) (out, ignored []string, err error) {
-	l := nvccLine{ownValue: ownValue}
+func translateNVCC(args []string, ownValue func(flag string) bool, read fileReader) (out, ignored []string, err error) {
+	l := nvccLine{ownValue: ownValue, readFile: read}
 	if err := l.read(args, 0); err != nil {
 		return nil, nil, err
 	}

@@ -1,17 +1,20 @@
 package main
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/mapfile"
 )
 
 func translateForTest(args []string) (out, ignored string, err error) {
 	own := func(flag string) bool {
 		return slices.Contains([]string{"-o", "-L", "-Xptxas", "--export-symbol"}, flag)
 	}
-	outs, ignoreds, err := translateNVCC(args, own)
+	outs, ignoreds, err := translateNVCC(args, own, func(path string) ([]byte, error) { return mapfile.Read(context.Background(), path) })
 	return strings.Join(outs, "|"), strings.Join(ignoreds, "|"), err
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/ptxlink/ptxlink/internal/mapfile"
 	"github.com/ptxlink/ptxlink/internal/text"
 )
 
@@ -108,14 +107,11 @@ func (l *nvccLine) readOptionsFiles(paths string, depth int) error {
 		if l.files++; depth == maxOptionsDepth || l.files > maxOptionsFiles {
 			return fmt.Errorf("--options-file %s: options files nest more than %d deep, or number more than %d; does one name itself?", path, maxOptionsDepth, maxOptionsFiles)
 		}
-		file, err := mapfile.Open(path)
+		data, err := l.readFile(path)
 		if err != nil {
 			return fmt.Errorf("--options-file %w", err)
 		}
-		words, closed := splitOptions(string(text.Decode(file.Data)))
-		if err := file.Close(); err != nil {
-			return err
-		}
+		words, closed := splitOptions(string(text.Decode(data)))
 		if !closed {
 			return fmt.Errorf("--options-file %s: a quote is not closed", path)
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/text"
@@ -12,8 +11,11 @@ import (
 // maxResponseDepth stops a response file that names itself.
 const maxResponseDepth = 16
 
+// A fileReader returns the contents of a file of arguments.
+type fileReader func(path string) ([]byte, error)
+
 // expandResponseFiles replaces each @FILE with the arguments in FILE.
-func expandResponseFiles(args []string, depth int) ([]string, error) {
+func expandResponseFiles(args []string, read fileReader, depth int) ([]string, error) {
 	var expanded []string
 	for _, arg := range args {
 		path, ok := strings.CutPrefix(arg, "@")
@@ -21,7 +23,7 @@ func expandResponseFiles(args []string, depth int) ([]string, error) {
 			expanded = append(expanded, arg)
 			continue
 		}
-		more, err := readResponseFile(path, depth)
+		more, err := readResponseFile(path, read, depth)
 		if err != nil {
 			return nil, err
 		}
@@ -30,12 +32,12 @@ func expandResponseFiles(args []string, depth int) ([]string, error) {
 	return expanded, nil
 }
 
-func readResponseFile(path string, depth int) ([]string, error) {
+func readResponseFile(path string, read fileReader, depth int) ([]string, error) {
 	if depth == maxResponseDepth {
 		message := fmt.Sprintf("%s: response files are nested more than %d deep", path, maxResponseDepth)
 		return nil, &link.Error{Message: message, Help: "check whether one names itself", Usage: true}
 	}
-	data, err := os.ReadFile(path)
+	data, err := read(path)
 	if err != nil {
 		return nil, &link.Error{Message: "cannot read a response file: " + err.Error(), Help: "check the path; write ./@NAME for an input whose name starts with @", Usage: true}
 	}
@@ -43,7 +45,7 @@ func readResponseFile(path string, depth int) ([]string, error) {
 	for line := range strings.Lines(string(text.Decode(data))) {
 		args = append(args, splitResponseLine(strings.TrimSuffix(line, "\n"))...)
 	}
-	return expandResponseFiles(args, depth+1)
+	return expandResponseFiles(args, read, depth+1)
 }
 
 // splitResponseLine reads one line. rustc writes an argument a line, with only

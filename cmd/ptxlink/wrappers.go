@@ -40,7 +40,7 @@ func newWrappersCommand() *cobra.Command {
 			}
 			if f.output == "-" {
 				_, err = c.OutOrStdout().Write(data)
-			} else if err = outfile.Write(f.output, data); err != nil {
+			} else if err = outfile.Write(c.Context(), f.output, data); err != nil {
 				return &link.Error{Message: fmt.Sprintf("cannot write %s: %v", f.output, err), Help: "name a file in a folder that exists and is writable"}
 			}
 			return err
@@ -87,7 +87,7 @@ func selectGroups(names []string) ([]wrappers.Function, error) {
 }
 
 func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Function) ([]byte, error) {
-	job, err := f.chooseTarget()
+	job, err := f.chooseTarget(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 }
 
 // chooseTarget returns a job with its toolkit and architecture.
-func (f *wrappersFlags) chooseTarget() (job ptxcache.Job, err error) {
+func (f *wrappersFlags) chooseTarget(ctx context.Context) (job ptxcache.Job, err error) {
 	explain := func(err error, usage bool) error {
 		message, help, ok := strings.Cut(err.Error(), "; ")
 		if !ok {
@@ -135,7 +135,13 @@ func (f *wrappersFlags) chooseTarget() (job ptxcache.Job, err error) {
 			return job, explain(err, true)
 		}
 	}
-	if job.Toolkit, err = cuda.Find(f.cudaPath); err != nil {
+	job.Toolkit, err = cuda.Find(f.cudaPath)
+	if f.arch != "" {
+		if err := cuda.JudgeArch(ctx, job.Toolkit, job.Arch); err != nil {
+			return job, explain(err, true)
+		}
+	}
+	if err != nil {
 		return job, explain(err, false)
 	}
 	if job.Arch.IsZero() {

@@ -51,9 +51,10 @@ func Archs() []Arch {
 	return archs
 }
 
-// ParseArch parses the name of a known architecture.
+// ParseArch parses a user's name for an architecture. One that is not Known is
+// for the tools to judge: see JudgeArch.
 func ParseArch(name string) (Arch, error) {
-	if arch, ok := ScanArch(name); ok && arch.Known() {
+	if arch, ok := ScanArch(name); ok && arch.SM >= architectures[0].sm {
 		return arch, nil
 	}
 	// "90", "9.0", "sm90" and "SM_90" are common slips.
@@ -165,10 +166,25 @@ func (a Arch) isTegra() bool {
 // PTXRunsOn reports whether the driver can compile PTX whose target is a for
 // gpu, whose suffix does not matter.
 func (a Arch) PTXRunsOn(gpu Arch) bool {
-	if a.Suffix == 0 {
-		return a.SM <= gpu.SM
+	from, to := a.renamed().SM, gpu.renamed().SM
+	switch {
+	case a.SM > gpu.SM:
+		return false
+	case a.Suffix == 'a':
+		return from == to
+	case a.Suffix == 'f':
+		return from/10 == to/10
 	}
-	return a.CubinRunsOn(gpu)
+	return true
+}
+
+// renamed returns a as CUDA 13 calls it. There sm_101 became sm_110, and it
+// never was of sm_100's family.
+func (a Arch) renamed() Arch {
+	if a.SM == 101 {
+		a.SM = 110
+	}
+	return a
 }
 
 // AssemblesFor reports whether ptxas compiles PTX whose target is a when it is

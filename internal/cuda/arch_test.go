@@ -8,6 +8,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/ptx"
 )
 
 func arch(t *testing.T, name string) Arch {
@@ -38,7 +39,7 @@ func TestArchsRoundTripInOrder(t *testing.T) {
 func TestUnknownArchHasAFix(t *testing.T) {
 	for name, want := range map[string]string{
 		"90": "write it as sm_90", "8.6": "write it as sm_86", "SM90a": "write it as sm_90a", "compute90": "write it as sm_90",
-		"sm_91": "one of sm_20", "sm_090": "one of", "sm_+90": "one of", "sm_80a": "one of", "gfx90a": "one of", "": "one of", "sm_": "one of",
+		"sm_9": "one of sm_20", "sm_090": "one of", "sm_+90": "one of", "gfx90a": "one of", "": "one of", "sm_": "one of",
 	} {
 		if _, err := ParseArch(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("ParseArch(%q): %v; want %q", name, err, want)
@@ -70,6 +71,33 @@ func TestReleasesAndISAs(t *testing.T) {
 	}
 }
 
+func TestPackagePTXHasTheSameRules(t *testing.T) {
+	for _, written := range Archs() {
+		module, err := ptx.Parse(fmt.Appendf(nil, ".version %s\n.target %s\n.entry k() { ret; }\n", written.MinPTX(), written))
+		testenv.Check(t, err)
+		for _, target := range Archs() {
+			linked, err := ptx.Link([]ptx.Input{{Name: "k", Module: module}}, ptx.LinkOptions{Target: target.String()})
+			if want := written.AssemblesFor(target); (err == nil) != want {
+				t.Errorf("%s.AssemblesFor(%s) is %t, and ptx.Link gives %v", written, target, want, err)
+			} else if want {
+				out := arch(t, linked.Target)
+				if !out.AssemblesFor(target) || written.Suffix != 0 && out.Suffix == 0 || Version(linked.Version).Compare(out.MinPTX()) < 0 {
+					t.Errorf("%s linked for %s is PTX %s for %s", written, target, linked.Version, out)
+				}
+			}
+		}
+	}
+}
+
+func TestPtxasJudgesWhatTheTableLacks(t *testing.T) {
+	toolkit, _ := installed(t)
+	for toolkit, want := range map[*Toolkit]string{toolkit: "refuses; choose one of " + toolkit.LowestArch().String(), nil: "no ptxas"} {
+		if err := JudgeArch(t.Context(), toolkit, arch(t, "sm_91")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestTablesAgreeWithPtxas(t *testing.T) {
 	toolkit, runner := installed(t)
 	accepts := func(version Version, written, target Arch) bool {
@@ -84,11 +112,11 @@ func TestTablesAgreeWithPtxas(t *testing.T) {
 		if accepts(a.MinPTX(), a, a) != want {
 			t.Errorf("%s at PTX %s: CheckArch says %t, and ptxas disagrees", a, a.MinPTX(), want)
 		}
-		if want && slices.Contains([]int{80, 90, 100, 103}, a.SM) {
+		if want && slices.Contains([]int{80, 90, 100, 103, 110}, a.SM) {
 			usable = append(usable, a)
 		}
 	}
-	for _, written := range usable {
+	for _, written := range append(usable, arch(t, "sm_101"), arch(t, "sm_101f"), arch(t, "sm_101a")) {
 		for _, target := range usable {
 			if want := written.AssemblesFor(target); accepts(MaxPTX(toolkit.Version), written, target) != want {
 				t.Errorf("%s.AssemblesFor(%s) is %t, and ptxas disagrees", written, target, want)

@@ -88,6 +88,14 @@ func (t *Toolkit) LowestArch() Arch {
 	return Arch{SM: 30}
 }
 
+// NameFor returns what the toolkit calls arch.
+func (t *Toolkit) NameFor(arch Arch) Arch {
+	if t.Version.Major >= 13 {
+		return arch.renamed()
+	}
+	return arch
+}
+
 // CheckArch returns an error, with the fix after a semicolon, unless the toolkit builds for arch.
 // If either is unknown, the tools have the last word.
 func (t *Toolkit) CheckArch(arch Arch) error {
@@ -96,8 +104,8 @@ func (t *Toolkit) CheckArch(arch Arch) error {
 		return nil
 	case arch.SM < t.LowestArch().SM:
 		return fmt.Errorf("%s builds for %s and later, not %s; choose a later architecture, or an older toolkit with --cuda-path", t, t.LowestArch(), arch)
-	case arch.SM == 101 && t.Version.Major >= 13:
-		return fmt.Errorf("%s does not know %s; since CUDA 13 that GPU is sm_110", t, arch)
+	case t.NameFor(arch) != arch:
+		return fmt.Errorf("%s does not know %s; since CUDA 13 that GPU is %s", t, arch, t.NameFor(arch))
 	case arch.MinPTX().Compare(MaxPTX(t.Version)) > 0:
 		return fmt.Errorf("%s does not know %s; name CUDA %s or later with --cuda-path", t, arch, ReleaseFor(arch.MinPTX()))
 	}

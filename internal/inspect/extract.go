@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/internal/outfile"
 )
 
@@ -52,8 +53,8 @@ func (f Filter) allows(it *Item, output string) bool {
 type extractor struct {
 	dir     string
 	filter  Filter
-	input   os.FileInfo
-	taken   map[string]int // by lower-case name, the last number tried for it
+	inputs  []outfile.Place // the file, and a thin archive's members
+	taken   map[string]int  // by lower-case name, the last number tried for it
 	seen    map[content]bool
 	written []string
 	err     error
@@ -69,18 +70,35 @@ type content struct {
 // paths that it wrote.
 func (r *Reader) Extract(ctx context.Context, file, dir string, filter Filter) (it *Item, written []string, err error) {
 	e := extractor{dir: dir, filter: filter, taken: map[string]int{}, seen: map[content]bool{}}
-	e.input, _ = os.Stat(file) // reading it will report any error
 	reader := *r
 	reader.OnCode = func(it *Item, code []byte) {
 		if e.err == nil {
-			e.err = e.write(it, code)
+			e.err = e.write(ctx, it, code)
 		}
 	}
-	it = reader.File(ctx, file)
+	it = &Item{Name: file, named: true}
+	it.load(ctx, file, func(data []byte) {
+		e.inputs = inputsOf(file, data)
+		reader.describe(ctx, it, data)
+	})
 	return it, e.written, e.err
 }
 
-func (e *extractor) write(it *Item, code []byte) error {
+// inputsOf returns the places of all the files that extracting from file reads.
+func inputsOf(file string, data []byte) []outfile.Place {
+	inputs := []outfile.Place{outfile.Locate(file)}
+	if archive, err := ar.Parse(data); err == nil && archive.Thin() {
+		for member, err := range archive.Members() {
+			if err != nil {
+				break // describing it will report this
+			}
+			inputs = append(inputs, outfile.Locate(memberPath(filepath.Dir(file), member.Name)))
+		}
+	}
+	return inputs
+}
+
+func (e *extractor) write(ctx context.Context, it *Item, code []byte) error {
 	stem, extension := outputName(it)
 	if !e.filter.allows(it, stem+extension) {
 		return nil
@@ -95,7 +113,7 @@ func (e *extractor) write(it *Item, code []byte) error {
 		return fmt.Errorf("%w; name a folder that can be written with -o", err)
 	}
 	output := e.freePath(stem, extension)
-	if err := outfile.Write(output, code); err != nil {
+	if err := outfile.Write(ctx, output, code); err != nil {
 		return fmt.Errorf("cannot write %s: %w", output, err)
 	}
 	e.written = append(e.written, output)
@@ -103,13 +121,13 @@ func (e *extractor) write(it *Item, code []byte) error {
 }
 
 // freePath returns a path that is neither an earlier output's, even where file
-// names ignore case, nor the input's, nor that of a link, which could lead anywhere.
+// names ignore case, nor an input's, nor that of a link, which could lead anywhere.
 func (e *extractor) freePath(stem, extension string) string {
 	first := strings.ToLower(stem + extension)
 	for name := stem + extension; ; {
 		output := filepath.Join(e.dir, name)
 		info, err := os.Lstat(output)
-		if key := strings.ToLower(name); e.taken[key] == 0 && (err != nil || info.Mode().IsRegular() && !os.SameFile(info, e.input)) {
+		if key := strings.ToLower(name); e.taken[key] == 0 && (err != nil || info.Mode().IsRegular()) && !slices.ContainsFunc(e.inputs, outfile.Locate(output).Overlaps) {
 			e.taken[key] = 1
 			return output
 		}

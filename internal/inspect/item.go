@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/mapfile"
 	"github.com/ptxlink/ptxlink/internal/text"
 )
 
@@ -54,8 +55,9 @@ type Item struct {
 	Unresolved []string `json:"unresolved,omitempty"`
 
 	parent  *Item
-	refused bool // it is or holds a payload over the limit
-	named   bool // Name is that of a file or an archive member, not made up here
+	source  *mapfile.Set // holds the file that its bytes are in
+	refused bool         // it is or holds a payload over the limit
+	named   bool         // Name is that of a file or an archive member, not made up here
 }
 
 // A Kernel is an entry point.

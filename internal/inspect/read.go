@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -26,7 +27,6 @@ type Reader struct {
 	Symbols     bool  // whether to fill in Item.Symbols
 
 	// OnCode, if set, gets each piece of bitcode, IR, PTX or machine code, unpacked.
-	// The bytes are valid until it returns.
 	OnCode func(it *Item, code []byte)
 }
 
@@ -34,28 +34,59 @@ type Reader struct {
 // does not stop the rest from being read. An oversized payload does end its
 // archive, since each one can take as long as unpacking up to the limit.
 func (r *Reader) File(ctx context.Context, path string) *Item {
-	f, err := mapfile.Open(path)
-	if err != nil {
-		return &Item{Name: path, Kind: Unknown, Error: strings.TrimPrefix(err.Error(), path+": ")}
+	return r.Use(ctx, path, func(*Item, []byte) {})
+}
+
+// Use is like File, and also passes the description and the file's bytes to
+// use, unless the file cannot be read. The bytes are valid until that returns.
+func (r *Reader) Use(ctx context.Context, path string, use func(it *Item, data []byte)) *Item {
+	it := &Item{Name: path, named: true}
+	it.load(ctx, path, func(data []byte) {
+		r.describe(ctx, it, data)
+		use(it, data)
+	})
+	return it
+}
+
+// load passes the contents of the item's file to read. If the file changes
+// meanwhile, that error takes the place of what was found in it.
+func (it *Item) load(ctx context.Context, path string, read func(data []byte)) {
+	it.source = &mapfile.Set{}
+	defer it.source.Close()
+	err := it.source.Guard(func() error {
+		data, err := it.source.Open(ctx, path)
+		if err != nil {
+			return err
+		}
+		read(data)
+		return it.source.Check()
+	})
+	if errors.Is(err, mapfile.ErrChanged) {
+		err = fmt.Errorf("%w; try again when nothing is writing to it", err)
 	}
-	defer f.Close()
-	return r.Bytes(ctx, path, f.Data)
+	if err != nil {
+		*it = Item{Name: it.Name, Kind: Unknown, Error: strings.TrimPrefix(err.Error(), path+": "), parent: it.parent, named: true}
+	}
 }
 
 // Bytes is like File, for a file that is already read.
 func (r *Reader) Bytes(ctx context.Context, path string, data []byte) *Item {
-	it := &Item{Name: path, named: true}
+	it := &Item{Name: path, named: true, source: &mapfile.Set{}}
+	r.describe(ctx, it, data)
+	return it
+}
+
+func (r *Reader) describe(ctx context.Context, it *Item, data []byte) {
 	switch r.read(ctx, it, data, 0); {
 	case len(data) == 0:
 		it.Error = "the file is empty; did the step that writes it fail?"
 	case it.Kind == Unknown:
 		it.Error = "not an archive, object, bitcode, LLVM IR, PTX, cubin or fatbin"
 	}
-	return it
 }
 
 func (it *Item) add(name string) *Item {
-	member := &Item{Name: name, parent: it}
+	member := &Item{Name: name, parent: it, source: it.source}
 	it.Members = append(it.Members, member)
 	return member
 }
@@ -145,23 +176,22 @@ func (r *Reader) archive(ctx context.Context, it *Item, data []byte, depth int) 
 	return nil
 }
 
-func (r *Reader) thinMember(ctx context.Context, it *Item, dir string, depth int) {
-	path := filepath.FromSlash(it.Name)
+func memberPath(dir, name string) string {
+	path := filepath.FromSlash(name)
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
+	return path
+}
+
+func (r *Reader) thinMember(ctx context.Context, it *Item, dir string, depth int) {
+	path := memberPath(dir, it.Name)
 	// A device or a pipe might never end.
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		it.Kind, it.Error = Unknown, "no file at "+path+"; a thin archive holds only paths, so keep its members beside it"
 		return
 	}
-	f, err := mapfile.Open(path)
-	if err != nil {
-		it.Kind, it.Error = Unknown, err.Error()
-		return
-	}
-	defer f.Close()
-	r.read(ctx, it, f.Data, depth)
+	it.load(ctx, path, func(data []byte) { r.read(ctx, it, data, depth) })
 }
 
 func (r *Reader) packedBitcode(it *Item, data []byte, kind object.Kind) error {
@@ -274,6 +304,11 @@ func (r *Reader) code(it *Item, kind Kind, code []byte) (err error) {
 		r.describeIR(it, string(code))
 	}
 	if r.OnCode != nil {
+		// A copy made before the file is seen to be unchanged stays true.
+		code = bytes.Clone(code)
+		if changed := it.source.Check(); changed != nil {
+			return changed
+		}
 		r.OnCode(it, code)
 	}
 	return err

@@ -2,34 +2,54 @@
 package outfile
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/ptxlink/ptxlink/internal/stream"
 )
 
 // Write replaces the file at path with data, through a temporary file beside
 // it, so that a reader or a failure finds the old content or the new and never
 // a part. It writes through a symbolic link, and straight into a device or a pipe.
-// Errors are bare causes, for the caller to put a name to.
-func Write(path string, data []byte) error {
-	err := write(path, data)
+// A name such as /dev/stdout adds to what that descriptor has received.
+// Errors are ctx's, or bare causes for the caller to put a name to.
+func Write(ctx context.Context, path string, data []byte) error {
+	err := Locate(path).write(ctx, data)
 	if cause := errors.Unwrap(err); cause != nil {
 		return cause
 	}
 	return err
 }
 
-func write(path string, data []byte) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return os.WriteFile(path, data, 0o666)
-		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+func (p Place) write(ctx context.Context, data []byte) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case p.fd >= 0:
+		file, err := duplicate(p.fd)
+		if err != nil {
 			return err
 		}
+		defer file.Close()
+		_, err = stream.Cancellable(ctx, file).Write(data)
+		return err
+	case p.open || p.info != nil && !p.info.Mode().IsRegular():
+		return stream.Use(ctx, p.path, os.O_WRONLY|os.O_APPEND, func(file *os.File) error {
+			_, err := file.Write(data)
+			return err
+		})
+	}
+	return replace(p.path, data)
+}
+
+func replace(path string, data []byte) error {
+	if _, err := os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err // such as a loop of links, which renaming would break
 	}
 	file, err := createBeside(path)
 	if err != nil {
@@ -50,8 +70,9 @@ func write(path string, data []byte) error {
 
 // createBeside is os.CreateTemp with the permissions of an ordinary new file.
 func createBeside(path string) (*os.File, error) {
+	dir, _ := filepath.Split(path)
 	for {
-		name := filepath.Join(filepath.Dir(path), ".ptxlink-"+strconv.FormatUint(rand.Uint64(), 36))
+		name := dir + ".ptxlink-" + strconv.FormatUint(rand.Uint64(), 36)
 		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if !errors.Is(err, fs.ErrExist) {
 			return file, err

@@ -20,7 +20,7 @@ func TestWriteReplacesTheFileThatALinkPointsTo(t *testing.T) {
 	testenv.Check(t, err)
 	defer reader.Close()
 
-	testenv.Check(t, outfile.Write(link, []byte("new")))
+	testenv.Check(t, outfile.Write(t.Context(), link, []byte("new")))
 	seen := make([]byte, 3)
 	_, err = reader.Read(seen)
 	testenv.Check(t, err)
@@ -34,7 +34,7 @@ func TestWriteGoesIntoAPipe(t *testing.T) {
 	pipe := filepath.Join(t.TempDir(), "pipe")
 	testenv.Run(t, testenv.Program(t, "mkfifo"), pipe)
 	written := make(chan error)
-	go func() { written <- outfile.Write(pipe, []byte("data")) }()
+	go func() { written <- outfile.Write(t.Context(), pipe, []byte("data")) }()
 	got := testenv.ReadFile(t, pipe)
 	testenv.Check(t, <-written)
 	if info, err := os.Stat(pipe); err != nil || info.Mode().IsRegular() || string(got) != "data" {
@@ -43,7 +43,7 @@ func TestWriteGoesIntoAPipe(t *testing.T) {
 }
 
 func TestWriteGivesTheBareCause(t *testing.T) {
-	err := outfile.Write(filepath.Join(t.TempDir(), "gone", "out"), nil)
+	err := outfile.Write(t.Context(), filepath.Join(t.TempDir(), "gone", "out"), nil)
 	if _, named := errors.AsType[*fs.PathError](err); named || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %#v", err)
 	}
