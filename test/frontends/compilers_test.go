@@ -47,12 +47,12 @@ var languages = []language{
 		name: "zig", sources: []string{"kernels.zig", "library.zig"}, compile: zig, variables: hostVariables,
 		modes: []mode{
 			// Zig writes the bitcode itself, and it is not optimised.
-			{"Debug", "-O Debug -femit-llvm-bc", true},
-			{"ReleaseSafe", "-O ReleaseSafe -femit-llvm-bc", true},
-			{"ReleaseFast", "-O ReleaseFast -fstrip -femit-llvm-bc", false},
+			{"Debug", "-O Debug -fno-strip -femit-llvm-bc", true},
+			{"ReleaseSafe", "-O ReleaseSafe -fno-strip -femit-llvm-bc", true},
+			{"ReleaseFast", "-O ReleaseFast -femit-llvm-bc", false},
 			{"ReleaseSmall", "-O ReleaseSmall -femit-llvm-bc", false},
 			// The text comes from LLVM, which has merged identical kernels.
-			{"ReleaseSafe-text", "-O ReleaseSafe -femit-llvm-ir", true},
+			{"ReleaseSafe-text", "-O ReleaseSafe -fno-strip -femit-llvm-ir", true},
 			{"ReleaseSmall-text", "-O ReleaseSmall -femit-llvm-ir", false},
 		},
 	},
