@@ -31,12 +31,18 @@ var errNoDevice = errors.New("the NVIDIA driver sees no device")
 func GPU(tb testing.TB) *driver.Context {
 	tb.Helper()
 	ctx, err := openGPU()
-	absent := errors.Is(err, driver.ErrNotInstalled) || errors.Is(err, errNoDevice)
-	if absent && !Replaying() {
+	if !HasGPU() {
 		tb.Skipf("needs a GPU: %v", err)
 	}
 	Check(tb, err)
 	return ctx
+}
+
+// HasGPU reports whether GPU would go on and not skip.
+func HasGPU() bool {
+	_, err := openGPU()
+	absent := errors.Is(err, driver.ErrNotInstalled) || errors.Is(err, errNoDevice)
+	return !absent || Replaying()
 }
 
 // The variables that name a folder of stored artefacts.

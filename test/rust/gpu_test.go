@@ -9,6 +9,8 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
 )
 
+func TestMain(m *testing.M) { kernels.Main(m) }
+
 // needGPUOrRecording skips before the building starts, if nothing will use it.
 func needGPUOrRecording(t *testing.T) {
 	t.Helper()
@@ -21,7 +23,7 @@ func TestGPUKernelsMatchTheCPU(t *testing.T) {
 	if !testenv.Replaying() {
 		needGPUOrRecording(t)
 	}
-	workers := newWorkerPool(t)
+	workers := kernels.NewWorkers(t)
 	all := func(kernels.Program) bool { return true }
 	eachProgram(t, all, func(t *testing.T, p kernels.Program) {
 		cpu := testenv.Stored(t, "cpu", func(dir string) {
@@ -33,10 +35,7 @@ func TestGPUKernelsMatchTheCPU(t *testing.T) {
 				t.Parallel()
 				gpu := testenv.Stored(t, "gpu", func(dir string) { v.link(t, p, filepath.Join(dir, "out.ptx")) })
 				testenv.GPU(t)
-				testenv.Check(t, workers.compare(comparison{
-					Program: filepath.Join(cpu, "program"),
-					PTX:     filepath.Join(gpu, "out.ptx"),
-				}))
+				testenv.Check(t, workers.Compare(filepath.Join(cpu, "program"), filepath.Join(gpu, "out.ptx")))
 			})
 		}
 	})

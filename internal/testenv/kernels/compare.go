@@ -88,21 +88,45 @@ func (r *Results) Count() int {
 	return count
 }
 
-// CheckOnGPU runs the same program's kernels from module, and reports where their
-// results differ from r.
-func (r *Results) CheckOnGPU(gpu *driver.Context, module *driver.Module) error {
-	// The spare column shows up a thread that writes more than it should.
+// Check reports where another run of the same program on the CPU differs from r.
+func (r *Results) Check(other *Results) error {
+	if len(other.kernels) != len(r.kernels) {
+		return fmt.Errorf("%d kernels ran, want %d", len(other.kernels), len(r.kernels))
+	}
+	width := max(r.width(), other.width())
+	var differences []error
+	for i, k := range r.kernels {
+		got := make([]uint64, width*threads)
+		for thread, row := range &other.kernels[i].rows {
+			for column, v := range row {
+				got[thread*width+column] = v.bits
+			}
+		}
+		differences = append(differences, k.compare(got)...)
+	}
+	return errors.Join(differences...)
+}
+
+// width returns the room for one thread's results. A spare column shows up a
+// thread that writes more than it should.
+func (r *Results) width() int {
 	width := 0
 	for _, k := range r.kernels {
 		for _, row := range &k.rows {
 			width = max(width, len(row)+1)
 		}
 	}
+	return width
+}
+
+// CheckOnGPU runs the same program's kernels from module, and reports where their
+// results differ from r.
+func (r *Results) CheckOnGPU(gpu *driver.Context, module *driver.Module) error {
 	cases, err := driver.Upload(gpu, r.cases)
 	if err != nil {
 		return err
 	}
-	results, err := gpu.Alloc(8 * width * threads)
+	results, err := gpu.Alloc(8 * r.width() * threads)
 	if err != nil {
 		return err
 	}

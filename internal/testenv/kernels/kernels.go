@@ -156,6 +156,9 @@ func (profile Profile) compile(c toolchain.Crate) (*toolchain.Build, error) {
 	return rust.Compile(c)
 }
 
+// HarnessFiles returns the sources of the crate harness, whose root is lib.rs.
+func HarnessFiles() (map[string]string, error) { return readSources(testdata("harness")) }
+
 // readSources returns the Rust files under dir, by their paths from it.
 func readSources(dir string) (map[string]string, error) {
 	files := map[string]string{}

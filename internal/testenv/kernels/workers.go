@@ -1,4 +1,4 @@
-package rust_test
+package kernels
 
 import (
 	"context"
@@ -15,7 +15,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ptxlink/ptxlink/internal/driver"
-	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
 )
 
 // Kernels run in copies of the test binary, because one that traps or hangs ruins
@@ -24,7 +23,8 @@ import (
 // workerVariable makes the binary a worker, and names the workers' lock file.
 const workerVariable = "PTXLINK_TEST_GPU_WORKER"
 
-func TestMain(m *testing.M) {
+// Main is the TestMain of a package that uses Workers.
+func Main(m *testing.M) {
 	if lock := os.Getenv(workerVariable); lock != "" {
 		if err := serve(flock.New(lock)); err != nil {
 			fmt.Fprintln(os.Stderr, err)
@@ -35,8 +35,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// A comparison asks a worker to check PTX against the same program on the CPU.
-type comparison struct{ Program, PTX string }
+// A comparison asks a worker to check PTX or a cubin against the same program on the CPU.
+type comparison struct{ Program, Image string }
 
 // serve answers each comparison with what went wrong, or "".
 func serve(turn *flock.Flock) error {
@@ -69,11 +69,11 @@ func serve(turn *flock.Flock) error {
 const bigStack, smallStack = 32 << 10, 1 << 10
 
 func (c comparison) run(gpu *driver.Context, turn *flock.Flock) error {
-	want, err := kernels.RunOnCPU(context.Background(), c.Program)
+	want, err := RunOnCPU(context.Background(), c.Program)
 	if err != nil {
 		return err
 	}
-	image, err := os.ReadFile(c.PTX)
+	image, err := os.ReadFile(c.Image)
 	if err != nil {
 		return err
 	}
@@ -97,15 +97,17 @@ type worker struct {
 	replies  *json.Decoder
 }
 
-type workerPool struct {
+// Workers are the processes that run kernels. Any goroutine may use them.
+type Workers struct {
 	lock string
 
 	mu   sync.Mutex
 	idle []*worker
 }
 
-func newWorkerPool(t *testing.T) *workerPool {
-	pool := &workerPool{lock: filepath.Join(t.TempDir(), "gpu.lock")}
+// NewWorkers returns workers that start when needed and end with the test.
+func NewWorkers(t *testing.T) *Workers {
+	pool := &Workers{lock: filepath.Join(t.TempDir(), "gpu.lock")}
 	t.Cleanup(func() {
 		for _, w := range pool.idle {
 			w.stop()
@@ -114,13 +116,15 @@ func newWorkerPool(t *testing.T) *workerPool {
 	return pool
 }
 
-func (p *workerPool) compare(c comparison) error {
+// Compare runs the PTX or cubin in the file image, and reports where its results
+// differ from those of program, which was built for the CPU.
+func (p *Workers) Compare(program, image string) error {
 	w, err := p.take()
 	if err != nil {
 		return err
 	}
 	var problem string
-	err = errors.Join(json.NewEncoder(w.requests).Encode(c), w.replies.Decode(&problem))
+	err = errors.Join(json.NewEncoder(w.requests).Encode(comparison{program, image}), w.replies.Decode(&problem))
 	if err != nil || problem != "" {
 		w.stop()
 		return errors.Join(errors.New(problem), err)
@@ -131,7 +135,7 @@ func (p *workerPool) compare(c comparison) error {
 	return nil
 }
 
-func (p *workerPool) take() (*worker, error) {
+func (p *Workers) take() (*worker, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) > 0 {
