@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ func Cached(name, key string, build func(dir string) error) (string, error) {
 	dir := Cache("builds", fmt.Sprintf("%s-%x", name, sum[:8]))
 	done := filepath.Join(dir, ".done")
 	if exists(done) {
+		_ = os.Chtimes(done, time.Time{}, time.Now()) // for Trim; a cache that is read-only still serves
 		return dir, nil
 	}
 	return dir, locked(dir, func() error {
@@ -36,6 +38,28 @@ func Cached(name, key string, build func(dir string) error) (string, error) {
 		}
 		return os.WriteFile(done, nil, 0o644)
 	})
+}
+
+// Trim removes the cache's folders whose names start with prefix, but for the keep
+// that were last asked for.
+func Trim(prefix string, keep int) error {
+	marks, err := filepath.Glob(Cache("builds", prefix+"*", ".done"))
+	if err != nil || len(marks) <= keep {
+		return err
+	}
+	used := map[string]time.Time{}
+	for _, mark := range marks {
+		if info, err := os.Stat(mark); err == nil {
+			used[mark] = info.ModTime()
+		}
+	}
+	slices.SortFunc(marks, func(a, b string) int { return used[b].Compare(used[a]) })
+	for _, mark := range marks[keep:] {
+		// The mark goes first, so that half a folder never passes for a whole one.
+		dir := filepath.Dir(mark)
+		err = errors.Join(err, os.RemoveAll(mark), os.RemoveAll(dir), os.RemoveAll(dir+".lock"))
+	}
+	return err
 }
 
 // locked runs f while no other process does so for path.

@@ -132,7 +132,11 @@ func (r *Rust) flags(c Crate) []string {
 func searchDirs(deps []*Build) []string {
 	var dirs []string
 	for _, dep := range deps {
-		dirs = append(dirs, dep.searchDirs...)
+		for _, dir := range dep.searchDirs {
+			if !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
 	}
 	return dirs
 }
