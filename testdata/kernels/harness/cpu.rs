@@ -88,6 +88,9 @@ macro_rules! entry_points {
 
 #[macro_export]
 macro_rules! kernels {
+    ($($kernel:ident),+; on panic call $report:ident) => {
+        fn main() { $crate::main(&[$((stringify!($kernel), $kernel)),+], false, Some(|_| $report())) }
+    };
     ($($kernel:ident),+; on panic $report:ident) => {
         fn main() { $crate::main(&[$((stringify!($kernel), $kernel)),+], false, Some($report)) }
     };

@@ -84,9 +84,18 @@ macro_rules! entry_points {
 ///
 /// - `; with barriers`, if they call `sync_block`;
 /// - `; on panic f`, to hand a panic's message to `f` and end only that thread;
+/// - `; on panic call f`, likewise, but the handler never reads the message;
 /// - `; then dep::kernel`, to run a kernel that a dependency made with `entry_points!`.
 #[macro_export]
 macro_rules! kernels {
+    ($($kernel:ident),+; on panic call $report:ident) => {
+        $crate::entry_points!($($kernel),+);
+        #[panic_handler]
+        fn panic(_: &core::panic::PanicInfo) -> ! {
+            $report();
+            $crate::exit_thread()
+        }
+    };
     ($($kernel:ident),+; on panic $report:ident) => {
         $crate::entry_points!($($kernel),+);
         #[panic_handler]

@@ -1,0 +1,100 @@
+package seeded
+
+import (
+	"context"
+	_ "embed" // for the support crate
+	"fmt"
+	"os/exec"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+)
+
+const supportCrate = cratePrefix + "support"
+
+//go:embed support.rs
+var supportSource string
+
+// cachedCrates is how many compiled crates stay in the cache: about 400 seeds' worth.
+const cachedCrates = 2600
+
+// BuildForGPU compiles p with its settings. The result is a link to replay.
+func (p *Program) BuildForGPU() (*toolchain.Build, error) {
+	s := p.Settings
+	shared := toolchain.Crate{Opt: s.Opt, Arch: s.Arch, Flags: []string{fmt.Sprint("-Cdebuginfo=", s.DebugInfo)}}
+	return p.build(shared, func(c *toolchain.Crate, own Crate) {
+		c.Opt = own.Opt
+		c.Flags = append(c.Flags, fmt.Sprint("-Ccodegen-units=", own.Units), fmt.Sprint("-Cdebug-assertions=", s.DebugAssertions))
+		if c.Type != "rlib" && s.LTO != "" {
+			c.Flags = append(c.Flags, "-Clto="+s.LTO)
+		}
+	})
+}
+
+// BuildForCPU compiles p into a program for kernels.RunOnCPU, at an opt-level.
+func (p *Program) BuildForCPU(opt string) (*toolchain.Build, error) {
+	return p.build(toolchain.Crate{Opt: opt, Host: true}, func(c *toolchain.Crate, _ Crate) {
+		c.Flags = append(c.Flags, "-Ccodegen-units=1")
+		if c.Type != "rlib" {
+			c.Type, c.Flags = "bin", append(c.Flags, "-Cstrip=symbols")
+		}
+	})
+}
+
+// build compiles the harness and the support crate as shared says, so that many
+// seeds find them in the cache, and p's own crates as adjust changes that.
+func (p *Program) build(shared toolchain.Crate, adjust func(*toolchain.Crate, Crate)) (*toolchain.Build, error) {
+	rust, err := toolchain.FindRust()
+	if err != nil {
+		return nil, err
+	}
+	shared.Type = "rlib"
+	harness, support := shared, shared
+	if harness.Files, err = kernels.HarnessFiles(); err != nil {
+		return nil, err
+	}
+	harness.Name, harness.Source = "harness", harness.Files["lib.rs"]
+	support.Name, support.Source = supportCrate, supportSource
+	crates := []toolchain.Crate{harness, support}
+	for i, own := range p.Crates {
+		c := shared
+		c.Name, c.Source = own.Name, own.Source
+		c.Flags = append(slices.Clone(c.Flags), "--cap-lints=allow", fmt.Sprint("-Coverflow-checks=", p.Settings.OverflowChecks))
+		if i == len(p.Crates)-1 {
+			c.Type = "cdylib"
+		}
+		adjust(&c, own)
+		crates = append(crates, c)
+	}
+
+	var builds []*toolchain.Build
+	for _, c := range crates {
+		c.Deps = builds
+		b, err := rust.Compile(c)
+		if err != nil {
+			return nil, err
+		}
+		builds = append(builds, b)
+	}
+	return builds[len(builds)-1], toolchain.Trim(cratePrefix, cachedCrates)
+}
+
+// Command returns the command with which linker links b in this way, and writes out.
+func (l Link) Command(ctx context.Context, b *toolchain.Build, linker, out string) (*exec.Cmd, error) {
+	args := []string{"--engine", l.Engine, "--split", l.Split}
+	if l.LLVM != RustLLVM {
+		library, err := toolchain.LibLLVM(l.LLVM)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "--llvm", library)
+	}
+	if !l.Libdevice {
+		args = append(args, "--no-libdevice")
+	}
+	if l.Stripped {
+		b = b.WithoutDebugInfo()
+	}
+	return b.Command(ctx, linker, out, args...), nil
+}
