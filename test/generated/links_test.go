@@ -1,0 +1,144 @@
+package generated_test
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
+	"github.com/ptxlink/ptxlink/internal/testenv/seeded"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+	"github.com/ptxlink/ptxlink/internal/tool"
+)
+
+// Unlike other GPU tests this does not skip without a GPU, but stops after ptxas.
+func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
+	workers, counts := kernels.NewWorkers(t), &tally{}
+	t.Cleanup(func() { fmt.Print(counts) })
+	eachSeed(t, chosenSeeds(t), func(t *testing.T, p *seeded.Program) {
+		// Go's own timeout would end the run without its counts.
+		if deadline, ok := t.Deadline(); ok && time.Until(deadline) < time.Minute {
+			t.Fatal("not started: less than a minute of -timeout is left")
+		}
+		var gpu *testenv.Build
+		cpu := testenv.Stored(t, "cpu", func(dir string) { gpu = build(t, p, dir) })
+		for i, l := range p.Links {
+			t.Run(l.String(), func(t *testing.T) {
+				counts.add(l, tried)
+				dir := testenv.Stored(t, "gpu", func(dir string) {
+					// A recording is of many seeds, so one link of each is enough to repeat.
+					repeat := !testenv.Recording() || *other != "" || i == int(p.Seed)%len(p.Links)
+					link(t, p, gpu, l, filepath.Join(dir, "out.ptx"), repeat)
+				})
+				ptx := filepath.Join(dir, "out.ptx")
+				if _, err := os.Stat(ptx); err != nil {
+					t.Fatal("the link failed when it was recorded")
+				}
+				counts.add(l, linked)
+				if testenv.Recording() || *linkOnly {
+					return
+				}
+				cubin := assemble(t, ptx)
+				counts.add(l, assembled)
+				if testenv.HasGPU() {
+					testenv.Check(t, workers.Compare(filepath.Join(cpu, "program"), cubin))
+					counts.add(l, matched)
+				}
+			})
+		}
+	})
+}
+
+// build compiles p for the GPU and, if a GPU will need it, into dir/program for the CPU.
+func build(t *testing.T, p *seeded.Program, dir string) *testenv.Build {
+	t.Helper()
+	for _, c := range p.Crates {
+		keepFile(t, p, c.Name+".rs", c.Source)
+	}
+	testenv.CUDA(t) // without it, no link would have libdevice
+	if testenv.Recording() || testenv.HasGPU() {
+		cpu, err := p.BuildForCPU("0")
+		testenv.Check(t, err)
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, "program"), testenv.ReadFile(t, cpu.Path), 0o755))
+	}
+	gpu, err := p.BuildForGPU()
+	testenv.Check(t, err)
+	return gpu
+}
+
+// link writes out, and may check that a second link gives the same bytes.
+func link(t *testing.T, p *seeded.Program, b *testenv.Build, l seeded.Link, out string, repeat bool) {
+	t.Helper()
+	run := func(linker, out, name string, more ...string) []byte {
+		cmd, err := l.Command(t.Context(), b, linker, out)
+		testenv.Check(t, err)
+		cmd.Args = append(cmd.Args, more...)
+		keepFile(t, p, name+".sh", script(cmd, out, name+".ptx"))
+		if messages, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%.1500s%s", err, messages, quote(cmd.Args))
+		}
+		ptx := testenv.ReadFile(t, out)
+		keepFile(t, p, name+".ptx", string(ptx))
+		return ptx
+	}
+	first := run(testenv.Ptxlink(t), out, l.String())
+	if !repeat {
+		return
+	}
+	linker := cmp.Or(*other, testenv.Ptxlink(t))
+	if !bytes.Equal(first, run(linker, filepath.Join(t.TempDir(), "out.ptx"), l.String()+"-again", "--threads", "1")) {
+		t.Errorf("a second link, by %s on one thread, wrote other bytes", linker)
+	}
+}
+
+// script repeats cmd with another output, and with the script's own arguments.
+func script(cmd *exec.Cmd, out, newOut string) string {
+	text := "#!/bin/sh\n"
+	for _, entry := range cmd.Environ() {
+		if strings.HasPrefix(entry, "PATH=") || strings.HasPrefix(entry, "CUDA_HOME=") {
+			text += "export " + tool.Quote(entry) + "\n"
+		}
+	}
+	return text + `exec "${PTXLINK:-` + cmd.Path + `}" ` + strings.Replace(quote(cmd.Args[1:]), out, newOut, 1) + ` "$@"` + "\n"
+}
+
+func quote(args []string) string {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		quoted[i] = tool.Quote(arg)
+	}
+	return strings.Join(quoted, " ")
+}
+
+func keepFile(t *testing.T, p *seeded.Program, name, text string) {
+	t.Helper()
+	if *keep != "" {
+		testenv.Check(t, toolchain.WriteFiles(filepath.Join(*keep, fmt.Sprint(p.Seed)), map[string]string{name: text}))
+	}
+}
+
+// assemble returns the path of a cubin. The GPU runs that, so that the driver
+// need not compile the same PTX again.
+func assemble(t *testing.T, ptx string) string {
+	t.Helper()
+	cubin := filepath.Join(t.TempDir(), "out.cubin")
+	args := []string{"-arch", "sm_90", "-O0"} // enough to tell whether it is valid, and quicker
+	if testenv.HasGPU() {
+		args = []string{"-arch", testenv.GPU(t).Device.Arch()}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, testenv.CUDATool(t, "ptxas"), append(args, "-o", cubin, ptx)...)
+	if messages, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("ptxas: %v\n%.800s", err, bytes.ReplaceAll(messages, []byte(ptx), []byte("out.ptx")))
+	}
+	return cubin
+}

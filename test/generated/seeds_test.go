@@ -1,0 +1,79 @@
+// These tests link the programs of internal/testenv/seeded, have ptxas assemble them
+// and, where there is a GPU, compare their results with the CPU's.
+//
+//	go test ./test/generated -v -timeout 0 -seeds 100-350
+package generated_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
+	"github.com/ptxlink/ptxlink/internal/testenv/seeded"
+)
+
+const quickRange = "1-4"
+
+var (
+	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350")
+	keep     = flag.String("keep", "", "write each seed's sources, link commands and PTX under `DIR`")
+	other    = flag.String("other", "", "repeat each link with the ptxlink at `PATH`, which must write the same bytes")
+	twins    = flag.Int("twins", 1, "also compare the first `N` seeds' optimised and unoptimised builds for the CPU")
+	linkOnly = flag.Bool("link-only", false, "stop before ptxas")
+)
+
+func TestMain(m *testing.M) { kernels.Main(m) }
+
+func chosenSeeds(t *testing.T) []uint64 {
+	t.Helper()
+	var all []uint64
+	for span := range strings.SplitSeq(*seeds, ",") {
+		from, to, _ := strings.Cut(span, "-")
+		first, firstErr := strconv.ParseUint(from, 10, 32)
+		last, lastErr := strconv.ParseUint(cmp.Or(to, from), 10, 32)
+		if firstErr != nil || lastErr != nil || last < first {
+			t.Fatalf("-seeds: %q is neither a number nor FIRST-LAST", span)
+		}
+		for seed := first; seed <= last; seed++ {
+			all = append(all, seed)
+		}
+	}
+	return all
+}
+
+func eachSeed(t *testing.T, all []uint64, test func(*testing.T, *seeded.Program)) {
+	for _, seed := range all {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			p := seeded.Generate(seed)
+			t.Cleanup(func() {
+				if t.Failed() {
+					t.Logf("%s\nfor its sources and link commands: go test ./test/generated -seeds %d -keep DIR", p, seed)
+				}
+			})
+			test(t, p)
+		})
+	}
+}
+
+// A program whose results change with optimisation is the generator's fault, and
+// no test of the linker.
+func TestProgramsHaveOneResult(t *testing.T) {
+	all := chosenSeeds(t)
+	eachSeed(t, all[:min(*twins, len(all))], func(t *testing.T, p *seeded.Program) {
+		run := func(opt string) *kernels.Results {
+			b, err := p.BuildForCPU(opt)
+			testenv.Check(t, err)
+			results, err := kernels.RunOnCPU(t.Context(), b.Path)
+			testenv.Check(t, err)
+			return results
+		}
+		testenv.Check(t, run("0").Check(run("2")))
+	})
+}
