@@ -28,7 +28,7 @@ var features = []feature{
 	{name: "interpreter", weight: 8},
 	{name: "trait_objects", weight: 10},
 	{name: "static_pointers", weight: 12},
-	{name: "static_cycle", weight: 2},
+	{name: "static_cycle", weight: 5},
 	{name: "own_atomics", weight: 12},
 	{name: "shared_atomics", weight: 10},
 	{name: "formatting", weight: 7},
