@@ -81,6 +81,10 @@ func (g *generator) choices() template.FuncMap {
 		"anyType":  func() string { return g.anyType().name },
 		"numeric":  func() string { return g.numericType().name },
 		"integer":  func() string { return g.scalarOf(integer).name },
+		// An array of large values would overflow a GPU thread's stack.
+		"smallType": func() string {
+			return g.typeWhere(func(t *rustType) bool { return t.leaves <= 4 }).name
+		},
 		"floatless": func() string {
 			return g.typeWhere(func(t *rustType) bool { return !t.hasFloat }).name
 		},
