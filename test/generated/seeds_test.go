@@ -18,7 +18,8 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/seeded"
 )
 
-const quickRange = "1-4"
+// quickRange leaves out seeds that take ptxas several seconds for each link.
+const quickRange = "1-3,6-7,12-14"
 
 var (
 	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350")
