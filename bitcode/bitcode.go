@@ -106,12 +106,28 @@ func Read(data []byte) (*Module, error) {
 		}
 		s := Symbol{Name: g.Name, Kind: kindOf(g), Linkage: linkages[g.Linkage], Defined: g.Defined}
 		if g.Kernel {
-			signature, _ := m.Signature(i)
-			s.Params = signature.Params
+			s.Params = paramsOf(m.TypeOf(i))
 		}
 		out.Symbols = append(out.Symbols, s)
 	}
 	return out, nil
+}
+
+func paramsOf(function *ir.Type) (names []string) {
+	if function.Kind != ir.FunctionType || function.Variadic {
+		return nil
+	}
+	for _, t := range function.Params() {
+		switch t.Kind {
+		case ir.PointerType:
+			names = append(names, "ptr")
+		case ir.IntegerType, ir.FloatType:
+			names = append(names, t.String())
+		default:
+			names = append(names, "aggregate")
+		}
+	}
+	return names
 }
 
 func kindOf(g *ir.Global) Kind {

@@ -24,7 +24,6 @@ type assembler struct {
 // assemble turns the linked PTX into machine code and links that with the
 // cubins, if the output or a report needs it.
 func (p *program) assemble(ctx context.Context) error {
-	p.raiseVersion()
 	cubins := p.machineModules()
 	if !p.makesMachineCode() && !p.Report {
 		return nil
@@ -119,10 +118,7 @@ func (a *assembler) ptxasFlags() ([]string, error) {
 	if a.DryRun {
 		return nil, nil
 	}
-	m, err := a.parsed()
-	if err != nil {
-		return nil, err
-	}
+	m := a.ptx
 	if version := cuda.Version(m.Version); !a.toolkit.Version.IsZero() && version.Compare(cuda.MaxPTX(a.toolkit.Version)) > 0 {
 		return nil, &Error{
 			Message: fmt.Sprintf("the linked PTX has version %s, and %s reads only up to %s", version, a.toolkit, cuda.MaxPTX(a.toolkit.Version)),

@@ -2,6 +2,7 @@ package link
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/ptxlink/ptxlink/ar"
@@ -19,20 +20,32 @@ type builtins struct {
 	members map[int64]*module
 }
 
-// deferBuiltins sets an archive aside if it is compiler_builtins, as plain
+// deferBuiltins sets an archive aside if all of it is compiler_builtins, as plain
 // bitcode for the GPU, in a link where it only serves others.
 func (o *opener) deferBuiltins(where origin, archive *ar.Archive) bool {
-	if !where.isBuiltins() || where.whole || o.builtins != nil || archive.Thin() || len(o.Inputs) == 1 {
+	if where.whole || o.builtins != nil || archive.Thin() || len(o.Inputs) == 1 {
 		return false
 	}
 	b := &builtins{origin: where, archive: archive, members: map[int64]*module{}}
-	for name := range archive.Symbols() {
-		if m, _ := b.defining(string(name)); m != nil && isForGPU(m.bitcode) {
-			o.builtins = b
+	// A staticlib has the same members, after those of other crates. rustc names
+	// each for its crate, which saves reading core's to find that it is not one.
+	var first, last string
+	for name, offset := range archive.Symbols() {
+		if last = string(name); first != "" {
+			continue
 		}
-		break
+		if member, err := archive.MemberAt(offset); err != nil || !strings.HasPrefix(member.Name, "compiler_builtins") {
+			return false
+		}
+		first = last
 	}
-	return o.builtins != nil
+	for _, name := range []string{first, last} {
+		if m, _ := b.defining(name); m == nil || !m.isBuiltins() || !isForGPU(m.bitcode) {
+			return false
+		}
+	}
+	o.builtins = b
+	return true
 }
 
 // defining returns the member that defines name, or nil.

@@ -1,7 +1,10 @@
 package link
 
 import (
+	"iter"
+
 	"github.com/ptxlink/ptxlink/internal/ir"
+	"github.com/ptxlink/ptxlink/internal/repair"
 	"github.com/ptxlink/ptxlink/internal/text"
 )
 
@@ -18,6 +21,13 @@ type definition struct {
 	place
 	name   string // in the inputs
 	output string // in the output
+	kind   symbolKind
+	// source is the global of its module whose code it has: its own, unless it is an alias.
+	source int
+	// isCopy is set if another definition may have that code too.
+	isCopy bool
+	body   *definition // see bodyOf
+	bound  map[int]repair.Bound
 	root   bool
 	parent *definition // through which it was first reached
 	uses   []*definition
@@ -28,7 +38,11 @@ type definition struct {
 	foreign bool
 	// supplied is set for an extern that the driver or LLVM defines.
 	supplied bool
-	data     bool // an extern that is declared as a variable
+	// The rest is for externs too.
+	declared place  // the first declaration that was reached
+	number   int    // in the order reached
+	align    uint64 // the strictest that any declaration asks for
+	hint     string // why it is undefined
 }
 
 // A reference is the use of a symbol by a definition in the same module.
@@ -56,7 +70,57 @@ func (d *definition) global() *ir.Global {
 	if d.module == nil || d.module.bitcode == nil {
 		return &ir.Global{}
 	}
-	return &d.module.bitcode.Globals[d.index]
+	return &d.module.bitcode.Globals[d.source]
+}
+
+func (d *definition) bind(global int, bound repair.Bound) {
+	if d.bound == nil {
+		d.bound = map[int]repair.Bound{}
+	}
+	d.bound[global] = bound
+}
+
+// callsOf yields d's calls of one of its module's globals.
+func (d *definition) callsOf(global int) iter.Seq[ir.Inst] {
+	return func(yield func(ir.Inst) bool) {
+		for op, in := range d.code.Instructions() {
+			if op != ir.Call {
+				continue
+			}
+			if callee, direct := in.Callee(); direct && callee == global && !yield(in) {
+				return
+			}
+		}
+	}
+}
+
+// space returns the address space of a variable that bitcode or PTX defines.
+func (d *definition) space() ir.Space {
+	if d.module.ptx != nil {
+		return map[string]ir.Space{".shared": ir.SharedMemory, ".const": ir.ConstantMemory}[d.module.ptx.Symbols[d.index].Space]
+	}
+	return d.global().Space()
+}
+
+// spaceFor returns d's address space if that is known, and else that of a declaration of it.
+func (d *definition) spaceFor(declared *ir.Global) ir.Space {
+	if d.module == nil || d.module.machine != nil {
+		return declared.Space()
+	}
+	return d.space()
+}
+
+// variableType returns the type of a variable as bitcode defines it, or first declares it, or nil.
+func (d *definition) variableType() *ir.Type {
+	switch {
+	case d.kind != variable:
+		return nil
+	case d.code != nil:
+		return d.module.bitcode.TypeOf(d.source)
+	case d.module == nil && d.declared.module != nil && d.declared.module.bitcode != nil:
+		return d.declared.module.bitcode.TypeOf(d.declared.index)
+	}
+	return nil
 }
 
 // isList reports whether d is one of LLVM's own lists, such as llvm.used.

@@ -38,13 +38,12 @@ func (c *compiler) diagnose(ctx context.Context, parts []*part, err error) error
 
 func (c *compiler) helpForFailure(message string) string {
 	switch {
+	case c.engine.Version < 16 && strings.Contains(message, "ti\"") || strings.Contains(message, "__floatti") || strings.Contains(message, "__floatunti"):
+		return "casts between floats and 128-bit integers need LLVM 16 or later; name one with --llvm"
 	case strings.Contains(message, "f128") || strings.Contains(message, "libcall") || strings.Contains(message, "Undefined external symbol"):
 		return "the GPU has no such operation, and LLVM has no routine for it; f128 arithmetic is the usual cause"
-	case strings.Contains(message, "Cannot select") || strings.Contains(message, "requires"):
-		return fmt.Sprintf("the operation may need a GPU newer than %s (raise -C target-cpu or --arch), or a PTX newer than %s (raise -C target-feature)",
-			c.cut.CPU, c.cut.Features)
-	case strings.Contains(message, "ctor") || strings.Contains(message, "dtor"):
-		return "nothing runs constructors on a GPU; initialise those variables with constants, or from a kernel"
+	case strings.Contains(message, "Cannot select") && strings.Contains(message, "llvm.nvvm") || strings.Contains(message, "requires"):
+		return fmt.Sprintf("%s lacks that operation in every version of PTX; link for a GPU that has it with --arch (in Rust, -C target-cpu)", c.cut.CPU)
 	}
 	return "change that code, or try another -O level; for a bug report, --reproduce FILE.tar saves the link"
 }
@@ -69,7 +68,10 @@ func (c *compiler) findBrokenModule(ctx context.Context, parts []*part) error {
 			_, err = engine.Run(ctx, &llvm.Job{Name: "check", Modules: [][]byte{data}, KeepAll: true, Output: llvm.Bitcode})
 			var failure *llvm.Failure
 			if errors.As(err, &failure) {
-				return damaged(piece[0].module.origin, fmt.Errorf("LLVM %d cannot read this bitcode: %w", engine.Version, failure))
+				return &Error{
+					Message: fmt.Sprintf("%s: LLVM %d cannot read this bitcode: %v", piece[0].module.origin, engine.Version, failure),
+					Help:    "build it again; if that changes nothing, its compiler writes invalid bitcode here, so change the code or the compiler's release",
+				}
 			} else if err != nil {
 				return engineError(err)
 			}

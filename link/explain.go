@@ -55,7 +55,7 @@ func (d *definition) chain() []string {
 		if at.module != nil {
 			where = at.module.short()
 		}
-		if at.parent == nil && at.symbol().kind == kernel {
+		if at.parent == nil && at.kind == kernel {
 			role = "kernel"
 		} else if at.parent == nil {
 			role = "export"
@@ -80,11 +80,7 @@ func (l *linker) writeMap() error {
 			fmt.Fprintf(&out, "%s: no PTX, since all the code is machine code\n", p.arch)
 			continue
 		}
-		m, err := p.parsed()
-		if err != nil {
-			return err
-		}
-		p.printMap(&out, p.mapRows(m))
+		p.printMap(&out, p.mapRows(p.ptx))
 	}
 	return l.writeFile(l.Map, out.Bytes())
 }

@@ -1,42 +1,55 @@
 package link
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // Versions of PTX, as LLVM's features number them.
 const (
-	ptxForDebugInfo = 70
+	// DWARF gives the length of code as the difference of two labels.
+	ptxForDebugInfo = 75
+	ptxForLines     = 70
 	// Rust's packed statics can hold pointers, which PTX 7.1 was the first to initialise.
 	ptxByDefault = 71
 )
 
-// features returns LLVM's target features: the user's, with one version of PTX
-// that suits the architecture and the modules.
-func (p *program) features() string {
-	features, version := splitFeatures(strings.Join(p.Features, ","))
+// leastPTX returns the version of PTX to try first. The user's is a floor. A
+// module's own is no guide, since clang writes the newest that it knows.
+func (c *compiler) leastPTX() int {
+	_, version := splitFeatures(c.Features)
 	if version == 0 {
 		version = ptxByDefault
-		for _, m := range p.linked {
-			if m.bitcode != nil {
-				_, own := m.bitcode.Target()
-				_, needed := splitFeatures(own)
-				version = max(version, needed)
-			}
-		}
 	}
-	if p.debug {
+	if c.debug {
+		version = max(version, ptxForLines)
+	}
+	if c.hasDWARF() && c.engine.Version >= 20 {
 		version = max(version, ptxForDebugInfo)
 	}
-	least := p.arch.MinPTX()
-	return strings.Join(append(features, "+ptx"+strconv.Itoa(max(version, 10*least.Major+least.Minor))), ",")
+	return max(version, c.archPTX())
 }
 
-// splitFeatures takes the versions of PTX out of a list of features, and the
+// archPTX returns the first version that has the architecture. If our table
+// lacks that, LLVM's newest is the best guess.
+func (c *compiler) archPTX() int {
+	if least := c.arch.MinPTX(); c.arch.Known() {
+		return 10*least.Major + least.Minor
+	}
+	return slices.Max(c.versions)
+}
+
+// features returns LLVM's target features: the user's, with one version of PTX.
+func (c *compiler) features(version int) string {
+	features, _ := splitFeatures(c.Features)
+	return strings.Join(append(features, "+ptx"+strconv.Itoa(version)), ",")
+}
+
+// splitFeatures takes the versions of PTX out of lists of features, and the
 // architectures too, since they would override the one being linked for.
-func splitFeatures(list string) (others []string, ptxVersion int) {
-	for feature := range strings.SplitSeq(list, ",") {
+func splitFeatures(lists []string) (others []string, ptxVersion int) {
+	for feature := range strings.SplitSeq(strings.Join(lists, ","), ",") {
 		if n, err := strconv.Atoi(strings.TrimPrefix(feature, "+ptx")); err == nil {
 			ptxVersion = max(ptxVersion, n)
 		} else if feature != "" && !strings.HasPrefix(feature[1:], "sm_") && !strings.HasPrefix(feature, "-ptx") {

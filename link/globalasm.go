@@ -1,13 +1,14 @@
 package link
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
 
 // gatherAssembly takes the PTX of every global_asm!, in archives too. What it
-// defines and who uses that is known only to ptxas, so all of it is kept, and
-// a name that occurs in it is not undefined.
+// defines and who uses that is known only to ptxas, so all of it is kept. A name
+// that occurs in it is not undefined, and is kept if the inputs define it.
 func (p *program) gatherAssembly() {
 	var texts []string
 	for _, m := range p.modules {
@@ -17,11 +18,34 @@ func (p *program) gatherAssembly() {
 	}
 	slices.Sort(texts) // the inputs' order must not show
 	p.assembly = strings.Join(texts, "\n")
-	words := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(p.assembly, func(r rune) bool { return r > 0x7f || !isNameByte(byte(r)) }) {
-		words[word] = true
+	p.inAssembly = map[string]bool{}
+	for name := range namesIn(p.assembly) {
+		p.inAssembly[name] = true
 	}
-	for _, d := range p.externs {
-		d.supplied = d.supplied || words[d.name]
+	p.keepNamedIn(p.assembly, nil)
+}
+
+// keepNamedIn keeps the external definitions that assembly names, under those names.
+func (p *program) keepNamedIn(assembly string, from *definition) {
+	for name := range namesIn(assembly) {
+		if at, ok := p.table.winners[name]; ok && !at.module.isStandardLibrary() {
+			d := p.reachByName(at, from)
+			d.root, d.foreign = true, true
+		}
+	}
+}
+
+// namesIn yields the words of PTX that could be symbols: not registers,
+// directives, or opcodes with modifiers.
+func namesIn(assembly string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(assembly) {
+			line, _, _ = strings.Cut(line, "//")
+			for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r > 0x7f || !isNameByte(byte(r)) && r != '.' && r != '%' }) {
+				if !strings.ContainsAny(word, ".%") && !yield(word) {
+					return
+				}
+			}
+		}
 	}
 }

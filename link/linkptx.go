@@ -1,13 +1,13 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -20,26 +20,33 @@ func (p *program) linkPTX(context.Context) error {
 	if p.DryRun {
 		return nil
 	}
-	p.unalignBarriers()
+	if p.Emit.isIR() {
+		if len(p.compiled) == 0 {
+			return &Error{Message: "the inputs hold no bitcode to make LLVM IR from", Help: "use --emit ptx"}
+		}
+		p.text = p.compiled[0].ir
+		return nil
+	}
 	var inputs []ptx.Input
+	for _, part := range p.compiled {
+		inputs = append(inputs, ptx.Input{Name: compiledName, Module: part.module})
+	}
 	for _, m := range p.linked {
 		if m.ptx != nil {
 			inputs = append(inputs, ptx.Input{Name: m.String(), Module: m.ptx, Discard: p.losers(m)})
 		}
 	}
-	switch {
-	case len(inputs) == 0 && len(p.compiled) == 0 && len(p.linked)+len(p.machineModules()) > 0:
+	if len(inputs) == 0 && len(p.linked)+len(p.machineModules()) > 0 {
 		return nil
-	case len(inputs) == 0 && len(p.compiled) == 0 && p.Emit.isIR():
-		return &Error{Message: "the inputs hold no bitcode to make LLVM IR from", Help: "use --emit ptx"}
-	case len(inputs) == 0 && len(p.compiled) == 1:
-		p.text = p.compiled[0]
-	default:
-		if err := p.join(inputs); err != nil {
-			return errors.Join(err, p.reportUndefined(p.missing()))
-		}
 	}
-	return p.checkStillUndefined()
+	if err := p.join(inputs); err != nil {
+		return errors.Join(err, p.reportUndefined(p.missing()))
+	}
+	if err := errors.Join(p.checkStillUndefined(), p.suitHeader(), p.checkLimits()); err != nil {
+		return err
+	}
+	p.compiled, p.text = nil, p.ptx.Bytes()
+	return nil
 }
 
 // losers returns the names that m defines and another module's definition stands for.
@@ -53,75 +60,91 @@ func (p *program) losers(m *module) (names []string) {
 }
 
 func (p *program) join(inputs []ptx.Input) (err error) {
-	parts := make([]ptx.Input, len(p.compiled))
-	var group errgroup.Group
-	group.SetLimit(p.Threads)
-	for i, text := range p.compiled {
-		parts[i].Name = compiledName
-		group.Go(func() (err error) {
-			parts[i].Module, err = parseCompiled(text)
-			p.compiled[i] = nil // the module has its own copy
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
 	options := ptx.LinkOptions{
 		Target:         p.arch.Real().String(),
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
-		Roots:          p.usedByMachineCode(),
+		Roots:          slices.Concat(p.usedByMachineCode(), slices.Sorted(maps.Keys(p.inAssembly))),
 		Inline:         inlineWrappers,
 		Hide:           func(string) bool { return true },
+		Order:          p.sourceOrder(),
 	}
 	for _, d := range p.live {
-		if d.root && !d.isList() && d.symbol().binding != local && (d.module.isIR() || d.module.ptx != nil) {
+		if d.root && !d.isList() && (d.module.isIR() || d.module.ptx != nil) {
 			options.Roots = append(options.Roots, d.output)
 		}
 	}
-	if p.ptx, err = ptx.Link(append(parts, inputs...), options); err != nil {
+	if p.ptx, err = ptx.Link(inputs, options); err != nil {
 		return p.explainPTXErrors(err)
 	}
-	p.text = p.ptx.Bytes()
 	return nil
 }
 
-// parsed returns the linked PTX as a module. Most links never need it to be one.
-func (p *program) parsed() (_ *ptx.Module, err error) {
-	if p.ptx == nil {
-		p.ptx, err = parseCompiled(p.text)
+// sourceOrder puts what LLVM made in the order of its modules, however it was
+// split. LLVM's own order of variables follows their addresses in its memory.
+func (p *program) sourceOrder() func(a, b *ptx.Symbol) int {
+	modules := make(map[*module]int, len(p.linked))
+	for i, m := range p.linked {
+		modules[m] = i + 1
 	}
-	return p.ptx, err
-}
-
-func parseCompiled(text []byte) (*ptx.Module, error) {
-	m, err := ptx.Parse(text)
-	if err != nil {
-		return nil, &Error{
-			Message: "LLVM made PTX that cannot be read: " + err.Error(),
-			Help:    "check the inline assembly in the inputs; --save-temps keeps the PTX",
+	ranks := make(map[string]int, len(p.live))
+	for _, d := range p.live {
+		ranks[d.output] = modules[d.module]<<32 | d.source
+	}
+	return func(a, b *ptx.Symbol) int {
+		switch compiledA, compiledB := a.Origin == compiledName, b.Origin == compiledName; {
+		case compiledA && compiledB:
+			return cmp.Or(cmp.Compare(ranks[a.Name], ranks[b.Name]), cmp.Compare(a.Name, b.Name))
+		case compiledA:
+			return -1
+		case compiledB:
+			return 1
 		}
+		return 0
 	}
-	return m, nil
 }
 
-// checkStillUndefined reports the undefined symbols that optimisation has not removed.
+// checkStillUndefined reports the undefined symbols that optimisation has not
+// removed, and any that LLVM or inline assembly has brought in.
 func (p *program) checkStillUndefined() error {
-	missing := p.missing()
-	if len(missing) == 0 || p.AllowUndefined {
+	if p.AllowUndefined || p.opaque {
 		return nil
 	}
-	m, err := p.parsed()
-	if err != nil {
-		return err
+	externs := map[string]*definition{}
+	for _, d := range p.externs {
+		externs[d.output] = d
 	}
-	used := map[string]bool{}
-	for _, s := range m.Symbols {
-		for _, name := range s.Refs {
-			used[name] = true
+	var missing []*definition
+	var errs []error
+	for _, s := range p.ptx.Symbols {
+		winner, defined := p.table.winners[s.Name]
+		switch d := externs[s.Name]; {
+		case s.Defined || isSupplied(s.Name) || defined && winner.module.machine != nil || d != nil && d.supplied && !p.inAssembly[s.Name]:
+		case d != nil:
+			missing = append(missing, d)
+		default:
+			errs = append(errs, p.unforeseen(s))
 		}
 	}
-	return p.reportUndefined(slices.DeleteFunc(missing, func(d *definition) bool { return !used[d.output] }))
+	slices.SortFunc(missing, func(a, b *definition) int { return a.number - b.number })
+	return errors.Join(append(errs, p.reportUndefined(missing))...)
+}
+
+// unforeseen reports an undefined symbol that the inputs' bitcode does not have.
+func (p *program) unforeseen(s *ptx.Symbol) *Error {
+	e := &Error{
+		Message: "undefined symbol: " + s.Name,
+		Help:    "LLVM calls it for an operation that the GPU lacks, such as one on f128 or a misaligned atomic; change that code",
+	}
+	if p.inAssembly[s.Name] {
+		e.Help = "module assembly declares it; add the file that defines it"
+	}
+	for _, user := range p.ptx.Symbols {
+		if slices.Contains(user.Refs, s.Name) {
+			e.Notes = append(e.Notes, "used by  "+p.byOutput(user.Name).String())
+		}
+	}
+	e.Notes = firstFew(e.Notes)
+	return e
 }
 
 func (p *program) explainPTXErrors(err error) error {

@@ -9,78 +9,71 @@ import (
 	"github.com/ptxlink/ptxlink/internal/repair"
 )
 
-// replacement returns the definition that stands in for an intrinsic, or nil
-// if the intrinsic needs none.
-func (p *program) replacement(intrinsic string, from *definition) (d *definition, err error) {
-	if d, ok := p.byName[intrinsic]; ok {
+// replacement returns the definition that stands in for an intrinsic or for a
+// repair's need, or nil if it needs none.
+func (p *program) replacement(name string, from *definition) (d *definition, err error) {
+	if d, ok := p.replacements[name]; ok {
 		return d, nil
 	}
-	if r, ok := repair.Intrinsic(intrinsic); ok {
-		d, err = p.reachReplacement(strings.ReplaceAll(strings.TrimPrefix(intrinsic, "llvm."), ".", "_"), r, from)
+	switch r, ok := repair.Intrinsic(name); {
+	case !ok && strings.HasPrefix(name, "llvm.frem."):
+		d = p.extern("fmodf128", from) // the one type of frem that has no replacement
+	case !ok, name == repair.Panic && p.panics.traps:
+	case !r.IsHelper():
+		d, err = p.maths(r.Calls[0], from)
+	default:
+		d = p.reachHelper(strings.ReplaceAll(strings.TrimPrefix(name, "llvm."), ".", "_"), r, from)
+		if name == repair.Panic {
+			p.targets[place{d.module, 1}] = p.reach(p.panics.handler, d)
+		}
 	}
-	p.byName[intrinsic] = d
+	p.replacements[name] = d
 	return d, err
 }
 
-func (p *program) reachReplacement(name string, r repair.Replacement, from *definition) (*definition, error) {
-	if r.Helper == nil {
-		return p.maths(r.Calls[0], from)
-	}
+func (p *program) reachHelper(name string, r repair.Replacement, from *definition) *definition {
 	m := &module{origin: origin{file: "ptxlink", searched: true}, helper: &r, symbols: []symbol{{name: "__ptxlink_" + name, binding: strong}}}
 	for _, callee := range r.Calls {
 		m.symbols[0].uses = append(m.symbols[0].uses, len(m.symbols))
 		m.symbols = append(m.symbols, symbol{name: callee})
 	}
-	return p.reach(place{m, 0}, from), nil
-}
-
-// useOperation reaches the function that stands in for an instruction.
-func (p *program) useOperation(from *definition, op ir.Operation) (err error) {
-	d, known := p.operations[op]
-	if !known {
-		switch r, ok := repair.Operation(op); {
-		case !ok:
-			d = p.extern("fmodf128", from) // the one type of frem that has no replacement
-		case op.Kind != ir.Panic:
-			d, err = p.reachReplacement(strings.TrimSuffix(op.Kind.String()+"_"+op.Type, "_"), r, from)
-		case !p.panics.traps:
-			d, _ = p.reachReplacement(op.Kind.String(), r, from) // a helper is always there
-			p.targets[place{d.module, 1}] = p.reach(p.panics.handler, d)
-		}
-		p.operations[op] = d
-	}
-	if d != nil {
-		from.link(d, reference{called: op.Kind != ir.Panic})
-	}
-	return err
-}
-
-// standIn returns the name of the function that an operation becomes a call of.
-func (p *program) standIn(op ir.Operation) string {
-	if d := p.operations[op]; d != nil {
-		return d.output
-	}
-	return "llvm.trap"
+	return p.reach(place{m, 0}, from)
 }
 
 // maths returns the function of C's library that an intrinsic becomes. A
 // user's function of that name comes last: it may be a kernel that only
 // happens to be called exp, or be written in terms of the intrinsic.
 func (p *program) maths(name string, from *definition) (*definition, error) {
-	if d, err := p.fromLibdevice(name, from); d != nil || err != nil {
+	if d, err := p.fromLibraries(name, from); d != nil || err != nil {
 		return d, err
-	}
-	if err := p.addBuiltin(name); err != nil {
-		return nil, err
-	}
-	rivals := p.table.rivals[name]
-	if i := slices.IndexFunc(rivals, func(at place) bool { return at.module.isBuiltins() }); i >= 0 {
-		return p.reach(rivals[i], from), nil
 	}
 	if at, ok := p.table.winners[name]; ok && at.symbol().kind == function {
 		return p.reach(at, from), nil
 	}
 	return p.extern(name, from), nil
+}
+
+// fromLibraries returns a maths function from libdevice, from compiler_builtins,
+// or of our own, in that order. It returns nil for any other name.
+func (p *program) fromLibraries(name string, from *definition) (*definition, error) {
+	if d, err := p.fromLibdevice(name, from); d != nil || err != nil || !from.module.isIR() {
+		return d, err
+	}
+	if name = repair.Maths(name); name == "" {
+		return nil, nil
+	}
+	if err := p.addBuiltin(name); err != nil {
+		return nil, err
+	}
+	for _, at := range append(slices.Clip(p.table.rivals[name]), p.table.winners[name]) {
+		if at.module != nil && at.module.isBuiltins() {
+			return p.reach(at, from), nil
+		}
+	}
+	if r, ok := repair.MathsHelper(name); ok && p.replacements[name] == nil {
+		p.replacements[name] = p.reachHelper(name, r, from)
+	}
+	return p.replacements[name], nil
 }
 
 // fromLibdevice returns libdevice's version of a function, or nil. Only

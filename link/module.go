@@ -32,23 +32,12 @@ func (o origin) short() string {
 	return o.String()
 }
 
-// crate returns the Rust crate that the code belongs to, or else its file's name.
-func (o origin) crate() string {
-	name := filepath.Base(o.file)
-	switch {
-	case strings.HasSuffix(name, ".rlib"):
-		name = strings.TrimPrefix(name, "lib")
-	case !strings.HasSuffix(name, ".rcgu.o"):
-		return name
-	}
-	return name[:strings.IndexAny(name, "-.")]
-}
-
 // A module is one unit of GPU code. At most one of bitcode, ptx, cubin and
 // helper is set.
 type module struct {
 	origin
 	symbols []symbol
+	library library
 
 	bitcode *ir.Module
 	ptx     *ptx.Module
@@ -60,17 +49,53 @@ type module struct {
 // isIR reports whether LLVM compiles the module.
 func (m *module) isIR() bool { return m.bitcode != nil || m.helper != nil }
 
-func (m *module) isLibdevice() bool {
-	return m.bitcode != nil && m.bitcode.Triple == "nvptx64-nvidia-gpulibs"
+// A library is what a module is to the link, which is told from its content.
+type library uint8
+
+const (
+	userCode    library = iota
+	rustLibrary         // core or alloc
+	// rustBuiltins is compiler_builtins, whose maths is in software and yields to libdevice's.
+	rustBuiltins
+	libdevice
+)
+
+func (m *module) isLibdevice() bool { return m.library == libdevice }
+
+func (m *module) isBuiltins() bool { return m.library == rustBuiltins }
+
+func (m *module) isStandardLibrary() bool { return m.library == rustLibrary || m.isBuiltins() }
+
+// crateOf returns the crate that rustc compiled a module from, or "". rustc
+// names a module's source CRATE.HASH-cgu.N, or in old releases CRATE0-HASH.rs.
+func crateOf(code *ir.Module) string {
+	crate, _, found := strings.Cut(code.Source, ".")
+	if old, _, ok := strings.Cut(crate, "-"); ok && strings.HasSuffix(code.Source, ".rs") {
+		return strings.TrimRight(old, "0123456789")
+	} else if !found || !strings.Contains(code.Source, "cgu") {
+		return ""
+	}
+	return crate
 }
 
-// isBuiltins reports whether the code is of Rust's compiler_builtins, whose
-// maths is in software and yields to libdevice's.
-func (o origin) isBuiltins() bool { return o.crate() == "compiler_builtins" }
+func libraryOf(code *ir.Module) library {
+	switch crate := crateOf(code); {
+	case code.Triple == "nvptx64-nvidia-gpulibs":
+		return libdevice
+	case crate == "compiler_builtins":
+		return rustBuiltins
+	case crate == "core" || crate == "alloc":
+		return rustLibrary
+	}
+	return userCode
+}
 
-func (o origin) isStandardLibrary() bool {
-	crate := o.crate()
-	return crate == "core" || crate == "alloc" || o.isBuiltins()
+// crate returns the Rust crate that the code belongs to, or else its file's name.
+func (m *module) crate() string {
+	if m.bitcode != nil && crateOf(m.bitcode) != "" {
+		return crateOf(m.bitcode)
+	}
+	return filepath.Base(m.file)
 }
 
 // A symbol is a name that a module defines or uses.
@@ -105,19 +130,37 @@ const (
 )
 
 func bitcodeModule(where origin, code *ir.Module) *module {
-	m := &module{origin: where, bitcode: code, symbols: make([]symbol, len(code.Globals))}
+	m := &module{origin: where, bitcode: code, library: libraryOf(code), symbols: make([]symbol, len(code.Globals))}
 	for i := range code.Globals {
 		g := &code.Globals[i]
-		// Lists such as llvm.used have appending linkage.
-		s := symbol{name: g.Name, binding: bitcodeBinding(g), keep: g.Linkage == ir.Appending && g.Defined}
-		if g.Kernel {
+		s, named := symbol{name: g.Name, binding: bitcodeBinding(g)}, g
+		if g.Kind == ir.Alias {
+			named = &ir.Global{Kind: ir.Variable}
+			if index, whole := code.Aliasee(i); whole {
+				named = &code.Globals[index]
+			}
+		}
+		if named.Kernel {
 			s.kind = kernel
-		} else if g.Kind == ir.Variable {
+		} else if named.Kind == ir.Variable {
 			s.kind = variable
 		}
+		// Lists such as llvm.used have appending linkage.
+		s.keep = g.Linkage == ir.Appending && g.Defined || m.library == userCode && s.binding >= weak && hostMayUse(g, named)
 		m.symbols[i] = s
 	}
 	return m
+}
+
+// hostMayUse reports whether an external name is that of a variable which the
+// host may look up. Mangled and reserved names are the compiler's own, such as
+// those of vtables, unless it has marked them.
+func hostMayUse(g, variable *ir.Global) bool {
+	if variable.Kind != ir.Variable || variable.Space() == ir.SharedMemory || variable.ThreadLocal() {
+		return false
+	}
+	mangled := len(g.Name) > 1 && g.Name[0] == '_' && strings.Contains("ZRD_", g.Name[1:2]) || strings.Contains(g.Name, ".")
+	return variable.SetOutside() || !mangled && !g.Hidden() && g.Linkage != ir.LinkOnceAny && g.Linkage != ir.LinkOnceODR
 }
 
 func bitcodeBinding(g *ir.Global) binding {

@@ -24,7 +24,7 @@ func (p *program) nameOutputs() {
 		if d.module == nil && taken[d.name] {
 			continue // a maths function that is missing, beside a kernel of its name
 		}
-		if d.isList() || d.isPinned() && (p.Emit.isIR() || d.module != nil && !d.module.isIR() || legalName(d.name) == d.name) {
+		if d.isList() || d.module != nil && !d.module.isIR() && d.root || d.isPinned() && (p.Emit.isIR() || d.module != nil && !d.module.isIR() || legalName(d.name) == d.name) {
 			d.output, taken[d.name] = d.name, true
 		}
 	}

@@ -241,6 +241,11 @@ func (o *opener) ptx(where origin, data []byte) error {
 	if err != nil {
 		return &Error{Message: fmt.Sprintf("%s: %v", where, err), Help: "correct the PTX there, or generate it again"}
 	}
-	o.modules = append(o.modules, ptxModule(where, code))
+	m := ptxModule(where, code)
+	for i, s := range code.Symbols {
+		// The host can look up a variable, private or not. Compilers' own have a $ or are vtables.
+		m.symbols[i].keep = s.Defined && (s.Space == ".global" || s.Space == ".const") && !strings.Contains(s.Name, "$") && !strings.HasPrefix(s.Name, "_ZT")
+	}
+	o.modules = append(o.modules, m)
 	return nil
 }

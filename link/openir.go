@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/bitcode"
@@ -76,9 +77,16 @@ func (o *opener) llvmText(ctx context.Context, where origin, data []byte) error 
 	if err != nil {
 		return err
 	}
-	result, err := engine.Run(ctx, &llvm.Job{Name: "text", Modules: [][]byte{text.Decode(data)}, KeepAll: true, Output: llvm.Bitcode})
+	// Loads and stores that name no alignment get theirs from the layout as they
+	// are parsed. A layout of the file's own overrides this one.
+	layout := fmt.Appendf(nil, "target datalayout = %q\n", llvm.DataLayout(engine.Version))
+	result, err := engine.Run(ctx, &llvm.Job{Name: "text", Modules: [][]byte{append(layout, text.Decode(data)...)}, KeepAll: true, Output: llvm.Bitcode})
 	var failure *llvm.Failure
 	if errors.As(err, &failure) {
+		var line int
+		if n, _ := fmt.Sscanf(failure.Message, "line %d,", &line); n == 1 {
+			failure.Message = strings.Replace(failure.Message, strconv.Itoa(line), strconv.Itoa(line-1), 1)
+		}
 		return &Error{
 			Message: fmt.Sprintf("%s: %s", where, failure.Message), Notes: failure.Detail,
 			Help: fmt.Sprintf("correct it; if it is for an LLVM other than %d, name that one with --llvm", engine.Version),

@@ -1,10 +1,10 @@
 package link
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/ir"
+	"github.com/ptxlink/ptxlink/internal/repair"
 )
 
 // Most panic handlers on a GPU ignore their argument and trap. Each bounds
@@ -15,6 +15,7 @@ import (
 // panics finds the functions that do nothing but end in a handler that ignores them.
 type panics struct {
 	table   symbolTable
+	reader  *repair.Rewriter
 	handler place
 	traps   bool // the handler does nothing else
 	known   map[place]bool
@@ -22,7 +23,7 @@ type panics struct {
 }
 
 // findPanics returns nil unless the program has a #[panic_handler] that ignores its argument.
-func findPanics(table symbolTable) *panics {
+func findPanics(table symbolTable, reader *repair.Rewriter) *panics {
 	var handlers []place
 	for name, at := range table.winners {
 		if strings.HasSuffix(name, "rust_begin_unwind") {
@@ -33,11 +34,11 @@ func findPanics(table symbolTable) *panics {
 		return nil
 	}
 	at := handlers[0]
-	f, err := at.module.bitcode.Read(at.index, ir.ReadOptions{})
-	if signature, _ := at.module.bitcode.Signature(at.index); err != nil || f.Returns || f.UsesParams || !slices.Equal(signature.Params, []string{"ptr"}) {
+	f, err := at.module.bitcode.Read(at.index, false, nil)
+	if err != nil || f.Returns || f.UsesParams || !at.module.bitcode.Passed(at.index).Equal(ir.Func(ir.Void, ir.Pointer(ir.Generic))) {
 		return nil
 	}
-	return &panics{table: table, handler: at, traps: f.Traps, known: map[place]bool{at: true}}
+	return &panics{table: table, reader: reader, handler: at, traps: f.Traps, known: map[place]bool{at: true}}
 }
 
 // within returns the question to ask about the calls in m.
@@ -55,9 +56,8 @@ func (p *panics) onlyPanics(at place) bool {
 	// Loops and recursion might never end. Those on the standard library's way to a panic do.
 	trusted, before := at.module.isStandardLibrary(), len(p.decided)
 	p.known[at] = trusted
-	f, err := at.module.bitcode.Read(at.index, ir.ReadOptions{Panics: p.within(at.module)})
-	answer := err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) &&
-		slices.ContainsFunc(f.Operations, func(op ir.Operation) bool { return op.Kind == ir.Panic })
+	f, err := at.module.bitcode.Read(at.index, false, func(code *ir.Definition) { p.reader.Apply(code, repair.Facts{Panics: p.within(at.module)}) })
+	answer := err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) && f.Diverts
 	if trusted && !answer {
 		// What was found meanwhile may rest on the assumption that has just failed.
 		for _, since := range p.decided[before:] {

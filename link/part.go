@@ -48,7 +48,12 @@ func (t *part) first() string {
 func (t *part) pieces() [][]*definition {
 	var pieces [][]*definition
 	index, size := map[*module]int{}, map[*module]int{}
+	var copies [][]*definition // each needs a module of its own
 	for _, d := range t.defs {
+		if d.isCopy {
+			copies = append(copies, []*definition{d})
+			continue
+		}
 		if _, ok := index[d.module]; !ok {
 			index[d.module] = len(pieces)
 			pieces = append(pieces, nil)
@@ -56,8 +61,11 @@ func (t *part) pieces() [][]*definition {
 		pieces[index[d.module]] = append(pieces[index[d.module]], d)
 		size[d.module] += d.size()
 	}
+	for _, piece := range pieces {
+		slices.SortFunc(piece, func(a, b *definition) int { return cmp.Compare(a.source, b.source) })
+	}
 	slices.SortStableFunc(pieces, func(a, b []*definition) int { return cmp.Compare(size[b[0].module], size[a[0].module]) })
-	return pieces
+	return append(pieces, copies...)
 }
 
 // names returns the names of the definitions in a role.

@@ -20,14 +20,19 @@ const (
 		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
 
 	// Passes are renamed now and then. Other LLVMs keep their defaults.
-	tunedFor = 22
+	firstTuned, lastTuned = 22, 23
 )
+
+func isTuned(version int) bool { return firstTuned <= version && version <= lastTuned }
 
 func llvmOptions(version int) []string {
 	options := repair.Options(version)
-	if version == tunedFor {
+	if isTuned(version) {
 		// It takes a tenth of code generation, to find what the pass before it has found.
 		options = append(options, "-opt-disable=nary-reassociate")
+	}
+	if version == 23 {
+		options = append(options, "-opt-bisect-verbose=false") // or else it lists every pass that it runs
 	}
 	return options
 }
@@ -37,13 +42,15 @@ func (c *compiler) setPasses(job *llvm.Job, part *part) {
 	if c.Optimize != O0 {
 		job.CodeGenLevel = 2 // llc's default
 	}
-	canRework := (c.Optimize == O2 || c.Optimize == O3) && c.engine.Version == tunedFor
+	canRework := (c.Optimize == O2 || c.Optimize == O3) && isTuned(c.engine.Version)
 	switch {
 	case part.treatment == settled:
 	case part.treatment == inlineOnly:
 		job.Passes = inlinePasses
 	case part.treatment == rework && canRework:
 		job.Passes = reworkPasses
+	case c.engine.Version >= 23 && (c.Optimize == Os || c.Optimize == Oz):
+		job.Passes = "default<O2>,globaldce" // the functions' attributes ask for size
 	default:
 		job.Passes = "default<O" + string(c.Optimize) + ">,globaldce"
 	}

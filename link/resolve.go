@@ -9,6 +9,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/cuda"
 	"github.com/ptxlink/ptxlink/internal/ir"
+	"github.com/ptxlink/ptxlink/internal/repair"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -24,12 +25,16 @@ type program struct {
 	linked        []*module     // those with a live definition, in the same order
 	isLinked      map[*module]bool
 	defined       map[place]*definition
-	targets       map[place]*definition        // what each symbol in use stands for
-	externs       []*definition                // the undefined ones
-	byName        map[string]*definition       // externs, and the replacements of intrinsics
-	optional      []reference                  // weak references that nothing linked yet defines
-	scanned       int                          // how many of live have had their uses followed
-	operations    map[ir.Operation]*definition // their stand-ins
+	targets       map[place]*definition  // what each symbol in use stands for
+	externs       []*definition          // the undefined ones
+	byName        map[string]*definition // externs
+	replacements  map[string]*definition // of intrinsics and of repairs' needs; nil for one that LLVM compiles
+	reader        *repair.Rewriter
+	mustBeWhole   bool // it cannot be split
+	inAssembly    map[string]bool
+	optional      []reference // weak references that nothing linked yet defines
+	arrived       []*module   // members that have been linked, whose kept symbols are yet to be reached
+	scanned       int         // how many of live have had their uses followed
 	addedBuiltins []*module
 	panics        *panics          // nil if panics must be left as they are
 	stems         map[string]place // see nearMiss
@@ -40,10 +45,10 @@ type program struct {
 	runtimeModule *module            // cudadevrt, if it may be needed
 	inputOf       map[string]*module // by the file that nvlink is given
 
-	compiled [][]byte // LLVM's output, in parts
+	compiled []compiled // LLVM's output, in parts
 	// text is the linked PTX or IR. It is nil in a dry run, and if all the code is machine code.
 	text []byte
-	ptx  *ptx.Module // text parsed, if it has been: see parsed
+	ptx  *ptx.Module // text, if it is PTX
 
 	cubin []byte
 	usage kernelUsage
@@ -58,24 +63,26 @@ func (p *program) resolve(ctx context.Context) (err error) {
 	p.table = newSymbolTable(p.modules)
 	p.isLinked, p.byName = map[*module]bool{}, map[string]*definition{}
 	p.defined, p.targets = map[place]*definition{}, map[place]*definition{}
-	p.operations, p.panics = map[ir.Operation]*definition{}, findPanics(p.table)
+	p.replacements, p.reader = map[string]*definition{}, repair.NewRewriter(repair.Reading, p.repairTarget(0), "")
+	p.panics = findPanics(p.table, p.reader)
 
 	rootsErr := p.reachRoots()
+	p.gatherAssembly()
 	p.debug = p.Debug && slices.ContainsFunc(p.live, func(d *definition) bool {
-		return d.module.bitcode != nil && d.module.bitcode.HasDebugInfo(d.index)
+		return d.module.bitcode != nil && d.module.bitcode.HasDebugInfo(d.source)
 	})
 	if err := p.follow(ctx); err != nil {
 		return err
 	}
 	p.suitLibraries()
-	p.gatherAssembly()
 	if err := p.addWrappers(ctx); err != nil {
 		return err
 	}
+	p.findCycles()
 	p.nameOutputs()
 	p.say(fmt.Sprintf("%s: %d definitions reached, in %d of %d modules", p.arch, len(p.live), len(p.linked), len(p.modules)))
 	p.explain()
-	if err := errors.Join(rootsErr, p.checkDuplicates(), p.checkCalls()); err != nil || !p.canDeferUndefined() {
+	if err := errors.Join(rootsErr, p.checkDuplicates(), p.checkDeclarations(), p.checkVariables()); err != nil || !p.canDeferUndefined() {
 		return errors.Join(err, p.reportUndefined(p.missing()))
 	}
 	return nil
@@ -98,13 +105,25 @@ func (p *program) reachRoots() error {
 	if p.Relocatable || len(kernels) == 0 && len(p.Exports) == 0 || p.opaque {
 		roots = append(roots, p.libraryRoots()...)
 	}
-	slices.SortStableFunc(roots, func(a, b place) int { return cmp.Compare(a.symbol().name, b.symbol().name) })
-	for _, at := range roots {
-		p.reach(at, nil).root = true
-	}
+	var kept []place
 	for _, m := range p.modules {
 		if !m.lazy {
-			p.reachKept(m)
+			kept = append(kept, p.keptBy(m)...)
+		}
+	}
+	byName := func(a, b place) int { return cmp.Compare(a.symbol().name, b.symbol().name) }
+	slices.SortStableFunc(roots, byName)
+	slices.SortStableFunc(kept, byName)
+	roots = append(roots, kept...)
+	// Public aliases go first, to take over the private definitions that they name.
+	for _, at := range roots {
+		if at.isAlias() && at.symbol().binding != local {
+			p.reachByName(at, nil).root = true
+		}
+	}
+	for _, at := range roots {
+		if !at.isAlias() {
+			p.reach(at, nil).root = true
 		}
 	}
 	return errors.Join(errs...)
@@ -131,27 +150,42 @@ func (p *program) definitionsWhere(match func(*module, *symbol) bool) (places []
 	return places
 }
 
-func (p *program) reachKept(m *module) {
+func (p *program) keptBy(m *module) (places []place) {
 	for i, s := range m.symbols {
 		if s.keep {
-			p.reach(p.table.winner(place{m, i}), nil).root = true
+			places = append(places, p.table.winner(place{m, i}))
 		}
 	}
+	return places
 }
 
-// reach makes a definition live.
+// reach makes a definition live, for bitcode to use.
 func (p *program) reach(at place, from *definition) *definition {
 	if d, ok := p.defined[at]; ok {
 		return d
+	} else if at.isAlias() {
+		return p.reachAlias(at, from, false)
 	}
-	d := &definition{place: at, name: at.symbol().name, parent: from}
+	return p.define(at, from)
+}
+
+// reachByName makes a definition live, for something that knows only its name.
+func (p *program) reachByName(at place, from *definition) *definition {
+	if at.isAlias() {
+		return p.reachAlias(at, from, true)
+	}
+	return p.reach(at, from)
+}
+
+func (p *program) define(at place, from *definition) *definition {
+	d := &definition{place: at, source: at.index, name: at.symbol().name, kind: at.symbol().kind, parent: from}
 	p.defined[at] = d
 	p.live = append(p.live, d)
 	if m := at.module; !p.isLinked[m] {
 		p.isLinked[m] = true
 		p.linked = append(p.linked, m)
 		if m.lazy {
-			p.reachKept(m)
+			p.arrived = append(p.arrived, m)
 		}
 	}
 	return d
@@ -162,6 +196,11 @@ func (p *program) reach(at place, from *definition) *definition {
 func (p *program) follow(ctx context.Context) error {
 	for more := true; more; more = p.scanned < len(p.live) {
 		for ; p.scanned < len(p.live); p.scanned++ {
+			for ; len(p.arrived) > 0; p.arrived = p.arrived[1:] {
+				for _, at := range p.keptBy(p.arrived[0]) {
+					p.reachByName(at, nil).root = true
+				}
+			}
 			if err := cmp.Or(ctx.Err(), p.scan(p.live[p.scanned])); err != nil {
 				return err
 			}
@@ -187,13 +226,13 @@ func (p *program) scan(d *definition) error {
 		}
 		return nil
 	}
-	options := ir.ReadOptions{KeepDebug: p.debug, SharedAddresses: p.Optimize != O0}
+	var facts repair.Facts
 	// A debugger should find the frames and the message of a panic.
-	if p.panics != nil && p.debugLevel() != ir.FullDebug {
-		options.Panics = p.panics.within(d.module)
+	if p.panics != nil && !p.hasDWARF() {
+		facts.Panics = p.panics.within(d.module)
 	}
 	var err error
-	if d.code, err = d.module.bitcode.Read(d.index, options); err != nil {
+	if d.code, err = d.module.bitcode.Read(d.source, p.debug, func(code *ir.Definition) { p.reader.Apply(code, facts) }); err != nil {
 		return unreadable(d, err)
 	}
 	for _, ref := range d.code.Globals {
@@ -201,10 +240,16 @@ func (p *program) scan(d *definition) error {
 			return err
 		}
 	}
-	for _, op := range d.code.Operations {
-		if err := p.useOperation(d, op); err != nil {
+	for _, need := range d.code.Needs {
+		target, err := p.replacement(need.Name, d)
+		if err != nil {
 			return err
+		} else if target != nil {
+			d.link(target, reference{called: need.Name != repair.Panic})
 		}
+	}
+	for _, assembly := range d.code.Assembly {
+		p.keepNamedIn(assembly, d)
 	}
 	return nil
 }
@@ -230,9 +275,18 @@ func (p *program) use(ref reference) error {
 		}
 		p.targets[at] = target
 	}
-	if target != nil {
-		ref.from.link(target, ref)
+	if target == nil {
+		return nil
 	}
+	if user := ref.from; target.kind == kernel && target.module != nil && target.module.bitcode != nil && user.code != nil {
+		for range user.callsOf(ref.index) {
+			user.bind(ref.index, repair.Bound{Kernel: true})
+			user.link(p.bodyOf(target, user), reference{called: true})
+			ref.called = false
+			break
+		}
+	}
+	ref.from.link(target, ref)
 	return nil
 }
 
@@ -253,25 +307,45 @@ func (p *program) bind(at place, from *definition) (*definition, error) {
 	case at.module.helper != nil:
 		return p.maths(s.name, from)
 	}
-	if winner, ok := p.table.winners[s.name]; !ok || winner.module.isBuiltins() {
-		if d, err := p.fromLibdevice(s.name, from); d != nil || err != nil {
+	// Only a function can come from a maths library, whatever a variable is called.
+	if winner, ok := p.table.winners[s.name]; s.kind != variable && (!ok || winner.module.isBuiltins()) {
+		if d, err := p.fromLibraries(s.name, from); d != nil || err != nil {
 			return d, err
 		}
 	}
-	if winner, ok, err := p.lookUp(s.name); err != nil {
+	winner, ok, err := p.lookUp(s.name)
+	switch {
+	case err != nil:
 		return nil, err
-	} else if ok {
+	case !ok || winner.module.isBuiltins() && (s.kind == variable) != (winner.symbol().kind == variable):
+		return p.undefined(at, from), nil
+	case from.module.isIR():
 		return p.reach(winner, from), nil
 	}
-	d := p.extern(s.name, from)
-	d.supplied, d.data = d.supplied || at.isDynamicShared(), s.kind == variable
-	return d, nil
+	return p.reachByName(winner, from), nil
+}
+
+// undefined returns the extern for a declaration that nothing defines.
+func (p *program) undefined(at place, from *definition) *definition {
+	s := at.symbol()
+	name := s.name
+	if name == "" && at.isDynamicShared() {
+		name = "__dynamic_shared" // rustc leaves it unnamed, and all of them are at one address
+	}
+	d := p.extern(name, from)
+	if d.declared.module == nil {
+		d.declared, d.kind = at, s.kind
+	}
+	if code := at.module.bitcode; code != nil {
+		d.supplied, d.align = d.supplied || at.isDynamicShared(), max(d.align, code.Globals[at.index].Align())
+	}
+	return d
 }
 
 func (p *program) extern(name string, from *definition) *definition {
 	d, ok := p.byName[name]
-	if !ok || d == nil {
-		d = &definition{name: name, parent: from, supplied: isSupplied(name)}
+	if !ok {
+		d = &definition{name: name, parent: from, number: len(p.externs), supplied: isSupplied(name) || p.inAssembly[name]}
 		p.byName[name] = d
 		p.externs = append(p.externs, d)
 	}
@@ -296,7 +370,7 @@ func (p *program) addWrappers(ctx context.Context) error {
 	p.externs = slices.DeleteFunc(p.externs, func(d *definition) bool {
 		at, ok := p.table.winners[d.name]
 		if ok {
-			d.place, p.defined[at] = at, d
+			d.place, d.source, p.defined[at] = at, at.index, d
 			p.live = append(p.live, d)
 		}
 		return ok

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/ptxlink/ptxlink/internal/ir"
 )
 
 // A program is compiled in parts, for two reasons. Parts compile side by side.
@@ -29,7 +27,7 @@ type cluster struct {
 }
 
 func (p *program) split() []*part {
-	defs := slices.DeleteFunc(slices.Clone(p.live), func(d *definition) bool { return !d.module.isIR() })
+	defs := slices.DeleteFunc(slices.Clone(p.live), func(d *definition) bool { return !d.module.isIR() || d.isList() && !p.Emit.isIR() })
 	s := &splitter{triage: p.newTriage(defs), owner: map[*definition]*part{}}
 	if !s.canSplit(defs) {
 		whole := &part{treatment: fresh}
@@ -40,11 +38,9 @@ func (p *program) split() []*part {
 }
 
 // canSplit reports whether separate parts can be joined as PTX. DWARF would
-// repeat in each, and an alias, a list or assembly must stay with what it names.
+// repeat in each, and assembly must stay with what it names.
 func (s *splitter) canSplit(defs []*definition) bool {
-	return len(defs) > 0 && s.Split != NoSplit && s.assembly == "" && !s.Emit.isIR() && s.debugLevel() != ir.FullDebug && !slices.ContainsFunc(defs, func(d *definition) bool {
-		return d.isList() || d.global().Kind == ir.Alias
-	})
+	return len(defs) > 0 && s.Split != NoSplit && !s.mustBeWhole && s.assembly == "" && !s.Emit.isIR() && !s.hasDWARF()
 }
 
 // clusters returns a cluster for each root, and for each function that has a
@@ -61,7 +57,7 @@ func (s *splitter) clusters(defs []*definition) (clusters []cluster) {
 		}
 	}
 	for _, d := range defs {
-		if d.root || d.foreign || needsBody[d] && d.symbol().kind != variable {
+		if d.root || d.foreign || needsBody[d] && d.kind != variable {
 			clusters = append(clusters, s.cluster(d))
 		}
 	}

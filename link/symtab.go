@@ -2,12 +2,9 @@ package link
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
 	"github.com/ptxlink/ptxlink/internal/text"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -98,61 +95,4 @@ func (p *program) checkDuplicates() error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// checkCalls reports calls between bitcode modules that cannot work. LLVM
-// would link them, and PTX has no way to express the result.
-func (p *program) checkCalls() error {
-	var errs []error
-	checked := map[place]bool{}
-	for _, d := range p.live {
-		if d.module.bitcode == nil {
-			continue
-		}
-		for _, ref := range d.code.Globals {
-			at := place{d.module, ref.Global}
-			if target := p.targets[at]; ref.Called && !checked[at] && target != nil && target.module != nil && target.module != d.module {
-				checked[at] = true
-				errs = append(errs, checkCall(d, at, target))
-			}
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func checkCall(caller *definition, declaration place, target *definition) error {
-	if target.module.bitcode == nil {
-		return nil
-	}
-	declared, known := declaration.module.bitcode.Signature(declaration.index)
-	defined, alsoKnown := target.module.bitcode.Signature(target.index)
-	if !known || !alsoKnown || passedAlike(declared, defined) {
-		return nil
-	}
-	return mismatch(declaration.symbol().name,
-		fmt.Sprintf("%s by %s (%s)", declared, caller, caller.module.short()), fmt.Sprintf("%s in %s", defined, target.module.short()))
-}
-
-func mismatch(name, called, defined string) *Error {
-	return &Error{
-		Message: "a call of " + text.Demangle(name) + " does not match its definition",
-		Notes:   []string{"called as   " + called, "defined as  " + defined},
-		Help:    "make the declaration agree with the definition",
-	}
-}
-
-// passedAlike reports whether two signatures have parameters of the same sizes.
-// Compilers differ in how they spell a struct, so one matches anything.
-func passedAlike(a, b ir.Signature) bool {
-	size := func(t string) string {
-		switch t = strings.TrimLeft(t, "ibf"); t {
-		case "ptr":
-			return "64"
-		case "1", "8", "16":
-			return "32"
-		}
-		return t
-	}
-	alike := func(a, b string) bool { return a == "aggregate" || b == "aggregate" || size(a) == size(b) }
-	return (alike(a.Result, b.Result) || a.Result == "void") && slices.EqualFunc(a.Params, b.Params, alike)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/ir"
+	"github.com/ptxlink/ptxlink/internal/repair"
 )
 
 // A treatment is how much the optimiser does to a function.
@@ -97,13 +98,13 @@ func (t *triage) inlined(d *definition) []*definition {
 	}
 	for _, callee := range d.calls {
 		switch m := callee.module; {
-		case m == nil || !m.isIR() || callee == d || callee.symbol().kind != function:
-		case m.helper != nil || m.isLibdevice() && !m.bitcode.NoInline(callee.index):
+		case m == nil || !m.isIR() || callee == d || callee.kind != function:
+		case m.helper != nil || m.isLibdevice() && !m.bitcode.Has(callee.source, ir.NoInline):
 			callees = append(callees, callee)
 		case t.optimised[d.module] && (m == d.module || !t.hot[d]): // rustc has decided against it, or it does not matter
 		case m.isStandardLibrary() && !m.isBuiltins() && callee.size() > smallLibraryFunction && !t.mayFold(d, callee):
 		case t.optimised[m] && callee.size() > tooLargeToInline:
-		case callee.root && callee.symbol().binding == weak, m.bitcode.NoInline(callee.index):
+		case callee.root && callee.symbol().binding == weak, m.bitcode.Has(callee.source, ir.NoInline):
 		default:
 			callees = append(callees, callee)
 		}
@@ -123,9 +124,9 @@ func (t *triage) mayFold(d, callee *definition) bool {
 
 func (t *triage) treatment(d *definition) treatment {
 	switch inlined := t.inlined(d); {
-	case t.Optimize == O0 || d.code == nil || d.symbol().kind == variable:
+	case t.Optimize == O0 || d.code == nil || d.kind == variable:
 		return settled
-	case d.symbol().kind == kernel && d.code.IndexedLocals:
+	case d.kind == kernel && d.code.IndexedLocals:
 		return threaded
 	case t.isRaw(d):
 		return fresh
@@ -158,7 +159,7 @@ func (t *triage) visibleFrom(d *definition, how treatment) []*definition {
 		switch m := target.module; {
 		case m == nil || m.bitcode == nil || target.root && target.symbol().binding == weak:
 		case target.global().Constant && folds,
-			how >= rework && target.taken && t.hot[target] && target.symbol().kind == function && !m.isStandardLibrary():
+			how >= rework && target.taken && t.hot[target] && target.kind == function && !m.isStandardLibrary():
 			visible = append(visible, target)
 		}
 	}
@@ -169,7 +170,6 @@ func (t *triage) visibleFrom(d *definition, how treatment) []*definition {
 // string, and LLVM crashes if it cannot see it, optimising or not.
 func (d *definition) reflects() bool {
 	return d.code != nil && slices.ContainsFunc(d.code.Globals, func(ref ir.Reference) bool {
-		name := d.module.symbols[ref.Global].name
-		return name == "__nvvm_reflect" || name == "llvm.nvvm.reflect"
+		return repair.Reflects(d.module.symbols[ref.Global].name)
 	})
 }

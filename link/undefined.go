@@ -16,13 +16,13 @@ import (
 // isSupplied reports whether the driver defines name as it loads a module, or
 // LLVM answers it as it compiles one.
 func isSupplied(name string) bool {
-	return ptx.DriverSupplies(name) || name == "__nvvm_reflect"
+	return ptx.DriverSupplies(name) || repair.Reflects(name)
 }
 
 // isDynamicShared reports whether an undefined symbol is the shared memory
 // whose size a kernel's launch gives.
 func (at place) isDynamicShared() bool {
-	return at.module.bitcode != nil && at.module.bitcode.Globals[at.index].AddressSpace() == ir.SharedMemory
+	return at.module.bitcode != nil && at.module.bitcode.Globals[at.index].Space() == ir.SharedMemory
 }
 
 // missing returns the externs that nothing will define.
@@ -62,7 +62,7 @@ func (p *program) undefinedError(d *definition, users []*definition) *Error {
 	e := &Error{Message: "undefined symbol: " + d.String()}
 	for _, user := range users {
 		verb := "called by"
-		if user.symbol().kind == variable || d.data || d.taken && !d.foreign {
+		if user.kind == variable || d.kind == variable || d.taken && !d.foreign {
 			verb = "used by"
 		}
 		e.Notes = append(e.Notes, fmt.Sprintf("%s  %s (%s)", verb, user, user.module.short()))
@@ -80,7 +80,7 @@ func (d *definition) reachedFrom() []string {
 	for d.parent != nil {
 		d = d.parent
 	}
-	if d.symbol().kind == kernel {
+	if d.kind == kernel {
 		return []string{"reached from kernel  " + d.String()}
 	}
 	return []string{"reached from exported symbol  " + d.String()}
@@ -88,6 +88,10 @@ func (d *definition) reachedFrom() []string {
 
 // suggest gives an error about an undefined symbol its likely cause and its fix.
 func (p *program) suggest(e *Error, d *definition) {
+	if d.hint != "" {
+		e.Notes, e.Help = append(e.Notes, d.hint), "use the name of what it is in, and add the offset"
+		return
+	}
 	if p.suggestNative(e, d.name) {
 		return
 	}
@@ -100,7 +104,7 @@ func (p *program) suggest(e *Error, d *definition) {
 	case found:
 		e.Notes = append(e.Notes, fmt.Sprintf("%s defines %s", near.module.origin, text.Demangle(near.symbol().name)))
 		e.Help = `declare and define it alike: with the same parameters, or extern "C" (and #[unsafe(no_mangle)]) on both sides`
-	case repair.Libdevice(d.name) != "":
+	case repair.Libdevice(d.name) != "" && d.kind != variable:
 		e.Help = "this is in CUDA's libdevice: " + cuda.InstallHelp
 		if p.NoLibdevice {
 			e.Help = "this is in CUDA's libdevice: drop --no-libdevice"

@@ -57,14 +57,6 @@ func (l *linker) willRunLLVM() bool {
 	return !l.DryRun && (named || only)
 }
 
-// raiseVersion gives the linked PTX a version that has its unproven target.
-func (p *program) raiseVersion() {
-	if p.ptx != nil && p.isUnproven() && p.ptx.Version.Compare(p.versionForUnproven) < 0 {
-		p.ptx.Version = p.versionForUnproven
-		p.text = p.ptx.Bytes()
-	}
-}
-
 // blameArch makes a usage error of a tool's failure, if the tool refused an
 // unproven architecture.
 func (a *assembler) blameArch(err error) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/outfile"
+	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // write writes the output, last, so that it is new only if all went well.
@@ -38,8 +39,15 @@ func (l *linker) write(context.Context) error {
 
 func (p *program) kernels() (names []string) {
 	for _, d := range p.live {
-		if d.symbol().kind == kernel {
+		if d.kind == kernel {
 			names = append(names, d.output)
+		}
+	}
+	if p.ptx != nil && p.assembly != "" {
+		for _, s := range p.ptx.Symbols {
+			if s.Kind == ptx.Kernel && s.Defined {
+				names = append(names, s.Name)
+			}
 		}
 	}
 	slices.Sort(names)

@@ -13,6 +13,7 @@ type body struct {
 	locals      []local
 	uses        []use // in text order, declarations included
 	fileNumbers []span
+	sharedSize  int64
 	stmts       []statement // only when the parser is detailed
 
 	scopes   []scope
@@ -77,6 +78,7 @@ type statement struct {
 }
 
 func (b *body) reset() {
+	b.sharedSize = 0
 	b.locals, b.uses, b.fileNumbers, b.stmts = b.locals[:0], b.uses[:0], b.fileNumbers[:0], b.stmts[:0]
 	// Names such as param0 recur, but labels do not, and a small table is a fast one.
 	if b.nameIDs == nil || len(b.nameIDs) > 512 {
@@ -307,6 +309,9 @@ func (p *parser) bodyDirective() stmtKind {
 	for more := true; more; more = p.accept(",") {
 		d := p.declarator(t)
 		p.declare(d.name, local{space: t.space, elemSize: t.size, count: d.count})
+		if t.space == ".shared" {
+			p.sharedSize = min(p.sharedSize+d.size, maxInteger)
+		}
 		p.initializer()
 	}
 	p.expect(";")

@@ -90,7 +90,7 @@ func (p *parser) finish(s *Symbol, start int) {
 		return
 	}
 	s.Name, s.text = s.name.of(p.src), p.src[start:p.prevEnd]
-	s.name = s.name.shift(-start)
+	s.name, s.SharedSize = s.name.shift(-start), p.sharedSize
 	for _, u := range p.uses {
 		if u.local != noLocal {
 			continue

@@ -66,8 +66,13 @@ func (l *linker) emit(out *Module) error {
 			out.Symbols = append(out.Symbols, s)
 		}
 	}
+	if l.Order != nil {
+		slices.SortStableFunc(out.Symbols, l.Order)
+	}
 	out.index()
-	out.dropDanglingDebugRefs()
+	if u := dwarf.unit; u != nil && slices.ContainsFunc(u.nodes, func(n *node) bool { return n.Defined && (n.root == nil || !n.defines) }) {
+		out.dropDanglingDebugRefs()
+	}
 	return nil
 }
 

@@ -29,6 +29,10 @@ type LinkOptions struct {
 	// uses alloca or has over 256 KiB of text.
 	Inline func(*Symbol) bool
 
+	// Order compares two symbols of the output, to sort them. Those that it finds
+	// equal stay in the order of the inputs, as all do by default.
+	Order func(a, b *Symbol) int
+
 	// Target is the output's architecture; by default, the highest of the inputs'.
 	Target string
 

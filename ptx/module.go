@@ -84,6 +84,7 @@ type Symbol struct {
 	Space    string // of a variable: ".global", ".const", ".shared", ...
 	DataSize int64  // of a variable, in bytes; 0 if unknown
 
+	SharedSize       int64    // bytes of .shared that a function declares within itself
 	TextSize         int      // bytes of PTX
 	Refs             []string // the module's symbols that it uses, in order of first use
 	SpecialRegisters []string // those that it reads, such as "%tid" and "%envreg1"

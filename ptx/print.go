@@ -115,8 +115,14 @@ func (p *printer) function(s *Symbol) {
 		p.declare(s)
 		return
 	}
-	p.state[s] = declared // a function's own header declares it for its body
-	p.declareRefs(s)
+	// A function's own header declares it for its body, but not for a table
+	// that holds it and that its body uses.
+	for _, name := range s.Refs {
+		if used := p.module.byName[name]; used != nil && used != s {
+			p.declare(used)
+		}
+	}
+	p.state[s] = declared
 	p.out.WriteByte('\n')
 	p.write(s.Linkage, s.text, "\n")
 }

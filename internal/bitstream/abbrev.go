@@ -36,7 +36,7 @@ func (c *Cursor) readAbbrev() abbrev {
 		a[i] = c.readField()
 	}
 	if !a.valid() {
-		c.Fail("an abbreviation is malformed")
+		return nil // Zig defines such ones and never uses them, and LLVM objects only to a use
 	}
 	return a
 }
@@ -82,6 +82,10 @@ func (a abbrev) valid() bool {
 }
 
 func (c *Cursor) readAbbreviated(a abbrev) {
+	if a == nil {
+		c.Fail("a record's abbreviation is malformed")
+		return
+	}
 	c.Code = uint32(c.scalar(a[0]))
 	for i, f := range a[1:] {
 		switch f.encoding {

@@ -9,10 +9,12 @@ import (
 type Behaviour struct {
 	Returns bool
 	// Effects is set if anything outside the function's own frame could tell
-	// that it ran, apart from its result and from a Panic.
+	// that it ran, apart from its result and from a call that was diverted.
 	Effects bool
 	// Traps is set if it traps before it does anything else.
-	Traps      bool
+	Traps bool
+	// Diverts is set if a call was diverted: see [Inst.Divert].
+	Diverts    bool
 	Branches   bool
 	UsesParams bool
 	// TailCalls is set if a call is marked as one, which only an optimiser does to rustc's code.
@@ -45,8 +47,8 @@ type slot struct {
 	holdsParam bool
 }
 
-// analyse describes a function. If it has a Panic, the stores to locals that
-// nothing else reads are marked dead, and with them their uses of globals.
+// analyse describes a function. If a call was diverted, the stores to locals
+// that nothing reads any more are removed, and with them their uses of globals.
 func (m *Module) analyse(b *body) Behaviour {
 	a := analysis{body: b, m: m, base: m.valueCount()}
 	a.findSlots()
@@ -63,23 +65,14 @@ func (m *Module) analyse(b *body) Behaviour {
 		}
 	}
 	a.IndexedLocals = slices.ContainsFunc(a.slots, func(s *slot) bool { return s.observed && s.indexed && !s.passed })
-	if a.panics() {
+	if a.Diverts {
 		for i := range b.insts {
 			if s := a.storedTo(i); s != nil && !s.observed {
-				b.insts[i].class = deadStore
+				b.edit(i).replaced = true
 			}
 		}
 	}
 	return a.Behaviour
-}
-
-func (a *analysis) panics() bool {
-	for _, op := range a.operations {
-		if op.Kind == Panic {
-			return true
-		}
-	}
-	return false
 }
 
 func (a *analysis) findSlots() {
@@ -127,10 +120,15 @@ func (a *analysis) isVolatile(i int) bool {
 
 func (a *analysis) visit(i int) {
 	in, uses := a.insts[i], a.neededBy(i)
-	if in.class == debugMark || in.class == debugCall {
+	if in.class.isDebug() {
 		return
 	}
-	switch in.code {
+	code := in.code
+	a.TailCalls = a.TailCalls || code == instCall && field(a.operands(i), 1)&callIsTail != 0
+	if e := a.replacement(i); e != nil {
+		code, a.Diverts, a.Effects = 0, a.Diverts || e.diverted, a.Effects || !e.diverted
+	}
+	switch code {
 	case instReturn:
 		a.Returns = true
 	case instBranch, instSwitch:
@@ -174,12 +172,6 @@ func (a *analysis) visitGEP(in inst, uses []use) []use {
 
 // visitCall returns the arguments that the callee may look at.
 func (a *analysis) visitCall(i int, uses []use) []use {
-	const tail = 1
-	a.TailCalls = a.TailCalls || a.operands(i)[1]&tail != 0
-	if op, ok := a.operation(i); ok {
-		a.Effects = a.Effects || op.Kind != Panic
-		return nil
-	}
 	var name string
 	if a.insts[i].class == ordinary {
 		name = a.m.Globals[uses[0].id].Name

@@ -20,7 +20,9 @@ type body struct {
 	uses        []use
 	metadata    metadata
 	attachments [][]uint64
-	operations  map[int]Operation // by instruction
+	edits       map[int]*edit   // by instruction
+	used        map[uint32]bool // see Inst.Used
+	entry       *entry          // if the parameters have been changed
 }
 
 // An inst is a record of a function block. It owns the operands and the uses
@@ -29,6 +31,7 @@ type inst struct {
 	code   uint8
 	class  class
 	result bool
+	edited bool // see body.edits
 	op     uint32
 	use    uint32
 	value  uint32 // the next value number here, from which operands count back
@@ -38,20 +41,30 @@ type inst struct {
 type class uint8
 
 const (
-	ordinary   class = iota
-	marker           // a record that is no instruction
-	debugMark        // a debug location or record
-	debugCall        // a call of llvm.dbg.*, the older form of a debug record
-	operation        // one that a Cut turns into a call: see Operation
-	deadStore        // one that a Cut drops
-	opaqueCall       // a call of inline assembly or through a pointer
+	ordinary    class = iota
+	marker            // a record that is no instruction
+	location          // the place in the source of the instruction before it
+	debugRecord       // where a variable of the source is kept
+	debugCall         // a call of llvm.dbg.*, the older form of a debug record
+	opaqueCall        // a call of inline assembly or through a pointer
 )
+
+func (c class) isDebug() bool { return c == location || c == debugRecord || c == debugCall }
 
 // A use is an operand that numbers a value or a metadata node.
 type use struct {
 	op   uint32 // within its instruction
 	id   uint32
+	typ  typeID // if it is known
 	form form
+}
+
+// end returns the place after the operand, and after its type if that follows it.
+func (u use) end(in inst) int {
+	if u.id >= in.value && u.typ != noType {
+		return int(u.op) + 2
+	}
+	return int(u.op) + 1
 }
 
 type form uint8
@@ -286,8 +299,10 @@ func (d *decoder) control(in *inst) bool {
 	case code == instBundle:
 		in.class = marker
 		d.bundle()
+	case code == instLocation, code == instLocationAgain:
+		in.class = location
 	case isDebugRecord(code):
-		if in.class = debugMark; code == instDebugSimple {
+		if in.class = debugRecord; code == instDebugSimple {
 			d.next = 3
 			d.typed()
 		}
@@ -353,7 +368,7 @@ func (d *decoder) plain() uint64 {
 }
 
 func (d *decoder) operand(f form, id uint32) {
-	d.uses = append(d.uses, use{op: uint32(d.next), id: id, form: f})
+	d.uses = append(d.uses, use{op: uint32(d.next), id: id, typ: noType, form: f})
 	d.next++
 }
 
@@ -365,21 +380,23 @@ func (d *decoder) node() { d.operand(relativeNode, d.value()-uint32(field(d.c.Op
 func (d *decoder) untyped() typeID {
 	id := d.value() - uint32(field(d.c.Ops, d.next))
 	d.operand(relative, id)
+	u := &d.uses[len(d.uses)-1]
 	switch globals := uint32(len(d.m.Globals)); {
 	case id < globals || id >= d.value():
-		return noType
 	case id < d.base:
-		return d.m.constants[id-globals].typ
+		u.typ = d.m.constants[id-globals].typ
 	default:
-		return d.types[id-d.base]
+		u.typ = d.types[id-d.base]
 	}
+	return u.typ
 }
 
 // typed reads a value that is followed by its type if it is defined further on.
 func (d *decoder) typed() typeID {
 	t := d.untyped()
-	if d.uses[len(d.uses)-1].id >= d.value() {
-		return typeID(d.plain())
+	if u := &d.uses[len(d.uses)-1]; u.id >= d.value() {
+		u.typ = typeID(d.plain())
+		return u.typ
 	}
 	return t
 }

@@ -53,11 +53,17 @@ const (
 	varFlags       = 1 // constant | explicit type << 1 | address space << 2
 	varInit        = 2
 	varLinkage     = 3
+	varAlign       = 4
+	varSection     = 5
 	varVisibility  = 6
+	varThreadLocal = 7
 	varUnnamedAddr = 8
+	varExternInit  = 9
 	varComdat      = 11
 	varFields      = 12 // later fields mean nothing on a GPU
 )
+
+const varExplicitType = 2
 
 // Fields of a function's record, after its name.
 const (
@@ -80,7 +86,11 @@ const (
 	aliasLinkage = 3
 )
 
-const callingConvKernel = 71
+// Calling conventions. PTX has one for kernels and one for all else.
+const (
+	callingConvKernel       = 71
+	callingConvOpenCLKernel = 76
+)
 
 // Records of the type block.
 const (
@@ -94,7 +104,9 @@ const (
 	typeHalf        = 10
 	typeArray       = 11
 	typeVector      = 12
+	typeFP80        = 13
 	typeFP128       = 14
+	typePairedFP128 = 15
 	typeMetadata    = 16
 	typeStruct      = 18
 	typeStructName  = 19
@@ -102,6 +114,7 @@ const (
 	typeFunction    = 21
 	typeBFloat      = 23
 	typePointer     = 25
+	typeByte        = 27
 )
 
 // Records of a constants block.
@@ -137,6 +150,8 @@ const (
 	constAsm          = 30
 	constInrangeGEP   = 31
 	constGEPWithFlags = 32
+	constByte         = 35
+	constWideByte     = 36
 )
 
 // Records of a metadata block. All others are debug information.
@@ -150,6 +165,7 @@ const (
 	mdNamedNode    = 10
 	mdAttachment   = 11
 	mdCompileUnit  = 20
+	mdExpression   = 29
 	mdStrings      = 35
 	mdGlobalAttach = 36
 	mdIndexOffset  = 38
@@ -197,23 +213,25 @@ const (
 	instRMW           = 59
 	instDebugFirst    = 61
 	instDebugSimple   = 64
+	instDebugLabel    = 65
 	instDebugLast     = 66
 )
 
+// Operators of binary instructions and constants.
 const (
-	binaryRem        = 6 // srem, or frem on floats
+	binaryAdd = 0
+	binarySub = 1
+)
+
+// The second field of a call holds these, among others.
+const (
+	callIsTail       = 1
+	callConvention   = 0x3ff << 1
 	callExplicitType = 1 << 15
 	callHasFlags     = 1 << 17
-	bundleMetadata   = 0x80000000
 )
 
-// scopeThread is the scope of an atomic operation that orders nothing between threads.
-const scopeThread = 0
+const bundleMetadata = 0x80000000
 
-// Atomic orderings.
-const (
-	orderMonotonic = 2
-	orderAcquire   = 3
-	orderRelease   = 4
-	orderSeqCst    = 6
-)
+// kindDebug is the kind of attachment that gives a function its debug information.
+const kindDebug = 0

@@ -38,7 +38,7 @@ func (c *constant) eachOperand(visit func(i int)) error {
 	}
 	switch c.code {
 	case constNull, constUndef, constPoison, constInteger, constWideInteger, constFloat,
-		constString, constCString, constData, constAsm, constAsm1, constAsm2, constAsm3:
+		constString, constCString, constData, constByte, constWideByte, constAsm, constAsm1, constAsm2, constAsm3:
 	case constAggregate, constSelect, constShuffle:
 		span(0, n, 1)
 	case constBinary, constCompare:

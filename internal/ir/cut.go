@@ -2,27 +2,28 @@ package ir
 
 import (
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/bitstream"
 )
 
-// A Cut describes a module made of parts of another.
+// A Cut describes a module made of parts of another. Its functions have the two
+// calling conventions that PTX has, a kernel's and the ordinary one, and no
+// visibility or comdat: those guide a linker, whose choices have been made.
 type Cut struct {
-	// Define lists the definitions to copy, which were read with KeepDebug
-	// unless Debug is NoDebug. Whatever else they use is declared.
+	// Define lists the functions and variables to copy, whose debug information
+	// was kept unless Debug is NoDebug. Whatever else they use is declared.
 	Define []*Definition
 	// Bind says how each global appears.
 	Bind func(global int) Binding
-	// Replace names the function that stands for an operation.
-	Replace func(Operation) string
-	// Fence selects the atomic operations whose ordering becomes fences.
-	Fence Atomics
-	// FenceCall, if set, names a function to call in place of every fence.
-	FenceCall string
-	Debug     Debug
+	// Supply says how something that an edit needs appears.
+	Supply func(Need) Binding
+	Debug  Debug
 	// Opaque is added to calls of inline assembly and through pointers.
 	Opaque Attributes
+	// Drop is taken from every function and every call.
+	Drop Attributes
 
 	Triple, DataLayout string
 	// CPU and Features replace the target attributes of each function defined.
@@ -37,8 +38,16 @@ type Binding struct {
 	Linkage Linkage
 	// Null replaces an undefined global with a null pointer.
 	Null bool
-	// Add is added to a function's attributes.
-	Add Attributes
+
+	// Kernel and Add, which is added to its attributes, apply to a function.
+	Kernel bool
+	Add    Attributes
+
+	// Space is where a variable is. If the module has it elsewhere, its address is converted.
+	Space Space
+	// Type and Align, if set, replace those with which a variable is declared.
+	Type  *Type
+	Align uint64
 }
 
 // Debug is how much debug information a Cut keeps.
@@ -57,25 +66,33 @@ type cutter struct {
 	m *Module
 	w *bitstream.Writer
 
-	globals   []cutGlobal
-	byName    map[string]int // place in globals
+	globals   []*cutGlobal
+	byName    map[string]*cutGlobal
+	own       map[uint64]*cutGlobal // the definitions, by their numbers in the module
 	constants []constant
 	// values maps the number of a module-level value to its place in globals,
-	// or to the complement of its place in constants.
-	values  map[uint64]int
-	pending []uint64          // constants whose operands are not yet numbered
-	callees map[Operation]int // place in globals
-	types   []record          // those added to the module's
-	attrs   attrTable
-	nodes   nodeTable
-	err     error
+	// or to the complement of its place in constants. Values that the module
+	// lacks are numbered from firstMade.
+	values   map[uint64]int
+	pending  []uint64          // constants whose operands are not yet numbered
+	operands map[*Value]uint64 // those of added instructions that are module-level values
+	types    typeTable
+	attrs    attrTable
+	// targetAttrs are the CPU and the features, as an attrKey holds them.
+	targetAttrs string
+	nodes       nodeTable
+	err         error
 }
+
+const firstMade = 1 << 40
 
 type cutGlobal struct {
 	*Global
-	Binding Binding
-	define  bool
-	body    *body
+	Binding    Binding
+	place      int
+	typ        typeID
+	definition *Definition // nil for a declaration
+	value      uint64      // a variable's initialiser
 }
 
 // Cut returns the bitcode of the module that cut describes.
@@ -83,7 +100,11 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 	if err := m.loadTables(); err != nil {
 		return nil, err
 	}
-	c := &cutter{Cut: cut, m: m, byName: map[string]int{}, values: map[uint64]int{}, callees: map[Operation]int{}}
+	c := &cutter{
+		Cut: cut, m: m, byName: map[string]*cutGlobal{}, own: map[uint64]*cutGlobal{},
+		values: map[uint64]int{}, operands: map[*Value]uint64{},
+		targetAttrs: pairEntry("target-cpu", cut.CPU) + pairEntry("target-features", cut.Features),
+	}
 	size := 1024 + 8*len(m.typeRecords)
 	for _, d := range cut.Define {
 		c.define(d)
@@ -94,8 +115,8 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 	}
 	c.gatherModuleMetadata()
 	c.gatherConstants()
-	for i := range c.globals {
-		c.functionAttrs(&c.globals[i])
+	for _, g := range c.globals {
+		c.functionAttrs(g)
 	}
 	if c.err != nil {
 		return nil, c.err
@@ -112,19 +133,31 @@ func (c *cutter) fail(err error) {
 }
 
 func (c *cutter) define(d *Definition) {
-	g := cutGlobal{Global: &c.m.Globals[d.global], Binding: c.Bind(d.global), define: true, body: d.body}
-	c.values[uint64(d.global)], c.byName[g.Binding.Name] = len(c.globals), len(c.globals)
-	c.globals = append(c.globals, g)
+	g := c.add(&c.m.Globals[d.global], c.Bind(d.global))
+	g.definition, c.own[uint64(d.global)] = d, g
+	c.values[uint64(d.global)] = c.addressIn(g, g.Space())
 }
 
-func (c *cutter) gatherDefinition(g cutGlobal) {
-	switch g.Kind {
-	case Function:
-		c.gatherBody(g.body)
-	case Variable:
-		c.gatherValue(g.fields[varInit] - 1)
+func (c *cutter) add(global *Global, binding Binding) *cutGlobal {
+	g := &cutGlobal{Global: global, Binding: binding, place: len(c.globals), typ: typeID(global.fields[funcType])}
+	c.globals, c.byName[binding.Name] = append(c.globals, g), g
+	return g
+}
+
+func (c *cutter) gatherDefinition(g *cutGlobal) {
+	switch d := g.definition; {
+	case g.Kind == Function:
+		if d.body.entry != nil {
+			g.typ = c.typeID(d.body.entry.signature)
+		}
+		c.gatherBody(d.body)
+	case g.Kind != Variable:
+		c.fail(errors.New("only functions and variables can be defined"))
+	case d.image != nil:
+		g.value, g.typ = c.makeImage(d)
 	default:
-		c.gatherValue(g.fields[aliasTarget])
+		g.value = g.fields[varInit] - 1
+		c.gatherValue(g.value)
 	}
 }
 
@@ -134,20 +167,22 @@ func (c *cutter) gatherValue(id uint64) {
 		return
 	}
 	globals := uint64(len(c.m.Globals))
-	switch {
+	switch target, inlined := c.m.inlinedAlias(id); {
 	case id >= uint64(c.m.valueCount()):
 		c.fail(errors.New("damaged bitcode: it uses a constant that does not exist"))
 	case id >= globals:
-		c.values[id] = ^len(c.constants)
-		c.constants = append(c.constants, c.m.constants[id-globals])
+		c.values[id] = c.addConstant(c.m.constants[id-globals])
 		c.pending = append(c.pending, id)
+	case inlined:
+		c.values[id] = 0 // in case it stands for itself
+		c.gatherValue(target)
+		c.values[id] = c.values[target]
 	default:
 		g, binding := &c.m.Globals[id], c.Bind(int(id))
 		if binding.Null {
-			c.values[id] = ^len(c.constants)
-			c.constants = append(c.constants, constant{record{code: constNull}, c.pointerTo(g)})
+			c.values[id] = c.addConstant(constant{record{code: constNull}, c.typeID(Pointer(g.Space()))})
 		} else {
-			c.values[id] = c.declare(g, binding)
+			c.values[id] = c.addressIn(c.declare(g, binding), g.Space())
 		}
 	}
 }
@@ -161,14 +196,14 @@ func (c *cutter) gatherConstants() {
 	}
 }
 
-func (c *cutter) declare(g *Global, binding Binding) int {
-	at, ok := c.byName[binding.Name]
+func (c *cutter) declare(global *Global, binding Binding) *cutGlobal {
+	g, ok := c.byName[binding.Name]
 	if !ok {
-		at = len(c.globals)
-		c.byName[binding.Name] = at
-		c.globals = append(c.globals, cutGlobal{Global: c.declarable(g), Binding: binding})
+		if g = c.add(c.declarable(global), binding); binding.Type != nil && g.Kind == Variable {
+			g.typ = c.typeID(binding.Type)
+		}
 	}
-	return at
+	return g
 }
 
 // declarable returns g, or for an alias the function or variable that it looks like.
@@ -177,38 +212,23 @@ func (c *cutter) declarable(g *Global) *Global {
 	case g.Kind == Function || g.Kind == Variable:
 		return g
 	case c.m.typ(typeID(typ)).code == typeFunction:
-		return newFunction(typ)
+		return newGlobal(Function, typeID(typ))
 	default:
-		return &Global{Kind: Variable, fields: []uint64{typ, 2 | g.fields[aliasSpace]<<2, 0, 0, 0, 0}}
+		return newGlobal(Variable, typeID(typ))
 	}
 }
 
-func newFunction(typ uint64) *Global {
+func newGlobal(kind Kind, typ typeID) *Global {
 	fields := make([]uint64, funcGC)
-	fields[funcType] = typ
-	return &Global{Kind: Function, fields: fields}
-}
-
-// pointerTo returns the type of g's address.
-func (c *cutter) pointerTo(g *Global) typeID {
-	space := g.AddressSpace()
-	if t := c.m.findType(typeTypedPtr, g.fields[varType], space); t != noType {
-		return t
+	if fields[funcType] = uint64(typ); kind == Variable {
+		fields[varFlags] = varExplicitType
 	}
-	return c.needType(typePointer, space)
+	return &Global{Kind: kind, fields: fields}
 }
 
-func (c *cutter) needType(code uint32, ops ...uint64) typeID {
-	if t := c.m.findType(code, ops...); t != noType {
-		return t
-	}
-	c.types = append(c.types, record{code, ops})
-	return typeID(len(c.m.types) + len(c.types) - 1)
-}
-
-// number returns the new number of any value of the module or of a function.
+// number returns the new number of any value of the module, or of a function with no edits.
 func (c *cutter) number(id uint64) uint64 {
-	if base := uint64(c.m.valueCount()); id >= base {
+	if base := uint64(c.m.valueCount()); id >= base && id < firstMade {
 		return id - base + uint64(len(c.globals)+len(c.constants))
 	}
 	at := c.values[id]
@@ -242,8 +262,7 @@ func (c *cutter) writeModule() {
 		w.Text(moduleSection, name)
 	}
 	var strtab []byte
-	for i := range c.globals {
-		g := &c.globals[i]
+	for _, g := range c.globals {
 		code, fields := c.globalRecord(g)
 		w.Record(code, append([]uint64{uint64(len(strtab)), uint64(len(g.Binding.Name))}, fields...)...)
 		strtab = append(strtab, g.Binding.Name...)
@@ -253,9 +272,9 @@ func (c *cutter) writeModule() {
 		c.copyBlock(b)
 	}
 	c.writeModuleMetadata()
-	for i := range c.globals {
-		if b := c.globals[i].body; b != nil {
-			c.writeBody(b)
+	for _, d := range c.Define {
+		if d.body != nil {
+			c.writeBody(d.body)
 		}
 	}
 	w.End()
@@ -267,8 +286,8 @@ func (c *cutter) writeModule() {
 
 func (c *cutter) writeTypes() {
 	c.w.Enter(blockTypes)
-	c.w.Record(typeCount, uint64(len(c.m.types)+len(c.types)))
-	for _, t := range slices.Concat(c.m.typeRecords, c.types) {
+	c.w.Record(typeCount, uint64(len(c.m.types)+len(c.types.added)))
+	for _, t := range slices.Concat(c.m.typeRecords, c.types.added) {
 		c.w.Record(t.code, t.ops...)
 	}
 	c.w.End()
@@ -286,32 +305,46 @@ func (c *cutter) copyBlock(b bitstream.Block) {
 	c.w.End()
 }
 
-// globalRecord returns the record of g. Visibility and comdats are dropped:
-// they guide a linker, and the choice among definitions has been made.
 func (c *cutter) globalRecord(g *cutGlobal) (code uint32, fields []uint64) {
-	linkage := External
-	if g.define {
-		linkage = g.Binding.Linkage
+	if g.Kind == Function {
+		code, fields = moduleFunction, c.functionFields(g)
+	} else {
+		code, fields = moduleVariable, c.variableFields(g)
 	}
-	switch g.Kind {
-	case Function:
-		code, fields = moduleFunction, make([]uint64, funcFields)
-		copy(fields, g.fields)
-		fields[funcAttrs], fields[funcVisibility], fields[funcGC], fields[funcIsProto] = c.functionAttrs(g), 0, 0, 1
-		if g.define {
-			fields[funcIsProto] = 0
-		}
-	case Variable:
-		code, fields = moduleVariable, make([]uint64, varFields)
-		copy(fields, g.fields)
-		fields[varVisibility], fields[varComdat], fields[varInit] = 0, 0, 0
-		if g.define {
-			fields[varInit] = c.number(g.fields[varInit]-1) + 1
-		}
-	default:
-		code, fields = moduleAlias, slices.Clone(g.fields[:aliasLinkage+1])
-		fields[aliasTarget] = c.number(fields[aliasTarget])
+	if fields[funcType], fields[funcLinkage] = uint64(g.typ), uint64(External); g.definition != nil {
+		fields[funcLinkage] = uint64(g.Binding.Linkage)
 	}
-	fields[funcLinkage] = uint64(linkage)
 	return code, fields
+}
+
+func (c *cutter) functionFields(g *cutGlobal) []uint64 {
+	fields := make([]uint64, funcFields)
+	copy(fields, g.fields)
+	fields[funcAttrs], fields[funcVisibility], fields[funcGC], fields[funcCallingConv], fields[funcIsProto] = c.functionAttrs(g), 0, 0, 0, 1
+	if g.Binding.Kernel {
+		fields[funcCallingConv] = callingConvKernel
+	}
+	if g.definition != nil {
+		fields[funcIsProto] = 0
+	}
+	return fields
+}
+
+func (c *cutter) variableFields(g *cutGlobal) []uint64 {
+	fields := make([]uint64, varFields)
+	copy(fields, g.fields)
+	fields[varVisibility], fields[varComdat], fields[varInit] = 0, 0, 0
+	fields[varFlags] = fields[varFlags]&3 | uint64(g.Binding.Space)<<2
+	align := g.Binding.Align
+	if d := g.definition; d != nil {
+		if fields[varInit] = c.number(g.value) + 1; d.image != nil {
+			if align = max(align, d.image.Align); d.image.Opaque {
+				fields[varExternInit] = 1
+			}
+		}
+	}
+	if align != 0 {
+		fields[varAlign] = uint64(bits.Len64(align))
+	}
+	return fields
 }

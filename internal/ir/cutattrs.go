@@ -1,34 +1,18 @@
 package ir
 
-import (
-	"errors"
-)
+import "errors"
 
-// Attributes is a set of function attributes that a Cut can add.
-type Attributes uint8
-
-// The attributes.
-const (
-	Convergent Attributes = 1 << iota
-	targetAttrs
-)
-
-// In an attribute group: the index that means the function itself, the forms
-// of an entry, and LLVM's numbers for attributes.
-const (
-	attrOnFunction = 0xffffffff
-	attrFormEnum   = 0
-	attrFormNumber = 1
-	attrFormKey    = 3
-	attrFormPair   = 4
-	attrNoInline   = 14
-	attrConvergent = 43
-)
-
-// An attrKey is one of the module's attribute lists (0 for none) with additions.
+// An attrKey is one of the module's attribute lists (0 for none), with changes.
 type attrKey struct {
-	list uint64
-	add  Attributes
+	list      uint64
+	add, drop Attributes
+	pairs     string // entries to add: see pairEntry
+	// retyped has a byte for the result and each parameter, which is 1 if that loses its attributes.
+	retyped string
+}
+
+func pairEntry(name, value string) string {
+	return string(rune(attrFormPair)) + name + "\x00" + value + "\x00"
 }
 
 // An attrTable numbers the attribute lists of a Cut, from 1.
@@ -37,9 +21,8 @@ type attrTable struct {
 	keys    []attrKey
 }
 
-func (c *cutter) attrList(list uint64, add Attributes) uint64 {
-	key := attrKey{list, add}
-	if list > uint64(len(c.m.attrLists)) {
+func (c *cutter) attrList(key attrKey) uint64 {
+	if key.list > uint64(len(c.m.attrLists)) {
 		c.fail(errors.New("damaged bitcode: it uses an attribute list that does not exist"))
 		return 0
 	}
@@ -59,11 +42,13 @@ func (c *cutter) functionAttrs(g *cutGlobal) uint64 {
 	if g.Kind != Function {
 		return 0
 	}
-	add := g.Binding.Add
-	if g.define {
-		add |= targetAttrs
+	var key attrKey
+	if g.definition != nil {
+		key = g.definition.attrs
+		key.pairs += c.targetAttrs
 	}
-	return c.attrList(g.fields[funcAttrs], add)
+	key.list, key.add = g.attrList(), key.add|g.Binding.Add
+	return c.attrList(key)
 }
 
 // writeAttributes writes the lists in use and their groups. LLVM merges the
@@ -71,42 +56,59 @@ func (c *cutter) functionAttrs(g *cutGlobal) uint64 {
 func (c *cutter) writeAttributes() {
 	var groups [][]uint64
 	ids := map[attrKey]uint64{} // of groups: one of the module's, or an addition
-	group := func(key attrKey, ops []uint64) uint64 {
-		if _, ok := ids[key]; !ok {
-			groups = append(groups, append([]uint64{uint64(len(groups) + 1)}, ops...))
-			ids[key] = uint64(len(groups))
-		}
-		return ids[key]
-	}
 	lists := make([][]uint64, len(c.attrs.keys))
 	for i, key := range c.attrs.keys {
+		add := func(key attrKey, group func() []uint64) {
+			if _, ok := ids[key]; !ok {
+				ids[key] = 0
+				if ops := group(); len(ops) > 1 {
+					groups = append(groups, append([]uint64{uint64(len(groups) + 1)}, ops...))
+					ids[key] = uint64(len(groups))
+				}
+			}
+			if ids[key] != 0 {
+				lists[i] = append(lists[i], ids[key])
+			}
+		}
 		if key.list != 0 {
 			for _, id := range c.m.attrLists[key.list-1].ops {
-				if ops := c.m.attrGroups[id]; len(ops) > 1 {
-					lists[i] = append(lists[i], group(attrKey{list: id}, ops[1:]))
+				group := c.m.attrGroups[id]
+				if group.subject >= uint64(len(key.retyped)) || key.retyped[group.subject] == 0 {
+					add(attrKey{list: id, drop: key.drop}, func() []uint64 { return group.without(key.drop | c.Drop) })
 				}
 			}
 		}
-		if key.add != 0 {
-			lists[i] = append(lists[i], group(attrKey{add: key.add}, c.addedGroup(key.add)))
+		if key.add != 0 || key.pairs != "" {
+			add(attrKey{add: key.add, pairs: key.pairs}, key.addedGroup)
 		}
 	}
 	c.writeRecords(blockAttrGroups, attrGroup, groups)
 	c.writeRecords(blockAttrLists, attrList, lists)
 }
 
-func (c *cutter) addedGroup(add Attributes) []uint64 {
-	ops := []uint64{attrOnFunction}
-	if add&Convergent != 0 {
-		ops = append(ops, attrFormEnum, attrConvergent)
-	}
-	if add&targetAttrs != 0 {
-		for _, pair := range []string{"target-cpu\x00" + c.CPU, "target-features\x00" + c.Features} {
-			ops = append(ops, attrFormPair)
-			for _, char := range []byte(pair + "\x00") {
-				ops = append(ops, uint64(char))
-			}
+func (g attrGroupRecord) without(drop Attributes) []uint64 {
+	ops := []uint64{g.subject}
+	for entry := range g.each {
+		if entry[0] != attrFormEnum || drop>>entry[1]&1 == 0 {
+			ops = append(ops, entry...)
 		}
+	}
+	return ops
+}
+
+func (key attrKey) addedGroup() []uint64 {
+	ops := []uint64{attrOnFunction}
+	for attribute := range uint64(64) {
+		if key.add>>attribute&1 != 0 {
+			ops = append(ops, attrFormEnum, attribute)
+		}
+	}
+	return appendText(ops, key.pairs)
+}
+
+func appendText(ops []uint64, s string) []uint64 {
+	for _, char := range []byte(s) {
+		ops = append(ops, uint64(char))
 	}
 	return ops
 }

@@ -1,15 +1,8 @@
 package ir
 
-import "slices"
-
-// Atomics is a set of kinds of atomic operation.
-type Atomics uint8
-
-// The kinds of atomic operation.
-const (
-	ReadModifyWrite Atomics = 1 << iota
-	CompareExchange
-	LoadStore
+import (
+	"errors"
+	"slices"
 )
 
 func (c *cutter) gatherBody(b *body) {
@@ -22,218 +15,277 @@ func (c *cutter) gatherBody(b *body) {
 			}
 		}))
 	}
+	if b.entry != nil {
+		c.gatherAdded(b.entry.insts)
+	}
 	for i, in := range b.insts {
-		if in.class == debugMark || in.class == debugCall && c.Debug == NoDebug {
+		if in.edited {
+			e := b.edits[i]
+			if c.gatherAdded(slices.Concat(e.before, e.instead, e.after)); e.replaced {
+				continue
+			}
+		}
+		if in.class.isDebug() && (in.class != debugCall || c.Debug != FullDebug) {
 			continue
 		}
-		for _, u := range b.neededBy(i) {
+		for _, u := range b.usesOf(i) {
 			if u.form == relativeNode && c.Debug == NoDebug {
 				c.gatherNode(b, uint64(u.id), 0)
 			} else if u.form != relativeNode && uint64(u.id) < base {
 				c.gatherValue(uint64(u.id))
 			}
 		}
-		if op, ok := b.operation(i); ok {
-			c.declareCallee(op, in.typ)
-		} else if in.code == instCall {
+		if in.code == instCall {
 			c.callAttrs(in, b.operands(i))
-		} else if c.FenceCall != "" && (in.code == instFence || c.Fence&atomicKind(in.code) != 0) {
-			c.declareCallee(fenceCall, noType)
 		}
 	}
 	c.gatherBodyMetadata(b)
 }
 
-// fenceCall is the key of Cut.FenceCall among a cutter's callees.
-var fenceCall = Operation{Kind: ThreadFence, Type: "system"}
-
-func (c *cutter) declareCallee(op Operation, result typeID) {
-	if _, ok := c.callees[op]; ok {
-		return
-	}
-	name := c.FenceCall
-	if op != fenceCall {
-		name = c.Replace(op)
-	}
-	if result == noType {
-		result = c.needType(typeVoid)
-	}
-	signature := []uint64{0, uint64(result)}
-	if op.Kind == Remainder {
-		signature = append(signature, uint64(result), uint64(result))
-	}
-	c.callees[op] = c.declare(newFunction(uint64(c.needType(typeFunction, signature...))), Binding{Name: name})
-}
-
 func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
+	key := attrKey{list: ops[0]}
 	if in.class == opaqueCall {
-		return c.attrList(ops[0], c.Opaque)
+		key.add = c.Opaque
 	}
-	return c.attrList(ops[0], 0)
+	return c.attrList(key)
 }
 
 // A bodyWriter writes one function block.
 type bodyWriter struct {
 	*cutter
-	b       *body
-	ops     []uint64
+	b    *body
+	ops  []uint64
+	next uint64 // the number of the next value
+	// moved holds the new number of each of the function's values, and results
+	// that of each added one. Both are nil if no edit adds a value.
+	moved   []uint64
+	results map[*added]uint64
+
 	written uint64 // instructions so far
 	// places holds the new index of each instruction, by which metadata is attached to it.
 	places []uint64
+
+	// The locations of the instruction being written, of the last one read that
+	// had any, and of the last one written that had any.
+	here, lastRead, lastWritten []uint64
+	nowhere                     []uint64 // line 0 of the function
 }
 
 const dropped = ^uint64(0)
 
 func (c *cutter) writeBody(b *body) {
 	w := bodyWriter{cutter: c, b: b, places: make([]uint64, 0, len(b.insts))}
+	if scope := b.subprogram(); scope != 0 && c.Debug != NoDebug {
+		w.nowhere = []uint64{0, 0, scope, 0}
+	}
+	w.next = c.number(uint64(c.m.valueCount())) + uint64(b.params+len(b.constants))
+	w.numberValues(w.next)
+
 	c.w.Enter(blockFunction)
-	for i, in := range b.insts {
-		w.instruction(i, in)
-		if i > 0 {
-			continue
-		}
-		// These two follow the record that counts the basic blocks.
-		writeConstants(c.w, b.constants, c.number)
-		if c.Debug != NoDebug && len(b.metadata.nodes) > 0 {
-			c.w.Enter(blockMetadata)
-			c.copyNodes(&b.metadata)
-			c.w.End()
-		}
+	c.w.Record(instDeclareBlocks, b.operands(0)...)
+	writeConstants(c.w, b.constants, c.number)
+	if c.Debug != NoDebug && len(b.metadata.nodes) > 0 {
+		c.w.Enter(blockMetadata)
+		c.copyNodes(&b.metadata, w.number)
+		c.w.End()
+	}
+	if b.entry != nil {
+		w.writeAdded(b.entry.insts)
+	}
+	for i := 1; i < len(b.insts); i++ {
+		w.record(i, b.insts[i])
 	}
 	w.attachments()
 	c.w.End()
 }
 
+// numberValues fills in moved and results, given the number of the first instruction's value.
+func (w *bodyWriter) numberValues(next uint64) {
+	b := w.b
+	adds := b.entry != nil
+	for _, e := range b.edits {
+		adds = adds || len(e.before)+len(e.instead)+len(e.after) > 0
+	}
+	if !adds {
+		return
+	}
+	w.results = map[*added]uint64{}
+	number := func(insts []*added) {
+		for _, in := range insts {
+			if in.typ != nil {
+				w.results[in], next = next, next+1
+			}
+		}
+	}
+	for n := next - uint64(b.params+len(b.constants)); n < next; n++ {
+		w.moved = append(w.moved, n)
+	}
+	if b.entry != nil {
+		number(b.entry.insts)
+		for i := range b.entry.params {
+			w.moved[i] = w.valueNumber(&b.entry.params[i])
+		}
+	}
+	var none edit
+	for i, in := range b.insts {
+		e := &none
+		if in.edited {
+			e = b.edits[i]
+		}
+		number(e.before)
+		if number(e.instead); in.result && !e.replaced {
+			next++
+		}
+		if in.result {
+			w.moved = append(w.moved, next-1)
+		}
+		number(e.after)
+	}
+}
+
+// number returns the new number of a value of the module or of the function.
+func (w *bodyWriter) number(id uint64) uint64 {
+	if at := id - uint64(w.m.valueCount()); at < uint64(len(w.moved)) {
+		return w.moved[at]
+	}
+	return w.cutter.number(id)
+}
+
+func (w *bodyWriter) valueNumber(v *Value) uint64 {
+	switch {
+	case v.result != nil:
+		return w.results[v.result]
+	case v.param != 0:
+		return w.cutter.number(uint64(w.m.valueCount()) + uint64(v.param-1))
+	case v.isOriginal():
+		return w.number(uint64(v.id))
+	}
+	return w.cutter.number(w.operands[v])
+}
+
+func (w *bodyWriter) record(i int, in inst) {
+	switch uses := w.b.usesOf(i); {
+	case in.class == location: // written with its instruction
+	case in.class == marker:
+		w.w.Record(uint32(in.code), w.renumbered(i)...)
+	case in.class != debugRecord:
+		w.instruction(i, in)
+	case w.Debug == FullDebug && !w.b.isRemoved(i) && (len(uses) == 0 || w.has(uint64(uses[0].id))):
+		w.w.Record(uint32(in.code), w.renumbered(i)...)
+	}
+}
+
 func (w *bodyWriter) instruction(i int, in inst) {
-	uses := w.b.neededBy(i)
-	switch {
-	case in.class == deadStore, in.class == debugCall && w.Debug == NoDebug:
-		w.places = append(w.places, dropped)
-		return
-	case in.class == debugMark && len(uses) > 0 && !w.has(uint64(uses[0].id)):
-		return
+	w.locate(i)
+	var e edit
+	if in.edited {
+		e = *w.b.edits[i]
 	}
-	w.renumber(in, w.b.operands(i), uses)
-	switch {
-	case in.class == marker || in.class == debugMark:
-		w.w.Record(uint32(in.code), w.ops...)
-	case in.class == operation:
-		w.callInstead(w.callees[w.b.operations[i]], in, uses)
-	case in.code == instFence && w.FenceCall != "":
-		w.callInstead(w.callees[fenceCall], in, nil)
-	case in.code == instCall:
-		w.ops[0] = w.callAttrs(in, w.ops)
-		w.emit(instCall, w.ops...)
-	case w.Fence&atomicKind(in.code) != 0:
-		w.fenced(in, uses)
-	default:
-		w.emit(in.code, w.ops...)
+	w.writeAdded(e.before)
+	if e.replaced || in.class == debugCall && w.Debug != FullDebug {
+		if in.result && (len(e.instead) == 0 || e.instead[len(e.instead)-1].typ == nil) {
+			w.fail(errors.New("damaged bitcode: an instruction that has no result is given one"))
+		}
+		w.places = append(w.places, dropped) // what was attached to it may not suit another
+		w.writeAdded(e.instead)
+	} else {
+		if w.places = append(w.places, w.written); e.stripped {
+			w.places[len(w.places)-1] = dropped
+		}
+		ops := w.withArgs(i, w.renumbered(i), e.args)
+		if in.code == instCall {
+			ops[0], ops[1] = w.callAttrs(in, ops), ops[1]&^callConvention
+		}
+		w.emit(in.code, in.result, ops)
 	}
+	w.writeAdded(e.after)
 }
 
-func (w *bodyWriter) emit(code uint8, ops ...uint64) {
-	w.places = append(w.places, w.written)
-	w.written++
+// locate finds the location of instruction i, which follows it.
+func (w *bodyWriter) locate(i int) {
+	w.here = nil
+	if i++; w.Debug == NoDebug || i == len(w.b.insts) || w.b.insts[i].class != location {
+		return
+	}
+	if w.b.insts[i].code == instLocation {
+		w.lastRead = w.b.operands(i)
+	}
+	w.here = w.lastRead
+}
+
+func (w *bodyWriter) emit(code uint8, result bool, ops []uint64) {
 	w.w.Record(uint32(code), ops...)
+	if w.written++; result {
+		w.next++
+	}
+	here := w.here
+	if len(here) == 0 && code == instCall {
+		// LLVM refuses a call with no location if both functions have debug
+		// information, and only the link decides what is called.
+		here = w.nowhere
+	}
+	switch {
+	case len(here) == 0:
+	case len(w.lastWritten) > 0 && &here[0] == &w.lastWritten[0]:
+		w.w.Record(instLocationAgain)
+	default:
+		w.w.Record(instLocation, here...)
+		w.lastWritten = here
+	}
 }
 
-// renumber leaves the instruction's operands in w.ops. A function keeps all its
-// values, so the distance back to one of them does not change.
-func (w *bodyWriter) renumber(in inst, ops []uint64, uses []use) {
-	w.ops = append(w.ops[:0], ops...)
-	here, base := w.number(uint64(in.value)), w.m.valueCount()
-	for _, u := range uses {
+// renumbered returns an instruction's operands, until the next call.
+func (w *bodyWriter) renumbered(i int) []uint64 {
+	w.ops = append(w.ops[:0], w.b.operands(i)...)
+	base := w.m.valueCount()
+	for _, u := range w.b.usesOf(i) {
 		switch {
 		case u.form == absolute:
 			w.ops[u.op] = w.number(uint64(u.id))
 		case u.form == relativeNode:
 			id, _ := w.nodeNumber(w.b, uint64(u.id))
-			w.ops[u.op] = uint64(uint32(here - id))
-		case u.id >= base:
+			w.ops[u.op] = w.relative(id)
+		case u.id >= base && w.moved == nil: // it is as far back as it was
 		case u.form == signed:
-			w.ops[u.op] = sign(int64(here - w.number(uint64(u.id))))
+			w.ops[u.op] = sign(int64(w.next - w.number(uint64(u.id))))
 		default:
-			w.ops[u.op] = here - w.number(uint64(u.id))
+			w.ops[u.op] = w.relative(w.number(uint64(u.id)))
 		}
 	}
+	return w.ops
 }
 
-func (w *bodyWriter) callInstead(at int, in inst, uses []use) {
-	ops := w.callOf(at, in.value)
-	for _, u := range uses {
-		ops = append(ops, w.ops[u.op])
-	}
-	w.emit(instCall, ops...)
-	w.places[len(w.places)-1] = dropped // !fpmath and the like do not suit a call
-}
-
-func atomicKind(code uint8) Atomics {
-	switch code {
-	case instRMW, instRMWOld:
-		return ReadModifyWrite
-	case instCmpXchg:
-		return CompareExchange
-	case instLoadAtomic, instStoreAtomic:
-		return LoadStore
-	}
-	return 0
-}
-
-// fenced writes an atomic operation as a relaxed one between the fences that
-// give it its ordering.
-func (w *bodyWriter) fenced(in inst, uses []use) {
-	// After the values, the ordering and the scope follow a fixed number of fields.
-	last := uses[len(uses)-1]
-	at := int(last.op) + 1
-	if last.id >= in.value && in.code != instCmpXchg && in.code != instRMWOld {
-		at++ // its type
-	}
-	switch in.code {
-	case instCmpXchg:
-		at++
-	case instLoadAtomic:
-		at += 3
-	default:
-		at += 2
-	}
-	orderings := []int{at}
-	if in.code == instCmpXchg {
-		orderings = append(orderings, at+2) // on failure
-	}
-	var acquire, release, total bool
-	for _, i := range orderings {
-		if order := field(w.ops, i); order > orderMonotonic {
-			acquire, release = acquire || order != orderRelease, release || order != orderAcquire
-			total, w.ops[i] = total || order == orderSeqCst, orderMonotonic
+// withArgs replaces operands. A value defined further on takes its type with it.
+func (w *bodyWriter) withArgs(i int, ops []uint64, args map[int]*added) []uint64 {
+	for n := len(w.b.usesOf(i)) - 1; n >= 0 && args != nil; n-- {
+		if u := w.b.usesOf(i)[n]; args[n] != nil {
+			ops = slices.Replace(ops, int(u.op), u.end(w.b.insts[i]), w.relative(w.results[args[n]]))
 		}
 	}
-	scope := field(w.ops, at+1)
-	if total {
-		w.fence(in.value, orderSeqCst, scope)
-	} else if release {
-		w.fence(in.value, orderRelease, scope)
-	}
-	w.emit(in.code, w.ops...)
-	if acquire && in.code != instStoreAtomic {
-		w.fence(in.value+1, orderAcquire, scope)
-	}
+	return ops
 }
 
-func (w *bodyWriter) fence(nextValue uint32, order, scope uint64) {
-	switch {
-	case scope == scopeThread:
-		return
-	case w.FenceCall != "":
-		w.w.Record(instCall, w.callOf(w.callees[fenceCall], nextValue)...)
-	default:
-		w.w.Record(instFence, order, scope)
-	}
-	w.written++
-}
+func (w *bodyWriter) relative(number uint64) uint64 { return uint64(uint32(w.next - number)) }
 
-// callOf returns the operands of a call of a global, up to its arguments.
-func (w *bodyWriter) callOf(at int, nextValue uint32) []uint64 {
-	return []uint64{0, callExplicitType, w.globals[at].fields[funcType], w.number(uint64(nextValue)) - uint64(at)}
+func (w *bodyWriter) writeAdded(insts []*added) {
+	for _, in := range insts {
+		var ops []uint64
+		if in.code == instCall {
+			ops = []uint64{w.addedCallAttrs(in), callExplicitType, uint64(w.typeID(in.signature))}
+		}
+		for i := range in.args {
+			number := w.valueNumber(&in.args[i])
+			ops = append(ops, w.relative(number))
+			// A value that is defined further on comes with its type, unless the instruction implies it.
+			if number >= w.next && (i == 0 || in.code == instCall && i >= len(in.signature.Elems)) {
+				ops = append(ops, uint64(w.typeID(in.args[i].Type)))
+			}
+		}
+		if in.code == instCast {
+			ops = append(ops, uint64(w.typeID(in.typ)))
+		}
+		w.emit(in.code, in.typ != nil, append(ops, in.fields...))
+	}
 }
 
 // attachments writes the metadata of the function, and that of its

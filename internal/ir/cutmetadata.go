@@ -23,11 +23,11 @@ type nodeTable struct {
 	lists   []namedList
 }
 
-func (c *cutter) lookup(b *body, id uint64) (nodeKey, node) {
-	if shared := uint64(len(c.m.metadata.nodes)); b != nil && id >= shared {
+func (m *Module) lookupNode(b *body, id uint64) (nodeKey, node) {
+	if shared := uint64(len(m.metadata.nodes)); b != nil && id >= shared {
 		return nodeKey{b, id}, b.metadata.node(id - shared)
 	}
-	return nodeKey{id: id}, c.m.metadata.node(id)
+	return nodeKey{id: id}, m.metadata.node(id)
 }
 
 // maxNodeDepth bounds recursion. Outside debug information, tuples nest a few deep.
@@ -35,7 +35,7 @@ const maxNodeDepth = 10000
 
 // gatherNode numbers a node and its operands, leaving out debug information.
 func (c *cutter) gatherNode(b *body, id uint64, depth int) {
-	key, n := c.lookup(b, id)
+	key, n := c.m.lookupNode(b, id)
 	if _, ok := c.nodes.numbers[key]; ok || n.isDebug() {
 		return
 	}
@@ -79,7 +79,7 @@ func (c *cutter) nodeNumber(b *body, id uint64) (uint64, bool) {
 	if c.Debug != NoDebug {
 		return id, true
 	}
-	key, _ := c.lookup(b, id)
+	key, _ := c.m.lookupNode(b, id)
 	n, ok := c.nodes.numbers[key]
 	return n, ok
 }
@@ -124,37 +124,33 @@ func (c *cutter) gatherModuleMetadata() {
 }
 
 // wantsListed reports whether a node of a named list is kept. An annotation
-// goes where the definition that it describes goes.
+// goes where the definition that it describes goes, unless a kernel stops being one.
 func (c *cutter) wantsListed(id uint64) bool {
 	n := c.m.metadata.node(id)
 	if !n.isTuple() {
 		return c.Debug != NoDebug
 	}
 	if subject := c.m.metadata.node(field(n.ops, 0) - 1); subject.code == mdValue && subject.ops[1] < uint64(len(c.m.Globals)) {
-		return c.defines(subject.ops[1])
+		g := c.own[subject.ops[1]]
+		return g != nil && g.Kernel == g.Binding.Kernel
 	}
 	// Given this flag, LLVM verifies the module once more as it loads it.
 	return c.Debug != NoDebug || string(c.m.metadata.node(field(n.ops, 1)-1).text) != "Debug Info Version"
 }
 
-func (c *cutter) defines(id uint64) bool {
-	at, ok := c.values[id]
-	return ok && at >= 0 && c.globals[at].define && c.globals[at].Global == &c.m.Globals[id]
-}
-
 func (c *cutter) writeModuleMetadata() {
 	c.w.Enter(blockMetadata)
 	if c.Debug != NoDebug {
-		c.copyNodes(&c.m.metadata)
+		c.copyNodes(&c.m.metadata, c.number)
 		for _, ops := range c.m.metadata.attached {
-			if ops[0] < uint64(len(c.m.Globals)) && c.defines(ops[0]) {
-				c.w.Record(mdGlobalAttach, append([]uint64{c.number(ops[0])}, ops[1:]...)...)
+			if g := c.own[ops[0]]; g != nil {
+				c.w.Record(mdGlobalAttach, append([]uint64{uint64(g.place)}, ops[1:]...)...)
 			}
 		}
 	}
 	var ops []uint64
 	for _, key := range c.nodes.order {
-		_, n := c.lookup(key.owner, key.id)
+		_, n := c.m.lookupNode(key.owner, key.id)
 		if n.isTuple() {
 			ops = ops[:0]
 			for _, op := range n.ops {
@@ -166,7 +162,7 @@ func (c *cutter) writeModuleMetadata() {
 			}
 			n.ops = ops
 		}
-		c.writeNode(n, false)
+		c.writeNode(n, false, c.number)
 	}
 	for _, list := range c.nodes.lists {
 		for i, id := range list.nodes {
@@ -178,23 +174,23 @@ func (c *cutter) writeModuleMetadata() {
 	c.w.End()
 }
 
-func (c *cutter) copyNodes(md *metadata) {
+func (c *cutter) copyNodes(md *metadata, number func(uint64) uint64) {
 	nodes := md.nodes
 	if md.stringOps != nil {
 		c.w.Blob(mdStrings, md.stringOps, md.stringBlob)
 		nodes = nodes[md.stringOps[0]:]
 	}
 	for _, n := range nodes {
-		c.writeNode(n, md != &c.m.metadata)
+		c.writeNode(n, md != &c.m.metadata, number)
 	}
 }
 
-func (c *cutter) writeNode(n node, inFunction bool) {
+func (c *cutter) writeNode(n node, inFunction bool, number func(uint64) uint64) {
 	switch {
 	case n.code == mdString:
 		c.w.Text(mdString, string(n.text))
 	case n.code == mdValue && c.has(n.ops[1]) && (inFunction || n.ops[1] < uint64(c.m.valueCount())):
-		c.w.Record(mdValue, n.ops[0], c.number(n.ops[1]))
+		c.w.Record(mdValue, n.ops[0], number(n.ops[1]))
 	case n.code == mdValue:
 		c.w.Record(mdNode) // an empty tuple is how LLVM writes a value that is gone
 	case n.code == mdCompileUnit && c.Debug == LinesOnly && field(n.ops, unitEmissionKind) != emitNothing:

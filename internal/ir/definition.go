@@ -5,18 +5,30 @@ import (
 	"slices"
 )
 
-// A Definition is a global that has been read, ready to be Cut.
+// A Definition is a global that has been read. It can be edited, and then Cut
+// any number of times at once.
 type Definition struct {
 	// Globals are those that it uses, in the order of first use, each once.
 	// Debug information does not count as a use.
-	Globals    []Reference
-	Operations []Operation
+	Globals []Reference
+	// Needs are the names that edits have brought in, each once.
+	Needs []Need
+	// Assembly is the text of its inline assembly.
+	Assembly []string
 	// Size is its number of instructions.
 	Size int
 	Behaviour
+	// Computed is set if a constant in it is worked out from an address, other
+	// than by stepping from it or changing its address space.
+	Computed bool
+	// Stepped is set if a constant in it is a step from an address.
+	Stepped bool
 
+	m      *Module
 	global int
 	body   *body
+	image  *Image  // in place of a variable's initialiser
+	attrs  attrKey // changes to a function's
 }
 
 // A Reference is the use of one global by another.
@@ -28,32 +40,25 @@ type Reference struct {
 	WithConstant bool
 }
 
-// ReadOptions says what to keep of a function, and what to rewrite in it.
-type ReadOptions struct {
-	KeepDebug bool
-	// Panics is asked about each function whose call does not return. If it
-	// says that the arguments make no difference, the call becomes the
-	// operation Panic, and stores that only prepare its arguments are dropped.
-	Panics func(global int) bool
-	// SharedAddresses makes the operation SharedAddress of what suits it.
-	SharedAddresses bool
-}
-
-// Read reads the definition of a global.
-func (m *Module) Read(global int, options ReadOptions) (*Definition, error) {
+// Read reads the definition of a global. If rewrite is set, it may edit a
+// function before its references are gathered.
+func (m *Module) Read(global int, keepDebug bool, rewrite func(*Definition)) (*Definition, error) {
 	if err := m.loadTables(); err != nil {
 		return nil, err
 	}
 	g := &m.Globals[global]
-	s := scanner{m: m, Definition: &Definition{global: global}, seen: map[uint32]int{}}
+	s := scanner{Definition: &Definition{m: m, global: global}, seen: map[uint32]int{}}
 	switch {
 	case !g.Defined:
 	case g.Kind == Function:
-		if s.body, s.err = m.decode(g, options.KeepDebug); s.err == nil {
-			m.markOperations(s.body, options)
-			s.Behaviour = m.analyse(s.body)
-			s.scanBody()
+		if s.body, s.err = m.decode(g, keepDebug); s.err != nil {
+			break
 		}
+		if rewrite != nil {
+			rewrite(s.Definition)
+		}
+		s.Behaviour = m.analyse(s.body)
+		s.scanBody()
 	case g.Kind == Variable:
 		s.moduleValue(g.fields[varInit]-1, Reference{Taken: true})
 	case g.Kind == Alias:
@@ -64,10 +69,38 @@ func (m *Module) Read(global int, options ReadOptions) (*Definition, error) {
 	return s.Definition, s.err
 }
 
+// Module returns the module that d was read from.
+func (d *Definition) Module() *Module { return d.m }
+
+// Index returns d's place among its module's globals.
+func (d *Definition) Index() int { return d.global }
+
+// constant returns the constant of the module or of d that has a value number, or nil.
+func (d *Definition) constant(id uint64) *constant {
+	if at := id - uint64(len(d.m.Globals)); at < uint64(len(d.m.constants)) {
+		return &d.m.constants[at]
+	}
+	if d.body != nil {
+		if at := id - uint64(d.m.valueCount()) - uint64(d.body.params); at < uint64(len(d.body.constants)) {
+			return &d.body.constants[at]
+		}
+	}
+	return nil
+}
+
+// inlinedAlias returns the constant that stands for a value which is the alias
+// of a place within a global. PTX has no such thing.
+func (m *Module) inlinedAlias(id uint64) (uint64, bool) {
+	if id >= uint64(len(m.Globals)) || m.Globals[id].Kind != Alias {
+		return 0, false
+	}
+	_, whole := m.Aliasee(int(id))
+	return m.Globals[id].fields[aliasTarget], !whole
+}
+
 // A scanner gathers the references of one definition.
 type scanner struct {
 	*Definition
-	m    *Module
 	seen map[uint32]int // by value number; for a global, its place in Globals
 	err  error
 }
@@ -83,12 +116,13 @@ func (s *scanner) scanBody() {
 		}))
 	}
 	for i, in := range b.insts {
-		if in.class == debugMark || in.class == debugCall || in.class == deadStore {
+		if in.class.isDebug() || b.isRemoved(i) {
 			continue
 		}
-		s.Size++
-		if op, ok := b.operation(i); ok && !slices.Contains(s.Operations, op) {
-			s.Operations = append(s.Operations, op)
+		if s.Size++; in.class == opaqueCall {
+			if asm, ok := (Inst{s.Definition, i}).Asm(); ok {
+				s.Assembly = append(s.Assembly, asm.Text)
+			}
 		}
 		for _, u := range b.neededBy(i) {
 			if u.form != relativeNode && uint64(u.id) < base {
@@ -117,7 +151,11 @@ func (s *scanner) moduleValue(id uint64, how Reference) {
 			at = len(s.Globals)
 			s.seen[uint32(id)] = at
 		}
-		switch {
+		switch target, inlined := s.m.inlinedAlias(id); {
+		case inlined:
+			if !seen {
+				work = append(work, target)
+			}
 		case id < globals:
 			if !seen {
 				s.Globals = append(s.Globals, Reference{Global: int(id)})
@@ -126,6 +164,8 @@ func (s *scanner) moduleValue(id uint64, how Reference) {
 			ref.Called, ref.Taken, ref.WithConstant = ref.Called || how.Called, ref.Taken || how.Taken, ref.WithConstant || how.WithConstant
 		case !seen:
 			c := &s.m.constants[id-globals]
+			s.Stepped = s.Stepped || c.isStep()
+			s.Computed = s.Computed || c.code == constBinary || c.code == constCast && Cast(field(c.ops, 0)) == PointerToInt
 			s.check(c.eachOperand(func(op int) { work = append(work, c.ops[op]) }))
 		}
 	}

@@ -95,7 +95,7 @@ func (m *Module) readGlobal(c *bitstream.Cursor, strtab string, fields *arena) {
 	case moduleFunction:
 		least, ops = funcGC, ops[:min(len(ops), funcFields)]
 		g.Kind, g.Defined = Function, field(ops, funcIsProto) == 0
-		g.Kernel, g.UnnamedAddr = field(ops, funcCallingConv) == callingConvKernel, field(ops, funcUnnamedAddr) == 1
+		g.Kernel, g.UnnamedAddr = isKernelConvention(field(ops, funcCallingConv)), field(ops, funcUnnamedAddr) == 1
 	case moduleAliasOld:
 		g.Kind, g.Defined = Alias, true
 		ops = []uint64{field(ops, 0), 0, field(ops, 1), field(ops, 2)}
@@ -137,13 +137,73 @@ func (m *Module) markAnnotatedKernels() error {
 	return nil
 }
 
-// SharedMemory is the address space of memory that a block's threads share.
-const SharedMemory = 3
+func isKernelConvention(n uint64) bool { return n == callingConvKernel || n == callingConvOpenCLKernel }
 
-// AddressSpace returns the address space of a variable, and 0 for other globals.
-func (g *Global) AddressSpace() uint64 {
+// A Space is an address space.
+type Space uint32
+
+// NVPTX's address spaces that a variable can be in.
+const (
+	Generic        Space = 0 // a variable here is put in global memory
+	GlobalMemory   Space = 1
+	SharedMemory   Space = 3
+	ConstantMemory Space = 4
+)
+
+// Space returns the address space of a variable or an alias. A function's is Generic.
+func (g *Global) Space() Space {
+	switch g.Kind {
+	case Variable:
+		return Space(g.fields[varFlags] >> 2)
+	case Alias:
+		return Space(g.fields[aliasSpace])
+	}
+	return Generic
+}
+
+// ThreadLocal reports whether each thread is to have its own copy of a variable.
+func (g *Global) ThreadLocal() bool { return g.variableField(varThreadLocal) != 0 }
+
+// SetOutside reports whether something other than the program may give a variable its first value.
+func (g *Global) SetOutside() bool { return g.variableField(varExternInit) != 0 }
+
+// Hidden reports whether a variable is to be seen only within the link.
+func (g *Global) Hidden() bool { return g.variableField(varVisibility) == 1 }
+
+// Align returns the alignment that a variable asks for, or 0.
+func (g *Global) Align() uint64 { return 1 << min(g.variableField(varAlign), 33) >> 1 }
+
+func (g *Global) variableField(i int) uint64 {
 	if g.Kind != Variable {
 		return 0
 	}
-	return g.fields[varFlags] >> 2
+	return field(g.fields, i)
+}
+
+// Section returns the name of the section that a variable asks for, or "".
+func (m *Module) Section(global int) string {
+	if n := m.Globals[global].variableField(varSection); n-1 < uint64(len(m.sections)) {
+		return m.sections[n-1]
+	}
+	return ""
+}
+
+// Aliasee returns the function or variable that an alias is another name for.
+// It reports false if the alias names a place within one.
+func (m *Module) Aliasee(global int) (int, bool) {
+	if m.loadTables() != nil {
+		return 0, false
+	}
+	for range maxConstantDepth {
+		g := &m.Globals[global]
+		if g.Kind != Alias {
+			return global, true
+		}
+		target, err := (&evaluator{Definition: &Definition{m: m}, layout: new(Layout)}).address(g.fields[aliasTarget], 0)
+		if err != nil || target.Global < 0 || target.Offset != 0 {
+			break
+		}
+		global = target.Global
+	}
+	return 0, false
 }

@@ -114,7 +114,6 @@ const (
 // HasDebugInfo reports whether a function was compiled with debug information.
 // Its module may have some without that, from code that was inlined into it.
 func (m *Module) HasDebugInfo(global int) bool {
-	const kindDebug = 0
 	g := &m.Globals[global]
 	if g.block == nil || m.loadTables() != nil || !slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
 		return field(m.metadata.node(id).ops, unitEmissionKind) != emitNothing
@@ -122,7 +121,53 @@ func (m *Module) HasDebugInfo(global int) bool {
 		return false
 	}
 	b, err := m.decode(g, false)
-	return err == nil && slices.ContainsFunc(b.attachments, func(ops []uint64) bool {
-		return len(ops) > 0 && len(ops)%2 == 0 && ops[0] == kindDebug
+	return err == nil && b.subprogram() != 0
+}
+
+// subprogram returns the number, plus one, of the node that describes the
+// function to a debugger, or 0.
+func (b *body) subprogram() uint64 {
+	for _, ops := range b.attachments {
+		if len(ops) > 0 && len(ops)%2 == 0 && ops[0] == kindDebug {
+			return ops[1] + 1
+		}
+	}
+	return 0
+}
+
+// Attached returns the integers in the tuple that is attached to a function
+// under a name, such as OpenCL's reqd_work_group_size.
+func (d *Definition) Attached(name string) (numbers []int64) {
+	if d.body == nil {
+		return nil
+	}
+	for _, ops := range d.body.attachments {
+		for i := 0; len(ops)%2 == 0 && i < len(ops); i += 2 {
+			if ops[i] == kindDebug || d.m.metadataKinds()[ops[i]] != name {
+				continue
+			}
+			_, tuple := d.m.lookupNode(d.body, ops[i+1])
+			for _, op := range tuple.ops {
+				if _, n := d.m.lookupNode(d.body, op-1); tuple.isTuple() && n.code == mdValue {
+					number, _ := d.Integer(Value{id: uint32(n.ops[1])})
+					numbers = append(numbers, number)
+				}
+			}
+		}
+	}
+	return numbers
+}
+
+func (m *Module) metadataKinds() map[uint64]string {
+	m.kindsOnce.Do(func() {
+		m.kinds = map[uint64]string{}
+		for _, b := range m.verbatim {
+			for c := b.Open(); b.ID == blockMetadataKinds && c.Next(); {
+				if !c.IsBlock && len(c.Ops) > 0 {
+					m.kinds[c.Ops[0]] = text(c.Ops[1:])
+				}
+			}
+		}
 	})
+	return m.kinds
 }

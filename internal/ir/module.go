@@ -1,11 +1,18 @@
-// Package ir reads LLVM bitcode at the level of its records, and writes chosen
-// parts of a module out as a smaller one.
+// Package ir reads LLVM bitcode at the level of its records, edits it, and
+// writes chosen parts of a module out as a smaller one. It decides nothing.
 //
-// That is all a linker needs in order to keep LLVM away from dead code: Parse
-// lists a module's globals, References tells what one of them uses, and Cut
-// writes a module that holds only the ones asked for. Instructions are never
-// built as objects. A record is copied, with the operands that number a
-// global, an attribute list or a metadata node given their new numbers.
+// That is all a linker needs in order to keep LLVM away from dead code: [Parse]
+// lists a module's globals, [Module.Read] tells what one of them uses, and
+// [Module.Cut] writes a module that holds only the ones asked for. Instructions
+// are never built as objects. A record is copied, with the operands that number
+// a value, an attribute list or a metadata node given their new numbers.
+//
+// Edits are kept beside the records, and made as they are copied:
+//
+//   - [Inst.Replace], [Inst.Before] and [Inst.After] add instructions.
+//   - [Definition.SetParams] changes a function's signature.
+//   - [Definition.SetImage] changes a variable's initialiser.
+//   - A [Binding] renames a global, or moves it to another address space.
 package ir
 
 import (

@@ -18,10 +18,16 @@ type record struct {
 type tables struct {
 	typeRecords []record // as stored, names included
 	types       []record // by type number
-	attrGroups  map[uint64][]uint64
+	attrGroups  map[uint64]attrGroupRecord
 	attrLists   []record
 	constants   []constant // numbered after the globals
 	metadata    metadata
+
+	builtOnce sync.Once
+	built     []Type // by type number
+
+	kindsOnce sync.Once
+	kinds     map[uint64]string // of metadata
 
 	attrsOnce sync.Once
 	attrsErr  error
@@ -68,9 +74,11 @@ func (m *Module) readAttributes(store *arena) error {
 	if err != nil {
 		return err
 	}
-	m.attrGroups = make(map[uint64][]uint64, len(groups))
+	m.attrGroups = make(map[uint64]attrGroupRecord, len(groups))
 	for _, g := range groups {
-		m.attrGroups[field(g.ops, 0)] = g.ops
+		if len(g.ops) > 2 {
+			m.attrGroups[g.ops[0]] = attrGroupRecord{g.ops[1], g.ops[2:]}
+		}
 	}
 	m.attrLists, err = readRecords(m.blocks.attrLists, store)
 	return err

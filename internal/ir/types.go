@@ -1,10 +1,6 @@
 package ir
 
-import (
-	"slices"
-	"strconv"
-	"strings"
-)
+import "slices"
 
 // A typeID is an index into a module's types.
 type typeID uint32
@@ -56,67 +52,4 @@ func (m *Module) element(id typeID, i uint64) typeID {
 
 func (m *Module) findType(code uint32, ops ...uint64) typeID {
 	return typeID(slices.IndexFunc(m.types, func(t record) bool { return t.code == code && slices.Equal(t.ops, ops) }))
-}
-
-// floatName returns a float or float vector type as an intrinsic's name spells
-// it (f32, v4f64), and "" for any other type.
-func (m *Module) floatName(id typeID) string {
-	t, prefix := m.typ(id), ""
-	if t.code == typeVector {
-		t, prefix = m.typ(m.element(id, 0)), "v"+strconv.FormatUint(field(t.ops, 0), 10)
-	}
-	switch t.code {
-	case typeHalf:
-		return prefix + "f16"
-	case typeBFloat:
-		return prefix + "bf16"
-	case typeFloat:
-		return prefix + "f32"
-	case typeDouble:
-		return prefix + "f64"
-	case typeFP128:
-		return prefix + "f128"
-	}
-	return ""
-}
-
-// A Signature is a function's result and parameter types: void, ptr, i32, f64
-// and so on, with all structs, arrays and vectors as "aggregate".
-type Signature struct {
-	Result string
-	Params []string
-}
-
-func (s Signature) String() string { return "(" + strings.Join(s.Params, ", ") + ") -> " + s.Result }
-
-// Signature returns the type of a function. It reports false for other globals
-// and for variadic functions.
-func (m *Module) Signature(global int) (Signature, bool) {
-	g := &m.Globals[global]
-	if g.Kind != Function || m.loadTables() != nil {
-		return Signature{}, false
-	}
-	result, params, ok := m.signature(typeID(g.fields[funcType]))
-	if !ok || m.typ(typeID(g.fields[funcType])).ops[0] != 0 {
-		return Signature{}, false
-	}
-	s := Signature{Result: m.typeName(result)}
-	for _, p := range params {
-		s.Params = append(s.Params, m.typeName(typeID(p)))
-	}
-	return s, true
-}
-
-func (m *Module) typeName(id typeID) string {
-	switch t := m.typ(id); t.code {
-	case typeVoid:
-		return "void"
-	case typePointer, typeTypedPtr:
-		return "ptr"
-	case typeInteger:
-		return "i" + strconv.FormatUint(field(t.ops, 0), 10)
-	case typeHalf, typeBFloat, typeFloat, typeDouble, typeFP128:
-		return m.floatName(id)
-	}
-	return "aggregate"
 }

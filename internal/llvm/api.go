@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -28,9 +29,16 @@ func (f function) call(args ...uintptr) uintptr {
 // rest of the register is undefined.
 func failed(result uintptr) bool { return int32(result) != 0 }
 
-// api is the part of the C API that a job needs. All of it dates from LLVM 13 or before.
+// api is the part of the C API that a job needs. All of it is in LLVM 15.
 type api struct {
 	target uintptr
+	// onDiagnostic is diagnose, as C can call it.
+	onDiagnostic uintptr
+	// errors holds the first error that each context has reported.
+	mu     sync.Mutex
+	errors map[uintptr]string
+	// useOpaquePointers is 0 from LLVM 17, which has no other kind.
+	useOpaquePointers function
 
 	contextCreate, contextDispose                                        function
 	bufferCopy, bufferStart, bufferSize, bufferDispose                   function
@@ -39,6 +47,7 @@ type api struct {
 	firstAlias, nextAlias, isDeclaration, valueName, linkage, setLinkage function
 	createMachine, disposeMachine, emit                                  function
 	passOptions, disposePassOptions                                      function
+	setHandler, severity, describe                                       function
 	runPasses, errorMessage                                              function
 }
 
@@ -58,6 +67,7 @@ func (a *api) symbols() map[string]*function {
 		"LLVMCreateTargetMachine": &a.createMachine, "LLVMDisposeTargetMachine": &a.disposeMachine,
 		"LLVMTargetMachineEmitToMemoryBuffer": &a.emit,
 		"LLVMCreatePassBuilderOptions":        &a.passOptions, "LLVMDisposePassBuilderOptions": &a.disposePassOptions,
+		"LLVMContextSetDiagnosticHandler": &a.setHandler, "LLVMGetDiagInfoSeverity": &a.severity, "LLVMGetDiagInfoDescription": &a.describe,
 		"LLVMRunPasses": &a.runPasses, "LLVMGetErrorMessage": &a.errorMessage,
 	}
 }
@@ -75,7 +85,7 @@ func load(path string, options []string) (*api, error) {
 		}
 		return function(address)
 	}
-	a := &api{}
+	a := &api{errors: map[uintptr]string{}}
 	for name, f := range a.symbols() {
 		*f = lookup(name)
 	}
@@ -88,6 +98,8 @@ func load(path string, options []string) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
+	optional, _ := purego.Dlsym(library, "LLVMContextSetOpaquePointers")
+	a.useOpaquePointers, a.onDiagnostic = function(optional), purego.NewCallback(a.diagnose)
 	for _, f := range setUp {
 		f.call()
 	}

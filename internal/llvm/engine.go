@@ -17,9 +17,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tool"
 )
 
-// Triple is the only target.
-const Triple = "nvptx64-nvidia-cuda"
-
 // A Job is one run of LLVM: merge, internalize, optimise, emit.
 type Job struct {
 	// Name is the stem of the job's temporary files.
@@ -27,6 +24,8 @@ type Job struct {
 	// Modules are bitcode or text. No two define one name, and all their
 	// definitions are merged, available_externally ones too.
 	Modules [][]byte
+	// Verified is set if LLVM itself wrote the modules, so that they need no checking.
+	Verified bool
 	// Keep lists the definitions that stay external, unless KeepAll is set.
 	Keep    []string
 	KeepAll bool

@@ -4,8 +4,10 @@ package llvm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"iter"
+	"os"
 	"runtime"
 	"strings"
 	"time"
@@ -18,6 +20,8 @@ const (
 	availableExternallyLinkage = 1
 	internalLinkage            = 8
 	returnStatus               = 2
+	severityError              = 0
+	severityWarning            = 1
 	assemblyFile               = 0
 )
 
@@ -31,7 +35,43 @@ type libraryRun struct {
 
 func (a *api) newRun(job *Job) *libraryRun {
 	runtime.LockOSThread() // malloc keeps an arena for each thread
-	return &libraryRun{api: a, job: job, context: a.contextCreate.call()}
+	r := &libraryRun{api: a, job: job, context: a.contextCreate.call()}
+	a.setHandler.call(r.context, a.onDiagnostic, r.context)
+	if a.useOpaquePointers != 0 {
+		a.useOpaquePointers.call(r.context, 1) // or else the first module decides, and libdevice has typed ones
+	}
+	return r
+}
+
+// diagnose takes what LLVM reports. Left to itself, LLVM 23 prints an error and
+// goes on to make code that lacks whatever it could not compile.
+func (a *api) diagnose(info, context uintptr) {
+	severity := int32(a.severity.call(info))
+	if severity != severityError && severity != severityWarning {
+		return
+	}
+	description := a.describe.call(info)
+	text := goString(description)
+	a.disposeMessage.call(description)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if severity == severityWarning {
+		_, _ = os.Stderr.WriteString("warning: " + text + "\n") // it fails only if the parent has gone
+	} else if a.errors[context] == "" {
+		a.errors[context] = "error: " + text
+	}
+}
+
+// reported returns the error that LLVM has reported during this run, if any.
+func (r *libraryRun) reported() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	text, ok := r.errors[r.context]
+	if !ok {
+		return nil
+	}
+	delete(r.errors, r.context)
+	return errors.New(text)
 }
 
 func (r *libraryRun) dispose() {
@@ -46,7 +86,8 @@ func (r *libraryRun) run() error {
 		run  func() error
 	}{{stepMerge, r.merge}, {stepOptimise, r.optimise}, {stepEmit, r.output}} {
 		start := time.Now()
-		if err := step.run(); err != nil {
+		err := step.run()
+		if err := cmp.Or(r.reported(), err); err != nil {
 			return err
 		}
 		r.result.Steps = append(r.result.Steps, Step{step.name, start, time.Now()})
@@ -78,8 +119,11 @@ func (r *libraryRun) merge() error {
 			}
 		}
 		if failed(r.link.call(r.module, module)) {
-			return errors.New("") // LLVM has printed why
+			return errors.New("") // LLVM has reported why
 		}
+	}
+	if r.job.Verified {
+		return nil
 	}
 	r.setLinkages(borrowed)
 	// The optimiser trusts its input, and can loop for ever on a broken module.

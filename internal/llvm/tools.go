@@ -26,7 +26,7 @@ func (e *Engine) runTools(ctx context.Context, job *Job) (*Result, error) {
 	if err == nil && job.GenericPasses != "" {
 		path, err = r.step(ctx, stepOptimise, "opt", ".generic.bc", []string{"-mtriple=unknown", "-passes=" + job.GenericPasses, path})
 	}
-	if err == nil {
+	if err == nil && !job.Verified {
 		path, err = r.optimise(ctx, path)
 	}
 	if err == nil && job.Output == PTX {
@@ -113,11 +113,16 @@ func (r *toolRun) step(ctx context.Context, name, program, suffix string, args [
 	if err != nil {
 		return "", err
 	}
+	if r.Version == 15 {
+		args = append(args, "-opaque-pointers") // libdevice has typed ones
+	}
 	start := time.Now()
 	printed, err := r.config.Runner.RunCommand(ctx, tool.Command{Path: r.Tool(program), Args: append(args, "-o", output), Env: quietCrashes})
 	var failed *tool.Error
 	if errors.As(err, &failed) && failed.Stderr != "" {
 		return "", parseFailure(failed.Stderr)
+	} else if err == nil && bytes.Contains(append([]byte("\n"), printed.Stderr...), []byte("\nerror: ")) {
+		return "", parseFailure(string(printed.Stderr)) // it has gone on without whatever it could not compile
 	}
 	r.result.Steps = append(r.result.Steps, Step{name, start, time.Now()})
 	r.mu.Lock()

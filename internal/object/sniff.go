@@ -99,7 +99,7 @@ func sniffText(data []byte) Kind {
 				return PTX
 			}
 		}
-		if isIR(start) || len(start) == 0 && hasPrefix(data, "; ModuleID") {
+		if isIR(start) || len(start) == 0 && hasPrefix(data, "; ") {
 			return LLVMText
 		}
 		return Unknown

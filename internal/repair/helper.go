@@ -51,7 +51,7 @@ func (h helper) write(name string, calls []string) string {
 			value = b.op("insertvalue", returned, value+",", result.String(), part+",", fmt.Sprint(i))
 		}
 	}
-	return fmt.Sprintf("define %s @%q(%s) alwaysinline nounwind {\nentry:\n%s  ret %[1]s %[5]s\n}\n%s",
+	return fmt.Sprintf("%s @%q(%s) alwaysinline nounwind {\nentry:\n%s  ret %[1]s %[5]s\n}\n%s",
 		returned, name, strings.Join(params, ", "), b.body.String(), value, strings.Join(b.declarations, ""))
 }
 

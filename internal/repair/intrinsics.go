@@ -7,13 +7,24 @@ import (
 )
 
 // A Replacement stands in for an intrinsic: either a function of C's maths
-// library with the same signature, or a Helper written in IR.
+// library with the same signature, or a helper written in IR.
 type Replacement struct {
 	// Calls are the maths functions that it needs, by their C names.
 	Calls []string
-	// Helper is nil if Calls[0] itself is the replacement. Otherwise it returns
-	// the IR of a function called name, given the linked names of Calls.
-	Helper func(name string, calls []string) string
+	// helper returns the text of a function's definition, after its linkage.
+	helper func(name string, calls []string) string
+}
+
+// IsHelper reports false if Calls[0] itself is the replacement.
+func (r Replacement) IsHelper() bool { return r.helper != nil }
+
+// Text returns a helper in LLVM's assembly language, given its own name and the
+// linked names of Calls. A copy is there only to be inlined.
+func (r Replacement) Text(name string, calls []string, isCopy bool) string {
+	if isCopy {
+		return "define available_externally " + r.helper(name, calls)
+	}
+	return "define " + r.helper(name, calls)
 }
 
 // A rule replaces one family of intrinsics. The emit function writes the
@@ -44,7 +55,7 @@ func findRule(name string) (rule, bool) {
 		return rule{1, name, toFloat, emitCall}, true
 	case "pow", "atan2":
 		return rule{2, name, toFloat, emitCall}, true
-	case "frem": // no intrinsic: see Operation
+	case "frem": // no intrinsic: see callRemainder
 		return rule{2, "fmod", toFloat, emitCall}, true
 	case "powi":
 		return rule{1, "", withPower, emitPower}, true
@@ -64,8 +75,7 @@ func findRule(name string) (rule, bool) {
 	return rule{}, false
 }
 
-// Intrinsic returns the replacement for an intrinsic, if it needs one.
-func Intrinsic(name string) (Replacement, bool) {
+func mathsIntrinsic(name string) (Replacement, bool) {
 	op, suffix, _ := strings.Cut(strings.TrimPrefix(name, "llvm."), ".")
 	if rest, ok := strings.CutPrefix(suffix, "sat."); ok {
 		op, suffix = op+".sat", rest
@@ -88,7 +98,7 @@ func Intrinsic(name string) (Replacement, bool) {
 	if r.shape == toFloat && h.float.lanes == 0 && h.float.scalar == h.float.working() {
 		return Replacement{Calls: calls}, true
 	}
-	return Replacement{Calls: calls, Helper: h.write}, true
+	return Replacement{Calls: calls, helper: h.write}, true
 }
 
 // instantiate reads the types in an intrinsic's name.

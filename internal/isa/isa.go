@@ -1,0 +1,141 @@
+// Package isa knows what PTX needs in order to load: the version and the GPU that
+// each instruction came with, and the limits on parameters and static memory.
+package isa
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// Needs are what some PTX asks of its header.
+type Needs struct {
+	PTX int // the version, as in +ptx78, or 0
+	SM  int
+	// Instruction is one that needs that GPU, and Function is where it is.
+	Instruction, Function string
+}
+
+// Version returns PTX as a version.
+func (n Needs) Version() ptx.Version { return ptx.Version{Major: n.PTX / 10, Minor: n.PTX % 10} }
+
+// Scan returns the needs of what LLVM has printed. LLVM checks most of its own
+// instructions, but no inline assembly.
+func Scan(text []byte) (needs Needs) {
+	seen := map[string]bool{}
+	var header []byte // of the current function
+	note := func(word []byte) {
+		if seen[string(word)] {
+			return
+		}
+		seen[string(word)] = true
+		version, sm := lookUp(string(word))
+		if needs.PTX = max(needs.PTX, version); sm > needs.SM {
+			needs.SM, needs.Instruction, needs.Function = sm, string(word), functionName(header)
+		}
+	}
+	for line := range bytes.Lines(text) {
+		if line[0] == '.' { // LLVM indents all else
+			header, needs.PTX = line, max(needs.PTX, initialiserVersion(line))
+			continue
+		}
+		for len(line) > 0 {
+			var word []byte
+			if word, line = nextStatement(line); len(word) > 0 {
+				note(word)
+			}
+		}
+	}
+	for _, register := range [...]string{"%cluster", "%ncluster", "%is_explicit", "%reserved_smem", "%current_graph", "%aggr_smem"} {
+		for rest, found := text, true; found; {
+			if _, rest, found = bytes.Cut(rest, []byte(register)); found {
+				header = nil
+				note(append([]byte(register), rest[:nameLength(rest)]...))
+			}
+		}
+	}
+	return needs
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
+}
+
+func nameLength(text []byte) (n int) {
+	for n < len(text) && isNameByte(text[n]) {
+		n++
+	}
+	return n
+}
+
+// nextStatement returns the opcode, with its modifiers, of a line's first statement, and the line after that.
+func nextStatement(line []byte) (word, rest []byte) {
+	for len(line) > 0 {
+		n := 0
+		for n < len(line) && (isNameByte(line[n]) || line[n] == '.' || line[n] == ':' || line[n] == '@' || line[n] == '!' || line[n] == '%') {
+			n++
+		}
+		switch {
+		case line[0] == '/':
+			return nil, nil
+		case n == 0:
+			line = line[1:]
+		case line[0] == '@' || line[n-1] == ':': // a guard, or a label
+			line = line[n:]
+		default:
+			_, rest, _ = bytes.Cut(line[n:], []byte(";"))
+			return line[:n], rest
+		}
+	}
+	return nil, nil
+}
+
+func lookUp(word string) (version, sm int) {
+	parts := strings.Split(word, ".")
+	for _, f := range features {
+		opcode, modifiers, _ := strings.Cut(f.pattern, " ")
+		if opcode == parts[0] || opcode == "*" && parts[0] != "" {
+			if hasAll(parts[1:], modifiers) {
+				version, sm = max(version, f.ptx), max(sm, f.sm)
+			}
+		}
+	}
+	if strings.Contains(word, ".proxy.tensormap") {
+		version = 83 // whose .release and .acquire are older than those of other fences
+	}
+	return version, sm
+}
+
+func hasAll(parts []string, modifiers string) bool {
+	for want := range strings.FieldsSeq(modifiers) {
+		if !slices.ContainsFunc(parts, func(part string) bool {
+			return part == want || strings.HasSuffix(want, "::") && strings.HasPrefix(part, want)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// initialiserVersion looks for the masks that take the bytes of an unaligned pointer.
+func initialiserVersion(line []byte) (version int) {
+	for found := true; found; {
+		if _, line, found = bytes.Cut(line, []byte("0xFF(")); found && len(line) > 0 {
+			if version = max(version, 71); line[0] >= '0' && line[0] <= '9' || line[0] == '-' {
+				return 73
+			}
+		}
+	}
+	return version
+}
+
+// functionName returns the name in the first line of a function.
+func functionName(header []byte) string {
+	if _, after, ok := bytes.Cut(header, []byte(") ")); ok {
+		header = after // past its result
+	}
+	header, _, _ = bytes.Cut(header, []byte("("))
+	return string(bytes.TrimSpace(header[bytes.LastIndexByte(header, ' ')+1:]))
+}

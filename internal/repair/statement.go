@@ -1,0 +1,112 @@
+package repair
+
+import (
+	"bytes"
+	"strings"
+)
+
+// A statement is one that LLVM has printed on a line of its own.
+type statement struct {
+	word string // its first: an opcode with its modifiers, or a directive
+	rest string // up to its semicolon
+	// instead, if set, is the text that takes its place.
+	instead string
+	*printed
+}
+
+// printed is the PTX of one part, which is being read line by line.
+type printed struct {
+	text     []byte
+	function int             // where the current one starts
+	floats   map[string]bool // see holdsFloat
+}
+
+func (s *statement) replace(text string) { s.instead = text }
+
+func renameTo(word string) func(*statement) { return func(s *statement) { s.word = word } }
+
+// operands splits the rest at its commas, except within braces.
+func (s *statement) operands() (operands []string) {
+	start, depth := 0, 0
+	for i, c := range s.rest + "," {
+		switch {
+		case c == '{':
+			depth++
+		case c == '}':
+			depth--
+		case c == ',' && depth == 0:
+			operands, start = append(operands, strings.TrimSpace(s.rest[start:i])), i+1
+		}
+	}
+	return operands
+}
+
+// Print makes the repairs of the Printing stage to LLVM's output. It leaves
+// inline assembly as its author wrote it.
+func Print(text []byte, target Target) []byte {
+	repairs, byWord := needed(Printing, target), map[string][]func(*statement){}
+	p := &printed{text: text}
+	var out []byte
+	copied, at, inAsm := 0, 0, false
+	for line := range bytes.Lines(text) {
+		at += len(line)
+		if line[0] == '{' {
+			p.function, p.floats = at, nil
+		}
+		line = line[skipSpace(line):]
+		if bytes.HasPrefix(line, []byte("// ")) {
+			inAsm = inAsm && !bytes.HasPrefix(line, []byte("// end inline asm")) || bytes.HasPrefix(line, []byte("// begin inline asm"))
+			continue
+		}
+		word := line[:wordLength(line)]
+		mends, known := byWord[string(word)]
+		if !known && len(word) > 0 && word[0] != '$' { // each label is new
+			mends = repairsFor(repairs, string(word))
+			byWord[string(word)] = mends
+		}
+		if len(mends) == 0 || inAsm {
+			continue
+		}
+		end := bytes.IndexByte(line, ';')
+		if end < len(word) {
+			continue
+		}
+		s := statement{word: string(word), rest: string(line[len(word):end]), printed: p}
+		for _, mend := range mends {
+			mend(&s)
+		}
+		if s.instead == "" && (s.word != string(word) || s.rest != string(line[len(word):end])) {
+			s.instead = s.word + s.rest + ";"
+		}
+		if start := at - len(line); s.instead != "" {
+			out, copied = append(append(out, text[copied:start]...), s.instead...), start+end+1
+		}
+	}
+	if out == nil {
+		return text
+	}
+	return append(out, text[copied:]...)
+}
+
+func repairsFor(repairs []repair, word string) (mends []func(*statement)) {
+	for _, r := range repairs {
+		if mend := r.statement(word); mend != nil {
+			mends = append(mends, mend)
+		}
+	}
+	return mends
+}
+
+func skipSpace(line []byte) (n int) {
+	for n < len(line) && line[n] <= ' ' {
+		n++
+	}
+	return n
+}
+
+func wordLength(line []byte) (n int) {
+	for n < len(line) && line[n] > ' ' && line[n] != ';' {
+		n++
+	}
+	return n
+}
