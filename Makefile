@@ -4,7 +4,7 @@ CONCURRENT := ./link ./fatbin ./internal/ir ./internal/llvm ./internal/outfile .
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test race lint bench bench-device-link gpu-tests dist clean
+.PHONY: seeds build demo test race lint bench bench-device-link gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -28,6 +28,11 @@ race:
 	go test -race $(CONCURRENT)
 	go build -race -o build/ptxlink-race ./cmd/ptxlink
 	PTXLINK_TEST_BINARY=$(CURDIR)/build/ptxlink-race go test -race -count=1 ./test/frontends -run 'Links/^c(uda)?$$//max'
+
+# Link generated programs, and run them if there is a GPU: make seeds SEEDS=100-350
+seeds:
+	scripts/setup rust cuda other-llvms
+	go test ./test/generated -v -timeout 0 -seeds $(or $(SEEDS),1-50)
 
 lint:
 	scripts/setup lint

@@ -50,8 +50,9 @@ func (p *program) compile(ctx context.Context) error {
 	}
 	c := &compiler{program: p, engine: engine, versions: llvm.PTXVersions(engine.Version), target: p.repairTarget(engine.Version), cut: ir.Cut{
 		Triple: llvm.Triple, DataLayout: llvm.DataLayout(engine.Version), CPU: p.arch.Real().String(),
-		Debug: p.debugLevel(), Opaque: repair.Added, Drop: repair.Dropped,
+		Debug: p.debugLevel(),
 	}}
+	repair.Configure(&c.cut)
 	parts := p.split()
 	version, err := c.rewrite(parts)
 	if err != nil {

@@ -39,7 +39,7 @@ func (c *compiler) cutPiece(part *part, piece []*definition) ([]byte, error) {
 	}
 	cut.Bind = func(index int) ir.Binding {
 		if d := defined[index]; d != nil {
-			return ir.Binding{Name: d.output, Linkage: part.linkage(d), Kernel: d.kind == kernel, Add: repair.Added, Space: d.space()}
+			return ir.Binding{Name: d.output, Linkage: part.linkage(d), Kernel: d.kind == kernel, Space: d.space()}
 		}
 		return c.declaration(place{m, index})
 	}
@@ -61,7 +61,7 @@ func (c *compiler) declaration(at place) ir.Binding {
 	g := &at.module.bitcode.Globals[at.index]
 	switch d := c.targets[at]; {
 	case d != nil:
-		return ir.Binding{Name: d.output, Kernel: d.kind == kernel, Add: repair.Added, Space: d.spaceFor(g), Type: c.declared[d], Align: d.align}
+		return ir.Binding{Name: d.output, Kernel: d.kind == kernel, Space: d.spaceFor(g), Type: c.declared[d], Align: d.align}
 	case g.Intrinsic():
 		return ir.Binding{Name: g.Name}
 	}
@@ -71,7 +71,7 @@ func (c *compiler) declaration(at place) ir.Binding {
 func (c *compiler) supply(m *module, need ir.Need) ir.Binding {
 	switch at := (place{m, need.Global}); need.Name {
 	case repair.Body:
-		return ir.Binding{Name: c.targets[at].body.output, Add: repair.Added}
+		return ir.Binding{Name: c.targets[at].body.output}
 	case repair.Forward:
 		binding := c.declaration(at)
 		binding.Name += repair.ForwardSuffix

@@ -40,7 +40,7 @@ func (c *compiler) helpForFailure(message string) string {
 	switch {
 	case c.engine.Version < 16 && strings.Contains(message, "ti\"") || strings.Contains(message, "__floatti") || strings.Contains(message, "__floatunti"):
 		return "casts between floats and 128-bit integers need LLVM 16 or later; name one with --llvm"
-	case strings.Contains(message, "f128") || strings.Contains(message, "libcall") || strings.Contains(message, "Undefined external symbol"):
+	case strings.Contains(message, "f128") || strings.Contains(message, "soften") || strings.Contains(message, "libcall") || strings.Contains(message, "Undefined external symbol"):
 		return "the GPU has no such operation, and LLVM has no routine for it; f128 arithmetic is the usual cause"
 	case strings.Contains(message, "Cannot select") && strings.Contains(message, "llvm.nvvm") || strings.Contains(message, "requires"):
 		return fmt.Sprintf("%s lacks that operation in every version of PTX; link for a GPU that has it with --arch (in Rust, -C target-cpu)", c.cut.CPU)

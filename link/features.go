@@ -8,9 +8,7 @@ import (
 
 // Versions of PTX, as LLVM's features number them.
 const (
-	// DWARF gives the length of code as the difference of two labels.
-	ptxForDebugInfo = 75
-	ptxForLines     = 70
+	ptxForDebugInfo = 70
 	// Rust's packed statics can hold pointers, which PTX 7.1 was the first to initialise.
 	ptxByDefault = 71
 )
@@ -23,9 +21,6 @@ func (c *compiler) leastPTX() int {
 		version = ptxByDefault
 	}
 	if c.debug {
-		version = max(version, ptxForLines)
-	}
-	if c.hasDWARF() && c.engine.Version >= 20 {
 		version = max(version, ptxForDebugInfo)
 	}
 	return max(version, c.archPTX())

@@ -90,12 +90,20 @@ func libraryOf(code *ir.Module) library {
 	return userCode
 }
 
-// crate returns the Rust crate that the code belongs to, or else its file's name.
+// crate returns the Rust crate that the code belongs to, or else its file's name. It is only for show.
 func (m *module) crate() string {
 	if m.bitcode != nil && crateOf(m.bitcode) != "" {
 		return crateOf(m.bitcode)
 	}
-	return filepath.Base(m.file)
+	// An incremental build names its sources by their hashes alone.
+	name := filepath.Base(m.file)
+	if strings.HasSuffix(name, ".rlib") || strings.HasSuffix(name, ".rcgu.o") {
+		name = name[:strings.IndexAny(name, "-.")]
+		if strings.HasSuffix(m.file, ".rlib") {
+			return strings.TrimPrefix(name, "lib")
+		}
+	}
+	return name
 }
 
 // A symbol is a name that a module defines or uses.
@@ -135,14 +143,13 @@ func bitcodeModule(where origin, code *ir.Module) *module {
 		g := &code.Globals[i]
 		s, named := symbol{name: g.Name, binding: bitcodeBinding(g)}, g
 		if g.Kind == ir.Alias {
-			named = &ir.Global{Kind: ir.Variable}
 			if index, whole := code.Aliasee(i); whole {
 				named = &code.Globals[index]
 			}
 		}
 		if named.Kernel {
 			s.kind = kernel
-		} else if named.Kind == ir.Variable {
+		} else if named.Kind != ir.Function {
 			s.kind = variable
 		}
 		// Lists such as llvm.used have appending linkage.
@@ -156,7 +163,7 @@ func bitcodeModule(where origin, code *ir.Module) *module {
 // host may look up. Mangled and reserved names are the compiler's own, such as
 // those of vtables, unless it has marked them.
 func hostMayUse(g, variable *ir.Global) bool {
-	if variable.Kind != ir.Variable || variable.Space() == ir.SharedMemory || variable.ThreadLocal() {
+	if variable.Kind == ir.Function || variable.Space() == ir.SharedMemory || variable.ThreadLocal() {
 		return false
 	}
 	mangled := len(g.Name) > 1 && g.Name[0] == '_' && strings.Contains("ZRD_", g.Name[1:2]) || strings.Contains(g.Name, ".")

@@ -12,6 +12,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/ir"
 	"github.com/ptxlink/ptxlink/internal/llvm"
 	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/repair"
 	"github.com/ptxlink/ptxlink/internal/text"
 )
 
@@ -80,7 +81,7 @@ func (o *opener) llvmText(ctx context.Context, where origin, data []byte) error 
 	// Loads and stores that name no alignment get theirs from the layout as they
 	// are parsed. A layout of the file's own overrides this one.
 	layout := fmt.Appendf(nil, "target datalayout = %q\n", llvm.DataLayout(engine.Version))
-	result, err := engine.Run(ctx, &llvm.Job{Name: "text", Modules: [][]byte{append(layout, text.Decode(data)...)}, KeepAll: true, Output: llvm.Bitcode})
+	result, err := engine.Run(ctx, &llvm.Job{Name: "text", Modules: [][]byte{append(layout, repair.Source(text.Decode(data))...)}, KeepAll: true, Output: llvm.Bitcode})
 	var failure *llvm.Failure
 	if errors.As(err, &failure) {
 		var line int

@@ -84,6 +84,7 @@ func (c *compiler) mendOptimised(data []byte) ([]byte, error) {
 	if !edited {
 		return data, nil
 	}
+	cut.Add = 0 // the optimiser has taken away only what it saw no need for
 	cut.Bind = func(i int) ir.Binding {
 		g := &m.Globals[i]
 		binding := ir.Binding{Name: g.Name, Linkage: g.Linkage, Kernel: g.Kernel, Space: g.Space()}

@@ -20,8 +20,11 @@ type Cut struct {
 	// Supply says how something that an edit needs appears.
 	Supply func(Need) Binding
 	Debug  Debug
-	// Opaque is added to calls of inline assembly and through pointers.
-	Opaque Attributes
+	// NoNameTables leaves the index of names out of the debug information.
+	NoNameTables bool
+	// Add is added to every function but LLVM's own, and to calls of inline
+	// assembly and through pointers.
+	Add Attributes
 	// Drop is taken from every function and every call.
 	Drop Attributes
 
@@ -39,9 +42,8 @@ type Binding struct {
 	// Null replaces an undefined global with a null pointer.
 	Null bool
 
-	// Kernel and Add, which is added to its attributes, apply to a function.
+	// Kernel applies to a function.
 	Kernel bool
-	Add    Attributes
 
 	// Space is where a variable is. If the module has it elsewhere, its address is converted.
 	Space Space

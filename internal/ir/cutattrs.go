@@ -1,6 +1,9 @@
 package ir
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // An attrKey is one of the module's attribute lists (0 for none), with changes.
 type attrKey struct {
@@ -47,7 +50,9 @@ func (c *cutter) functionAttrs(g *cutGlobal) uint64 {
 		key = g.definition.attrs
 		key.pairs += c.targetAttrs
 	}
-	key.list, key.add = g.attrList(), key.add|g.Binding.Add
+	if key.list = g.attrList(); !strings.HasPrefix(g.Binding.Name, "llvm.") {
+		key.add |= c.Add
+	}
 	return c.attrList(key)
 }
 

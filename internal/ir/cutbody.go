@@ -3,6 +3,7 @@ package ir
 import (
 	"errors"
 	"slices"
+	"strings"
 )
 
 func (c *cutter) gatherBody(b *body) {
@@ -45,7 +46,7 @@ func (c *cutter) gatherBody(b *body) {
 func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
 	key := attrKey{list: ops[0]}
 	if in.class == opaqueCall {
-		key.add = c.Opaque
+		key.add = c.Add
 	}
 	return c.attrList(key)
 }
@@ -165,9 +166,7 @@ func (w *bodyWriter) valueNumber(v *Value) uint64 {
 
 func (w *bodyWriter) record(i int, in inst) {
 	switch uses := w.b.usesOf(i); {
-	case in.class == location: // written with its instruction
-	case in.class == marker:
-		w.w.Record(uint32(in.code), w.renumbered(i)...)
+	case in.class == location, in.class == marker: // written with their instructions
 	case in.class != debugRecord:
 		w.instruction(i, in)
 	case w.Debug == FullDebug && !w.b.isRemoved(i) && (len(uses) == 0 || w.has(uint64(uses[0].id))):
@@ -192,13 +191,30 @@ func (w *bodyWriter) instruction(i int, in inst) {
 		if w.places = append(w.places, w.written); e.stripped {
 			w.places[len(w.places)-1] = dropped
 		}
+		w.bundles(i)
 		ops := w.withArgs(i, w.renumbered(i), e.args)
 		if in.code == instCall {
 			ops[0], ops[1] = w.callAttrs(in, ops), ops[1]&^callConvention
 		}
-		w.emit(in.code, in.result, ops)
+		w.emit(in.code, in.result, ops, w.here == nil && w.nowhere != nil && in.code == instCall && !w.isIntrinsic(w.b.usesOf(i)[0].id))
 	}
 	w.writeAdded(e.after)
+}
+
+// bundles writes the operand bundles of a call, which come before it.
+func (w *bodyWriter) bundles(call int) {
+	first := call
+	for w.b.insts[first-1].code == instBundle {
+		first--
+	}
+	for i := first; i < call; i++ {
+		w.w.Record(instBundle, w.renumbered(i)...)
+	}
+}
+
+func (w *bodyWriter) isIntrinsic(id uint32) bool {
+	at, ok := w.values[uint64(id)]
+	return ok && at >= 0 && strings.HasPrefix(w.globals[at].Binding.Name, "llvm.")
 }
 
 // locate finds the location of instruction i, which follows it.
@@ -213,13 +229,13 @@ func (w *bodyWriter) locate(i int) {
 	w.here = w.lastRead
 }
 
-func (w *bodyWriter) emit(code uint8, result bool, ops []uint64) {
+func (w *bodyWriter) emit(code uint8, result bool, ops []uint64, needsLocation bool) {
 	w.w.Record(uint32(code), ops...)
 	if w.written++; result {
 		w.next++
 	}
 	here := w.here
-	if len(here) == 0 && code == instCall {
+	if len(here) == 0 && needsLocation {
 		// LLVM refuses a call with no location if both functions have debug
 		// information, and only the link decides what is called.
 		here = w.nowhere
@@ -284,7 +300,7 @@ func (w *bodyWriter) writeAdded(insts []*added) {
 		if in.code == instCast {
 			ops = append(ops, uint64(w.typeID(in.typ)))
 		}
-		w.emit(in.code, in.typ != nil, append(ops, in.fields...))
+		w.emit(in.code, in.typ != nil, append(ops, in.fields...), in.code == instCall)
 	}
 }
 

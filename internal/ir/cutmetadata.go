@@ -193,9 +193,14 @@ func (c *cutter) writeNode(n node, inFunction bool, number func(uint64) uint64) 
 		c.w.Record(mdValue, n.ops[0], number(n.ops[1]))
 	case n.code == mdValue:
 		c.w.Record(mdNode) // an empty tuple is how LLVM writes a value that is gone
-	case n.code == mdCompileUnit && c.Debug == LinesOnly && field(n.ops, unitEmissionKind) != emitNothing:
+	case n.code == mdCompileUnit:
 		ops := slices.Clone(n.ops)
-		ops[unitEmissionKind] = emitDirectivesOnly
+		if c.Debug == LinesOnly && field(ops, unitEmissionKind) != emitNothing {
+			ops[unitEmissionKind] = emitDirectivesOnly
+		}
+		if c.NoNameTables && len(ops) > unitNameTableKind {
+			ops[unitNameTableKind] = noNameTable
+		}
 		c.w.Record(n.code, ops...)
 	default:
 		c.w.Record(n.code, n.ops...)

@@ -132,7 +132,7 @@ func (c *cutter) declareNeed(need Need, signature *Type) *cutGlobal {
 func (c *cutter) addedCallAttrs(in *added) uint64 {
 	key := in.attrs
 	if in.args[0].asm != nil {
-		key.add = c.Opaque
+		key.add = c.Add
 	}
 	return c.attrList(key)
 }

@@ -2,6 +2,7 @@ package ir_test
 
 //go:generate llvm-as testdata/everything.ll
 //go:generate llvm-as testdata/rewrites.ll
+//go:generate llvm-as testdata/values.ll
 
 import (
 	"bytes"
@@ -23,23 +24,35 @@ func parse(t *testing.T, data []byte) *ir.Module {
 	return m
 }
 
-// cut defines the globals of m that are named, or with no names all of them.
-func cut(m *ir.Module, c ir.Cut, options ir.ReadOptions, names ...string) ([]byte, error) {
+// cut defines the globals of m that are named, or with no names all of them,
+// each after edit has seen it. Aliases become what they name.
+func cut(m *ir.Module, c ir.Cut, edit func(*ir.Definition), names ...string) ([]byte, error) {
 	c.Triple, c.DataLayout = m.Triple, m.DataLayout
-	c.Replace = func(op ir.Operation) string { return op.Kind.String() + "." + op.Type }
-	c.Bind = func(i int) ir.Binding { return ir.Binding{Name: m.Globals[i].Name, Linkage: m.Globals[i].Linkage} }
-	options.KeepDebug = c.Debug != ir.NoDebug
+	c.Supply = func(need ir.Need) ir.Binding { return ir.Binding{Name: need.Name} }
+	if c.Bind == nil {
+		c.Bind = asItIs(m)
+	}
 	for i, g := range m.Globals {
-		if !g.Defined || len(names) > 0 && !slices.Contains(names, g.Name) {
+		if !g.Defined || g.Kind == ir.Alias || len(names) > 0 && !slices.Contains(names, g.Name) {
 			continue
 		}
-		d, err := m.Read(i, options)
+		d, err := m.Read(i, c.Debug != ir.NoDebug, edit)
 		if err != nil {
 			return nil, err
+		}
+		if g.Kind == ir.Variable && edit != nil {
+			edit(d)
 		}
 		c.Define = append(c.Define, d)
 	}
 	return m.Cut(&c)
+}
+
+func asItIs(m *ir.Module) func(int) ir.Binding {
+	return func(i int) ir.Binding {
+		g := &m.Globals[i]
+		return ir.Binding{Name: g.Name, Linkage: g.Linkage, Kernel: g.Kernel, Space: g.Space()}
+	}
 }
 
 // disassemble has LLVM verify bitcode, and print it.
@@ -64,21 +77,21 @@ func bodies(text string) map[string]string {
 func checkSameCode(t *testing.T, original []byte) {
 	t.Helper()
 	for debug, flags := range map[ir.Debug][]string{ir.FullDebug: nil, ir.NoDebug: {"-strip-debug"}} {
-		data, err := cut(parse(t, original), ir.Cut{Debug: debug}, ir.ReadOptions{})
+		data, err := cut(parse(t, original), ir.Cut{Debug: debug}, nil)
 		testenv.Check(t, err)
 		got, want := disassemble(t, data), disassemble(t, original, flags...)
 		gotBodies, wantBodies := bodies(got), bodies(want)
 		if len(wantBodies) == 0 || len(gotBodies) != len(wantBodies) {
 			t.Fatalf("debug level %d: %d functions, want %d", debug, len(gotBodies), len(wantBodies))
 		}
-		// Stripping leaves loop metadata that is empty, where LLVM removes it.
-		plain := strings.NewReplacer(", !llvm.loop !", "").Replace
+		// Stripping leaves loop metadata that is empty, where LLVM removes it. PTX has no fastcc.
+		plain := strings.NewReplacer(", !llvm.loop !", "", " fastcc", "").Replace
 		for name, body := range wantBodies {
 			if plain(gotBodies[name]) != plain(body) {
 				t.Fatalf("debug level %d: %s is\n%s\nwant\n%s", debug, name, gotBodies[name], body)
 			}
 		}
-		variables := regexp.MustCompile(`(?m)^@.* (constant|global|alias) ([^!\n]*)`)
+		variables := regexp.MustCompile(`(?m)^@.* (constant|global) ([^!\n]*)`)
 		values := func(text string) (all []string) {
 			for _, match := range variables.FindAllStringSubmatch(text, -1) {
 				all = append(all, match[2])
@@ -130,54 +143,38 @@ func checkText(t *testing.T, text string, want ...string) {
 
 func TestCutDeclaresWhatItLeavesOut(t *testing.T) {
 	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
-	data, err := cut(m, ir.Cut{CPU: "sm_80", Opaque: ir.Convergent}, ir.ReadOptions{}, "control")
+	data, err := cut(m, ir.Cut{CPU: "sm_80", Add: ir.Set(ir.Convergent)}, nil, "control")
 	testenv.Check(t, err)
 	checkText(t, disassemble(t, data), `declare i32 @other_name\(i32\)`, `@count = external global i64`, "no @leaf", "no @values", "no DICompileUnit",
 		`"target-cpu"="sm_80"`, `asm .* #\d+ ret`, `\{ convergent \}`, `llvm.loop.unroll.disable`, `!\{i32 0, i32 10\}`)
 }
 
-func TestFencesGiveAtomicsTheirOrdering(t *testing.T) {
-	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
-	data, err := cut(m, ir.Cut{Fence: ir.ReadModifyWrite | ir.CompareExchange | ir.LoadStore}, ir.ReadOptions{}, "control")
-	testenv.Check(t, err)
-	checkText(t, disassemble(t, data),
-		`fence release %\d+ = atomicrmw add ptr @count, i64 1 monotonic, align 8 fence acquire`,
-		`fence release %\d+ = cmpxchg [^=]* monotonic monotonic, align 8 fence acquire`,
-		`load atomic i64, ptr @count monotonic, align 8 fence acquire fence seq_cst store atomic [^=]* monotonic`)
-}
-
-func TestFencesCanBeCalls(t *testing.T) {
-	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
-	data, err := cut(m, ir.Cut{Fence: ir.ReadModifyWrite, FenceCall: "barrier"}, ir.ReadOptions{}, "control")
-	testenv.Check(t, err)
-	checkText(t, disassemble(t, data), `call void @barrier\(\) %\d+ = atomicrmw [^=]* call void @barrier\(\) %\d+ = cmpxchg`, "no fence")
-}
-
 func TestLinesOnlyKeepsLocations(t *testing.T) {
 	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
-	data, err := cut(m, ir.Cut{Debug: ir.LinesOnly}, ir.ReadOptions{}, "leaf")
+	data, err := cut(m, ir.Cut{Debug: ir.LinesOnly}, nil, "leaf")
 	testenv.Check(t, err)
 	checkText(t, disassemble(t, data), "emissionKind: DebugDirectivesOnly", `DILocation\(line: 2`)
 	for i, g := range m.Globals {
-		if got := m.HasDebugInfo(i); g.Defined && got != (g.Name == "leaf") || m.NoInline(i) != (g.Name == "leaf") {
-			t.Errorf("%s: has debug info %t, noinline %t", g.Name, got, m.NoInline(i))
+		if got := m.HasDebugInfo(i); g.Defined && got != (g.Name == "leaf") || m.Has(i, ir.NoInline) != (g.Name == "leaf") {
+			t.Errorf("%s: has debug info %t, noinline %t", g.Name, got, m.Has(i, ir.NoInline))
 		}
 	}
 }
 
-func rewriting(m *ir.Module) ir.ReadOptions {
-	return ir.ReadOptions{SharedAddresses: true, Panics: func(i int) bool { return m.Globals[i].Name == "panic" }}
+func divertPanics(d *ir.Definition) {
+	for op, in := range d.Instructions() {
+		if op == ir.Call && in.CalleeName() == "panic" {
+			in.Divert("diverted")
+		}
+	}
 }
 
-func TestOperationsBecomeCalls(t *testing.T) {
-	m := parse(t, testenv.ReadFile(t, "testdata", "rewrites.bc"))
-	data, err := cut(m, ir.Cut{}, rewriting(m))
+func TestDivertingDropsTheStoresThatNothingReads(t *testing.T) {
+	data, err := cut(parse(t, testenv.ReadFile(t, "testdata", "rewrites.bc")), ir.Cut{}, divertPanics)
 	testenv.Check(t, err)
 	code := bodies(disassemble(t, data))
-	checkText(t, code["remainders"], `call float @frem.f32\(float %0, float 2`, `call <2 x double> @frem.v2f64`, "srem i32")
-	checkText(t, code["shared"], `call void @thread_fence.\(\) %1 = call ptr @shared_address.ptr\(\) %2 = call ptr asm`)
-	checkText(t, code["message"], `call void @panic.\(\)`, "no store")
-	checkText(t, code["reported_message"], `call void @panic.\(\)`, "store ptr @format")
+	checkText(t, code["message"], `call void @diverted\(\)`, "no store")
+	checkText(t, code["reported_message"], `call void @diverted\(\)`, "store ptr @format")
 }
 
 func TestBehaviourAndReferences(t *testing.T) {
@@ -186,12 +183,12 @@ func TestBehaviourAndReferences(t *testing.T) {
 		ir.Behaviour
 		uses string
 	}{
-		"message":          {},
-		"reported_message": {ir.Behaviour{Effects: true, UsesParams: true}, "format false true, report true false, "},
+		"message":          {Behaviour: ir.Behaviour{Diverts: true}},
+		"reported_message": {ir.Behaviour{Effects: true, Diverts: true, UsesParams: true}, "format false true, report true false, "},
 		"trapping":         {ir.Behaviour{Effects: true, Traps: true}, "llvm.trap false false, "},
 		"indexing":         {ir.Behaviour{Returns: true, UsesParams: true, IndexedLocals: true}, ""},
 	} {
-		d, err := m.Read(slices.IndexFunc(m.Globals, func(g ir.Global) bool { return g.Name == name }), rewriting(m))
+		d, err := m.Read(slices.IndexFunc(m.Globals, func(g ir.Global) bool { return g.Name == name }), false, divertPanics)
 		testenv.Check(t, err)
 		var uses string
 		for _, ref := range d.Globals {
@@ -201,31 +198,4 @@ func TestBehaviourAndReferences(t *testing.T) {
 			t.Errorf("%s: %+v using %q, want %+v", name, d.Behaviour, uses, want)
 		}
 	}
-}
-
-func FuzzCut(f *testing.F) {
-	for _, name := range []string{"everything.bc", "rewrites.bc"} {
-		for debug := range ir.FullDebug + 1 {
-			f.Add(testenv.ReadFile(f, "testdata", name), uint8(debug))
-		}
-	}
-	f.Fuzz(func(t *testing.T, data []byte, debug uint8) {
-		m, err := ir.Parse(data)
-		if err != nil {
-			return
-		}
-		m.Target()
-		for i := range m.Globals {
-			m.Signature(i)
-			m.HasDebugInfo(i)
-			m.NoInline(i)
-		}
-		out, err := cut(m, ir.Cut{Debug: ir.Debug(debug % 3), Fence: ir.Atomics(debug / 3)}, rewriting(m))
-		if err != nil {
-			return
-		}
-		if _, err := ir.Parse(out); err != nil {
-			t.Fatalf("a cut does not parse: %v", err)
-		}
-	})
 }

@@ -104,11 +104,14 @@ func (md *metadata) readStrings(c *bitstream.Cursor) {
 	md.stringOps, md.stringBlob = slices.Clone(c.Ops), c.Blob
 }
 
-// The field of a compile unit that says how much debug information to emit, and its values.
+// The fields of a compile unit that say what debug information to emit, and their values.
 const (
 	unitEmissionKind   = 8
 	emitNothing        = 0
 	emitDirectivesOnly = 3
+
+	unitNameTableKind = 18
+	noNameTable       = 2
 )
 
 // HasDebugInfo reports whether a function was compiled with debug information.

@@ -38,7 +38,7 @@ func Scan(text []byte) (needs Needs) {
 	}
 	for line := range bytes.Lines(text) {
 		if line[0] == '.' { // LLVM indents all else
-			header, needs.PTX = line, max(needs.PTX, initialiserVersion(line))
+			header, needs.PTX = line, max(needs.PTX, dataVersion(line))
 			continue
 		}
 		for len(line) > 0 {
@@ -119,8 +119,12 @@ func hasAll(parts []string, modifiers string) bool {
 	return true
 }
 
-// initialiserVersion looks for the masks that take the bytes of an unaligned pointer.
-func initialiserVersion(line []byte) (version int) {
+// dataVersion looks for the masks that take the bytes of an unaligned pointer,
+// and for DWARF that subtracts labels.
+func dataVersion(line []byte) (version int) {
+	if bytes.HasPrefix(line, []byte(".b")) && bytes.Contains(line, []byte("-$L")) {
+		return 75
+	}
 	for found := true; found; {
 		if _, line, found = bytes.Cut(line, []byte("0xFF(")); found && len(line) > 0 {
 			if version = max(version, 71); line[0] >= '0' && line[0] <= '9' || line[0] == '-' {

@@ -24,7 +24,7 @@ type Job struct {
 	// Modules are bitcode or text. No two define one name, and all their
 	// definitions are merged, available_externally ones too.
 	Modules [][]byte
-	// Verified is set if LLVM itself wrote the modules, so that they need no checking.
+	// Verified is set if the one module is as LLVM wrote it, and is only to be compiled.
 	Verified bool
 	// Keep lists the definitions that stay external, unless KeepAll is set.
 	Keep    []string

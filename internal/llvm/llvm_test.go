@@ -136,3 +136,12 @@ func TestParseFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDataLayoutIsTheTargets(t *testing.T) {
+	for major, clang := range map[int]string{22: testenv.LLVM(t, "clang"), 23: testenv.NextClang(t)} {
+		module := testenv.Run(t, clang, "--target="+Triple, "-S", "-emit-llvm", "-xc", os.DevNull, "-o", "-")
+		if !strings.Contains(module, `target datalayout = "`+DataLayout(major)+`"`) {
+			t.Errorf("LLVM %d does not have %s:\n%s", major, DataLayout(major), module)
+		}
+	}
+}

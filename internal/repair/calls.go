@@ -1,7 +1,9 @@
 package repair
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/ir"
@@ -48,19 +50,30 @@ func exposeSharedAddress(_ *site, in ir.Inst) {
 	}
 }
 
-func widenPointerMask(_ *site, in ir.Inst) {
+// widenPointerMask works the mask out, since rustc writes it as a cast that is invalid too.
+func widenPointerMask(s *site, in ir.Inst) {
 	if in.CalleeName() != "llvm.ptrmask.p0.i32" || len(in.Args()) != 2 {
 		return
 	}
-	b, args := in.Replace(), in.Args()
-	mask := b.Cast(ir.SignExtend, args[1], ir.Integer(64))
-	b.Call(b.Need("llvm.ptrmask.p0.i64"), ir.Func(in.Type(), args[0].Type, mask.Type), args[0], mask)
+	pointer := in.Args()[0]
+	if constant, ok := s.AddressOf(in.Args()[1]); ok && constant.Global < 0 {
+		b, mask := in.Replace(), ir.Int(ir.Integer(64), constant.Offset)
+		b.Call(b.Need("llvm.ptrmask.p0.i64"), ir.Func(in.Type(), pointer.Type, mask.Type), pointer, mask)
+	}
 }
 
 func callKernelBody(s *site, in ir.Inst) {
 	if global, direct := in.Callee(); direct && s.Bound[global].Kernel {
 		in.Retarget(s.Variant(Body, global), in.Type())
 	}
+}
+
+// dropKernelConvention changes calls, since LLVM 23 refuses to read one of a kernel.
+func dropKernelConvention(text []byte) []byte {
+	if !bytes.Contains(text, []byte("call ptx_kernel ")) {
+		return text
+	}
+	return regexp.MustCompile(`(?m)^([ \t]*(?:\w*tail )?call )ptx_kernel `).ReplaceAll(text, []byte("$1"))
 }
 
 func matchResult(s *site, in ir.Inst) {

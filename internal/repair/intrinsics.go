@@ -69,6 +69,8 @@ func findRule(name string) (rule, bool) {
 		return rule{1, "", toWide, emitToSigned}, true
 	case "sincos":
 		return rule{1, "sin cos", toPair, emitCall}, true
+	case "sincospi":
+		return rule{1, "sinpi cospi", toPair, emitCall}, true
 	case "modf":
 		return rule{1, "", toPair, emitModf}, true
 	}

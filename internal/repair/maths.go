@@ -52,6 +52,9 @@ func synonym(name string) string {
 // "sin" for "sinl", and "" for any other name.
 func Maths(name string) string {
 	base, suffix, _ := splitPrecision(name)
+	if stem, ok := strings.CutSuffix(base, "_r"); ok {
+		return stem + suffix + "_r"
+	}
 	return base + suffix
 }
 
@@ -99,7 +102,7 @@ func MathsHelper(name string) (Replacement, bool) {
 // the name of that comes first, before a bar.
 func mathsBody(base string) string {
 	intrinsic := func(name, result, params, finish string) string {
-		callee := "FLOAT @llvm." + name + ".OVERLOAD(" + params + ")"
+		callee := `FLOAT @"llvm.` + name + `.OVERLOAD"(` + params + ")"
 		return result + " @NAME(" + params + ") {; %r = call " + callee + "; " + finish + "; }; declare " + callee + "; "
 	}
 	const one, two, asItIs = "FLOAT %x", "FLOAT %x, FLOAT %y", "ret FLOAT %r"
@@ -125,10 +128,10 @@ func mathsBody(base string) string {
 			"%r = call FLOAT @CALLEE(FLOAT %x, FLOAT %to); ret FLOAT %r; }; declare FLOAT @CALLEE(FLOAT, FLOAT); "
 	case "lgamma_r":
 		// Gamma is negative at -0, and where x is negative and its floor is odd.
-		return "lgamma|FLOAT @NAME(FLOAT %x, ptr %sign) {; %half = fmul FLOAT %x, 0.5; %floor = call FLOAT @llvm.floor.OVERLOAD(FLOAT %half); " +
+		return "lgamma|FLOAT @NAME(FLOAT %x, ptr %sign) {; %half = fmul FLOAT %x, 0.5; %floor = call FLOAT @\"llvm.floor.OVERLOAD\"(FLOAT %half); " +
 			"%fraction = fsub FLOAT %half, %floor; %odd = fcmp ogt FLOAT %fraction, 0.5; %zero = fcmp oeq FLOAT %x, 0.0; %either = or i1 %odd, %zero; " +
-			"%one = call FLOAT @llvm.copysign.OVERLOAD(FLOAT 1.0, FLOAT %x); %own = fptosi FLOAT %one to i32; %s = select i1 %either, i32 %own, i32 1; store i32 %s, ptr %sign; " +
-			"%r = call FLOAT @CALLEE(FLOAT %x); ret FLOAT %r; }; declare FLOAT @CALLEE(FLOAT); declare FLOAT @llvm.floor.OVERLOAD(FLOAT); declare FLOAT @llvm.copysign.OVERLOAD(FLOAT, FLOAT); "
+			"%one = call FLOAT @\"llvm.copysign.OVERLOAD\"(FLOAT 1.0, FLOAT %x); %own = fptosi FLOAT %one to i32; %s = select i1 %either, i32 %own, i32 1; store i32 %s, ptr %sign; " +
+			"%r = call FLOAT @CALLEE(FLOAT %x); ret FLOAT %r; }; declare FLOAT @CALLEE(FLOAT); declare FLOAT @\"llvm.floor.OVERLOAD\"(FLOAT); declare FLOAT @\"llvm.copysign.OVERLOAD\"(FLOAT, FLOAT); "
 	}
 	return ""
 }

@@ -44,6 +44,14 @@ func unalignBarrier(word string) func(*statement) {
 	return renameTo("barrier.sync")
 }
 
+func synchroniseVote(word string) func(*statement) {
+	mode, ok := strings.CutPrefix(word, "vote.")
+	if !ok || strings.HasPrefix(mode, "sync.") {
+		return nil
+	}
+	return withOperands("{ .reg .b32 %%voters; activemask.b32 %%voters; vote.sync." + mode + " %[1]s, %[2]s, %%voters; }")
+}
+
 // wrapSigned16 computes without a sign, which gives the same bits. A subtraction
 // counts too, since ptxas may find that it is from zero.
 func wrapSigned16(word string) func(*statement) {

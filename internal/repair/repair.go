@@ -42,7 +42,7 @@ type Target struct {
 	IR bool
 }
 
-// A repair is one entry of the table. It sets the fields of one of the four groups.
+// A repair is one entry of the table. It sets the fields of one of the groups below.
 type repair struct {
 	name string
 	// when says whether it is needed. If it is nil, it always is.
@@ -55,6 +55,12 @@ type repair struct {
 
 	// intrinsic returns the function that stands in for one, if it is this repair's.
 	intrinsic func(name string) (Replacement, bool)
+
+	// source mends a module in LLVM's assembly language, which LLVM must read before anything else can.
+	source func([]byte) []byte
+
+	// cut changes how every module is cut.
+	cut func(*ir.Cut)
 
 	// option is for LLVM's command line.
 	option string
@@ -154,6 +160,25 @@ func Intrinsic(name string) (Replacement, bool) {
 	return Replacement{}, false
 }
 
+// Source returns a module in LLVM's assembly language, ready for LLVM to read.
+func Source(text []byte) []byte {
+	for _, r := range table() {
+		if r.source != nil {
+			text = r.source(text)
+		}
+	}
+	return text
+}
+
+// Configure sets what the repairs ask of every cut.
+func Configure(cut *ir.Cut) {
+	for _, r := range table() {
+		if r.cut != nil {
+			r.cut(cut)
+		}
+	}
+}
+
 // Options returns the command-line options that a major version of LLVM needs.
 func Options(llvm int) (options []string) {
 	for _, r := range table() {
@@ -175,13 +200,3 @@ const (
 	Forward       = "forward"
 	ForwardSuffix = "$__forward"
 )
-
-// Added is added to every function, and to every call whose target is unknown.
-// rustc marks nothing convergent, which leaves the optimiser free to copy a
-// barrier onto divergent paths. LLVM removes the mark where it can see no need.
-const Added = ir.Attributes(1) << ir.Convergent
-
-// Dropped is taken from every function and call. A GPU has no guard for its
-// stack, and a call that is marked speculatable is invalid once a function has
-// replaced its intrinsic.
-const Dropped = ir.Attributes(1)<<ir.StackProtect | 1<<ir.StackProtectAlways | 1<<ir.StackProtectStrong | 1<<ir.SafeStack | 1<<ir.Speculatable

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
 	"github.com/ptxlink/ptxlink/internal/repair"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 )
@@ -20,7 +19,7 @@ func runLLVM(t *testing.T, module, program string, args ...string) string {
 func TestLibdeviceNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"sin": "__nv_sin", "sinf": "__nv_sinf", "erf": "__nv_erf", "erff": "__nv_erff", "modf": "__nv_modf", "__nv_j0": "__nv_j0",
-		"sqrtf": "__nv_fsqrt_rn", "sinl": "", "si": "", "f": "", "": "", "sin sincos": "",
+		"sqrtf": "__nv_fsqrt_rn", "sinl": "__nv_sin", "ceil": "__nv_ceil", "lroundf": "__nv_llroundf", "scalbln": "", "si": "", "f": "", "": "", "sin sincos": "",
 	} {
 		if got := repair.Libdevice(name); got != want {
 			t.Errorf("Libdevice(%q) = %q, want %q", name, got, want)
@@ -50,25 +49,28 @@ func TestEveryHelperCompiles(t *testing.T) {
 			replacements = append(replacements, r)
 		}
 	}
-	for _, op := range []ir.Operation{
-		{Kind: ir.ThreadFence}, {Kind: ir.Panic},
-		{Kind: ir.SharedAddress, Type: "i64", Asm: "{\n.shared .b8 \"x\"[8]; cvta.shared.u64 $0, x; }", Constraints: "=l"},
-	} {
-		r, _ := repair.Operation(op)
+	panicking, _ := repair.Intrinsic(repair.Panic)
+	replacements = append(replacements, panicking)
+	for name := range strings.FieldsSeq("floor fminf fma llroundf scalbln scalblnf nexttoward nexttowardf lgamma_r lgammaf_r") {
+		r, ok := repair.MathsHelper(name)
+		if !ok {
+			t.Fatalf("%s has no helper", name)
+		}
 		replacements = append(replacements, r)
 	}
 	var module strings.Builder
 	seen, helpers := map[string]bool{}, 0
 	for i, r := range replacements {
-		if r.Helper == nil {
+		if !r.IsHelper() {
 			continue
 		}
 		helpers++
-		for line := range strings.Lines(r.Helper(fmt.Sprint("helper", i), r.Calls)) {
-			if !strings.HasPrefix(line, "declare") || !seen[line] {
+		for line := range strings.Lines(r.Text(fmt.Sprint("helper", i), r.Calls, false)) {
+			declared, _, _ := strings.Cut(line, "(")
+			if !strings.HasPrefix(line, "declare") || !seen[declared] {
 				module.WriteString(line)
 			}
-			seen[line] = true
+			seen[declared] = true
 		}
 	}
 	ptx := runLLVM(t, module.String(), "llc", "-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_70", "-mattr=+ptx71")
@@ -99,7 +101,7 @@ func TestHelpersComputeTheRightValues(t *testing.T) {
 		{"modf.f64", "{ double, double }", "double -2.5", "{ double -5.000000e-01, double -2.000000e+00 }"},
 	} {
 		r, _ := repair.Intrinsic("llvm." + c.intrinsic)
-		module := r.Helper("helper", nil) + fmt.Sprintf("define %s @value() {\n%%v = call %[1]s @helper(%s)\nret %[1]s %%v\n}\n", c.result, c.args)
+		module := r.Text("helper", nil, false) + fmt.Sprintf("define %s @value() {\n%%v = call %[1]s @helper(%s)\nret %[1]s %%v\n}\n", c.result, c.args)
 		_, folded, _ := strings.Cut(runLLVM(t, module, "opt", "-O2", "-S"), "@value")
 		if !strings.Contains(folded, "ret "+c.result+" "+c.want+"\n") {
 			t.Errorf("%s(%s) is not %s:%s", c.intrinsic, c.args, c.want, folded)

@@ -40,8 +40,21 @@ func table() []repair {
 		// For C-variadic functions, rustc masks a pointer with 32 bits. LLVM refuses that.
 		{name: "pointer-mask", stage: Reading, on: on(ir.Call), instruction: widenPointerMask},
 
+		// rustc marks nothing convergent, which leaves the optimiser free to copy a
+		// barrier onto divergent paths. LLVM removes the mark where it can see no need.
+		{name: "convergent", cut: func(c *ir.Cut) { c.Add |= ir.Set(ir.Convergent) }},
+		// A GPU has no guard for its stack, and LLVM aborts for want of one.
+		{name: "stack-protector", cut: func(c *ir.Cut) {
+			c.Drop |= ir.Set(ir.StackProtect, ir.StackProtectAlways, ir.StackProtectStrong, ir.SafeStack)
+		}},
+		// LDC marks a call as its intrinsic is marked, which is invalid once a function replaces that.
+		{name: "speculatable", cut: func(c *ir.Cut) { c.Drop |= ir.Set(ir.Speculatable) }},
+		// LLVM 22 writes .debug_pubnames once for each compile unit, and ptxas refuses a second.
+		{name: "name-tables", cut: func(c *ir.Cut) { c.NoNameTables = true }},
+
 		// PTX cannot call a kernel. Zig makes one of two identical kernels call the other.
 		{name: "kernel-call", stage: Binding, on: on(ir.Call), instruction: callKernelBody},
+		{name: "kernel-call", source: dropKernelConvention},
 		// A call's unused result must still be declared as the definition has it.
 		{name: "unused-result", stage: Binding, on: on(ir.Call), instruction: matchResult},
 		// LLVM aborts on variables whose initialisers lead back to themselves.
@@ -103,6 +116,8 @@ func table() []repair {
 		{name: "atomic-scope", stage: Printing, when: func(t Target) bool { return t.LLVM < 23 && t.SM >= 60 }, statement: widenAtomicScope},
 		// PTX has no atomics on a thread's own stack, where safe Rust may well put one.
 		{name: "stack-atomic", stage: Printing, statement: guardAtomic},
+		// PTX 6.4 took away vote without .sync, and LLVM goes on printing it.
+		{name: "vote", stage: Printing, when: func(t Target) bool { return t.SM >= 70 }, statement: synchroniseVote},
 		// All threads of a warp must reach the same bar.sync, but rustc copies calls
 		// onto both sides of a branch. From sm_70, barrier.sync lets them meet from
 		// different copies, and where ptxas sees no divergence it is the same machine code.

@@ -75,6 +75,7 @@ var languages = []language{
 		name: "opencl", sources: []string{"kernels.cl", "library.cl"}, modes: clangModes, variables: hostVariables,
 		compile:  clang("--target=nvptx64-nvidia-nvcl -march=sm_80 -cl-std=CL2.0"),
 		linkArgs: func(t *testing.T) []string { return []string{testenv.Libclc(t)} },
+		bounds:   []string{".reqntid 64"},
 	},
 	{
 		name: "cuda", sources: []string{"kernels.cu", "library.cu"}, modes: clangModes, variables: hostVariables,

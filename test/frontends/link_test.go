@@ -57,7 +57,7 @@ func eachLink(t *testing.T, f func(t *testing.T, l language, v variant, link fun
 						continue
 					}
 					t.Run(v.String(), func(t *testing.T) {
-						f(t, l, v, func(out string) { v.link(t, l, inputs, out) })
+						f(t, l, v, func(out string) { v.link(t, inputs, out) })
 					})
 				}
 			})
@@ -65,14 +65,11 @@ func eachLink(t *testing.T, f func(t *testing.T, l language, v variant, link fun
 	}
 }
 
-func (v variant) link(t *testing.T, l language, inputs []string, out string) {
+func (v variant) link(t *testing.T, inputs []string, out string) {
 	t.Helper()
 	args := []string{"--llvm", testenv.LibLLVM(t, v.llvm), "--cuda-path", testenv.CUDA(t), "-O" + v.opt, "--split", v.split, "-o", out}
 	if v.debugInfo {
 		args = append(args, "-g")
-	}
-	for _, name := range l.variables {
-		args = append(args, "--export-symbol", name)
 	}
 	testenv.Run(t, testenv.Ptxlink(t), slices.Concat(inputs, args)...)
 }

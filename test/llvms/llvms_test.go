@@ -63,6 +63,9 @@ func eachLink(t *testing.T, f func(t *testing.T, p program, link func(out string
 	}
 	for major := oldestLLVM; major <= toolchain.NextLLVM; major++ {
 		for _, p := range programs {
+			if major == oldestLLVM && p.name == "wide_casts" {
+				continue // see TestLLVM15SaysWhatWideCastsNeed
+			}
 			add(p.name, major, p, func(*testing.T) []string { return []string{filepath.Join("testdata", p.name+".ll")} })
 		}
 	}
@@ -111,6 +114,13 @@ func TestLLVMOlderThanTheBitcodeIsRefused(t *testing.T) {
 	message, err := cmd.CombinedOutput()
 	if err == nil || !strings.Contains(string(message), fmt.Sprint("LLVM ", toolchain.NextLLVM)) {
 		t.Errorf("got %v, want an error that names the LLVM needed:\n%s", err, message)
+	}
+}
+
+func TestLLVM15SaysWhatWideCastsNeed(t *testing.T) {
+	cmd := testenv.Command(t, testenv.Ptxlink(t), "testdata/wide_casts.ll", "--llvm", testenv.LibLLVM(t, oldestLLVM), "-o", filepath.Join(t.TempDir(), "out.ptx"))
+	if message, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(message), "need LLVM 16 or later") {
+		t.Errorf("got %v:\n%s", err, message)
 	}
 }
 
