@@ -27,12 +27,10 @@ func isTuned(version int) bool { return firstTuned <= version && version <= last
 
 func llvmOptions(version int) []string {
 	options := repair.Options(version)
-	if isTuned(version) {
-		// It takes a tenth of code generation, to find what the pass before it has found.
+	if version == 22 {
+		// It takes a tenth of code generation, to find what the passes before it have found.
+		// On LLVM 23, the option itself costs as much.
 		options = append(options, "-opt-disable=nary-reassociate")
-	}
-	if version == 23 {
-		options = append(options, "-opt-bisect-verbose=false") // or else it lists every pass that it runs
 	}
 	return options
 }
