@@ -19,7 +19,7 @@
 //     raw deflate data.
 package bitcode
 
-import "github.com/ptxlink/ptxlink/internal/ir"
+import "github.com/ptxlink/ptxlink/internal/format/ir"
 
 // A Module describes one bitcode module.
 type Module struct {

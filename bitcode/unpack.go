@@ -9,8 +9,8 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
 // A Module describes a cubin.

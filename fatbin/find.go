@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ptxlink/ptxlink/ar"
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
 // OffloadSection is the [Fatbin.Section] of code from clang's new offload

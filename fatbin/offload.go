@@ -3,7 +3,7 @@ package fatbin
 import (
 	"bytes"
 
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
 // clang's container is LLVM's OffloadBinary. Its offsets count from its start.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 const source = `

@@ -3,8 +3,8 @@ package link
 import (
 	"fmt"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // PTX has aliases only of functions that are neither kernels nor weak, so none

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // baseline is the first architecture whose atomics have orderings.

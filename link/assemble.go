@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // An assembler makes one architecture's cubin.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/ptxlink/ptxlink/ar"
-	"github.com/ptxlink/ptxlink/internal/ir"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
 )
 
 // builtins is Rust's compiler_builtins, which is in every link, has hundreds of

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/isa"
-	"github.com/ptxlink/ptxlink/internal/llvm"
-	"github.com/ptxlink/ptxlink/internal/repair"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/isa"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

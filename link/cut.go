@@ -3,8 +3,8 @@ package link
 import (
 	"fmt"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/repair"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
 
 // cutPart returns the modules that LLVM merges into a part.

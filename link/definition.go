@@ -3,9 +3,9 @@ package link
 import (
 	"iter"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/repair"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // A place is a symbol of a module.

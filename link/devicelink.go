@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/ar"
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/hostobj"
+	"github.com/ptxlink/ptxlink/internal/format/hostobj"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // linkMember is the device-link object's name in a static library.

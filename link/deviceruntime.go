@@ -8,8 +8,8 @@ import (
 
 	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/fatbin"
-	"github.com/ptxlink/ptxlink/internal/hostobj"
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/hostobj"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
 // runtimeLibrary is the device side of the CUDA runtime, through which one

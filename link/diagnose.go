@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/llvm"
-	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // diagnose turns a failure of LLVM into an error that says whose code it was.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/ptxlink/ptxlink/internal/llvm"
-	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // engines holds the LLVMs that a link has started. There is nearly always one.

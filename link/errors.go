@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // An Error is one thing that is wrong, with what to do about it. Its fields

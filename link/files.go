@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ptxlink/ptxlink/internal/mapfile"
+	"github.com/ptxlink/ptxlink/internal/support/mapfile"
 )
 
 // An inputFile is a file that the link reads, once, however often it is named.

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/stream"
-	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/internal/support/stream"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

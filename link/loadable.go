@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ptxlink/ptxlink/internal/isa"
+	"github.com/ptxlink/ptxlink/internal/format/isa"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

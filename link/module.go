@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/repair"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

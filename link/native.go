@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"github.com/ptxlink/ptxlink/fatbin"
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/hostobj"
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/hostobj"
+	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // nativeInputs are the inputs that were compiled for particular GPUs.

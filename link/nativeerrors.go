@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/fatbin"
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 const (

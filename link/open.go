@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/ar"
-	"github.com/ptxlink/ptxlink/internal/object"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

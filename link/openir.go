@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/bitcode"
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/llvm"
-	"github.com/ptxlink/ptxlink/internal/object"
-	"github.com/ptxlink/ptxlink/internal/repair"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
 
 const helpBuildForGPU = "build it with rustc --target nvptx64-nvidia-cuda, clang --cuda-device-only or nvcc -dc"

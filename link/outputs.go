@@ -5,7 +5,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/outfile"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
 )
 
 // An output is a path that the link writes to.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // pack makes the output out of what each architecture's link made.

@@ -3,8 +3,8 @@ package link
 import (
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/repair"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
 
 // Most panic handlers on a GPU ignore their argument and trap. Each bounds

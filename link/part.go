@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
 )
 
 // A part is a share of the program that LLVM compiles on its own.

@@ -1,8 +1,8 @@
 package link
 
 import (
-	"github.com/ptxlink/ptxlink/internal/llvm"
-	"github.com/ptxlink/ptxlink/internal/repair"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
 
 const (

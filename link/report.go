@@ -6,8 +6,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // kernelUsage is what ptxas and nvlink said of one architecture's code.

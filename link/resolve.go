@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/repair"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/repair"
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 func (c *compiler) rewriter(stage repair.Stage) *repair.Rewriter {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/fatbin"
-	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // fits reports whether code for arch can be made from f.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/driver"
-	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // needToolkit returns the CUDA toolkit, or an error that says why the link needs one.

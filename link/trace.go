@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ptxlink/ptxlink/internal/llvm"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
 
 // A trace records how long each phase of a link took.

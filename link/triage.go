@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/ir"
-	"github.com/ptxlink/ptxlink/internal/repair"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
 
 // A treatment is how much the optimiser does to a function.

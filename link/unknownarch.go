@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

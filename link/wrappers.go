@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/ptxcache"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/ptxcache"
 	"github.com/ptxlink/ptxlink/ptx"
 	"github.com/ptxlink/ptxlink/wrappers"
 )

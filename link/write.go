@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/outfile"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
+	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 

@@ -3,7 +3,7 @@ package ptx
 import (
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // Sniff reports whether data starts as PTX does: comments, then .version. It

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/text"
-	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 	"github.com/ptxlink/ptxlink/link"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/doctor"
-	"github.com/ptxlink/ptxlink/internal/inspect"
+	"github.com/ptxlink/ptxlink/internal/command/doctor"
+	"github.com/ptxlink/ptxlink/internal/command/inspect"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/link"
 )
 

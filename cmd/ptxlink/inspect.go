@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ptxlink/ptxlink/internal/inspect"
+	"github.com/ptxlink/ptxlink/internal/command/inspect"
 	"github.com/ptxlink/ptxlink/link"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ptxlink/ptxlink/internal/mapfile"
+	"github.com/ptxlink/ptxlink/internal/support/mapfile"
 	"github.com/ptxlink/ptxlink/link"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/mapfile"
+	"github.com/ptxlink/ptxlink/internal/support/mapfile"
 )
 
 func translateForTest(args []string) (out, ignored string, err error) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // Options files may name others. The first bound ends a cycle, and the second

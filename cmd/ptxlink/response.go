@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/text"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/link"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/outfile"
-	"github.com/ptxlink/ptxlink/internal/ptxcache"
-	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/ptxcache"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 	"github.com/ptxlink/ptxlink/link"
 	"github.com/ptxlink/ptxlink/wrappers"
 )

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 var openGPU = sync.OnceValues(func() (*driver.Context, error) {

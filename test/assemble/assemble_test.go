@@ -14,8 +14,8 @@ import (
 
 	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/fatbin"
-	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 const kernels, twice = "testdata/kernels.ptx", "testdata/twice.ptx"

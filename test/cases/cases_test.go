@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
-	"github.com/ptxlink/ptxlink/internal/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 func TestCasesLinkAndAssemble(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 	"github.com/ptxlink/ptxlink/wrappers"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 func compileLoops(tb testing.TB) *testenv.Build {

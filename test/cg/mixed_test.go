@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 func collatz(n uint64) (steps uint64) {

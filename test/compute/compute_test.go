@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 // A maker writes a problem's PTX to out.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 // A problem is a kernel under testdata/compute, its size, and its answer.

@@ -20,8 +20,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/text"
 )
 
 var ways = flag.Int("ways", 100, "how many damaged copies of each fixture to try; the full check is 1000")

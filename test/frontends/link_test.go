@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/ptx"
 )

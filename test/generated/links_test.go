@@ -16,7 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
 	"github.com/ptxlink/ptxlink/internal/testenv/seeded"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
-	"github.com/ptxlink/ptxlink/internal/tool"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // Unlike other GPU tests this does not skip without a GPU, but stops after ptxas.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
-	"github.com/ptxlink/ptxlink/internal/inspect"
+	"github.com/ptxlink/ptxlink/internal/command/inspect"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 func describe(t *testing.T, paths ...string) []*inspect.Item {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
+	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 )
 
 var maxSize = flag.Int("max-size", 64<<10, "only print and parse PTX of more bytes than this, since ptxas is slow; 0 renames all")

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 var cargoProfiles = []string{"debug", "release"}

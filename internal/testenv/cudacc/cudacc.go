@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/cuda"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // Nvcc compiles source as NAME.cu and returns the path of the output, which is

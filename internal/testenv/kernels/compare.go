@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 // The grid, as the harness has it.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/ptxlink/ptxlink/internal/driver"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
 // Kernels run in copies of the test binary, because one that traps or hangs ruins

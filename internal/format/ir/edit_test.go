@@ -1,0 +1,132 @@
+package ir_test
+
+import (
+	"encoding/hex"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+)
+
+func everything(t *testing.T) *ir.Module {
+	return parse(t, withoutNames(t, "testdata", "everything.bc"))
+}
+
+// copyEverywhere adds a value before each instruction, which moves every later one.
+func copyEverywhere(d *ir.Definition) {
+	for op, in := range d.Instructions() {
+		if op != ir.Phi && op != ir.DebugRecord {
+			in.Before().Copy(ir.Int(ir.Integer(23), 5))
+		}
+	}
+}
+
+func TestAddedInstructionsLeaveTheRestAsItWas(t *testing.T) {
+	for _, debug := range []ir.Debug{ir.NoDebug, ir.FullDebug} {
+		plain, err := cut(everything(t), ir.Cut{Debug: debug}, nil)
+		testenv.Check(t, err)
+		edited, err := cut(everything(t), ir.Cut{Debug: debug}, copyEverywhere)
+		testenv.Check(t, err)
+		checkText(t, disassemble(t, edited), "freeze i23 5")
+		got, want := bodies(disassemble(t, edited, "-passes=dce")), bodies(disassemble(t, plain, "-passes=dce"))
+		for name, body := range want {
+			if got[name] != body {
+				t.Errorf("debug level %d: without what was added, %s is\n%s\nwant\n%s", debug, name, got[name], body)
+			}
+		}
+	}
+}
+
+func TestAtomicsCanBeRelaxedAndFenced(t *testing.T) {
+	data, err := cut(everything(t), ir.Cut{}, func(d *ir.Definition) {
+		for op, in := range d.Instructions() {
+			if op == ir.AtomicUpdate || op == ir.CompareExchange || op == ir.AtomicLoad || op == ir.AtomicStore {
+				orderings, scope := in.Orderings()
+				in.Relax()
+				in.After().Fence(orderings[0], scope)
+			}
+		}
+	}, "control")
+	testenv.Check(t, err)
+	checkText(t, disassemble(t, data),
+		`atomicrmw add ptr @count, i64 1 monotonic, align 8 fence acq_rel`, `cmpxchg [^=]* monotonic monotonic, align 8 fence`,
+		`load atomic i64, ptr @count monotonic, align 8 fence acquire store atomic [^=]* monotonic, align 8 fence seq_cst`)
+}
+
+func TestASignatureCanChange(t *testing.T) {
+	data, err := cut(everything(t), ir.Cut{Debug: ir.FullDebug}, func(d *ir.Definition) {
+		d.SetParams([]*ir.Type{ir.Integer(64)}, func(b ir.Builder, given ir.Value, expected *ir.Type) ir.Value {
+			return b.Cast(ir.Truncate, given, expected)
+		})
+	}, "leaf")
+	testenv.Check(t, err)
+	checkText(t, disassemble(t, data), `@leaf\(i64 %0\)[^{]*\{ %2 = trunc i64 %0 to i32 .*i32 %2`)
+}
+
+func TestAVariableCanMove(t *testing.T) {
+	m := everything(t)
+	data, err := cut(m, ir.Cut{Bind: func(i int) ir.Binding {
+		binding := asItIs(m)(i)
+		if binding.Name == "count" {
+			binding.Space = ir.ConstantMemory
+		}
+		return binding
+	}}, nil, "control", "count")
+	testenv.Check(t, err)
+	checkText(t, disassemble(t, data), `@count = [^=]*addrspace\(4\) global`, `atomicrmw add ptr addrspacecast \(ptr addrspace\(4\) @count to ptr\)`)
+}
+
+func TestImagesHoldTheBytesOfMemory(t *testing.T) {
+	m := parse(t, testenv.ReadFile(t, "testdata", "values.bc"))
+	for i, g := range m.Globals {
+		_, want, ok := strings.Cut(g.Name, ".")
+		if !ok {
+			continue
+		}
+		image, err := m.Image(i, ir.ParseLayout(m.DataLayout))
+		testenv.Check(t, err)
+		got := make([]byte, image.Size)
+		for _, p := range image.Pieces {
+			copy(got[p.At:], p.Bytes)
+		}
+		if hex.EncodeToString(got) != want {
+			t.Errorf("%s holds %x", g.Name, got)
+		}
+	}
+}
+
+func FuzzCut(f *testing.F) {
+	for _, name := range []string{"everything.bc", "rewrites.bc", "values.bc"} {
+		for debug := range ir.FullDebug + 1 {
+			f.Add(testenv.ReadFile(f, "testdata", name), uint8(debug))
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte, debug uint8) {
+		m, err := ir.Parse(data)
+		if err != nil {
+			return
+		}
+		m.Target()
+		_ = m.CheckLayout("e-i64:64")
+		for i := range m.Globals {
+			_ = m.Passed(i).String()
+			m.HasDebugInfo(i)
+			m.Aliasee(i)
+		}
+		out, err := cut(m, ir.Cut{Debug: ir.Debug(debug % 3)}, func(d *ir.Definition) {
+			divertPanics(d)
+			copyEverywhere(d)
+			if image, err := m.Image(d.Index(), new(ir.Layout)); err == nil && !slices.ContainsFunc(image.Pieces, func(p ir.Piece) bool { return len(p.Bytes) > 1<<20 }) {
+				d.SetImage(image)
+			}
+		})
+		if err != nil {
+			return
+		}
+		if _, err := ir.Parse(out); err != nil {
+			t.Fatalf("a cut does not parse: %v", err)
+		}
+	})
+}

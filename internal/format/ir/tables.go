@@ -1,0 +1,97 @@
+package ir
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/ptxlink/ptxlink/internal/format/bitstream"
+)
+
+// A record is one record of the bitstream, kept.
+type record struct {
+	code uint32
+	ops  []uint64
+}
+
+// tables holds what function bodies refer to by number. It is read when the
+// first definition of a module is needed, which for most modules is never.
+type tables struct {
+	typeRecords []record // as stored, names included
+	types       []record // by type number
+	attrGroups  map[uint64]attrGroupRecord
+	attrLists   []record
+	constants   []constant // numbered after the globals
+	metadata    metadata
+
+	builtOnce sync.Once
+	built     []Type // by type number
+
+	kindsOnce sync.Once
+	kinds     map[uint64]string // of metadata
+
+	attrsOnce sync.Once
+	attrsErr  error
+}
+
+func (m *Module) loadTables() error {
+	m.load.Do(func() {
+		if m.version == 0 {
+			m.loadErr = errors.New("this bitcode is older than LLVM 3.3; pass it through a newer llvm-dis and llvm-as")
+			return
+		}
+		if m.loadErr = m.loadAttributes(); m.loadErr != nil {
+			return
+		}
+		var store arena
+		for _, read := range []func(*arena) error{m.readTypes, m.readModuleConstants, m.readModuleMetadata} {
+			if m.loadErr = read(&store); m.loadErr != nil {
+				return
+			}
+		}
+	})
+	return m.loadErr
+}
+
+// loadAttributes reads that table alone, which is small beside the metadata.
+func (m *Module) loadAttributes() error {
+	m.attrsOnce.Do(func() { m.attrsErr = m.readAttributes(new(arena)) })
+	return m.attrsErr
+}
+
+func readRecords(b bitstream.Block, store *arena) ([]record, error) {
+	var records []record
+	c := b.Open()
+	for c.Next() {
+		if !c.IsBlock {
+			records = append(records, record{c.Code, store.keep(c.Ops)})
+		}
+	}
+	return records, c.Err()
+}
+
+func (m *Module) readAttributes(store *arena) error {
+	groups, err := readRecords(m.blocks.attrGroups, store)
+	if err != nil {
+		return err
+	}
+	m.attrGroups = make(map[uint64]attrGroupRecord, len(groups))
+	for _, g := range groups {
+		if len(g.ops) > 2 {
+			m.attrGroups[g.ops[0]] = attrGroupRecord{g.ops[1], g.ops[2:]}
+		}
+	}
+	m.attrLists, err = readRecords(m.blocks.attrLists, store)
+	return err
+}
+
+func (m *Module) readModuleConstants(store *arena) (err error) {
+	m.constants, err = readConstants(m.blocks.constants, store)
+	return err
+}
+
+func (m *Module) readModuleMetadata(store *arena) error {
+	return m.metadata.read(m.blocks.metadata, store, true)
+}
+
+// valueCount is the number of module-level values. A function's own follow them.
+func (m *Module) valueCount() uint32 { return uint32(len(m.Globals) + len(m.constants)) }

@@ -1,0 +1,103 @@
+package repair
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+)
+
+func callRemainder(_ *site, in ir.Inst) {
+	if t := in.Type(); t.Scalar().Kind == ir.FloatType {
+		b := in.Replace()
+		b.Call(b.Need("llvm.frem."+t.String()), ir.Func(t, t, t), in.Args()...)
+	}
+}
+
+func divertPanic(s *site, in ir.Inst) {
+	if global, direct := in.Callee(); s.Panics != nil && direct && in.Fatal() && in.Type().Kind == ir.VoidType && s.Panics(global) {
+		in.Divert(Panic)
+	}
+}
+
+func panicHelper(name string) (Replacement, bool) {
+	return Replacement{Calls: []string{"handler"}, helper: func(name string, calls []string) string {
+		return fmt.Sprintf("void @%q() cold noinline noreturn nounwind {\n  %%unread = alloca [64 x i8], align 8\n"+
+			"  call void @%q(ptr %%unread)\n  unreachable\n}\ndeclare void @%[2]q(ptr)\n", name, calls[0])
+	}}, name == Panic
+}
+
+// exposeSharedAddress has the assembly give its address as one in shared memory,
+// and leaves the conversion to LLVM, which then knows where it points.
+func exposeSharedAddress(_ *site, in ir.Inst) {
+	asm, ok := in.Asm()
+	if !ok {
+		return
+	}
+	t := in.Type()
+	statements := strings.Trim(asm.Text, " \t\n{};")
+	last := strings.Fields(statements[strings.LastIndexByte(statements, ';')+1:])
+	if t.String() != "ptr" && t.String() != "i64" || len(in.Args()) > 0 || strings.Contains(asm.Text, "bra") || strings.Contains(asm.Text, "//") ||
+		len(last) != 3 || last[0] != "cvta.shared.u64" || last[1] != "${0}," && last[1] != "$0," {
+		return
+	}
+	asm.Text += "\n\tcvta.to.shared.u64 $0, $0;"
+	b := in.Replace()
+	if address := b.Cast(ir.ChangeSpace, b.Assemble(asm, ir.Pointer(ir.SharedMemory)), ir.Pointer(ir.Generic)); t.Kind == ir.IntegerType {
+		b.Cast(ir.PointerToInt, address, t)
+	}
+}
+
+// widenPointerMask works the mask out, since rustc writes it as a cast that is invalid too.
+func widenPointerMask(s *site, in ir.Inst) {
+	if in.CalleeName() != "llvm.ptrmask.p0.i32" || len(in.Args()) != 2 {
+		return
+	}
+	pointer := in.Args()[0]
+	if constant, ok := s.AddressOf(in.Args()[1]); ok && constant.Global < 0 {
+		b, mask := in.Replace(), ir.Int(ir.Integer(64), constant.Offset)
+		b.Call(b.Need("llvm.ptrmask.p0.i64"), ir.Func(in.Type(), pointer.Type, mask.Type), pointer, mask)
+	}
+}
+
+func callKernelBody(s *site, in ir.Inst) {
+	if global, direct := in.Callee(); direct && s.Bound[global].Kernel {
+		in.Retarget(s.Variant(Body, global), in.Type())
+	}
+}
+
+// dropKernelConvention changes calls, since LLVM 23 refuses to read one of a kernel.
+func dropKernelConvention(text []byte) []byte {
+	if !bytes.Contains(text, []byte("call ptx_kernel ")) {
+		return text
+	}
+	return regexp.MustCompile(`(?m)^([ \t]*(?:\w*tail )?call )ptx_kernel `).ReplaceAll(text, []byte("$1"))
+}
+
+func matchResult(s *site, in ir.Inst) {
+	global, direct := in.Callee()
+	if bound := s.Bound[global]; direct && !bound.Kernel && bound.Result != nil && !in.Used() {
+		if b := in.Retarget(in.Target(), bound.Result); in.Type().Kind != ir.VoidType {
+			b.Copy(ir.Zero(in.Type()))
+		}
+	}
+}
+
+// Reflects reports whether a function of this name asks LLVM about the target.
+func Reflects(name string) bool {
+	return name == "__nvvm_reflect" || strings.HasPrefix(name, "llvm.nvvm.reflect")
+}
+
+func answerPreciseRoot(s *site, in ir.Inst) {
+	if !Reflects(in.CalleeName()) || len(in.Args()) != 1 {
+		return
+	}
+	if question, ok := s.AddressOf(in.Args()[0]); ok && question.Global >= 0 {
+		text, err := s.Module().Image(question.Global, s.layout)
+		if err == nil && len(text.Pieces) == 1 && string(text.Pieces[0].Bytes) == "__CUDA_PREC_SQRT" {
+			in.Replace().Copy(ir.Int(in.Type(), 1))
+		}
+	}
+}

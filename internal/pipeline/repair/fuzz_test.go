@@ -1,0 +1,47 @@
+package repair_test
+
+import (
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/testenv"
+)
+
+// Whatever the bitcode holds, every repair ends, and leaves something that can be cut or is refused.
+func FuzzRewrite(f *testing.F) {
+	for _, name := range []string{"everything.bc", "rewrites.bc", "values.bc"} {
+		f.Add(testenv.ReadFile(f, "..", "..", "format", "ir", "testdata", name), uint8(22))
+		f.Add(testenv.ReadFile(f, "..", "..", "format", "ir", "testdata", name), uint8(15))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, llvm uint8) {
+		m, err := ir.Parse(data)
+		if err != nil {
+			return
+		}
+		cut := ir.Cut{
+			Debug:  ir.FullDebug,
+			Bind:   func(i int) ir.Binding { return ir.Binding{Name: m.Globals[i].Name} },
+			Supply: func(need ir.Need) ir.Binding { return ir.Binding{Name: need.Name} },
+		}
+		facts := repair.Facts{Kernel: true, Panics: func(int) bool { return true }, Bound: map[int]repair.Bound{0: {ClosesCycle: true}, 1: {Result: ir.Void}}}
+		apply := func(d *ir.Definition, stage repair.Stage) {
+			repair.NewRewriter(stage, repair.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}, "").Apply(d, facts)
+		}
+		for i, g := range m.Globals {
+			d, err := m.Read(i, true, func(d *ir.Definition) { apply(d, repair.Reading) })
+			if err != nil || !g.Defined || g.Kind == ir.Alias {
+				continue
+			}
+			for stage := repair.Binding; stage <= repair.Compiling; stage++ {
+				apply(d, stage)
+			}
+			cut.Define = append(cut.Define, d)
+		}
+		if out, err := m.Cut(&cut); err == nil {
+			if _, err := ir.Parse(out); err != nil {
+				t.Fatalf("a cut does not parse: %v", err)
+			}
+		}
+	})
+}

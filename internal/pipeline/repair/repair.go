@@ -1,0 +1,202 @@
+// Package repair mends what LLVM and ptxas cannot compile for a GPU, or compile
+// wrongly. Each repair is one entry of the table in table.go, and has a test of
+// its name in testdata.
+//
+// Bitcode is edited through package ir as it is cut, so both engines get the
+// same input. PTX is edited as it comes from LLVM.
+package repair
+
+import (
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+)
+
+// A Stage is a point in a link at which repairs are made.
+type Stage uint8
+
+// The stages, in order.
+const (
+	// Reading is before a function's uses are followed, so a repair may add some
+	// and remove others. The version of LLVM is not yet known.
+	Reading Stage = iota + 1
+	// Binding is for a definition one of whose uses has a [Bound].
+	Binding
+	// Optimising is before the optimiser.
+	Optimising
+	// Compiling is after the optimiser, which would undo these repairs, and can
+	// itself make what they mend.
+	Compiling
+	// Printing is on the PTX that LLVM has made.
+	Printing
+)
+
+// A Target is what a program is compiled for, and by.
+type Target struct {
+	LLVM int // its major version
+	SM   int
+	// Level is that of optimisation: 0, 1, 2, 3, s or z.
+	Level string
+	Debug ir.Debug
+	// IR is set if the link ends before code generation.
+	IR bool
+}
+
+// A repair is one entry of the table. It sets the fields of one of the groups below.
+type repair struct {
+	name string
+	// when says whether it is needed. If it is nil, it always is.
+	when  func(Target) bool
+	stage Stage
+
+	on          []ir.Opcode
+	instruction func(*site, ir.Inst)
+	definition  func(*site)
+
+	// intrinsic returns the function that stands in for one, if it is this repair's.
+	intrinsic func(name string) (Replacement, bool)
+
+	// source mends a module in LLVM's assembly language, which LLVM must read before anything else can.
+	source func([]byte) []byte
+
+	// cut changes how every module is cut.
+	cut func(*ir.Cut)
+
+	// option is for LLVM's command line.
+	option string
+
+	// statement returns the repair for statements of PTX that start with a word, or nil.
+	statement func(word string) func(*statement)
+}
+
+// Facts are what the rest of the link knows about a definition.
+type Facts struct {
+	Kernel bool
+	// Panics reports whether a call of a global, which does not return, can only
+	// end in a panic handler that ignores its argument. It may be nil.
+	Panics func(global int) bool
+	// Bound holds the globals that are not what the module takes them for.
+	Bound map[int]Bound
+}
+
+// A Bound is what one of a module's globals has turned out to be.
+type Bound struct {
+	Kernel bool
+	// Result is that of a function which is declared with another.
+	Result *ir.Type
+	// ClosesCycle is set for a variable whose initialiser leads back to its user's.
+	ClosesCycle bool
+}
+
+// An Outcome is what repairs ask of the rest of the link.
+type Outcome struct {
+	// PTX is the least version that LLVM must compile for, as in +ptx84, or 0.
+	PTX int
+	// Refusal, if set, says why the definition cannot be compiled, and Help what to do.
+	Refusal, Help string
+}
+
+// A site is a definition that is being repaired.
+type site struct {
+	*Rewriter
+	*ir.Definition
+	Facts
+	Outcome
+}
+
+// A Rewriter makes one stage's repairs to bitcode. It is not safe for concurrent use.
+type Rewriter struct {
+	target      Target
+	layout      *ir.Layout
+	irregular   map[*ir.Type]bool
+	instruction [ir.Opcodes][]func(*site, ir.Inst)
+	definition  []func(*site)
+}
+
+func needed(stage Stage, target Target) []repair {
+	return slices.DeleteFunc(table(), func(r repair) bool { return r.stage != stage || r.when != nil && !r.when(target) })
+}
+
+// NewRewriter returns the repairs of a stage, for modules that have a data layout.
+func NewRewriter(stage Stage, target Target, layout string) *Rewriter {
+	w := &Rewriter{target: target, layout: ir.ParseLayout(layout), irregular: map[*ir.Type]bool{}}
+	for _, r := range needed(stage, target) {
+		for _, op := range r.on {
+			w.instruction[op] = append(w.instruction[op], r.instruction)
+		}
+		if r.definition != nil {
+			w.definition = append(w.definition, r.definition)
+		}
+	}
+	return w
+}
+
+// Apply repairs a function or a variable.
+func (w *Rewriter) Apply(d *ir.Definition, facts Facts) Outcome {
+	s := &site{Rewriter: w, Definition: d, Facts: facts}
+	for op, in := range d.Instructions() {
+		for _, mend := range w.instruction[op] {
+			mend(s, in)
+		}
+	}
+	for _, mend := range w.definition {
+		mend(s)
+	}
+	return s.Outcome
+}
+
+func (s *site) global() *ir.Global { return &s.Module().Globals[s.Index()] }
+
+func (s *site) typ() *ir.Type { return s.Module().TypeOf(s.Index()) }
+
+// Intrinsic returns the function that stands in for an intrinsic, or for a
+// [ir.Need] of a repair's, if it needs one.
+func Intrinsic(name string) (Replacement, bool) {
+	for _, r := range intrinsicRepairs() {
+		if replacement, ok := r.intrinsic(name); ok {
+			return replacement, true
+		}
+	}
+	return Replacement{}, false
+}
+
+// Source returns a module in LLVM's assembly language, ready for LLVM to read.
+func Source(text []byte) []byte {
+	for _, r := range table() {
+		if r.source != nil {
+			text = r.source(text)
+		}
+	}
+	return text
+}
+
+// Configure sets what the repairs ask of every cut.
+func Configure(cut *ir.Cut) {
+	for _, r := range table() {
+		if r.cut != nil {
+			r.cut(cut)
+		}
+	}
+}
+
+// Options returns the command-line options that a major version of LLVM needs.
+func Options(llvm int) (options []string) {
+	for _, r := range table() {
+		if r.option != "" && r.when(Target{LLVM: llvm}) {
+			options = append(options, r.option)
+		}
+	}
+	return options
+}
+
+// Names of the needs that are no intrinsic. The link supplies them.
+const (
+	// Panic takes no arguments, and calls the one function in its Calls: the panic handler.
+	Panic = "panic"
+	// Body is a copy of a kernel that is an ordinary function.
+	Body = "body"
+	// Forward is a variable under another name, which ends in ForwardSuffix
+	// until the Printing stage.
+	Forward       = "forward"
+	ForwardSuffix = "$__forward"
+)

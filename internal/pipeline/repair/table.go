@@ -1,0 +1,126 @@
+package repair
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+)
+
+func before(llvm int) func(Target) bool { return func(t Target) bool { return t.LLVM < llvm } }
+func since(llvm int) func(Target) bool  { return func(t Target) bool { return t.LLVM >= llvm } }
+func only(llvm int) func(Target) bool   { return func(t Target) bool { return t.LLVM == llvm } }
+
+func makesPTX(t Target) bool { return !t.IR }
+
+func on(opcodes ...ir.Opcode) []ir.Opcode { return opcodes }
+
+var intrinsicRepairs = sync.OnceValue(func() []repair {
+	return slices.DeleteFunc(table(), func(r repair) bool { return r.intrinsic == nil })
+})
+
+// table returns every repair, each under the fault that it mends.
+func table() []repair {
+	return []repair{
+		// LLVM aborts on sin, pow and their kin, approximates exp2, and has no
+		// routine for powi, lround or a saturating cast to 128 bits.
+		{name: "maths", intrinsic: mathsIntrinsic},
+		// LLVM computes frem as x - trunc(x/y)*y, which is wrong once the quotient
+		// has more bits than the significand.
+		{name: "remainder", stage: Reading, on: on(ir.Remainder), instruction: callRemainder},
+		// Most panic handlers ignore their argument. Each bounds check still builds
+		// a message for them, and through it reaches much of core::fmt.
+		{name: "panic", stage: Reading, on: on(ir.Call), instruction: divertPanic},
+		{name: "panic", intrinsic: panicHelper},
+		// LLVM aborts on a fence that binds only the compiler.
+		{name: "compiler-fence", stage: Reading, on: on(ir.Fence), instruction: replaceCompilerFence},
+		// Rust gets shared memory from assembly that ends in cvta.shared. LLVM
+		// cannot see into that, so every access is a generic one, in ptxas too.
+		{name: "shared-address", stage: Reading, when: func(t Target) bool { return t.Level != "0" }, on: on(ir.Call), instruction: exposeSharedAddress},
+		// For C-variadic functions, rustc masks a pointer with 32 bits. LLVM refuses that.
+		{name: "pointer-mask", stage: Reading, on: on(ir.Call), instruction: widenPointerMask},
+
+		// rustc marks nothing convergent, which leaves the optimiser free to copy a
+		// barrier onto divergent paths. LLVM removes the mark where it can see no need.
+		{name: "convergent", cut: func(c *ir.Cut) { c.Add |= ir.Set(ir.Convergent) }},
+		// A GPU has no guard for its stack, and LLVM aborts for want of one.
+		{name: "stack-protector", cut: func(c *ir.Cut) {
+			c.Drop |= ir.Set(ir.StackProtect, ir.StackProtectAlways, ir.StackProtectStrong, ir.SafeStack)
+		}},
+		// LDC marks a call as its intrinsic is marked, which is invalid once a function replaces that.
+		{name: "speculatable", cut: func(c *ir.Cut) { c.Drop |= ir.Set(ir.Speculatable) }},
+		// LLVM 22 writes .debug_pubnames once for each compile unit, and ptxas refuses a second.
+		{name: "name-tables", cut: func(c *ir.Cut) { c.NoNameTables = true }},
+
+		// PTX cannot call a kernel. Zig makes one of two identical kernels call the other.
+		{name: "kernel-call", stage: Binding, on: on(ir.Call), instruction: callKernelBody},
+		{name: "kernel-call", source: dropKernelConvention},
+		// A call's unused result must still be declared as the definition has it.
+		{name: "unused-result", stage: Binding, on: on(ir.Call), instruction: matchResult},
+		// LLVM aborts on variables whose initialisers lead back to themselves.
+		{name: "cycle", stage: Binding, when: makesPTX, definition: breakCycle},
+		{name: "cycle", stage: Printing, statement: restoreForwardNames},
+
+		// An atomicrmw becomes a bare atom, whatever its ordering. Older LLVMs and
+		// GPUs lose or refuse the ordering of the other atomics, and of fences too.
+		{name: "atomic-ordering", stage: Optimising, on: on(ir.AtomicUpdate, ir.CompareExchange, ir.AtomicLoad, ir.AtomicStore, ir.Fence), instruction: fenceAtomic},
+		// Below PTX 8.3, LLVM calls a library for 128-bit atomics that does not
+		// exist. The system's scope needs 8.4.
+		{name: "atomic-128", stage: Optimising, on: on(ir.AtomicUpdate, ir.CompareExchange, ir.AtomicLoad, ir.AtomicStore), instruction: askForWideAtomics},
+		// libdevice approximates square roots unless it is told what nvcc tells it.
+		{name: "square-root", when: since(21), option: "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"},
+		{name: "square-root", stage: Optimising, when: before(21), on: on(ir.Call), instruction: answerPreciseRoot},
+		// LLVM declares a kernel's i24 as .u24, and reads a vector of bits as one of bytes.
+		{name: "kernel-params", stage: Optimising, when: makesPTX, definition: widenKernelParams},
+		// LLVM takes no notice of OpenCL's reqd_work_group_size.
+		{name: "work-group-size", stage: Optimising, definition: requireBlockSize},
+		// From LLVM 23 there is no pipeline for size: attributes alone ask for it.
+		{name: "size", stage: Optimising, when: func(t Target) bool { return t.Level == "s" || t.Level == "z" }, definition: optimiseForSize},
+		// ptxas takes the operands of DWARF operations that it does not know for
+		// operations, and then refuses the module: "Checked Data was Invalid".
+		{name: "dwarf", stage: Optimising, when: func(t Target) bool { return t.Debug == ir.FullDebug && !t.IR }, on: on(ir.DebugRecord), instruction: dropComplexLocation},
+		// The optimiser makes a switch into a table, which cannot hold addresses in shared memory.
+		{name: "shared-table", stage: Optimising, on: on(ir.Switch), instruction: keepSwitch},
+
+		// Straight-line strength reduction takes one address for another. slice::sort has that shape.
+		{name: "wrong-address", when: only(22), option: "-opt-disable=slsr"},
+		// NVPTX has no run-time library to convert between floats and i128.
+		{name: "wide-casts", when: since(16), option: "-expand-fp-convert-bits=64"},
+		// The vectoriser finds the distance between two elements in the type of their
+		// indexes, where it wraps: with u8 indexes, words 64 apart are one word.
+		{name: "narrow-index", stage: Compiling, definition: hideNarrowIndexes},
+		// A constant is moved out of an index although the addition may wrap.
+		{name: "wrapping-index", stage: Compiling, on: on(ir.Step), instruction: hideWrappingIndexes},
+		// "n < 64 ? x << n : 0" loses its test, although PTX sees only 32 bits of n.
+		{name: "guarded-shift", stage: Compiling, when: before(23), on: on(ir.Select), instruction: maskGuardedShift},
+		// A large value that is loaded and then stored is copied where it is
+		// stored, even if its source has been overwritten since.
+		{name: "large-copy", stage: Compiling, on: on(ir.Store), instruction: separateLargeCopy},
+		// A load through a kernel's read-only parameter goes to a cache that is
+		// not coherent, even a volatile one. On an atomic one LLVM crashes.
+		{name: "coherent-load", stage: Compiling, on: on(ir.VolatileLoad, ir.AtomicLoad), instruction: keepLoadCoherent},
+		// LLVM prints initialisers rightly only if they are made of the usual
+		// integers, floats and pointers. It drops or shifts other members.
+		{name: "initialiser", stage: Compiling, definition: flattenInitialiser},
+
+		// LLVM prints an address before a variable as x-4, and ptxas reads only x+-4.
+		{name: "negative-offset", stage: Printing, statement: signOffsets},
+		// Storing the low bits of a register that holds a float, ptxas converts the float to an integer.
+		{name: "narrow-store", stage: Printing, statement: narrowBeforeStore},
+		// ptxas takes the negation or the magnitude of i16::MIN to be positive.
+		{name: "negate-16", stage: Printing, statement: wrapSigned16},
+		// ptxas loses a negation as it fuses two of min or max.
+		{name: "negate-32", stage: Printing, statement: spellOutNegation},
+		// Before LLVM 23 an atom has the GPU's scope, while the loads, stores and
+		// fences beside it have the system's.
+		{name: "atomic-scope", stage: Printing, when: func(t Target) bool { return t.LLVM < 23 && t.SM >= 60 }, statement: widenAtomicScope},
+		// PTX has no atomics on a thread's own stack, where safe Rust may well put one.
+		{name: "stack-atomic", stage: Printing, statement: guardAtomic},
+		// PTX 6.4 took away vote without .sync, and LLVM goes on printing it.
+		{name: "vote", stage: Printing, when: func(t Target) bool { return t.SM >= 70 }, statement: synchroniseVote},
+		// All threads of a warp must reach the same bar.sync, but rustc copies calls
+		// onto both sides of a branch. From sm_70, barrier.sync lets them meet from
+		// different copies, and where ptxas sees no divergence it is the same machine code.
+		{name: "barrier", stage: Printing, when: func(t Target) bool { return t.SM >= 70 }, statement: unalignBarrier},
+	}
+}

@@ -1,0 +1,95 @@
+package repair
+
+import (
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+)
+
+// isIrregular reports whether a type has a member that LLVM may misprint.
+func (w *Rewriter) isIrregular(t *ir.Type) bool {
+	switch t.Kind {
+	case ir.IntegerType:
+		return !isUsualWidth(t.Bits) || t.Bits > 64
+	case ir.FloatType:
+		return t.Bits != 32 && t.Bits != 64
+	case ir.VectorType:
+		return true
+	case ir.ArrayType, ir.StructType:
+		irregular, known := w.irregular[t]
+		if !known {
+			irregular = slices.ContainsFunc(t.Elems, w.isIrregular)
+			w.irregular[t] = irregular
+		}
+		return irregular
+	default:
+		return false
+	}
+}
+
+// Declared returns the type with which to declare a variable that is defined
+// elsewhere with type t.
+func (w *Rewriter) Declared(t *ir.Type) *ir.Type {
+	if w.isIrregular(t) {
+		return ir.Bytes(w.layout.Size(t))
+	}
+	return t
+}
+
+// image returns a variable's first value, or nil after a refusal.
+func (s *site) image() *ir.Image {
+	image, err := s.Module().Image(s.Index(), s.layout)
+	if err != nil {
+		s.Refusal, s.Help = err.Error(), "set it from a kernel, or from the host"
+		return nil
+	}
+	for _, p := range image.Pieces {
+		if p.Bytes != nil {
+			continue
+		}
+		switch g := &s.Module().Globals[p.Global]; {
+		case g.Space() == ir.SharedMemory:
+			s.Refusal = "its first value holds an address in shared memory, which PTX cannot express"
+			s.Help = "work that address out in a function; if clang made this table from a switch, compile with -fno-jump-tables"
+		case g.Kind == ir.Function && p.Offset != 0:
+			s.Refusal, s.Help = "its first value holds an address within a function, which PTX cannot express", "add the offset where it is used"
+		}
+	}
+	return image
+}
+
+func flattenInitialiser(s *site) {
+	g := s.global()
+	if g.Kind != ir.Variable || s.HasImage() {
+		return
+	}
+	flatten := s.Computed || s.isIrregular(s.typ())
+	if flatten || slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool {
+		used := &s.Module().Globals[ref.Global]
+		return used.Space() == ir.SharedMemory || used.Kind == ir.Function && s.Stepped
+	}) {
+		if image := s.image(); image != nil {
+			s.SetImage(image)
+		}
+	}
+}
+
+// breakCycle hides the cycle from LLVM behind another name. The optimiser must
+// not see that name, since it would take it for another variable.
+func breakCycle(s *site) {
+	if s.global().Kind != ir.Variable {
+		return
+	}
+	image := s.image()
+	if image == nil {
+		return
+	}
+	for i, p := range image.Pieces {
+		if p.Bytes == nil && s.Bound[p.Global].ClosesCycle {
+			s.Variant(Forward, p.Global)
+			image.Pieces[i].Variant = Forward
+		}
+	}
+	image.Opaque = true
+	s.SetImage(image)
+}

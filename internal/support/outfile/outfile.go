@@ -1,0 +1,81 @@
+// Package outfile writes output files whole or not at all.
+package outfile
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/ptxlink/ptxlink/internal/support/stream"
+)
+
+// Write replaces the file at path with data, through a temporary file beside
+// it, so that a reader or a failure finds the old content or the new and never
+// a part. It writes through a symbolic link, and straight into a device or a pipe.
+// A name such as /dev/stdout adds to what that descriptor has received.
+// Errors are ctx's, or bare causes for the caller to put a name to.
+func Write(ctx context.Context, path string, data []byte) error {
+	err := Locate(path).write(ctx, data)
+	if cause := errors.Unwrap(err); cause != nil {
+		return cause
+	}
+	return err
+}
+
+func (p Place) write(ctx context.Context, data []byte) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case p.fd >= 0:
+		file, err := duplicate(p.fd)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = stream.Cancellable(ctx, file).Write(data)
+		return err
+	case p.open || p.info != nil && !p.info.Mode().IsRegular():
+		return stream.Use(ctx, p.path, os.O_WRONLY|os.O_APPEND, func(file *os.File) error {
+			_, err := file.Write(data)
+			return err
+		})
+	}
+	return replace(p.path, data)
+}
+
+func replace(path string, data []byte) error {
+	if _, err := os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err // such as a loop of links, which renaming would break
+	}
+	file, err := createBeside(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // the first error is the one to report
+	}
+	return err
+}
+
+// createBeside is os.CreateTemp with the permissions of an ordinary new file.
+func createBeside(path string) (*os.File, error) {
+	dir, _ := filepath.Split(path)
+	for {
+		name := dir + ".ptxlink-" + strconv.FormatUint(rand.Uint64(), 36)
+		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if !errors.Is(err, fs.ErrExist) {
+			return file, err
+		}
+	}
+}
