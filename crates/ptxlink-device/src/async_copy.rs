@@ -1,0 +1,79 @@
+//! Copies from global to shared memory that run while the thread goes on, from sm_80: `cp.async`.
+//!
+//! ```
+//! use ptxlink_device::prelude::*;
+//!
+//! #[kernel(block = 64)]
+//! pub unsafe fn reverse(from: &[F32x4; 64], to: *mut F32x4) {
+//!     shared! { static STAGE: [F32x4; 64]; }
+//!     let i = thread_idx().x as usize;
+//!     unsafe {
+//!         async_copy::start(&STAGE[i], &from[i]);
+//!         async_copy::wait_all();
+//!         sync_threads();
+//!         *to.add(i) = STAGE[63 - i].read();
+//!     }
+//! }
+//! ```
+
+use crate::Shared;
+
+/// Starts to copy a value of 4, 8 or 16 bytes.
+///
+/// # Safety
+/// `from` must be readable global memory, and both addresses aligned to the size of `T`. Until this
+/// thread has waited for the copy, nothing may access `to` or write `from`. Other threads need a
+/// barrier after that.
+#[inline(always)]
+pub unsafe fn start<T: Copy>(to: &Shared<T>, from: *const T) {
+    unsafe { start_or_zero(to, from, true) }
+}
+
+/// Like [`start`] if `present`. Otherwise it reads nothing and fills `to` with zeros, as at the edge of a matrix.
+///
+/// # Safety
+/// As for [`start`], but `from` need be readable only if `present`.
+#[inline(always)]
+pub unsafe fn start_or_zero<T: Copy>(to: &Shared<T>, from: *const T, present: bool) {
+    const {
+        assert!(
+            matches!(size_of::<T>(), 4 | 8 | 16),
+            "an asynchronous copy is of 4, 8 or 16 bytes"
+        )
+    };
+    let (to, from) = (to.as_ptr().cast(), from.cast());
+    let bytes = if present { size_of::<T>() as u32 } else { 0 };
+    match const { size_of::<T>() } {
+        4 => supplied!("copy_async_4"; (to => *mut u8, from => *const u8, bytes => u32)),
+        8 => supplied!("copy_async_8"; (to => *mut u8, from => *const u8, bytes => u32)),
+        _ => supplied!("copy_async_16"; (to => *mut u8, from => *const u8, bytes => u32)),
+    }
+}
+
+/// Makes a group of the copies that this thread has started since its last group.
+#[inline(always)]
+pub fn commit() {
+    supplied!("copy_async_commit"; ())
+}
+
+/// Waits for all of this thread's groups but the newest `PENDING`, which is at most 7.
+#[inline(always)]
+pub fn wait<const PENDING: u32>() {
+    const { assert!(PENDING <= 7, "at most 7 groups can stay pending") };
+    // The instruction takes the count as a literal, even in a build that inlines nothing.
+    macro_rules! wait {
+        ($($count:literal)*) => {
+            match PENDING {
+                $($count => supplied!("copy_async_wait_", $count; ()),)*
+                _ => unreachable!(),
+            }
+        };
+    }
+    wait!(0 1 2 3 4 5 6 7)
+}
+
+/// Waits for all of this thread's copies, in a group or not.
+#[inline(always)]
+pub fn wait_all() {
+    supplied!("copy_async_wait_all"; ())
+}

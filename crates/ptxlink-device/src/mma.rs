@@ -1,0 +1,79 @@
+//! Matrix products on tensor cores, from sm_80.
+//!
+//! A warp computes `a × b + c`, where `a` is m×k, `b` is k×n and `c` is m×n. Each lane holds a
+//! fragment of each matrix, laid out as NVIDIA's PTX manual gives for `mma.sync` with `.row.col`.
+//! The fragments of `a` and `b` are raw words, in which narrow elements are packed.
+//!
+//! ```
+//! use ptxlink_device::prelude::*;
+//!
+//! #[kernel(block = 32)]
+//! pub unsafe fn product(a: &[U32x4; 32], b: &[U32x2; 32], out: *mut F32x4) {
+//!     let lane = lane_id() as usize;
+//!     unsafe { *out.add(lane) = mma::m16n8k16_f16(a[lane], b[lane], F32x4::splat(0.0)) };
+//! }
+//! ```
+
+use crate::Shared;
+use crate::vector::{F32x4, I32x4, U32x2, U32x4};
+
+macro_rules! products {
+    ($($(#[$doc:meta])* $name:ident -> $sum:ty;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// All 32 lanes of the warp must make this call together.
+        #[inline(always)]
+        pub unsafe fn $name(a: U32x4, b: U32x2, mut c: $sum) -> $sum {
+            supplied!("mma_", stringify!($name); (&a => &U32x4, &b => &U32x2, &mut c => &mut $sum));
+            c
+        }
+    )*};
+}
+
+products! {
+    /// A product in which each word of `a` and `b` is an [`F16x2`](crate::F16x2).
+    m16n8k16_f16 -> F32x4;
+    /// A product in which each word of `a` and `b` is a [`Bf16x2`](crate::Bf16x2).
+    m16n8k16_bf16 -> F32x4;
+    /// A product in which each word of `a` and `b` is from [`to_tf32`].
+    m16n8k8_tf32 -> F32x4;
+    /// A product in which each word of `a` and `b` is four `i8`.
+    m16n8k32_i8 -> I32x4;
+}
+
+/// Rounds to the tensor cores' format with 10 bits of fraction, with ties away from zero.
+#[inline(always)]
+pub fn to_tf32(x: f32) -> u32 {
+    supplied!("to_tf32"; (x => f32) -> u32)
+}
+
+macro_rules! loads {
+    ($($(#[$doc:meta])* $name:ident -> $fragments:ty;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// The elements have 16 bits. Lanes 0 to 7 give the rows of the first matrix, 8 to 15 those
+        /// of the second, and so on.
+        ///
+        /// # Safety
+        /// All 32 lanes of the warp must make this call together. `row` must start 16 bytes of shared
+        /// memory that are aligned to 16, and that could be [read](Shared::read).
+        #[inline(always)]
+        pub unsafe fn $name<T>(row: *const Shared<T>) -> $fragments {
+            let mut fragments = <$fragments>::splat(0);
+            supplied!(stringify!($name); (row.cast() => *const u8, &mut fragments => &mut $fragments));
+            fragments
+        }
+    )*};
+}
+
+loads! {
+    /// Loads the fragments of two 8×8 matrices: `ldmatrix.x2`.
+    load_matrix_x2 -> U32x2;
+    /// Loads the fragments of four 8×8 matrices: `ldmatrix.x4`.
+    load_matrix_x4 -> U32x4;
+    /// Loads the fragments of the transposes of two 8×8 matrices: `ldmatrix.x2.trans`.
+    load_matrix_x2_transposed -> U32x2;
+    /// Loads the fragments of the transposes of four 8×8 matrices: `ldmatrix.x4.trans`.
+    load_matrix_x4_transposed -> U32x4;
+}

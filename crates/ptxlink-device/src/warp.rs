@@ -1,0 +1,155 @@
+//! Shuffles and votes.
+
+use crate::{Bf16, Bf16x2, F16, F16x2, WARP_SIZE, sealed::Sealed};
+
+/// The lanes of a warp that take part in a shuffle or a vote.
+///
+/// Every one of them that is still running must make the same call, or the launch may hang. A
+/// shuffle from a lane that takes no part gives an unspecified number.
+///
+/// ```
+/// use ptxlink_device::prelude::*;
+///
+/// /// Gives every lane the greatest value in its half of the warp.
+/// fn half_warp_max(mut x: f32) -> f32 {
+///     for mask in [8, 4, 2, 1] {
+///         x = x.max(Warp::ALL.with_width(16).shuffle_xor(x, mask));
+///     }
+///     x
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Warp {
+    mask: u32,
+    width: u32,
+}
+
+macro_rules! shuffles {
+    ($($(#[$doc:meta])* $name:ident($source:ident), last lane $last:literal;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name<T: WarpValue>(self, value: T, $source: u32) -> T {
+            // PTX takes the bits that number a segment, and the lane at which to stop, in one word.
+            let bounds = (WARP_SIZE - self.width) << 8 | $last;
+            let bits = value.to_words();
+            let low = supplied!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32);
+            if size_of::<T>() <= 4 {
+                return T::from_words(low as u64);
+            }
+            let high = supplied!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32);
+            T::from_words((high as u64) << 32 | low as u64)
+        }
+    )*};
+}
+
+impl Warp {
+    /// All 32 lanes.
+    pub const ALL: Self = Self::from_mask(u32::MAX);
+
+    /// The lanes whose bits are set, which must include the caller's.
+    #[inline(always)]
+    pub const fn from_mask(mask: u32) -> Self {
+        Self {
+            mask,
+            width: WARP_SIZE,
+        }
+    }
+
+    /// The lanes that happen to make this call together: `__activemask()`.
+    ///
+    /// They may be fewer than those that took the same branch. [`ballot`](Self::ballot) gives an exact set.
+    #[inline(always)]
+    pub fn active() -> Self {
+        Self::from_mask(supplied!("active_mask"; () -> u32))
+    }
+
+    /// A bit for each lane that takes part.
+    #[inline(always)]
+    pub const fn mask(self) -> u32 {
+        self.mask
+    }
+
+    /// Has shuffles treat each run of `width` lanes as a warp of its own. Votes are not affected.
+    ///
+    /// # Panics
+    /// Unless `width` is a power of two, up to 32.
+    #[inline(always)]
+    #[track_caller]
+    pub const fn with_width(self, width: u32) -> Self {
+        assert!(width.is_power_of_two() && width <= WARP_SIZE);
+        Self { width, ..self }
+    }
+
+    /// Waits for the lanes, and makes their writes visible: `__syncwarp()`.
+    #[inline(always)]
+    pub fn sync(self) {
+        supplied!("sync_warp"; (self.mask => u32))
+    }
+
+    shuffles! {
+        /// The value of `lane`: `__shfl_sync()`.
+        shuffle(lane), last lane 31;
+        /// The value of the lane `delta` lower, or this one's if there is none: `__shfl_up_sync()`.
+        shuffle_up(delta), last lane 0;
+        /// The value of the lane `delta` higher, or this one's if there is none: `__shfl_down_sync()`.
+        shuffle_down(delta), last lane 31;
+        /// The value of the lane whose number is this one's xor `mask`: `__shfl_xor_sync()`.
+        shuffle_xor(mask), last lane 31;
+    }
+
+    /// Whether `predicate` holds in every lane: `__all_sync()`.
+    #[inline(always)]
+    pub fn all(self, predicate: bool) -> bool {
+        supplied!("vote_all"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+    }
+
+    /// Whether `predicate` holds in any lane: `__any_sync()`.
+    #[inline(always)]
+    pub fn any(self, predicate: bool) -> bool {
+        supplied!("vote_any"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+    }
+
+    /// A bit for each lane in which `predicate` holds: `__ballot_sync()`.
+    #[inline(always)]
+    pub fn ballot(self, predicate: bool) -> u32 {
+        supplied!("vote_ballot"; (self.mask => u32, predicate as u32 => u32) -> u32)
+    }
+
+    /// A bit for each lane whose `value` has the same bits as this one's: `__match_any_sync()`.
+    #[inline(always)]
+    pub fn match_any<T: WarpValue>(self, value: T) -> u32 {
+        if size_of::<T>() <= 4 {
+            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32)
+        } else {
+            supplied!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32)
+        }
+    }
+}
+
+/// A number that lanes can exchange.
+pub trait WarpValue: Copy + Sealed {
+    #[doc(hidden)]
+    fn to_words(self) -> u64;
+    #[doc(hidden)]
+    fn from_words(words: u64) -> Self;
+}
+
+macro_rules! warp_values {
+    ($($type:ty),*: |$value:ident| $to:expr, |$words:ident| $from:expr) => {$(
+        impl WarpValue for $type {
+            #[inline(always)]
+            fn to_words(self) -> u64 {
+                let $value = self;
+                $to
+            }
+
+            #[inline(always)]
+            fn from_words($words: u64) -> Self {
+                $from
+            }
+        }
+    )*};
+}
+
+warp_values!(i32, u32, i64, u64, isize, usize: |n| n as u64, |words| words as Self);
+warp_values!(f32, f64, F16, F16x2, Bf16, Bf16x2: |x| x.to_bits() as _, |words| Self::from_bits(words as _));
