@@ -15,6 +15,18 @@ type Replacement struct {
 	helper func(name string, calls []string) string
 }
 
+// FromText returns a helper from a module in LLVM's assembly language, which
+// starts by defining the function called name, and declares each of calls.
+func FromText(name, text string, calls []string) Replacement {
+	return Replacement{Calls: calls, helper: func(linked string, linkedCalls []string) string {
+		renames := []string{"@" + name + "(", fmt.Sprintf("@%q(", linked)}
+		for i, call := range calls {
+			renames = append(renames, "@"+call+"(", fmt.Sprintf("@%q(", linkedCalls[i]))
+		}
+		return strings.NewReplacer(renames...).Replace(strings.TrimPrefix(text, "define "))
+	}}
+}
+
 // IsHelper reports false if Calls[0] itself is the replacement.
 func (r Replacement) IsHelper() bool { return r.helper != nil }
 

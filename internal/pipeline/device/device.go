@@ -1,0 +1,118 @@
+// Package device holds what the crate ptxlink-device cannot write in stable
+// Rust: the functions named __ptxlink_*, in LLVM's assembly language.
+//
+// In the files of library, a blank line ends an entry. An entry is a definition
+// and then all the declarations that it needs, so each is a module by itself.
+// A declared function that is no intrinsic is one of C's maths library.
+//
+// Lines that start with "; each" make an entry stand for several. This one gives
+// two, with $OP and $NAME replaced, and a second such line would multiply them:
+//
+//	; each OP NAME = fadd add, fsub sub
+//
+// Published crates call these functions, so their names and signatures never
+// change. testdata/abi.txt lists them.
+package device
+
+import (
+	"embed"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+)
+
+const prefix = "__ptxlink_"
+
+//go:embed library/*.ll
+var library embed.FS
+
+// Function returns the function that a symbol names. It is quick for other
+// symbols, so a linker may ask about every name it sees.
+func Function(name string) (repair.Replacement, bool) {
+	if !strings.HasPrefix(name, prefix) {
+		return repair.Replacement{}, false
+	}
+	f, ok := functions()[name]
+	if !ok {
+		return repair.Replacement{}, false
+	}
+	text := f.fill(f.template)
+	var calls []string
+	for _, match := range mathsDeclaration().FindAllStringSubmatch(text, -1) {
+		calls = append(calls, match[1])
+	}
+	// The first brace that ends a line opens the body.
+	return repair.FromText(name, strings.Replace(text, " {\n", " alwaysinline nounwind {\n", 1), calls), true
+}
+
+var mathsDeclaration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\ndeclare [^@]*@(\w+)\(`) })
+
+// A function is an entry with one choice of values for its variables.
+type function struct {
+	template string   // from "define" on
+	values   []string // $VARIABLE and its value, in turn
+}
+
+func (f function) fill(text string) string {
+	for pair := range slices.Chunk(f.values, 2) {
+		text = strings.ReplaceAll(text, pair[0], pair[1])
+	}
+	return text
+}
+
+// functions indexes the library on first use, and fills in only the names.
+var functions = sync.OnceValue(func() map[string]function {
+	index := map[string]function{}
+	files, _ := fs.Glob(library, "library/*.ll") // embedded files can always be read
+	for _, file := range files {
+		text, _ := library.ReadFile(file)
+		for entry := range strings.SplitSeq(string(text), "\n\n") {
+			for _, f := range expand(entry) {
+				_, name, _ := strings.Cut(f.template, "@")
+				name, _, _ = strings.Cut(name, "(")
+				index[f.fill(name)] = f
+			}
+		}
+	}
+	return index
+})
+
+// expand returns the functions that an entry stands for: none, if it is only a comment.
+func expand(entry string) []function {
+	comments, definition, ok := strings.Cut("\n"+entry, "\ndefine ")
+	if !ok {
+		return nil
+	}
+	all := []function{{template: "define " + definition + "\n"}}
+	for line := range strings.Lines(comments) {
+		if line, ok := strings.CutPrefix(line, "; each "); ok {
+			all = multiply(all, line)
+		}
+	}
+	return all
+}
+
+// multiply returns each function with each row of "A B = a1 b1, a2 b2".
+// The last variable takes the rest of a row, which may be empty or hold spaces.
+func multiply(functions []function, each string) (product []function) {
+	head, rows, _ := strings.Cut(each, " = ")
+	variables := strings.Fields(head)
+	for row := range strings.SplitSeq(rows, ",") {
+		var values []string
+		for i, variable := range variables {
+			value := strings.TrimSpace(row)
+			if i < len(variables)-1 {
+				value, row, _ = strings.Cut(value, " ")
+			}
+			values = append(values, "$"+variable, value)
+		}
+		for _, f := range functions {
+			product = append(product, function{f.template, slices.Concat(f.values, values)})
+		}
+	}
+	return product
+}

@@ -1,0 +1,65 @@
+package device
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/testenv"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/abi.txt")
+
+func text(t *testing.T, name string) string {
+	t.Helper()
+	r, ok := Function(name)
+	if !ok {
+		t.Fatalf("Function misses %s", name)
+	}
+	return r.Text(name, r.Calls, false)
+}
+
+// TestABI shows any change to a symbol or a signature as a change to a file.
+func TestABI(t *testing.T) {
+	var got strings.Builder
+	noise := regexp.MustCompile(`^define |"| %[\w.]+`)
+	for _, name := range slices.Sorted(maps.Keys(functions())) {
+		signature, _, _ := strings.Cut(text(t, name), ")")
+		got.WriteString(noise.ReplaceAllString(signature, "") + ")\n")
+	}
+	if *update {
+		testenv.Check(t, os.WriteFile("testdata/abi.txt", []byte(got.String()), 0o666))
+	}
+	if got.String() != string(testenv.ReadFile(t, "testdata/abi.txt")) {
+		t.Error("the symbols changed: run this test with -update, and check that the diff only adds")
+	}
+}
+
+func TestOtherNames(t *testing.T) {
+	for _, name := range []string{"", "sinf", prefix, prefix + "powi_f32_i32", prefix + "$NAME", prefix + "dynamic_shared_memory"} {
+		if _, ok := Function(name); ok {
+			t.Errorf("Function finds %q", name)
+		}
+	}
+}
+
+func TestLinkedNames(t *testing.T) {
+	r, _ := Function(prefix + "ln_f32")
+	if !slices.Equal(r.Calls, []string{"logf"}) {
+		t.Fatalf("calls %q, want logf", r.Calls)
+	}
+	got := r.Text("own", []string{"__nv_logf"}, true)
+	want := `define available_externally float @"own"(float %x) alwaysinline nounwind {
+  %r = call float @"__nv_logf"(float %x)
+  ret float %r
+}
+declare float @"__nv_logf"(float)
+`
+	if got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}

@@ -1,0 +1,50 @@
+; Relaxed atomics. They are instructions and not assembly, so that LLVM can tell shared memory from
+; global. Floats travel as their bits.
+
+; each BITS ALIGN = 16 2, 32 4, 64 8
+; each SCOPE = block, device
+define i$BITS @__ptxlink_atomic_load_u$BITS_$SCOPE(ptr %address) {
+  %r = load atomic i$BITS, ptr %address syncscope("$SCOPE") monotonic, align $ALIGN
+  ret i$BITS %r
+}
+
+; each BITS ALIGN = 16 2, 32 4, 64 8
+; each SCOPE = block, device
+define void @__ptxlink_atomic_store_u$BITS_$SCOPE(ptr %address, i$BITS %value) {
+  store atomic i$BITS %value, ptr %address syncscope("$SCOPE") monotonic, align $ALIGN
+  ret void
+}
+
+; each NAME OP = add_u add, and_u and, or_u or, xor_u xor, swap_u xchg, min_u umin, max_u umax, min_i min, max_i max
+; each BITS = 32, 64
+; each SCOPE = block, device
+define i$BITS @__ptxlink_atomic_$NAME$BITS_$SCOPE(ptr %address, i$BITS %value) {
+  %r = atomicrmw $OP ptr %address, i$BITS %value syncscope("$SCOPE") monotonic
+  ret i$BITS %r
+}
+
+; each BITS = 32, 64
+; each SCOPE = block, device
+define i$BITS @__ptxlink_atomic_cas_u$BITS_$SCOPE(ptr %address, i$BITS %current, i$BITS %new) {
+  %outcome = cmpxchg ptr %address, i$BITS %current, i$BITS %new syncscope("$SCOPE") monotonic monotonic
+  %r = extractvalue { i$BITS, i1 } %outcome, 0
+  ret i$BITS %r
+}
+
+; each NAME BITS FLOAT = f16 16 half, bf16 16 bfloat, f32 32 float, f64 64 double
+; each SCOPE = block, device
+define i$BITS @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i$BITS %bits) {
+  %value = bitcast i$BITS %bits to $FLOAT
+  %old = atomicrmw fadd ptr %address, $FLOAT %value syncscope("$SCOPE") monotonic
+  %r = bitcast $FLOAT %old to i$BITS
+  ret i$BITS %r
+}
+
+; each NAME FLOAT = f16x2 half, bf16x2 bfloat
+; each SCOPE = block, device
+define i32 @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i32 %bits) {
+  %value = bitcast i32 %bits to <2 x $FLOAT>
+  %old = atomicrmw fadd ptr %address, <2 x $FLOAT> %value syncscope("$SCOPE") monotonic
+  %r = bitcast <2 x $FLOAT> %old to i32
+  ret i32 %r
+}

@@ -1,0 +1,35 @@
+; Dynamic shared memory, and asynchronous copies into shared memory.
+
+; All external shared arrays start at the same address, so this one needs no definition.
+define ptr @__ptxlink_dynamic_shared() {
+  ret ptr addrspacecast (ptr addrspace(3) @__ptxlink_dynamic_shared_memory to ptr)
+}
+@__ptxlink_dynamic_shared_memory = external addrspace(3) global [0 x i8], align 16
+
+define i32 @__ptxlink_dynamic_shared_size() {
+  %r = call i32 asm "mov.u32 $0, %dynamic_smem_size;", "=r"() nounwind willreturn memory(none)
+  ret i32 %r
+}
+
+; What needs sm_80 is assembly, for which the link names the GPU that is needed. On an intrinsic
+; LLVM would abort. Only a copy of 16 bytes can bypass the L1 cache.
+; each SIZE CACHE = 4 ca, 8 ca, 16 cg
+define void @__ptxlink_copy_async_$SIZE(ptr %to, ptr %from, i32 %bytes) {
+  %shared = addrspacecast ptr %to to ptr addrspace(3)
+  %offset = ptrtoint ptr addrspace(3) %shared to i32
+  %global = addrspacecast ptr %from to ptr addrspace(1)
+  call void asm sideeffect "cp.async.$CACHE.shared.global [$0], [$1], $SIZE, $2;", "r,l,r,~{memory}"(i32 %offset, ptr addrspace(1) %global, i32 %bytes) nounwind
+  ret void
+}
+
+; each NAME OP = commit commit_group, wait_all wait_all
+define void @__ptxlink_copy_async_$NAME() {
+  call void asm sideeffect "cp.async.$OP;", "~{memory}"() nounwind
+  ret void
+}
+
+; each PENDING = 0, 1, 2, 3, 4, 5, 6, 7
+define void @__ptxlink_copy_async_wait_$PENDING() {
+  call void asm sideeffect "cp.async.wait_group $PENDING;", "~{memory}"() nounwind
+  ret void
+}
