@@ -25,6 +25,9 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
 
+// The crate's cooperative groups are the wrappers' bindings, and not in this library.
+//go:generate go run ../../../cmd/ptxlink wrappers --emit rust -o ../../../crates/ptxlink-device/src/cg.rs
+
 const prefix = "__ptxlink_"
 
 //go:embed library/*.ll

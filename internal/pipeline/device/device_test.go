@@ -26,7 +26,7 @@ func text(t *testing.T, name string) string {
 // TestABI shows any change to a symbol or a signature as a change to a file.
 func TestABI(t *testing.T) {
 	var got strings.Builder
-	noise := regexp.MustCompile(`^define |"| %[\w.]+`)
+	noise := regexp.MustCompile(`^define (zeroext )?|"| %[\w.]+`)
 	for _, name := range slices.Sorted(maps.Keys(functions())) {
 		signature, _, _ := strings.Cut(text(t, name), ")")
 		got.WriteString(noise.ReplaceAllString(signature, "") + ")\n")

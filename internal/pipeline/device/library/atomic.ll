@@ -1,9 +1,9 @@
 ; Relaxed atomics. They are instructions and not assembly, so that LLVM can tell shared memory from
-; global. Floats travel as their bits.
+; global. Floats travel as their bits, and rustc counts on zeroext for a result of 16.
 
 ; each BITS ALIGN = 16 2, 32 4, 64 8
 ; each SCOPE = block, device
-define i$BITS @__ptxlink_atomic_load_u$BITS_$SCOPE(ptr %address) {
+define zeroext i$BITS @__ptxlink_atomic_load_u$BITS_$SCOPE(ptr %address) {
   %r = load atomic i$BITS, ptr %address syncscope("$SCOPE") monotonic, align $ALIGN
   ret i$BITS %r
 }
@@ -33,7 +33,7 @@ define i$BITS @__ptxlink_atomic_cas_u$BITS_$SCOPE(ptr %address, i$BITS %current,
 
 ; each NAME BITS FLOAT = f16 16 half, bf16 16 bfloat, f32 32 float, f64 64 double
 ; each SCOPE = block, device
-define i$BITS @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i$BITS %bits) {
+define zeroext i$BITS @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i$BITS %bits) {
   %value = bitcast i$BITS %bits to $FLOAT
   %old = atomicrmw fadd ptr %address, $FLOAT %value syncscope("$SCOPE") monotonic
   %r = bitcast $FLOAT %old to i$BITS

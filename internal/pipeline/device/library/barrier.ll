@@ -7,12 +7,20 @@ define void @__ptxlink_sync_threads() convergent {
 }
 declare void @llvm.nvvm.barrier0()
 
-; each NAME OP = count popc, all and, any or
-define i32 @__ptxlink_sync_threads_$NAME(i32 %predicate) convergent {
-  %r = call i32 @llvm.nvvm.barrier0.$OP(i32 %predicate)
+; LLVM's intrinsics for these give bar.red, which a warp must reach at one copy of the call.
+define i32 @__ptxlink_sync_threads_count(i32 %predicate) convergent {
+  %holds = icmp ne i32 %predicate, 0
+  %r = call i32 asm sideeffect "barrier.red.popc.u32 $0, 0, $1;", "=r,b,~{memory}"(i1 %holds) convergent nounwind
   ret i32 %r
 }
-declare i32 @llvm.nvvm.barrier0.$OP(i32)
+
+; each NAME OP = all and, any or
+define i32 @__ptxlink_sync_threads_$NAME(i32 %predicate) convergent {
+  %holds = icmp ne i32 %predicate, 0
+  %vote = call i1 asm sideeffect "barrier.red.$OP.pred $0, 0, $1;", "=b,b,~{memory}"(i1 %holds) convergent nounwind
+  %r = zext i1 %vote to i32
+  ret i32 %r
+}
 
 ; each NAME LEVEL = block cta, device gl, system sys
 define void @__ptxlink_fence_$NAME() {

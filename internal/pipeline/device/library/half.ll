@@ -1,8 +1,9 @@
 ; Floats of 16 bits, and pairs of them. They travel as their bits, since stable Rust has no such types.
+; rustc counts on zeroext for a result of 16 bits.
 
 ; each OP = add, sub, mul, div
 ; each TYPE BITS OVERLOAD FLOAT = f16 i16 f16 half, bf16 i16 bf16 bfloat, f16x2 i32 v2f16 <2 x half>, bf16x2 i32 v2bf16 <2 x bfloat>
-define $BITS @__ptxlink_$OP_$TYPE($BITS %x.bits, $BITS %y.bits) {
+define zeroext $BITS @__ptxlink_$OP_$TYPE($BITS %x.bits, $BITS %y.bits) {
   %x = bitcast $BITS %x.bits to $FLOAT
   %y = bitcast $BITS %y.bits to $FLOAT
   %result = f$OP $FLOAT %x, %y
@@ -11,7 +12,7 @@ define $BITS @__ptxlink_$OP_$TYPE($BITS %x.bits, $BITS %y.bits) {
 }
 
 ; each TYPE BITS OVERLOAD FLOAT = f16 i16 f16 half, bf16 i16 bf16 bfloat, f16x2 i32 v2f16 <2 x half>, bf16x2 i32 v2bf16 <2 x bfloat>
-define $BITS @__ptxlink_neg_$TYPE($BITS %x.bits) {
+define zeroext $BITS @__ptxlink_neg_$TYPE($BITS %x.bits) {
   %x = bitcast $BITS %x.bits to $FLOAT
   %result = fneg $FLOAT %x
   %r = bitcast $FLOAT %result to $BITS
@@ -19,7 +20,7 @@ define $BITS @__ptxlink_neg_$TYPE($BITS %x.bits) {
 }
 
 ; each TYPE BITS OVERLOAD FLOAT = f16 i16 f16 half, bf16 i16 bf16 bfloat, f16x2 i32 v2f16 <2 x half>, bf16x2 i32 v2bf16 <2 x bfloat>
-define $BITS @__ptxlink_abs_$TYPE($BITS %x.bits) {
+define zeroext $BITS @__ptxlink_abs_$TYPE($BITS %x.bits) {
   %x = bitcast $BITS %x.bits to $FLOAT
   %result = call $FLOAT @llvm.fabs.$OVERLOAD($FLOAT %x)
   %r = bitcast $FLOAT %result to $BITS
@@ -29,7 +30,7 @@ declare $FLOAT @llvm.fabs.$OVERLOAD($FLOAT)
 
 ; each OP = min, max
 ; each TYPE BITS OVERLOAD FLOAT = f16 i16 f16 half, bf16 i16 bf16 bfloat, f16x2 i32 v2f16 <2 x half>, bf16x2 i32 v2bf16 <2 x bfloat>
-define $BITS @__ptxlink_$OP_$TYPE($BITS %x.bits, $BITS %y.bits) {
+define zeroext $BITS @__ptxlink_$OP_$TYPE($BITS %x.bits, $BITS %y.bits) {
   %x = bitcast $BITS %x.bits to $FLOAT
   %y = bitcast $BITS %y.bits to $FLOAT
   %result = call $FLOAT @llvm.$OPnum.$OVERLOAD($FLOAT %x, $FLOAT %y)
@@ -39,7 +40,7 @@ define $BITS @__ptxlink_$OP_$TYPE($BITS %x.bits, $BITS %y.bits) {
 declare $FLOAT @llvm.$OPnum.$OVERLOAD($FLOAT, $FLOAT)
 
 ; each TYPE BITS OVERLOAD FLOAT = f16 i16 f16 half, bf16 i16 bf16 bfloat, f16x2 i32 v2f16 <2 x half>, bf16x2 i32 v2bf16 <2 x bfloat>
-define $BITS @__ptxlink_mul_add_$TYPE($BITS %x.bits, $BITS %y.bits, $BITS %z.bits) {
+define zeroext $BITS @__ptxlink_mul_add_$TYPE($BITS %x.bits, $BITS %y.bits, $BITS %z.bits) {
   %x = bitcast $BITS %x.bits to $FLOAT
   %y = bitcast $BITS %y.bits to $FLOAT
   %z = bitcast $BITS %z.bits to $FLOAT
@@ -57,7 +58,7 @@ define float @__ptxlink_widen_$TYPE(i16 %bits) {
 }
 
 ; each TYPE FLOAT = f16 half, bf16 bfloat
-define i16 @__ptxlink_narrow_$TYPE(float %x) {
+define zeroext i16 @__ptxlink_narrow_$TYPE(float %x) {
   %narrow = fptrunc float %x to $FLOAT
   %r = bitcast $FLOAT %narrow to i16
   ret i16 %r

@@ -1,0 +1,3 @@
+package device
+const childVariable = "X"
+func runChild(a, b string) {}
