@@ -9,16 +9,35 @@
 package link
 
 import (
+	"cmp"
 	"context"
-	"sync"
+	"errors"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ptxlink/ptxlink/internal/support/stream"
-	"github.com/ptxlink/ptxlink/internal/tools/cuda"
-	"github.com/ptxlink/ptxlink/internal/tools/tool"
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
+	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
+	"github.com/ptxlink/ptxlink/internal/pipeline/codegen"
+	"github.com/ptxlink/ptxlink/internal/pipeline/explain"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/join"
+	"github.com/ptxlink/ptxlink/internal/pipeline/pack"
+	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
+	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 )
+
+// An Error is one thing that is wrong, with what to do about it:
+//
+//	Message string
+//	Notes   []string // the circumstances, a line each
+//	Help    string
+//	Usage   bool     // the options are at fault, whatever the inputs hold
+//
+// Its fields hold users' names and paths as they are; its Error method escapes them.
+type Error = diag.Error
 
 // A Result is what a link made.
 type Result struct {
@@ -38,108 +57,123 @@ type Result struct {
 // If the link fails, the error is an [*Error], or several joined as by
 // errors.Join, or else ctx's error. An earlier output is then left as it was.
 func Run(ctx context.Context, options Options) (*Result, error) {
-	l, err := newLinker(ctx, options)
-	if err != nil {
+	if err := options.complete(); err != nil {
 		return nil, err
 	}
-	defer l.close()
-	err = l.guard(func() error { return l.run(ctx) })
-	err = joinDistinct([]error{err, l.guard(l.writeReproducer)})
+	s := newSession(ctx, options)
+	defer s.close()
+	var result *Result
+	err := s.files.Guard(func() (err error) {
+		result, err = s.link(ctx)
+		return err
+	})
+	err = diag.JoinDistinct(err, s.files.Guard(func() error { return s.writeReproducer(ctx) }))
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
 		return nil, err
 	}
-	result := l.result // a pointer into l would keep all of the link's memory
-	return &result, nil
+	return result, nil
 }
 
-func (l *linker) run(ctx context.Context) error {
-	err := l.trace.run(ctx, []phase{
-		{"open", l.open},
-		{"choose architectures", l.chooseArchs},
-		{"build", l.buildAll},
-		{"pack", l.pack},
-		{"write", l.write},
-	})
-	if err != nil {
-		return err
+// link is the whole link. Each step takes what those before it returned.
+func (s *session) link(ctx context.Context) (*Result, error) {
+	set, err := step(ctx, s, "open", func() (*input.Set, error) { return input.Open(ctx, &s.files, s.inputRequest(), s.log) })
+	if err := cmp.Or(s.checkOutputs(), err); err != nil {
+		return nil, err
 	}
-	return l.reportTimes()
+	s.libraries = provide.New(ctx, set, &s.files, s.provideRequest(), s.log)
+	s.targets, err = step(ctx, s, "choose architectures", func() ([]choose.Target, error) { return choose.Targets(ctx, set, s.chooseRequest(), s.log) })
+	if err != nil {
+		return nil, err
+	}
+	programs, err := step(ctx, s, "build", func() ([]pack.Program, error) { return s.buildAll(ctx, set) })
+	if err != nil {
+		return nil, err
+	}
+	if s.Report && !s.DryRun {
+		s.log.Print(explain.Report(programs)...)
+	}
+	output, err := step(ctx, s, "pack", func() (pack.Output, error) { return pack.Pack(ctx, set, programs, s.packRequest()) })
+	if err != nil {
+		return nil, err
+	}
+	if _, err := step(ctx, s, "write", func() (struct{}, error) { return struct{}{}, s.write(ctx, programs, output.Data) }); err != nil {
+		return nil, err
+	}
+	kernels := programs[0].Code.Kernels(programs[0].Graph)
+	return &Result{Data: output.Data, Kernels: kernels, LinkFlags: output.LinkFlags, Warnings: s.log.Warnings()}, s.reportTimes(ctx)
 }
 
-// buildAll links the program once for each architecture.
-func (l *linker) buildAll(ctx context.Context) error {
-	errs := make([]error, len(l.programs))
+// build is the link for one architecture. It calls compiled once it needs LLVM no more.
+func (s *session) build(ctx context.Context, set *input.Set, t choose.Target, compiled func()) (p pack.Program, err error) {
+	var bodies resolve.Bodies
+	t, p.Graph, bodies, err = s.resolve(ctx, set, t)
+	if err != nil {
+		return p, err
+	}
+	parts, err := step(ctx, s, "compile", func() ([]codegen.Part, error) {
+		return codegen.Compile(ctx, p.Graph, bodies, plan.Parts(p.Graph, s.planRequest()), s.codegenRequest(), s.log)
+	})
+	if compiled(); err != nil {
+		return p, err
+	}
+	if p.Code, err = step(ctx, s, "link PTX", func() (join.Code, error) { return join.Join(p.Graph, parts, s.joinRequest(t)) }); err != nil {
+		return p, err
+	}
+	p.Machine, err = step(ctx, s, "assemble", func() (assemble.Machine, error) {
+		return assemble.Assemble(ctx, p.Graph, p.Code, s.assembleRequest(t), s.log)
+	})
+	return p, err
+}
+
+// resolve starts again if what the program uses needs another architecture than
+// one that its user did not choose. It returns the one that it ends with.
+func (s *session) resolve(ctx context.Context, set *input.Set, t choose.Target) (choose.Target, *resolve.Graph, resolve.Bodies, error) {
+	defer s.log.Step("resolve")()
+	for first := t == s.targets[0]; ; {
+		graph, bodies, err := resolve.Resolve(ctx, set, s.resolveRequest(t), s.log)
+		if raise, ok := errors.AsType[*choose.Raise](err); ok {
+			t = raise.Apply(t, s.log)
+			continue
+		}
+		if first && graph != nil {
+			s.log.Print(explain.Why(graph, s.Why)...)
+		}
+		return t, graph, bodies, err
+	}
+}
+
+// buildAll builds the architectures side by side.
+func (s *session) buildAll(ctx context.Context, set *input.Set) ([]pack.Program, error) {
+	programs, errs := make([]pack.Program, len(s.targets)), make([]error, len(s.targets))
+	var finished atomic.Int64
+	compiled := func() {
+		if finished.Add(1) == int64(len(programs)) {
+			s.engines.Close()
+		}
+	}
 	var group errgroup.Group
-	group.SetLimit(l.Threads)
-	for i, p := range l.programs {
+	group.SetLimit(s.Threads)
+	for i, t := range s.targets {
 		group.Go(func() error {
-			errs[i] = l.guard(func() error { return p.build(ctx) })
+			errs[i] = s.files.Guard(func() (err error) {
+				programs[i], err = s.build(ctx, set, t, compiled)
+				return err
+			})
 			return nil
 		})
 	}
 	_ = group.Wait()
-	return joinDistinct(errs)
+	return programs, diag.JoinDistinct(errs...)
 }
 
-func (p *program) build(ctx context.Context) error {
-	return p.trace.run(ctx, []phase{
-		{"resolve", p.resolve},
-		{"compile", p.compile},
-		{"link PTX", p.linkPTX},
-		{"assemble", p.assemble},
-	})
-}
-
-// A linker is the state of one Run that all architectures share.
-type linker struct {
-	Options
-	// ctx is Run's. Reading or writing any file may block until it ends.
-	ctx     context.Context
-	runner  *tool.Runner
-	trace   *trace
-	engines engines
-	toolkit func() (*cuda.Toolkit, error)
-	// libdevice is nil if there is none to be had.
-	libdevice     func() (*module, error)
-	libdevicePath string
-
-	modules  []*module
-	builtins *builtins // nil if they are among the modules, or absent
-	hostOnly []*Error  // for each input that has host code and none for a GPU
-	programs []*program
-	nativeInputs
-	// versionForUnproven is a PTX version that has the targets which our table lacks.
-	versionForUnproven ptx.Version
-
-	files inputFiles
-
-	mu     sync.Mutex
-	result Result
-}
-
-func newLinker(ctx context.Context, options Options) (*linker, error) {
-	if err := options.complete(); err != nil {
-		return nil, err
+// step times a step, and skips it if the link has been cancelled.
+func step[Result any](ctx context.Context, s *session, name string, run func() (Result, error)) (none Result, _ error) {
+	if err := ctx.Err(); err != nil {
+		return none, err
 	}
-	l := &linker{Options: options, ctx: ctx, trace: newTrace()}
-	l.Log = &lockedWriter{w: stream.Cancellable(ctx, l.Log)}
-	l.runner = &tool.Runner{DryRun: l.DryRun, KeepDir: l.SaveTemps, Reserved: l.isSpokenFor}
-	if l.Verbose || l.DryRun {
-		l.runner.Echo = l.Log
-	}
-	l.engines.slots = make(chan struct{}, l.Threads)
-	l.toolkit = sync.OnceValues(func() (*cuda.Toolkit, error) { return cuda.Find(l.CUDAPath) })
-	l.libdevice = sync.OnceValues(l.openLibdevice)
-	l.runtime = sync.OnceValues(l.openRuntime)
-	return l, nil
-}
-
-func (l *linker) close() {
-	l.engines.close()
-	// The result stands whether or not these succeed.
-	_ = l.runner.Close()
-	_ = l.files.mapped.Close()
+	defer s.log.Step(name)()
+	return run()
 }

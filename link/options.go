@@ -7,6 +7,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // Options says what to link, and how. Only Inputs must be set.
@@ -110,7 +113,13 @@ type Input struct {
 	Library bool
 	// WholeArchive keeps every external definition in the file.
 	WholeArchive bool
+
+	memory *[]byte
 }
+
+// Bytes returns an input whose content is data, which must not change until Run
+// returns. Its name is only what messages call it.
+func Bytes(name string, data []byte) Input { return Input{Path: name, memory: &data} }
 
 // A Format is a kind of output.
 type Format string
@@ -152,15 +161,6 @@ func formatOf(output string) Format {
 	}
 	return PTX
 }
-
-// isIR reports whether the link ends before code generation.
-func (f Format) isIR() bool { return f == Bitcode || f == LLVMText }
-
-// isMachineCode reports whether the link goes on past PTX.
-func (f Format) isMachineCode() bool { return f != PTX && !f.isIR() }
-
-// holdsManyArchs reports whether the output is, or contains, a fatbin.
-func (f Format) holdsManyArchs() bool { return f.isMachineCode() && f != Cubin }
 
 // A Level is a level of optimisation.
 type Level string
@@ -210,29 +210,29 @@ func (o *Options) complete() error {
 	if o.DryRun {
 		o.Engine = ToolsEngine // only programs can be shown
 	}
-	switch {
+	switch emit := target.Format(o.Emit); {
 	case len(o.Inputs) == 0:
-		return usage("no input files", "name the rlibs, bitcode, PTX or objects to link")
+		return diag.Usage("no input files", "name the rlibs, bitcode, PTX or objects to link")
 	case !slices.Contains(formats, o.Emit):
-		return usage("unknown output format: "+string(o.Emit), "--emit takes "+orList(formats))
+		return diag.Usage("unknown output format: "+string(o.Emit), "--emit takes "+diag.OrList(formats))
 	case !slices.Contains([]Level{O0, O1, O2, O3, Os, Oz}, o.Optimize):
-		return usage("unknown optimisation level: -O"+string(o.Optimize), "use -O0, -O1, -O2, -O3, -Os or -Oz")
+		return diag.Usage("unknown optimisation level: -O"+string(o.Optimize), "use -O0, -O1, -O2, -O3, -Os or -Oz")
 	case o.Engine != "" && o.Engine != LibraryEngine && o.Engine != ToolsEngine:
-		return usage("unknown engine: "+string(o.Engine), "--engine takes library or tools")
+		return diag.Usage("unknown engine: "+string(o.Engine), "--engine takes library or tools")
 	case !slices.Contains([]Split{AutoSplit, NoSplit, MaxSplit}, o.Split):
-		return usage("unknown way to split: "+string(o.Split), "--split takes auto, none or max")
+		return diag.Usage("unknown way to split: "+string(o.Split), "--split takes auto, none or max")
 	case !slices.Contains([]Runtime{StaticRuntime, SharedRuntime, NoRuntime}, o.CUDARuntime):
-		return usage("unknown CUDA runtime: "+string(o.CUDARuntime), "--cudart takes static, shared or none")
-	case o.Emit.isHost() && (o.Relocatable || o.AllowUndefined):
-		return usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --emit cubin")
+		return diag.Usage("unknown CUDA runtime: "+string(o.CUDARuntime), "--cudart takes static, shared or none")
+	case emit.IsHost() && (o.Relocatable || o.AllowUndefined):
+		return diag.Usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --emit cubin")
 	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0:
-		return usage("a count or a limit is negative", "give --threads, --max-unpacked and --max-nesting a positive number")
-	case o.AllowUndefined && !o.Relocatable && o.Emit.isMachineCode():
-		return usage("machine code that is ready to load cannot have undefined symbols", "use --relocatable in place of --allow-undefined, and link the output again")
-	case o.Report && o.Emit.isIR():
-		return usage("--report measures machine code, and this link makes LLVM IR", "drop --report, or use --emit ptx")
-	case o.Map != "" && o.Emit.isIR():
-		return usage("--map measures PTX, and this link makes LLVM IR", "drop --map, or use --emit ptx")
+		return diag.Usage("a count or a limit is negative", "give --threads, --max-unpacked and --max-nesting a positive number")
+	case o.AllowUndefined && !o.Relocatable && emit.IsMachineCode():
+		return diag.Usage("machine code that is ready to load cannot have undefined symbols", "use --relocatable in place of --allow-undefined, and link the output again")
+	case o.Report && emit.IsIR():
+		return diag.Usage("--report measures machine code, and this link makes LLVM IR", "drop --report, or use --emit ptx")
+	case o.Map != "" && emit.IsIR():
+		return diag.Usage("--map measures PTX, and this link makes LLVM IR", "drop --map, or use --emit ptx")
 	}
 	return nil
 }

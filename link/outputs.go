@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 )
 
@@ -14,14 +16,14 @@ type output struct {
 	place      outfile.Place
 }
 
-func (l *linker) outputs() (outputs []output) {
+func (s *session) outputs() (outputs []output) {
 	for _, o := range []output{
-		{flag: "-o", path: l.Output},
-		{flag: "--map", path: l.Map},
-		{flag: "--dependency-file", path: l.DependencyFile},
-		{flag: "--reproduce", path: l.Reproduce},
-		{flag: "--time-trace", path: l.TimeTrace},
-		{flag: "--save-temps", path: l.SaveTemps},
+		{flag: "-o", path: s.Output},
+		{flag: "--map", path: s.Map},
+		{flag: "--dependency-file", path: s.DependencyFile},
+		{flag: "--reproduce", path: s.Reproduce},
+		{flag: "--time-trace", path: s.TimeTrace},
+		{flag: "--save-temps", path: s.SaveTemps},
 	} {
 		if o.path != "" {
 			o.place = outfile.Locate(o.path)
@@ -33,28 +35,28 @@ func (l *linker) outputs() (outputs []output) {
 
 // checkOutputs refuses an output that would overwrite another, or a file that
 // has been read.
-func (l *linker) checkOutputs() error {
-	outputs := l.outputs()
+func (s *session) checkOutputs() error {
+	outputs := s.outputs()
 	for i, o := range outputs {
 		help := "give " + o.flag + " another name"
-		if l.isInput(o.place) {
-			return usage(o.path+" is both an input and an output", help)
+		if s.isInput(o.place) {
+			return diag.Usage(o.path+" is both an input and an output", help)
 		}
 		for _, earlier := range outputs[:i] {
 			if o.place.Overlaps(earlier.place) {
-				return usage(fmt.Sprintf("%s and %s both write to %s", earlier.flag, o.flag, o.path), help)
+				return diag.Usage(fmt.Sprintf("%s and %s both write to %s", earlier.flag, o.flag, o.path), help)
 			}
 		}
 		if err := o.place.Check(); err != nil {
-			return &Error{Message: fmt.Sprintf("cannot write %s: %v", o.path, err), Help: "start the link with that descriptor open, or name a file"}
+			return &diag.Error{Message: fmt.Sprintf("cannot write %s: %v", o.path, err), Help: "start the link with that descriptor open, or name a file"}
 		}
 	}
 	return nil
 }
 
-func (l *linker) isInput(place outfile.Place) bool {
-	return slices.ContainsFunc(l.files.list(), func(f *inputFile) bool { return place.Holds(f.info) }) ||
-		slices.ContainsFunc(l.ArgumentFiles, func(path string) bool {
+func (s *session) isInput(place outfile.Place) bool {
+	return slices.ContainsFunc(s.files.List(), func(f *input.File) bool { return place.Holds(f.Info) }) ||
+		slices.ContainsFunc(s.ArgumentFiles, func(path string) bool {
 			info, err := os.Stat(path)
 			return err == nil && place.Holds(info)
 		})
@@ -62,7 +64,7 @@ func (l *linker) isInput(place outfile.Place) bool {
 
 // isSpokenFor reports whether an intermediate file at path would overwrite an
 // input, or be overwritten by an output.
-func (l *linker) isSpokenFor(path string) bool {
+func (s *session) isSpokenFor(path string) bool {
 	place := outfile.Locate(path)
-	return l.isInput(place) || slices.ContainsFunc(l.outputs(), func(o output) bool { return o.place.Overlaps(place) })
+	return s.isInput(place) || slices.ContainsFunc(s.outputs(), func(o output) bool { return o.place.Overlaps(place) })
 }

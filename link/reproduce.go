@@ -4,12 +4,16 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
+	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
 // The tar file that Reproduce asks for unpacks to one folder, in which
@@ -20,11 +24,11 @@ const (
 )
 
 // writeReproducer runs after the link, failed or not, when all that it read is known.
-func (l *linker) writeReproducer() error {
-	if l.Reproduce == "" || l.DryRun {
+func (s *session) writeReproducer(ctx context.Context) error {
+	if s.Reproduce == "" || s.DryRun {
 		return nil
 	}
-	if err := l.checkOutputs(); err != nil {
+	if err := s.checkOutputs(); err != nil {
 		return err
 	}
 	var out bytes.Buffer
@@ -37,18 +41,18 @@ func (l *linker) writeReproducer() error {
 	}
 	escape := strings.NewReplacer(`\`, `\\`, " ", `\ `, "\t", "\\\t", `"`, `\"`, "'", `\'`)
 	var lines []string
-	for _, arg := range slices.Concat(l.reproducerFlags(), l.reproducerInputs()) {
+	for _, arg := range slices.Concat(s.reproducerFlags(), s.reproducerInputs()) {
 		lines = append(lines, escape.Replace(arg)+"\n")
 	}
 	add(reproducerArguments, []byte(strings.Join(lines, "")))
-	for _, f := range l.files.list() {
-		if f.err != nil {
+	for _, f := range s.files.List() {
+		if f.Err != nil {
 			continue
 		}
-		stored := []string{storedPath(f.path)}
-		add(stored[0], f.data)
+		stored := []string{s.storedName(f.Path, f.Memory)}
+		add(stored[0], f.Data)
 		// Hard links keep the file one file under all its names.
-		for _, alias := range f.aliases {
+		for _, alias := range f.Aliases {
 			if name := storedPath(alias); !slices.Contains(stored, name) {
 				stored = append(stored, name)
 				errs = append(errs, archive.WriteHeader(&tar.Header{
@@ -57,10 +61,19 @@ func (l *linker) writeReproducer() error {
 			}
 		}
 	}
-	if err := errors.Join(append(errs, archive.Close(), l.files.mapped.Check())...); err != nil {
+	if err := errors.Join(append(errs, archive.Close(), s.files.Check())...); err != nil {
 		return err
 	}
-	return l.writeFile(l.Reproduce, out.Bytes())
+	return s.writeFile(ctx, s.Reproduce, out.Bytes())
+}
+
+// storedName gives an input from memory a folder of its own, since its name need be no path.
+func (s *session) storedName(file string, memory *[]byte) string {
+	if memory == nil {
+		return storedPath(file)
+	}
+	number := slices.IndexFunc(s.Inputs, func(in Input) bool { return in.memory == memory })
+	return path.Join("memory", strconv.Itoa(number), "_"+url.PathEscape(file))
 }
 
 // storedPath keeps a file's whole path, so that two of one name stay apart and
@@ -72,34 +85,36 @@ func storedPath(file string) string {
 	return path.Join("inputs", strings.NewReplacer(":", "", "\n", "_").Replace(filepath.ToSlash(file)))
 }
 
-func (l *linker) reproducerInputs() (args []string) {
+func (s *session) reproducerInputs() (args []string) {
 	library := func(file string) []string {
 		return []string{"--library-path=" + path.Dir(storedPath(file)), "--library=:" + path.Base(storedPath(file))}
 	}
-	for _, input := range l.Inputs {
+	for _, in := range s.Inputs {
 		var own []string
-		switch file, err := l.locate(input); {
+		switch file, err := input.Locate(in.request(), s.LibraryPaths); {
+		case in.memory != nil:
+			own = []string{s.storedName(in.Path, in.memory)}
 		case err != nil:
-			own = []string{"--library=" + input.Path}
-		case input.Library:
+			own = []string{"--library=" + in.Path}
+		case in.Library:
 			own = library(file)
 		default:
 			own = []string{storedPath(file)}
 		}
-		if input.WholeArchive {
+		if in.WholeArchive {
 			own = slices.Concat([]string{"--whole-archive"}, own, []string{"--no-whole-archive"})
 		}
 		args = append(args, own...)
 	}
 	// The other machine's libdevice may differ, or be there when this one's was not.
-	if l.libdevicePath != "" {
-		args = append(args, library(l.libdevicePath)...)
+	if s.libraries != nil && s.libraries.LibdevicePath() != "" {
+		args = append(args, library(s.libraries.LibdevicePath())...)
 	}
 	return append(args, "--no-libdevice")
 }
 
 // reproducerFlags returns the options that shape the output, and none that name this machine's tools.
-func (l *linker) reproducerFlags() (args []string) {
+func (s *session) reproducerFlags() (args []string) {
 	each := func(flag string, values ...string) {
 		for _, value := range values {
 			if value != "" {
@@ -107,29 +122,29 @@ func (l *linker) reproducerFlags() (args []string) {
 			}
 		}
 	}
-	each("output", filepath.Base(cmp.Or(l.Output, "output")))
-	each("emit", string(l.Emit))
-	if slices.Contains(l.Archs, "native") && len(l.programs) > 0 {
-		for _, p := range l.programs {
-			each("arch", p.arch.String())
+	each("output", filepath.Base(cmp.Or(s.Output, "output")))
+	each("emit", string(s.Emit))
+	if slices.Contains(s.Archs, "native") && len(s.targets) > 0 {
+		for _, t := range s.targets {
+			each("arch", t.Arch.String())
 		}
 	} else {
-		each("arch", l.Archs...)
+		each("arch", s.Archs...)
 	}
-	each("target-cpu", l.DefaultArch)
-	each("target-feature", l.Features...)
-	each("optimize", string(l.Optimize))
-	each("export-symbol", l.Exports...)
-	each("undefined", l.Require...)
-	each("Xptxas", l.PtxasArgs...)
-	each("Xnvlink", l.NvlinkArgs...)
-	each("cudart", string(l.CUDARuntime))
-	each("engine", string(l.Engine))
-	each("split", string(l.Split))
-	each("max-unpacked", strconv.FormatInt(l.MaxUnpacked, 10))
-	each("max-nesting", strconv.Itoa(l.MaxNesting))
-	each("debug", strconv.FormatBool(l.Debug))
-	each("allow-undefined", strconv.FormatBool(l.AllowUndefined))
-	each("relocatable", strconv.FormatBool(l.Relocatable))
+	each("target-cpu", s.DefaultArch)
+	each("target-feature", s.Features...)
+	each("optimize", string(s.Optimize))
+	each("export-symbol", s.Exports...)
+	each("undefined", s.Require...)
+	each("Xptxas", s.PtxasArgs...)
+	each("Xnvlink", s.NvlinkArgs...)
+	each("cudart", string(s.CUDARuntime))
+	each("engine", string(s.Engine))
+	each("split", string(s.Split))
+	each("max-unpacked", strconv.FormatInt(s.MaxUnpacked, 10))
+	each("max-nesting", strconv.Itoa(s.MaxNesting))
+	each("debug", strconv.FormatBool(s.Debug))
+	each("allow-undefined", strconv.FormatBool(s.AllowUndefined))
+	each("relocatable", strconv.FormatBool(s.Relocatable))
 	return args
 }

@@ -4,70 +4,67 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/explain"
+	"github.com/ptxlink/ptxlink/internal/pipeline/pack"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // write writes the output, last, so that it is new only if all went well.
-func (l *linker) write(context.Context) error {
-	l.result.Kernels = l.programs[0].kernels()
+func (s *session) write(ctx context.Context, programs []pack.Program, data []byte) error {
 	// libdevice and the device runtime have been read since the first check.
-	if err := cmp.Or(l.files.mapped.Check(), l.checkOutputs()); err != nil {
+	if err := cmp.Or(s.files.Check(), s.checkOutputs()); err != nil || s.DryRun {
 		return err
 	}
-	if l.DryRun {
-		return nil
-	}
-	if l.Map != "" {
-		if err := l.writeMap(); err != nil {
+	if s.Map != "" {
+		if err := s.writeFile(ctx, s.Map, explain.Map(programs)); err != nil {
 			return err
 		}
 	}
-	if l.DependencyFile != "" {
-		if err := l.writeFile(l.DependencyFile, l.dependencies()); err != nil {
+	if s.DependencyFile != "" {
+		if err := s.writeFile(ctx, s.DependencyFile, s.dependencies()); err != nil {
 			return err
 		}
 	}
-	if l.Output == "" {
+	if s.Output == "" {
 		return nil
 	}
-	return l.writeFile(l.Output, l.result.Data)
+	return s.writeFile(ctx, s.Output, data)
 }
 
-func (p *program) kernels() (names []string) {
-	for _, d := range p.live {
-		if d.kind == kernel {
-			names = append(names, d.output)
-		}
+func (s *session) reportTimes(ctx context.Context) error {
+	if s.Verbose {
+		s.log.Print(s.log.Summary()...)
 	}
-	if p.ptx != nil && p.assembly != "" {
-		for _, s := range p.ptx.Symbols {
-			if s.Kind == ptx.Kernel && s.Defined {
-				names = append(names, s.Name)
-			}
-		}
+	if s.TimeTrace == "" {
+		return nil
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	data, err := s.log.ChromeFormat()
+	if err != nil {
+		return err
+	}
+	return s.writeFile(ctx, s.TimeTrace, data)
 }
 
-func (l *linker) writeFile(path string, data []byte) error {
-	if err := outfile.Write(l.ctx, path, data); err != nil {
-		return &Error{Message: fmt.Sprintf("cannot write %s: %v", path, err), Help: "name a file in a folder that exists, is writable and has room"}
+func (s *session) writeFile(ctx context.Context, path string, data []byte) error {
+	if err := outfile.Write(ctx, path, data); err != nil {
+		return &diag.Error{Message: fmt.Sprintf("cannot write %s: %v", path, err), Help: "name a file in a folder that exists, is writable and has room"}
 	}
 	return nil
 }
 
 // dependencies returns a rule in the dialect that both make and ninja read.
-func (l *linker) dependencies() []byte {
+func (s *session) dependencies() []byte {
 	escape := strings.NewReplacer(" ", `\ `, "\t", "\\\t", "#", `\#`, "$", "$$", ":", `\:`, "\n", "?").Replace
-	rule, empty := escape(l.Output)+":", ""
-	for _, f := range l.files.list() {
-		rule += " \\\n  " + escape(f.path)
-		empty += "\n" + escape(f.path) + ":\n" // so that a file which has gone stops no build
+	rule, empty := escape(s.Output)+":", ""
+	for _, f := range s.files.List() {
+		if f.Memory != nil {
+			continue
+		}
+		rule += " \\\n  " + escape(f.Path)
+		empty += "\n" + escape(f.Path) + ":\n" // so that a file which has gone stops no build
 	}
 	return []byte(rule + "\n" + empty)
 }

@@ -48,19 +48,19 @@ func (m *Module) hasDWARF() bool {
 // A dwarfOwner is the input whose DWARF the output keeps. DWARF cites labels
 // and variables inside functions as if their names were module-wide.
 type dwarfOwner struct {
-	unit  *unit
-	cited map[string]bool
+	source *source
+	cited  map[string]bool
 }
 
 // mergeDebugInfo fills in the output's files and sections.
 func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
 	owner := dwarfOwner{cited: map[string]bool{}}
-	used := slices.DeleteFunc(slices.Clone(l.units), func(u *unit) bool { return !u.used })
-	if i := slices.IndexFunc(used, func(u *unit) bool { return u.Module.hasDWARF() }); i >= 0 {
+	used := slices.DeleteFunc(slices.Clone(l.sources), func(u *source) bool { return !u.used })
+	if i := slices.IndexFunc(used, func(u *source) bool { return u.Module.hasDWARF() }); i >= 0 {
 		// It goes first, so that its file numbers and string offsets stay as they are.
-		owner.unit = used[i]
-		used = slices.Insert(slices.Delete(used, i, i+1), 0, owner.unit)
-		out.Debug = owner.unit.Module.Debug
+		owner.source = used[i]
+		used = slices.Insert(slices.Delete(used, i, i+1), 0, owner.source)
+		out.Debug = owner.source.Module.Debug
 	}
 	mergeFiles(out, used)
 	var pool strings.Builder
@@ -68,7 +68,7 @@ func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
 		u.labels = map[string]string{}
 		var sections []section
 		for _, s := range u.Module.sections {
-			if u == owner.unit || s.name == debugStr {
+			if u == owner.source || s.name == debugStr {
 				sections = append(sections, s)
 				l.nameLabels(u, s, owner.cited)
 			}
@@ -94,7 +94,7 @@ func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
 
 // nameLabels gives the labels of s their output names, and notes the other
 // names that it cites.
-func (l *linker) nameLabels(u *unit, s section, cited map[string]bool) {
+func (l *linker) nameLabels(u *source, s section, cited map[string]bool) {
 	s.names(func(at span, isLabel bool) {
 		if name := at.of(s.data); isLabel {
 			u.labels[name] = l.names.claim(name)
@@ -108,7 +108,7 @@ func (l *linker) nameLabels(u *unit, s section, cited map[string]bool) {
 // dropDanglingDebugRefs replaces it.
 const droppedName = "$__dropped"
 
-func (l *linker) nameInSection(u *unit, name string) string {
+func (l *linker) nameInSection(u *source, name string) string {
 	if out := l.outputName(u, name); out != "" {
 		return out
 	}
@@ -118,10 +118,10 @@ func (l *linker) nameInSection(u *unit, name string) string {
 	return name // a label or variable inside a function
 }
 
-// mergeFiles makes one table of source files. The first unit keeps its numbers.
-func mergeFiles(out *Module, units []*unit) {
+// mergeFiles makes one table of source files. The first source keeps its numbers.
+func mergeFiles(out *Module, sources []*source) {
 	numbers, last := map[string]int{}, 0
-	for i, u := range units {
+	for i, u := range sources {
 		u.files = map[int]int{}
 		for _, f := range u.Module.files {
 			number, known := numbers[f.spec]
@@ -137,7 +137,7 @@ func mergeFiles(out *Module, units []*unit) {
 	}
 }
 
-func (u *unit) renumberFiles(s *Symbol) []edit {
+func (u *source) renumberFiles(s *Symbol) []edit {
 	var edits []edit
 	for _, at := range s.files {
 		old, _ := parseInteger(at.of(s.text))

@@ -14,7 +14,7 @@ func (l *linker) assignNames() {
 		}
 	}
 	for pass := range 3 {
-		for _, u := range l.units {
+		for _, u := range l.sources {
 			all := pass == 2 || pass == 1 && u.Module.hasDWARF()
 			for _, n := range u.nodes {
 				if n.root != nil && n.outName == "" && (all || n.isRoot) {
@@ -44,7 +44,7 @@ func (s nameSet) claim(name string) string {
 
 // outputName returns what a module-level name of u is called in the output, or
 // "" if it is not there.
-func (l *linker) outputName(u *unit, name string) string {
+func (l *linker) outputName(u *source, name string) string {
 	n := u.byName[name]
 	if n == nil {
 		return u.labels[name]
@@ -54,7 +54,7 @@ func (l *linker) outputName(u *unit, name string) string {
 
 func (l *linker) emit(out *Module) error {
 	dwarf := l.mergeDebugInfo(out)
-	for _, u := range l.units {
+	for _, u := range l.sources {
 		for _, n := range u.nodes {
 			if n.root == nil {
 				continue
@@ -70,7 +70,7 @@ func (l *linker) emit(out *Module) error {
 		slices.SortStableFunc(out.Symbols, l.Order)
 	}
 	out.index()
-	if u := dwarf.unit; u != nil && slices.ContainsFunc(u.nodes, func(n *node) bool { return n.Defined && (n.root == nil || !n.defines) }) {
+	if u := dwarf.source; u != nil && slices.ContainsFunc(u.nodes, func(n *node) bool { return n.Defined && (n.root == nil || !n.defines) }) {
 		out.dropDanglingDebugRefs()
 	}
 	return nil
@@ -78,7 +78,7 @@ func (l *linker) emit(out *Module) error {
 
 func (l *linker) outputSymbol(n *node, dwarf dwarfOwner) (*Symbol, error) {
 	rename := func(name string) string {
-		if out := l.outputName(n.unit, name); out != "" {
+		if out := l.outputName(n.source, name); out != "" {
 			return out
 		}
 		return name
@@ -89,7 +89,7 @@ func (l *linker) outputSymbol(n *node, dwarf dwarfOwner) (*Symbol, error) {
 		text := fmt.Sprintf("%s .align %d .b8 %s[%d];", n.Space, n.align, n.outName, n.DataSize)
 		edits = []edit{{span{0, len(n.text)}, text}}
 	case n.defines:
-		edits = slices.Concat(n.renameOuter(rename), n.unit.renumberFiles(n.Symbol), l.avoidClashes(n, dwarf))
+		edits = slices.Concat(n.renameOuter(rename), n.source.renumberFiles(n.Symbol), l.avoidClashes(n, dwarf))
 	case n.Defined:
 		edits = []edit{{span{n.head, len(n.text)}, ";"}}
 	}
@@ -97,7 +97,7 @@ func (l *linker) outputSymbol(n *node, dwarf dwarfOwner) (*Symbol, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Origin, s.aliasOf = n.unit.Name, rename(n.aliasOf)
+	s.Origin, s.aliasOf = n.source.Name, rename(n.aliasOf)
 	switch {
 	case !n.defines && n.Defined:
 		s.Linkage, s.Defined, s.aliasOf = Extern, false, ""
@@ -117,7 +117,7 @@ func (l *linker) avoidClashes(n *node, dwarf dwarfOwner) []edit {
 			clashes[label] = true
 		}
 	}
-	foreign := dwarf.unit != nil && dwarf.unit != n.unit
+	foreign := dwarf.source != nil && dwarf.source != n.source
 	if !foreign && len(clashes) == 0 {
 		return nil
 	}

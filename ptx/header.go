@@ -3,38 +3,40 @@ package ptx
 import (
 	"fmt"
 	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// header marks the units in use, and reconciles their versions and targets.
+// header marks the sources in use, and reconciles their versions and targets.
 func (l *linker) header() *Module {
 	for _, n := range l.kept {
-		n.unit.used = true
+		n.source.used = true
 	}
-	used := slices.DeleteFunc(slices.Clone(l.units), func(u *unit) bool { return !u.used })
+	used := slices.DeleteFunc(slices.Clone(l.sources), func(u *source) bool { return !u.used })
 	if len(used) == 0 {
-		used = l.units[:1]
+		used = l.sources[:1]
 	}
 	out := &Module{Producer: "ptxlink", Version: l.MinVersion, Target: l.Target}
 	if out.Target == "" {
 		out.Target = highestTarget(used)
 	}
-	want, ok := parseArch(out.Target)
+	want, ok := target.ScanArch(out.Target)
 	if !ok {
 		l.errs = append(l.errs, fmt.Errorf("%q is not an architecture such as sm_90", out.Target))
 		return out
 	}
 	// A family's instructions need the suffix in .target, though not in ptxas's -arch.
 	asked := out.Target
-	if want.suffix == "" && slices.ContainsFunc(used, func(u *unit) bool {
-		have, _ := parseArch(u.Module.Target)
-		return have.suffix == "f"
+	if want.Suffix == 0 && slices.ContainsFunc(used, func(u *source) bool {
+		have, _ := target.ScanArch(u.Module.Target)
+		return have.Suffix == 'f'
 	}) {
 		out.Target += "f"
 	}
-	out.Version = newer(out.Version, l.versionFor(out.Target))
+	out.Version = target.Newer(out.Version, l.versionFor(out.Target))
 	for _, u := range used {
 		m := u.Module
-		if have, _ := parseArch(m.Target); !have.fits(want) {
+		if have, _ := target.ScanArch(m.Target); !have.AssemblesFor(want) {
 			l.errs = append(l.errs, &TargetError{u.Name, m.Target, asked})
 		}
 		if out.AddressSize == 0 {
@@ -46,7 +48,7 @@ func (l *linker) header() *Module {
 		if have, want := m.textureMode(), used[0].Module.textureMode(); have != want {
 			l.errs = append(l.errs, &TargetError{u.Name, have, want})
 		}
-		out.Version = newer(out.Version, m.Version)
+		out.Version = target.Newer(out.Version, m.Version)
 		out.targetOptions = append(out.targetOptions, m.targetOptions...)
 		out.pragmas = append(out.pragmas, m.pragmas...)
 	}
@@ -56,12 +58,12 @@ func (l *linker) header() *Module {
 	return out
 }
 
-// versionFor returns a version that has target. For one that is newer than this
+// versionFor returns a version that has arch. For one that is newer than this
 // package, only an input can tell.
-func (l *linker) versionFor(target string) Version {
-	version, known := MinVersion(target)
-	if i := slices.IndexFunc(l.units, func(u *unit) bool { return u.Module.Target == target }); !known && i >= 0 {
-		return l.units[i].Module.Version
+func (l *linker) versionFor(arch string) Version {
+	version, known := MinVersion(arch)
+	if i := slices.IndexFunc(l.sources, func(u *source) bool { return u.Module.Target == arch }); !known && i >= 0 {
+		return l.sources[i].Module.Version
 	}
 	return version
 }
@@ -73,26 +75,26 @@ func (m *Module) textureMode() string {
 	return "texmode_unified"
 }
 
-// highestTarget returns the lowest target that all the units fit, if there is one.
-func highestTarget(units []*unit) string {
-	var best arch
-	for _, u := range units {
-		a, _ := parseArch(u.Module.Target)
-		best.number = max(best.number, a.number)
-		if a.suffix != "" && best.suffix != "a" {
-			best.suffix = a.suffix
+// highestTarget returns the lowest target that all the sources fit, if there is one.
+func highestTarget(sources []*source) string {
+	var best target.Arch
+	for _, u := range sources {
+		a, _ := target.ScanArch(u.Module.Target)
+		best.SM = max(best.SM, a.SM)
+		if a.Suffix != 0 && best.Suffix != 'a' {
+			best.Suffix = a.Suffix
 		}
 	}
-	if best.suffix != "" {
+	if best.Suffix != 0 {
 		// Name a target that some input has, so that an error blames another input.
-		for _, u := range units {
-			if a, _ := parseArch(u.Module.Target); a.suffix == "a" {
-				if a.gpu() != best.number { // or else it is the older name of the same GPU
+		for _, u := range sources {
+			if a, _ := target.ScanArch(u.Module.Target); a.Suffix == 'a' {
+				if a.Renamed().SM != best.SM { // or else it is the older name of the same GPU
 					best = a
 				}
 				break
 			}
 		}
 	}
-	return fmt.Sprintf("sm_%d%s", best.number, best.suffix)
+	return best.Real().String()
 }

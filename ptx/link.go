@@ -73,15 +73,15 @@ func Link(inputs []Input, options LinkOptions) (*Module, error) {
 
 type linker struct {
 	LinkOptions
-	units   []*unit
+	sources []*source
 	globals map[string]*node // the winning definition, or else the first declaration reached
 	kept    []*node          // in order of discovery
 	names   nameSet          // of the output
 	errs    []error
 }
 
-// A unit is an input being linked.
-type unit struct {
+// A source is an input being linked.
+type source struct {
 	Input
 	nodes  []*node
 	byName map[string]*node
@@ -93,7 +93,7 @@ type unit struct {
 // A node is a symbol of one input.
 type node struct {
 	*Symbol
-	unit    *unit
+	source  *source
 	defines bool  // it is a definition, and was not discarded
 	root    *node // the first root to reach it; nil if none does
 	isRoot  bool
@@ -120,9 +120,9 @@ func merge(inputs []Input, options LinkOptions) (*Module, error) {
 
 func (l *linker) load(inputs []Input) {
 	for _, in := range inputs {
-		u := &unit{Input: in, byName: make(map[string]*node, len(in.Module.Symbols))}
+		u := &source{Input: in, byName: make(map[string]*node, len(in.Module.Symbols))}
 		for _, s := range in.Module.Symbols {
-			n := &node{Symbol: s, unit: u, defines: s.Defined, align: s.align}
+			n := &node{Symbol: s, source: u, defines: s.Defined, align: s.align}
 			u.nodes, u.byName[s.Name] = append(u.nodes, n), n
 		}
 		for _, name := range in.Discard {
@@ -130,6 +130,6 @@ func (l *linker) load(inputs []Input) {
 				n.defines = false
 			}
 		}
-		l.units = append(l.units, u)
+		l.sources = append(l.sources, u)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // Sniff reports whether data starts as PTX does: comments, then .version. It
@@ -83,7 +84,7 @@ func (p *parser) header() {
 	m := p.module
 	p.expect(".version")
 	var ok bool
-	if m.Version, ok = parseVersion(p.tok); !ok {
+	if m.Version, ok = target.ParsePTX(p.tok); !ok {
 		p.expected("a version such as 7.8")
 	}
 	p.next()
@@ -105,9 +106,9 @@ func (p *parser) target() {
 	p.expect(".target")
 	for more := true; more; more = p.accept(",") {
 		word := p.take(tokName, "an architecture or a target option").of(p.src)
-		if arch, ok := parseArch(word); ok {
+		if arch, ok := target.ScanArch(word); ok {
 			// A later .target may allow more instructions from there on.
-			if before, _ := parseArch(m.Target); arch.number >= before.number {
+			if before, _ := target.ScanArch(m.Target); arch.SM >= before.SM {
 				m.Target = word
 			}
 		} else if word == "debug" {

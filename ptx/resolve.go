@@ -5,7 +5,7 @@ import "slices"
 // resolve picks the one definition of each name that is not private.
 func (l *linker) resolve() {
 	duplicates := map[string]*DuplicateError{}
-	for _, u := range l.units {
+	for _, u := range l.sources {
 		for _, n := range u.nodes {
 			if !n.defines || n.Linkage == Private {
 				continue
@@ -15,7 +15,7 @@ func (l *linker) resolve() {
 				l.globals[n.Name] = n
 			case n.Linkage == Visible:
 				if duplicates[n.Name] == nil {
-					duplicates[n.Name] = &DuplicateError{n.Name, []string{old.unit.Name}}
+					duplicates[n.Name] = &DuplicateError{n.Name, []string{old.source.Name}}
 					l.errs = append(l.errs, duplicates[n.Name])
 				}
 				duplicates[n.Name].Inputs = append(duplicates[n.Name].Inputs, u.Name)
@@ -52,7 +52,7 @@ func (l *linker) reach() {
 			continue
 		}
 		for _, name := range user.Refs {
-			declared := user.unit.byName[name]
+			declared := user.source.byName[name]
 			def := l.keep(declared, user.root)
 			if def.defines || l.mayStayUndefined(declared) {
 				continue
@@ -61,7 +61,7 @@ func (l *linker) reach() {
 				undefined[def] = &UndefinedError{Name: name, Root: user.root.Name}
 				l.errs = append(l.errs, undefined[def])
 			}
-			undefined[def].Callers = append(undefined[def].Callers, Place{user.Name, user.unit.Name})
+			undefined[def].Callers = append(undefined[def].Callers, Place{user.Name, user.source.Name})
 		}
 	}
 }
@@ -76,7 +76,7 @@ func (l *linker) keepRoots() {
 	for _, name := range l.Roots {
 		private[name] = nil
 	}
-	for _, u := range l.units {
+	for _, u := range l.sources {
 		for _, n := range u.nodes {
 			if n.Kind == Kernel && n.defines && l.definition(n) == n {
 				keepRoot(n)
@@ -108,8 +108,8 @@ func (l *linker) keep(declared, root *node) *node {
 	if def != declared && !declared.checked && !compatible(declared.Symbol, def.Symbol) {
 		l.errs = append(l.errs, &MismatchError{
 			Name:     def.Name,
-			Declared: declared.Signature(), DeclaredIn: declared.unit.Name,
-			Defined: def.Signature(), DefinedIn: def.unit.Name,
+			Declared: declared.Signature(), DeclaredIn: declared.source.Name,
+			Defined: def.Signature(), DefinedIn: def.source.Name,
 		})
 	}
 	declared.checked = true

@@ -3,16 +3,15 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ptxlink/ptxlink/internal/command/doctor"
 	"github.com/ptxlink/ptxlink/internal/command/inspect"
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
-	"github.com/ptxlink/ptxlink/link"
 )
 
 type doctorFlags struct {
@@ -45,7 +44,7 @@ func newDoctorCommand() *cobra.Command {
 func (f *doctorFlags) run(c *cobra.Command, args []string) error {
 	platform, err := f.platform()
 	if err != nil {
-		return usageError(c, err.Error())
+		return err
 	}
 	tools := doctor.FindTools(c.Context(), f.llvm, f.cudaPath)
 	file := &inspect.Item{}
@@ -85,15 +84,15 @@ func (f *doctorFlags) platform() (p doctor.Platform, err error) {
 	}
 	if f.driver != "" {
 		if p.Driver, err = doctor.ParseDriver(f.driver); err != nil {
-			return p, fmt.Errorf("--driver: %w", err)
+			return p, inFlag("--driver", err)
 		}
 	}
 	for _, name := range f.archs {
-		arch, err := cuda.ParseArch(name)
+		arch, err := target.ParseArch(name)
 		if err != nil {
-			return p, fmt.Errorf("--arch: %w", err)
+			return p, inFlag("--arch", err)
 		}
-		p.GPUs = append(p.GPUs, doctor.GPU{Arch: cuda.Arch{SM: arch.SM}})
+		p.GPUs = append(p.GPUs, doctor.GPU{Arch: target.Arch{SM: arch.SM}})
 	}
 	return p, nil
 }
@@ -101,18 +100,24 @@ func (f *doctorFlags) platform() (p doctor.Platform, err error) {
 // judgeArchs refuses a GPU that neither our table, nor file, nor ptxas has.
 func (f *doctorFlags) judgeArchs(ctx context.Context, file *inspect.Item) error {
 	for _, name := range f.archs {
-		arch, _ := cuda.ScanArch(name)
+		arch, _ := target.ScanArch(name)
 		if arch.Known() || slices.ContainsFunc(file.Archs, func(name string) bool {
-			held, _ := cuda.ScanArch(name)
+			held, _ := target.ScanArch(name)
 			return held.SM == arch.SM
 		}) {
 			continue
 		}
 		toolkit, _ := cuda.Find(f.cudaPath) // without one, the name is refused
 		if err := cuda.JudgeArch(ctx, toolkit, arch); err != nil {
-			message, help, _ := strings.Cut(err.Error(), "; ")
-			return &link.Error{Message: "--arch: " + message, Help: help, Usage: true}
+			return inFlag("--arch", err)
 		}
 	}
 	return nil
+}
+
+// inFlag makes a usage error of one about a flag's value.
+func inFlag(flag string, err error) error {
+	e := diag.As(err)
+	e.Message, e.Usage = flag+": "+e.Message, true
+	return e
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/link"
@@ -109,20 +110,12 @@ func usageError(c *cobra.Command, message string) error {
 
 // report prints each error that err joins, and returns the exit code.
 func report(w io.Writer, err error) int {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		code := exitFailed
-		for _, e := range joined.Unwrap() {
-			code = max(code, report(w, e))
+	code := exitFailed
+	for _, err := range diag.Flatten(err) {
+		e := diag.As(err)
+		if _, _ = fmt.Fprintln(w, "ptxlink: error:", e); e.Usage {
+			code = exitUsage
 		}
-		return code
 	}
-	var e *link.Error
-	if !errors.As(err, &e) {
-		e = &link.Error{Message: err.Error()}
-	}
-	_, _ = fmt.Fprintln(w, "ptxlink: error:", e)
-	if e.Usage {
-		return exitUsage
-	}
-	return exitFailed
+	return code
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/ptxcache"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
@@ -123,32 +124,22 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 
 // chooseTarget returns a job with its toolkit and architecture.
 func (f *wrappersFlags) chooseTarget(ctx context.Context) (job ptxcache.Job, err error) {
-	explain := func(err error, usage bool) error {
-		message, help, ok := strings.Cut(err.Error(), "; ")
-		if !ok {
-			help = cuda.InstallHelp
-		}
-		return &link.Error{Message: message, Help: help, Usage: usage}
-	}
 	if f.arch != "" {
-		if job.Arch, err = cuda.ParseArch(f.arch); err != nil {
-			return job, explain(err, true)
+		if job.Arch, err = target.ParseArch(f.arch); err != nil {
+			return job, err
 		}
 	}
 	job.Toolkit, err = cuda.Find(f.cudaPath)
 	if f.arch != "" {
 		if err := cuda.JudgeArch(ctx, job.Toolkit, job.Arch); err != nil {
-			return job, explain(err, true)
+			return job, err
 		}
 	}
 	if err != nil {
-		return job, explain(err, false)
+		return job, err
 	}
 	if job.Arch.IsZero() {
 		job.Arch.SM = max(job.Toolkit.LowestArch().SM, wrappers.Functions()[0].MinSM)
 	}
-	if err := job.Toolkit.CheckArch(job.Arch); err != nil {
-		return job, explain(err, false)
-	}
-	return job, nil
+	return job, job.Toolkit.CheckArch(job.Arch)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/command/doctor"
 	"github.com/ptxlink/ptxlink/internal/command/inspect"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
@@ -20,7 +21,7 @@ func platform(t *testing.T, driver string, sm int) doctor.Platform {
 	t.Helper()
 	version, err := doctor.ParseDriver(driver)
 	testenv.Check(t, err)
-	return doctor.Platform{Driver: version, GPUs: []doctor.GPU{{Arch: cuda.Arch{SM: sm}}}}
+	return doctor.Platform{Driver: version, GPUs: []doctor.GPU{{Arch: target.Arch{SM: sm}}}}
 }
 
 func TestParseDriver(t *testing.T) {
@@ -52,7 +53,7 @@ func TestCheck(t *testing.T) {
 		return doctor.Tools{
 			Rustc:    doctor.Rustc{Path: "rustc", LLVM: rustLLVM},
 			LLVMs:    []llvm.Installation{{Version: haveLLVM}},
-			Toolkits: []*cuda.Toolkit{{Root: t.TempDir(), Version: cuda.Version{Major: cudaMajor, Minor: cudaMinor}}},
+			Toolkits: []*cuda.Toolkit{{Root: t.TempDir(), Version: target.CUDA{Major: cudaMajor, Minor: cudaMinor}}},
 		}
 	}
 	good := tools(22, 22, 13, 0)

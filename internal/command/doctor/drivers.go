@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // branches lists the driver branch that came with each CUDA release.
@@ -22,16 +22,16 @@ var branches = [...]struct{ branch, major, minor int }{
 // ParseDriver returns the CUDA release that a driver supports. It takes either
 // of the numbers that nvidia-smi shows: the driver's, as "535" or "535.104.05",
 // or CUDA's, as "12.2".
-func ParseDriver(s string) (cuda.Version, error) {
+func ParseDriver(s string) (target.CUDA, error) {
 	first, _, _ := strings.Cut(strings.TrimLeft(s, "rR"), ".")
 	number, _ := strconv.Atoi(first)
-	if release, ok := cuda.ParseVersion(s); ok && branches[0].major <= number && number < 100 {
+	if release, ok := target.ParseCUDA(s); ok && branches[0].major <= number && number < 100 {
 		return release, nil
 	}
-	var release cuda.Version
+	var release target.CUDA
 	for _, b := range branches {
 		if b.branch <= number && number < 1000 {
-			release = cuda.Version{Major: b.major, Minor: b.minor}
+			release = target.CUDA{Major: b.major, Minor: b.minor}
 		}
 	}
 	if release.IsZero() {
@@ -41,9 +41,9 @@ func ParseDriver(s string) (cuda.Version, error) {
 }
 
 // driverFor names the oldest driver that supports a CUDA release.
-func driverFor(release cuda.Version) string {
+func driverFor(release target.CUDA) string {
 	for _, b := range branches {
-		if (cuda.Version{Major: b.major, Minor: b.minor}).Compare(release) >= 0 {
+		if (target.CUDA{Major: b.major, Minor: b.minor}).Compare(release) >= 0 {
 			return fmt.Sprintf("driver %d (CUDA %d.%d)", b.branch, b.major, b.minor)
 		}
 	}

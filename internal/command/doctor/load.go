@@ -9,7 +9,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/command/inspect"
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Verdict says whether a file will load on one GPU.
@@ -104,7 +104,7 @@ func isPlainText(data []byte) bool {
 
 // checkImage returns nothing if some form of the image loads, and otherwise what
 // is wrong with the forms that come closest.
-func checkImage(image *inspect.Item, gpu cuda.Arch, driver cuda.Version) []Finding {
+func checkImage(image *inspect.Item, gpu target.Arch, driver target.CUDA) []Finding {
 	forms := []*inspect.Item{image}
 	if image.Kind == inspect.Fatbin {
 		forms = image.Members
@@ -115,7 +115,7 @@ func checkImage(image *inspect.Item, gpu cuda.Arch, driver cuda.Version) []Findi
 		if form.Kind != inspect.PTX && form.Kind != inspect.Cubin {
 			continue
 		}
-		arch, _ := cuda.ScanArch(form.Archs[0])
+		arch, _ := target.ScanArch(form.Archs[0])
 		has = append(has, fmt.Sprintf("%s for %s", form.Kind, form.Archs[0]))
 		runs := form.Kind == inspect.PTX && arch.PTXRunsOn(gpu) || form.Kind == inspect.Cubin && arch.CubinRunsOn(gpu)
 		if !runs && !gpu.IsZero() {
@@ -137,7 +137,7 @@ func checkImage(image *inspect.Item, gpu cuda.Arch, driver cuda.Version) []Findi
 	}}
 }
 
-func checkCode(it *inspect.Item, arch cuda.Arch, driver cuda.Version) (findings []Finding) {
+func checkCode(it *inspect.Item, arch target.Arch, driver target.CUDA) (findings []Finding) {
 	if len(it.Unresolved) > 0 {
 		names := make([]string, len(it.Unresolved))
 		for i, name := range it.Unresolved {
@@ -148,8 +148,8 @@ func checkCode(it *inspect.Item, arch cuda.Arch, driver cuda.Version) (findings 
 			"link it with the code that defines them: ptxlink FILE LIBRARY -o OUT",
 		})
 	}
-	version, isPTX := cuda.ParseVersion(it.PTXVersion)
-	toolkit, _ := cuda.ParseVersion(it.CUDAVersion)
+	version, isPTX := target.ParsePTX(it.PTXVersion)
+	toolkit, _ := target.ParseCUDA(it.CUDAVersion)
 	switch {
 	case isPTX && version.Compare(arch.MinPTX()) < 0:
 		findings = append(findings, Finding{
@@ -157,15 +157,15 @@ func checkCode(it *inspect.Item, arch cuda.Arch, driver cuda.Version) (findings 
 			fmt.Sprintf("raise its .version to %s", arch.MinPTX()),
 		})
 	case driver.IsZero():
-	case isPTX && version.Compare(cuda.MaxPTX(driver)) > 0:
+	case isPTX && version.Compare(target.MaxPTX(driver)) > 0:
 		findings = append(findings, Finding{
-			Problem, fmt.Sprintf("%s is PTX %s, but the driver reads up to %s", it.Path(), version, cuda.MaxPTX(driver)),
-			fmt.Sprintf("update to %s, or build it with CUDA %s or older", driverFor(cuda.ReleaseFor(version)), driver),
+			Problem, fmt.Sprintf("%s is PTX %s, but the driver reads up to %s", it.Path(), version, target.MaxPTX(driver)),
+			fmt.Sprintf("update to %s, or build it with CUDA %s or older", driverFor(target.ReleaseFor(version)), driver),
 		})
 	case toolkit.Major > driver.Major: // within a major release, any driver loads any cubin
 		findings = append(findings, Finding{
 			Problem, fmt.Sprintf("%s was built with CUDA %s, but the driver supports %s", it.Path(), toolkit, driver),
-			fmt.Sprintf("update to %s, or build it with CUDA %d", driverFor(cuda.Version{Major: toolkit.Major}), driver.Major),
+			fmt.Sprintf("update to %s, or build it with CUDA %d", driverFor(target.CUDA{Major: toolkit.Major}), driver.Major),
 		})
 	}
 	return findings

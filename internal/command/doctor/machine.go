@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
@@ -41,7 +42,7 @@ type Rustc struct {
 
 // A Platform is what runs GPU code, here or elsewhere. What is unknown is zero.
 type Platform struct {
-	Driver    cuda.Version // the newest CUDA release that it supports
+	Driver    target.CUDA // the newest CUDA release that it supports
 	GPUs      []GPU
 	Here      bool
 	DriverErr error // why this machine's driver does not work
@@ -50,7 +51,7 @@ type Platform struct {
 // A GPU is a device, or on another machine just its architecture.
 type GPU struct {
 	Name string
-	Arch cuda.Arch
+	Arch target.Arch
 
 	device *driver.Device
 }
@@ -95,7 +96,7 @@ func findRustc(ctx context.Context) (r Rustc) {
 		case "release":
 			r.Release = value
 		case "LLVM version":
-			version, _ := cuda.ParseVersion(value)
+			version, _ := target.ParseCUDA(value)
 			r.LLVM = version.Major
 		}
 	}
@@ -117,11 +118,11 @@ func FindPlatform() Platform {
 		}
 		return p
 	}
-	p.Driver = cuda.Version{Major: version.Major, Minor: version.Minor}
+	p.Driver = version
 	devices, err := driver.Devices()
 	p.DriverErr = err
 	for _, d := range devices {
-		p.GPUs = append(p.GPUs, GPU{d.Name, cuda.Arch{SM: 10*d.Major + d.Minor}, &d})
+		p.GPUs = append(p.GPUs, GPU{d.Name, target.Arch{SM: 10*d.Major + d.Minor}, &d})
 	}
 	return p
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
 
@@ -55,7 +55,7 @@ func (pr Printer) Machine(t Tools, p Platform) {
 		toolkits = append(toolkits, fmt.Sprintf("CUDA %s, %s (from %s)", version, toolkit.Root, toolkit.Source))
 	}
 	if !p.Driver.IsZero() {
-		drivers = append(drivers, fmt.Sprintf("supports CUDA %s and PTX %s", p.Driver, cuda.MaxPTX(p.Driver)))
+		drivers = append(drivers, fmt.Sprintf("supports CUDA %s and PTX %s", p.Driver, target.MaxPTX(p.Driver)))
 	} else if !p.Here {
 		drivers = append(drivers, "not given, so not checked")
 	}

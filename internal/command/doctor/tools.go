@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
@@ -85,7 +87,7 @@ func (t Tools) checkLLVM() []Finding {
 func (t Tools) checkToolkit(p Platform) (findings []Finding) {
 	switch {
 	case t.CUDAErr != nil:
-		return []Finding{{Problem, t.CUDAErr.Error(), cuda.InstallHelp}}
+		return []Finding{{Problem, diag.As(t.CUDAErr).Message, diag.As(t.CUDAErr).Help}}
 	case len(t.Toolkits) == 0:
 		return []Finding{{Note, "no CUDA toolkit; cubins, fatbins, libdevice and cooperative groups need one", cuda.InstallHelp}}
 	}
@@ -95,7 +97,7 @@ func (t Tools) checkToolkit(p Platform) (findings []Finding) {
 	}
 	for _, gpu := range p.GPUs {
 		if err := toolkit.CheckArch(gpu.Arch); err != nil {
-			findings = append(findings, Finding{Problem, err.Error(), "name a toolkit that builds for " + gpu.Arch.String() + " with --cuda-path"})
+			findings = append(findings, Finding{Problem, diag.As(err).Message, "name a toolkit that builds for " + gpu.Arch.String() + " with --cuda-path"})
 		}
 	}
 	have, want := p.Driver, toolkit.Version
@@ -106,9 +108,9 @@ func (t Tools) checkToolkit(p Platform) (findings []Finding) {
 		findings = append(findings, Finding{
 			Problem, fmt.Sprintf("the toolkit is CUDA %s but the driver supports %s, so nothing that the toolkit builds will load", want, have), fix,
 		})
-	case cuda.MaxPTX(want).Compare(cuda.MaxPTX(have)) > 0:
+	case target.MaxPTX(want).Compare(target.MaxPTX(have)) > 0:
 		findings = append(findings, Finding{
-			Problem, fmt.Sprintf("the toolkit writes PTX %s, for cooperative groups too, but the driver reads up to %s", cuda.MaxPTX(want), cuda.MaxPTX(have)),
+			Problem, fmt.Sprintf("the toolkit writes PTX %s, for cooperative groups too, but the driver reads up to %s", target.MaxPTX(want), target.MaxPTX(have)),
 			"link with --emit cubin, or " + fix,
 		})
 	}
@@ -142,7 +144,7 @@ func (p Platform) check() (findings []Finding) {
 		return []Finding{{Note, "the driver sees no GPU", "check CUDA_VISIBLE_DEVICES and, in a container, --gpus; " + askElsewhere}}
 	}
 	for _, gpu := range p.GPUs {
-		if needs := cuda.ReleaseFor(gpu.Arch.MinPTX()); !p.Driver.IsZero() && needs.Compare(p.Driver) > 0 {
+		if needs := target.ReleaseFor(gpu.Arch.MinPTX()); !p.Driver.IsZero() && needs.Compare(p.Driver) > 0 {
 			findings = append(findings, Finding{
 				Problem, fmt.Sprintf("a driver for CUDA %s is older than %s", p.Driver, gpu.Arch), "update to " + driverFor(needs),
 			})

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/ptxlink/ptxlink/ar"
+	"github.com/ptxlink/ptxlink/internal/format/container"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 )
 
@@ -87,12 +88,12 @@ func (r *Reader) Extract(ctx context.Context, file, dir string, filter Filter) (
 // inputsOf returns the places of all the files that extracting from file reads.
 func inputsOf(file string, data []byte) []outfile.Place {
 	inputs := []outfile.Place{outfile.Locate(file)}
-	if archive, err := ar.Parse(data); err == nil && archive.Thin() {
-		for member, err := range archive.Members() {
-			if err != nil {
-				break // describing it will report this
-			}
-			inputs = append(inputs, outfile.Locate(memberPath(filepath.Dir(file), member.Name)))
+	if !ar.IsThin(data) {
+		return inputs
+	}
+	for member, err := range container.Members(data, container.Place{Dir: filepath.Dir(file), MaxDepth: 1}) {
+		if err == nil { // describing it will report an error
+			inputs = append(inputs, outfile.Locate(member.Path))
 		}
 	}
 	return inputs

@@ -105,7 +105,7 @@ func TestThinArchive(t *testing.T) {
 	testenv.Check(t, os.WriteFile(filepath.Join(dir, "thin.a"), []byte(thin), 0o666))
 	testenv.Check(t, os.WriteFile(filepath.Join(dir, "k.ptx"), []byte(kernelPTX), 0o666))
 	m := reader.File(t.Context(), filepath.Join(dir, "thin.a")).Members
-	if len(m) != 3 || m[0].Kind != inspect.PTX || !strings.Contains(m[1].Error, "no file at") || !strings.Contains(m[2].Error, "inside another") {
+	if len(m) != 3 || m[0].Kind != inspect.PTX || !strings.Contains(m[1].Error, "there is no file") || !strings.Contains(m[2].Error, "inside another") {
 		t.Errorf("got %+v", m)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,10 +13,12 @@ import (
 	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/bitcode"
 	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/container"
 	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/support/mapfile"
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Reader describes files.
@@ -97,7 +98,7 @@ func (r *Reader) read(ctx context.Context, it *Item, data []byte, depth int) {
 	var err error
 	switch kind := object.Sniff(data); kind {
 	case object.Archive, object.ThinArchive:
-		err = r.archive(ctx, it, data, depth+1)
+		err = r.archive(ctx, it, data, depth)
 	case object.HostELF, object.HostMachO, object.HostCOFF:
 		err = r.host(ctx, it, data, kind)
 	case object.Fatbin:
@@ -133,8 +134,8 @@ func (r *Reader) finish(it *Item, err error) {
 		it.Archs = append(it.Archs, m.Archs...)
 	}
 	slices.SortFunc(it.Archs, func(a, b string) int {
-		first, _ := cuda.ScanArch(a)
-		second, _ := cuda.ScanArch(b)
+		first, _ := target.ScanArch(a)
+		second, _ := target.ScanArch(b)
 		return cmp.Or(first.Compare(second), strings.Compare(a, b))
 	})
 	it.Archs = slices.Clip(slices.Compact(it.Archs))
@@ -151,48 +152,30 @@ func (r *Reader) archive(ctx context.Context, it *Item, data []byte, depth int) 
 	if it.Kind = Archive; ar.IsThin(data) {
 		it.Kind = ThinArchive
 	}
-	if depth > r.MaxNesting {
-		return fmt.Errorf("archives are nested more than %d deep; if they are meant to be, raise --max-nesting", r.MaxNesting)
-	}
 	if it.Kind == ThinArchive && it.parent != nil {
 		// ar never writes this, and two that named each other would have no end.
 		return errors.New("a thin archive inside another archive; add its members to the outer one")
 	}
-	a, err := ar.Parse(data)
-	if err != nil {
-		return damaged(err)
-	}
-	for m, err := range a.Members() {
-		if err != nil || ctx.Err() != nil || it.refused {
+	for m, err := range container.Members(data, container.Place{Dir: filepath.Dir(it.Name), Depth: depth, MaxDepth: r.MaxNesting}) {
+		if e, ok := errors.AsType[*diag.Error](err); ok {
+			return errors.New(inOneLine(e))
+		} else if err != nil || ctx.Err() != nil || it.refused {
 			return cmp.Or(ctx.Err(), damaged(err))
 		}
 		member := it.add(m.Name)
-		if member.named = true; a.Thin() {
-			r.thinMember(ctx, member, filepath.Dir(it.Name), depth)
-		} else {
-			r.read(ctx, member, m.Data, depth)
+		switch member.named = true; {
+		case m.Err != nil:
+			member.Kind, member.Error = Unknown, inOneLine(m.Err)
+		case m.Path != "":
+			member.load(ctx, m.Path, func(data []byte) { r.read(ctx, member, data, m.Place.Depth) })
+		default:
+			r.read(ctx, member, m.Data, m.Place.Depth)
 		}
 	}
 	return nil
 }
 
-func memberPath(dir, name string) string {
-	path := filepath.FromSlash(name)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	return path
-}
-
-func (r *Reader) thinMember(ctx context.Context, it *Item, dir string, depth int) {
-	path := memberPath(dir, it.Name)
-	// A device or a pipe might never end.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		it.Kind, it.Error = Unknown, "no file at "+path+"; a thin archive holds only paths, so keep its members beside it"
-		return
-	}
-	it.load(ctx, path, func(data []byte) { r.read(ctx, it, data, depth) })
-}
+func inOneLine(e *diag.Error) string { return e.Message + "; " + e.Help }
 
 func (r *Reader) packedBitcode(it *Item, data []byte, kind object.Kind) error {
 	if it.Kind = Bitcode; kind == object.RustObject {

@@ -32,18 +32,18 @@ type analysis struct {
 	*body
 	m    *Module
 	base uint32
-	// slotOf holds, for each of the function's values that points into an alloca, its slot.
-	slotOf []*slot
-	slots  []*slot
+	// localOf holds, for each of the function's values that points into an alloca, its local.
+	localOf []*local
+	locals  []*local
 }
 
-// A slot is an alloca.
-type slot struct {
+// A local is an alloca.
+type local struct {
 	observed bool // something may read it
 	passed   bool // to a function
 	indexed  bool
 	// What is stored in it is observed if it is.
-	holds      []*slot
+	holds      []*local
 	holdsParam bool
 }
 
@@ -51,11 +51,11 @@ type slot struct {
 // that nothing reads any more are removed, and with them their uses of globals.
 func (m *Module) analyse(b *body) Behaviour {
 	a := analysis{body: b, m: m, base: m.valueCount()}
-	a.findSlots()
+	a.findLocals()
 	for i := range b.insts {
 		a.visit(i)
 	}
-	for work := slices.DeleteFunc(slices.Clone(a.slots), func(s *slot) bool { return !s.observed }); len(work) > 0; {
+	for work := slices.DeleteFunc(slices.Clone(a.locals), func(s *local) bool { return !s.observed }); len(work) > 0; {
 		s := work[len(work)-1]
 		work, a.UsesParams = work[:len(work)-1], a.UsesParams || s.holdsParam
 		for _, held := range s.holds {
@@ -64,7 +64,7 @@ func (m *Module) analyse(b *body) Behaviour {
 			}
 		}
 	}
-	a.IndexedLocals = slices.ContainsFunc(a.slots, func(s *slot) bool { return s.observed && s.indexed && !s.passed })
+	a.IndexedLocals = slices.ContainsFunc(a.locals, func(s *local) bool { return s.observed && s.indexed && !s.passed })
 	if a.Diverts {
 		for i := range b.insts {
 			if s := a.storedTo(i); s != nil && !s.observed {
@@ -75,42 +75,42 @@ func (m *Module) analyse(b *body) Behaviour {
 	return a.Behaviour
 }
 
-func (a *analysis) findSlots() {
+func (a *analysis) findLocals() {
 	for i, in := range a.insts {
 		switch {
 		case in.code == instAlloca:
-			if a.slotOf == nil {
-				a.slotOf = make([]*slot, a.insts[len(a.insts)-1].value-a.base+1)
+			if a.localOf == nil {
+				a.localOf = make([]*local, a.insts[len(a.insts)-1].value-a.base+1)
 			}
-			a.slots = append(a.slots, &slot{})
-			a.slotOf[in.value-a.base] = a.slots[len(a.slots)-1]
-		case in.code == instGEP && a.slotOf != nil && len(a.usesOf(i)) > 0:
-			a.slotOf[in.value-a.base] = a.slot(a.usesOf(i)[0])
+			a.locals = append(a.locals, &local{})
+			a.localOf[in.value-a.base] = a.locals[len(a.locals)-1]
+		case in.code == instGEP && a.localOf != nil && len(a.usesOf(i)) > 0:
+			a.localOf[in.value-a.base] = a.local(a.usesOf(i)[0])
 		}
 	}
 }
 
-func (a *analysis) slot(u use) *slot {
-	if at := uint64(u.id) - uint64(a.base); at < uint64(len(a.slotOf)) && u.form != relativeNode {
-		return a.slotOf[at]
+func (a *analysis) local(u use) *local {
+	if at := uint64(u.id) - uint64(a.base); at < uint64(len(a.localOf)) && u.encoding != relativeNode {
+		return a.localOf[at]
 	}
 	return nil
 }
 
 func (a *analysis) isParam(u use) bool {
-	return u.form != relativeNode && uint64(u.id)-uint64(a.base) < uint64(a.params)
+	return u.encoding != relativeNode && uint64(u.id)-uint64(a.base) < uint64(a.params)
 }
 
 func (a *analysis) isVariable(u use) bool {
 	return a.isParam(u) || u.id >= a.base+uint32(a.params+len(a.constants))
 }
 
-// storedTo returns the slot that instruction i is a plain store into, or nil.
-func (a *analysis) storedTo(i int) *slot {
+// storedTo returns the local that instruction i is a plain store into, or nil.
+func (a *analysis) storedTo(i int) *local {
 	if a.insts[i].code != instStore || a.isVolatile(i) {
 		return nil
 	}
-	return a.slot(a.usesOf(i)[0])
+	return a.local(a.usesOf(i)[0])
 }
 
 func (a *analysis) isVolatile(i int) bool {
@@ -137,7 +137,7 @@ func (a *analysis) visit(i int) {
 		uses = a.visitGEP(in, uses)
 	case instStore:
 		if s := a.storedTo(i); s != nil {
-			if held := a.slot(uses[1]); held != nil {
+			if held := a.local(uses[1]); held != nil {
 				s.holds = append(s.holds, held)
 			}
 			s.holdsParam = s.holdsParam || a.isParam(uses[1])
@@ -152,20 +152,20 @@ func (a *analysis) visit(i int) {
 		uses = a.visitCall(i, uses)
 	}
 	for _, u := range uses {
-		if s := a.slot(u); s != nil {
+		if s := a.local(u); s != nil {
 			s.observed = true
 		}
 		a.UsesParams = a.UsesParams || a.isParam(u)
 	}
 }
 
-// visitGEP returns the uses that are more than a step within a slot.
+// visitGEP returns the uses that are more than a step within a local.
 func (a *analysis) visitGEP(in inst, uses []use) []use {
-	if a.slotOf == nil || a.slotOf[in.value-a.base] == nil {
+	if a.localOf == nil || a.localOf[in.value-a.base] == nil {
 		return uses
 	}
 	if slices.ContainsFunc(uses[1:], a.isVariable) {
-		a.slotOf[in.value-a.base].indexed = true
+		a.localOf[in.value-a.base].indexed = true
 	}
 	return uses[1:]
 }
@@ -182,7 +182,7 @@ func (a *analysis) visitCall(i int, uses []use) []use {
 	case !isIntrinsic:
 		a.Effects = true
 		for _, u := range uses {
-			if s := a.slot(u); s != nil {
+			if s := a.local(u); s != nil {
 				s.passed = true
 			}
 		}
@@ -191,7 +191,7 @@ func (a *analysis) visitCall(i int, uses []use) []use {
 	case family == "trap":
 		a.Traps, a.Effects = a.Traps || !a.Effects && !a.Branches, true
 	case family == "memcpy" || family == "memset" || family == "memmove":
-		a.Effects = a.Effects || len(uses) < 2 || a.slot(uses[1]) == nil
+		a.Effects = a.Effects || len(uses) < 2 || a.local(uses[1]) == nil
 	case !a.insts[i].result && family != "assume" && name != "llvm.experimental.noalias.scope.decl", family == "nvvm":
 		a.Effects = true
 	}

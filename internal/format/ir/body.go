@@ -22,6 +22,7 @@ type body struct {
 	attachments [][]uint64
 	edits       map[int]*edit   // by instruction
 	used        map[uint32]bool // see Inst.Used
+	shared      bool            // see Definition.Fork
 	entry       *entry          // if the parameters have been changed
 }
 
@@ -53,10 +54,10 @@ func (c class) isDebug() bool { return c == location || c == debugRecord || c ==
 
 // A use is an operand that numbers a value or a metadata node.
 type use struct {
-	op   uint32 // within its instruction
-	id   uint32
-	typ  typeID // if it is known
-	form form
+	op       uint32 // within its instruction
+	id       uint32
+	typ      typeID // if it is known
+	encoding encoding
 }
 
 // end returns the place after the operand, and after its type if that follows it.
@@ -67,12 +68,13 @@ func (u use) end(in inst) int {
 	return int(u.op) + 1
 }
 
-type form uint8
+// An encoding is how an operand numbers what it stands for.
+type encoding uint8
 
 const (
-	relative form = iota
-	callee        // relative, and called
-	signed        // relative, with its sign in the low bit
+	relative encoding = iota
+	callee            // relative, and called
+	signed            // relative, with its sign in the low bit
 	absolute
 	relativeNode
 )
@@ -325,7 +327,7 @@ func (d *decoder) call(in *inst) {
 	}
 	d.typed()
 	target := &d.uses[len(d.uses)-1]
-	target.form = callee
+	target.encoding = callee
 	if int64(target.id) >= int64(len(d.m.Globals)) {
 		in.class = opaqueCall
 	} else if strings.HasPrefix(d.m.Globals[target.id].Name, "llvm.dbg.") {
@@ -367,8 +369,8 @@ func (d *decoder) plain() uint64 {
 	return field(d.c.Ops, d.next-1)
 }
 
-func (d *decoder) operand(f form, id uint32) {
-	d.uses = append(d.uses, use{op: uint32(d.next), id: id, typ: noType, form: f})
+func (d *decoder) operand(f encoding, id uint32) {
+	d.uses = append(d.uses, use{op: uint32(d.next), id: id, typ: noType, encoding: f})
 	d.next++
 }
 

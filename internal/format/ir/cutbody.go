@@ -30,9 +30,9 @@ func (c *cutter) gatherBody(b *body) {
 			continue
 		}
 		for _, u := range b.usesOf(i) {
-			if u.form == relativeNode && c.Debug == NoDebug {
+			if u.encoding == relativeNode && c.Debug == NoDebug {
 				c.gatherNode(b, uint64(u.id), 0)
-			} else if u.form != relativeNode && uint64(u.id) < base {
+			} else if u.encoding != relativeNode && uint64(u.id) < base {
 				c.gatherValue(uint64(u.id))
 			}
 		}
@@ -256,13 +256,13 @@ func (w *bodyWriter) renumbered(i int) []uint64 {
 	base := w.m.valueCount()
 	for _, u := range w.b.usesOf(i) {
 		switch {
-		case u.form == absolute:
+		case u.encoding == absolute:
 			w.ops[u.op] = w.number(uint64(u.id))
-		case u.form == relativeNode:
+		case u.encoding == relativeNode:
 			id, _ := w.nodeNumber(w.b, uint64(u.id))
 			w.ops[u.op] = w.relative(id)
 		case u.id >= base && w.moved == nil: // it is as far back as it was
-		case u.form == signed:
+		case u.encoding == signed:
 			w.ops[u.op] = sign(int64(w.next - w.number(uint64(u.id))))
 		default:
 			w.ops[u.op] = w.relative(w.number(uint64(u.id)))

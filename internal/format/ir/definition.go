@@ -125,16 +125,16 @@ func (s *scanner) scanBody() {
 			}
 		}
 		for _, u := range b.neededBy(i) {
-			if u.form != relativeNode && uint64(u.id) < base {
-				called := u.form == callee && !b.isFatal(i)
-				s.moduleValue(uint64(u.id), Reference{Called: called, Taken: u.form != callee, WithConstant: called && slices.ContainsFunc(b.usesOf(i), s.isConstantGlobal)})
+			if u.encoding != relativeNode && uint64(u.id) < base {
+				called := u.encoding == callee && !b.isFatal(i)
+				s.moduleValue(uint64(u.id), Reference{Called: called, Taken: u.encoding != callee, WithConstant: called && slices.ContainsFunc(b.usesOf(i), s.isConstantGlobal)})
 			}
 		}
 	}
 }
 
 func (s *scanner) isConstantGlobal(u use) bool {
-	return u.form == relative && int64(u.id) < int64(len(s.m.Globals)) && s.m.Globals[u.id].Constant
+	return u.encoding == relative && int64(u.id) < int64(len(s.m.Globals)) && s.m.Globals[u.id].Constant
 }
 
 // moduleValue notes a use of a global, or of the globals within a constant.

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -52,7 +53,33 @@ type entry struct {
 	params    []Value // what stands for each old one
 }
 
+// Fork returns a definition whose edits, from now on, are its own.
+func (d *Definition) Fork() *Definition {
+	fork := *d
+	fork.Needs = slices.Clip(d.Needs)
+	if d.body != nil {
+		fork.body = new(*d.body)
+		fork.body.shared = true
+	}
+	return &fork
+}
+
+// own copies what a fork shares, before its first edit. Most functions have none.
+func (b *body) own() {
+	if !b.shared {
+		return
+	}
+	b.shared, b.insts, b.ops, b.edits = false, slices.Clone(b.insts), slices.Clone(b.ops), maps.Clone(b.edits)
+	for i, e := range b.edits {
+		b.edits[i] = &edit{
+			before: slices.Clip(e.before), instead: slices.Clip(e.instead), after: slices.Clip(e.after),
+			replaced: e.replaced, diverted: e.diverted, args: maps.Clone(e.args), stripped: e.stripped,
+		}
+	}
+}
+
 func (b *body) edit(i int) *edit {
+	b.own()
 	if !b.insts[i].edited {
 		if b.edits == nil {
 			b.edits = map[int]*edit{}
@@ -84,7 +111,7 @@ func (b *body) neededBy(i int) (uses []use) {
 	for _, in := range e.instead {
 		for j, v := range in.args {
 			if v.isOriginal() && in.code == instCall && j == 0 {
-				uses = append(uses, use{id: v.id, form: callee})
+				uses = append(uses, use{id: v.id, encoding: callee})
 			} else if v.isOriginal() {
 				uses = append(uses, use{id: v.id})
 			}

@@ -217,7 +217,7 @@ func (in Inst) Used() bool {
 		b.used = map[uint32]bool{}
 		for i, user := range b.insts {
 			for _, u := range b.usesOf(i) {
-				b.used[u.id] = b.used[u.id] || u.form != relativeNode && !user.class.isDebug()
+				b.used[u.id] = b.used[u.id] || u.encoding != relativeNode && !user.class.isDebug()
 			}
 		}
 	}
@@ -294,6 +294,7 @@ func (in Inst) Orderings() (orderings []Ordering, scope Scope) {
 
 // Relax makes an atomic operation a relaxed one.
 func (in Inst) Relax() {
+	in.d.body.own()
 	ops := in.d.body.operands(in.i)
 	fields, _ := in.orderingFields()
 	for _, i := range fields {

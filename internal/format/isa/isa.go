@@ -7,19 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // Needs are what some PTX asks of its header.
 type Needs struct {
-	PTX int // the version, as in +ptx78, or 0
+	PTX target.PTX // zero if any version will do
 	SM  int
 	// Instruction is one that needs that GPU, and Function is where it is.
 	Instruction, Function string
 }
-
-// Version returns PTX as a version.
-func (n Needs) Version() ptx.Version { return ptx.Version{Major: n.PTX / 10, Minor: n.PTX % 10} }
 
 // Scan returns the needs of what LLVM has printed. LLVM checks most of its own
 // instructions, but no inline assembly.
@@ -32,13 +29,13 @@ func Scan(text []byte) (needs Needs) {
 		}
 		seen[string(word)] = true
 		version, sm := lookUp(string(word))
-		if needs.PTX = max(needs.PTX, version); sm > needs.SM {
+		if needs.PTX = target.Newer(needs.PTX, target.DecodePTX(version)); sm > needs.SM {
 			needs.SM, needs.Instruction, needs.Function = sm, string(word), functionName(header)
 		}
 	}
 	for line := range bytes.Lines(text) {
 		if line[0] == '.' { // LLVM indents all else
-			header, needs.PTX = line, max(needs.PTX, dataVersion(line))
+			header, needs.PTX = line, target.Newer(needs.PTX, target.DecodePTX(dataVersion(line)))
 			continue
 		}
 		for len(line) > 0 {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/format/isa"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
 
 const samples = `ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [%rd0];
@@ -41,16 +41,16 @@ fence.proxy.tensormap::generic.release.gpu;`
 
 // ptxas takes each sample under the header that Scan asks for, and not under the version before.
 func TestNeedsAreWhatPtxasAsks(t *testing.T) {
-	versions := llvm.PTXVersions(23)
+	versions := target.PTXOf(23)
 	for line := range strings.Lines(samples) {
 		t.Run(strings.TrimSpace(line), func(t *testing.T) {
 			t.Parallel()
 			body := ".visible .entry k()\n{\n\t.reg .pred %p<2>; .reg .b16 %rs<2>; .reg .b32 %r<2>; .reg .b64 %rd<2>;\n\t" + line + "\n\tret;\n}\n"
 			needs := isa.Scan([]byte(body))
 			sm := max(needs.SM, 70)
-			accepts := func(version int) bool {
+			accepts := func(version target.PTX) bool {
 				path := filepath.Join(t.TempDir(), "k.ptx")
-				testenv.Check(t, os.WriteFile(path, fmt.Appendf(nil, ".version %d.%d\n.target sm_%d\n.address_size 64\n%s", version/10, version%10, sm, body), 0o666))
+				testenv.Check(t, os.WriteFile(path, fmt.Appendf(nil, ".version %s\n.target sm_%d\n.address_size 64\n%s", version, sm, body), 0o666))
 				return testenv.Command(t, testenv.CUDATool(t, "ptxas"), "-arch", "sm_90", path, "-o", path+".cubin").Run() == nil
 			}
 			if at := slices.Index(versions, needs.PTX); at < 1 || !accepts(needs.PTX) || accepts(versions[at-1]) {
@@ -62,7 +62,7 @@ func TestNeedsAreWhatPtxasAsks(t *testing.T) {
 
 func TestTheFunctionIsNamed(t *testing.T) {
 	needs := isa.Scan([]byte(".func a()\n{\n\tnanosleep.u32 1; // elect.sync\n}\n.func  (.param .b32 r) b(\n)\n{\n\tredux.sync.add.s32 a, b, c;\n}\n"))
-	if want := (isa.Needs{PTX: 70, SM: 80, Instruction: "redux.sync.add.s32", Function: "b"}); needs != want {
+	if want := (isa.Needs{PTX: target.DecodePTX(70), SM: 80, Instruction: "redux.sync.add.s32", Function: "b"}); needs != want {
 		t.Errorf("got %+v, want %+v", needs, want)
 	}
 }

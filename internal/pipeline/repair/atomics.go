@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // replaceCompilerFence makes no instruction, but no access to memory moves across it.
@@ -61,7 +62,7 @@ func askForWideAtomics(s *site, in ir.Inst) {
 	case s.target.SM < 90 && !s.target.IR:
 		s.Refusal, s.Help = "it has an atomic operation on 128 bits, which needs sm_90", "link with --arch sm_90 (in Rust, -C target-cpu=sm_90), or use narrower atomics"
 	default:
-		s.PTX = 84
+		s.PTX = target.DecodePTX(84)
 	}
 }
 

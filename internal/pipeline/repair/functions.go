@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 func isUsualWidth(bits uint64) bool { return bits >= 8 && bits&(bits-1) == 0 }
@@ -48,7 +49,7 @@ func optimiseForSize(s *site) {
 	if s.global().Kind != ir.Function || s.Module().Has(s.Index(), ir.OptimizeNone) {
 		return
 	}
-	if s.AddAttributes(ir.Set(ir.OptimizeForSize)); s.target.Level == "z" {
+	if s.AddAttributes(ir.Set(ir.OptimizeForSize)); s.target.Level == target.Oz {
 		s.AddAttributes(ir.Set(ir.MinSize))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Stage is a point in a link at which repairs are made.
@@ -33,10 +34,9 @@ const (
 
 // A Target is what a program is compiled for, and by.
 type Target struct {
-	LLVM int // its major version
-	SM   int
-	// Level is that of optimisation: 0, 1, 2, 3, s or z.
-	Level string
+	LLVM  int // its major version
+	SM    int
+	Level target.Level
 	Debug ir.Debug
 	// IR is set if the link ends before code generation.
 	IR bool
@@ -90,8 +90,8 @@ type Bound struct {
 
 // An Outcome is what repairs ask of the rest of the link.
 type Outcome struct {
-	// PTX is the least version that LLVM must compile for, as in +ptx84, or 0.
-	PTX int
+	// PTX is the least version that LLVM must compile for.
+	PTX target.PTX
 	// Refusal, if set, says why the definition cannot be compiled, and Help what to do.
 	Refusal, Help string
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 func before(llvm int) func(Target) bool { return func(t Target) bool { return t.LLVM < llvm } }
@@ -36,7 +37,7 @@ func table() []repair {
 		{name: "compiler-fence", stage: Reading, on: on(ir.Fence), instruction: replaceCompilerFence},
 		// Rust gets shared memory from assembly that ends in cvta.shared. LLVM
 		// cannot see into that, so every access is a generic one, in ptxas too.
-		{name: "shared-address", stage: Reading, when: func(t Target) bool { return t.Level != "0" }, on: on(ir.Call), instruction: exposeSharedAddress},
+		{name: "shared-address", stage: Reading, when: func(t Target) bool { return t.Level != target.O0 }, on: on(ir.Call), instruction: exposeSharedAddress},
 		// For C-variadic functions, rustc masks a pointer with 32 bits. LLVM refuses that.
 		{name: "pointer-mask", stage: Reading, on: on(ir.Call), instruction: widenPointerMask},
 
@@ -75,7 +76,7 @@ func table() []repair {
 		// LLVM takes no notice of OpenCL's reqd_work_group_size.
 		{name: "work-group-size", stage: Optimising, definition: requireBlockSize},
 		// From LLVM 23 there is no pipeline for size: attributes alone ask for it.
-		{name: "size", stage: Optimising, when: func(t Target) bool { return t.Level == "s" || t.Level == "z" }, definition: optimiseForSize},
+		{name: "size", stage: Optimising, when: func(t Target) bool { return t.Level == target.Os || t.Level == target.Oz }, definition: optimiseForSize},
 		// ptxas takes the operands of DWARF operations that it does not know for
 		// operations, and then refuses the module: "Checked Data was Invalid".
 		{name: "dwarf", stage: Optimising, when: func(t Target) bool { return t.Debug == ir.FullDebug && !t.IR }, on: on(ir.DebugRecord), instruction: dropComplexLocation},

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // Compile turns CUDA C++ into relocatable PTX for arch; name is the source's
 // file name in messages. It uses nvcc, or else NVRTC, since nvcc needs a host
 // compiler of a version that it knows. A dry run returns nil.
-func (t *Toolkit) Compile(ctx context.Context, r *tool.Runner, arch Arch, name string, source []byte) ([]byte, error) {
+func (t *Toolkit) Compile(ctx context.Context, r *tool.Runner, arch target.Arch, name string, source []byte) ([]byte, error) {
 	text, nvccErr := t.compileWithNvcc(ctx, r, arch, name, source)
 	if nvccErr == nil || ctx.Err() != nil || r.DryRun {
 		return text, nvccErr
@@ -24,7 +25,7 @@ func (t *Toolkit) Compile(ctx context.Context, r *tool.Runner, arch Arch, name s
 	return nil, errors.Join(nvccErr, fmt.Errorf("NVRTC failed too: %w", nvrtcErr))
 }
 
-func (t *Toolkit) compileWithNvcc(ctx context.Context, r *tool.Runner, arch Arch, name string, source []byte) ([]byte, error) {
+func (t *Toolkit) compileWithNvcc(ctx context.Context, r *tool.Runner, arch target.Arch, name string, source []byte) ([]byte, error) {
 	nvcc, err := t.Tool("nvcc")
 	if err != nil {
 		return nil, err

@@ -1,37 +1,36 @@
 package cuda
 
 import (
-	"errors"
-	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// ErrNotFound is Find's error when no toolkit was named and none is installed.
-var ErrNotFound = errors.New("no CUDA toolkit found")
-
-// InstallHelp is the fix for ErrNotFound.
+// InstallHelp is the fix for the lack of a toolkit.
 const InstallHelp = "install CUDA (from NVIDIA, or conda-forge's cuda-nvcc), or name it with --cuda-path or CUDA_HOME"
 
 // Find returns the toolkit at cudaPath, the value of --cuda-path, which must
-// hold one. If that is empty it returns the first of FindAll, or ErrNotFound.
+// hold one. If that is empty it returns the first of FindAll. The error is a [*diag.Error].
 func Find(cudaPath string) (*Toolkit, error) {
 	if cudaPath != "" {
 		if toolkit := open(cudaPath, "--cuda-path"); toolkit != nil {
 			return toolkit, nil
 		}
-		return nil, fmt.Errorf("--cuda-path %s is not a CUDA toolkit; name the folder that holds bin/ptxas and nvvm/libdevice", cudaPath)
+		return nil, &diag.Error{Message: "--cuda-path " + cudaPath + " is not a CUDA toolkit", Help: "name the folder that holds bin/ptxas and nvvm/libdevice"}
 	}
 	for root, source := range candidates() {
 		if toolkit := open(root, source); toolkit != nil {
 			return toolkit, nil
 		}
 	}
-	return nil, ErrNotFound
+	return nil, &diag.Error{Message: "no CUDA toolkit found", Help: InstallHelp}
 }
 
 // FindAll returns every toolkit on this machine, in order of preference.
@@ -124,12 +123,12 @@ func pipRoots() []string {
 
 // newestFirst returns the entries of dir that are named prefix and a version.
 func newestFirst(dir, prefix string) []string {
-	version := func(path string) Version {
+	version := func(path string) target.CUDA {
 		rest, ok := strings.CutPrefix(filepath.Base(path), prefix)
 		if !ok {
-			return Version{}
+			return target.CUDA{}
 		}
-		v, _ := ParseVersion(rest + ".0")
+		v, _ := target.ParseCUDA(rest + ".0")
 		return v
 	}
 	entries, _ := os.ReadDir(dir) // a folder that is not there holds nothing
@@ -210,4 +209,33 @@ func sitePackages(root string) (string, bool) {
 	nvidia := filepath.Dir(root)
 	site := filepath.Dir(nvidia)
 	return site, filepath.Base(nvidia) == "nvidia" && strings.HasSuffix(site, "-packages")
+}
+
+// A Finder returns a link's toolkit. It looks only when first asked.
+type Finder func() (*Toolkit, error)
+
+// NewFinder returns a Finder that calls Find.
+func NewFinder(cudaPath string) Finder {
+	return sync.OnceValues(func() (*Toolkit, error) { return Find(cudaPath) })
+}
+
+// Need returns the toolkit, or an error that says why the link needs one.
+func (find Finder) Need(why string) (*Toolkit, error) {
+	toolkit, err := find()
+	if err != nil {
+		e := diag.As(err)
+		e.Notes = []string{why}
+		return nil, e
+	}
+	return toolkit, nil
+}
+
+// Library returns the path of one of the toolkit's libraries, or "".
+func (find Finder) Library(name string) string {
+	toolkit, err := find()
+	if err != nil {
+		return ""
+	}
+	path, _ := toolkit.Library(name)
+	return path
 }

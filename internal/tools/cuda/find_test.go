@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
@@ -91,11 +92,11 @@ func TestVersionIsTheCompilers(t *testing.T) {
 func TestCompileNeedsNoHostCompiler(t *testing.T) {
 	toolkit, runner := installed(t)
 	t.Setenv("PATH", "")
-	text, err := toolkit.Compile(t.Context(), runner, Arch{SM: 80}, "a.cu", []byte(`extern "C" __device__ int twice(int x) { return 2 * x; }`))
+	text, err := toolkit.Compile(t.Context(), runner, target.Arch{SM: 80}, "a.cu", []byte(`extern "C" __device__ int twice(int x) { return 2 * x; }`))
 	if err != nil || !bytes.Contains(text, []byte(" twice(")) || bytes.IndexByte(text, 0) >= 0 {
 		t.Errorf("got %q, %v", text, err)
 	}
-	_, err = toolkit.Compile(t.Context(), runner, Arch{SM: 80}, "a.cu", []byte("__device__ int f() { return nonesuch; }"))
+	_, err = toolkit.Compile(t.Context(), runner, target.Arch{SM: 80}, "a.cu", []byte("__device__ int f() { return nonesuch; }"))
 	if err == nil || !strings.Contains(err.Error(), "nvcc failed") || !strings.Contains(err.Error(), `"nonesuch" is undefined`) {
 		t.Errorf("got %v; want both compilers' reasons", err)
 	}

@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // JudgeArch asks ptxas about an architecture that Archs lacks. It returns an
-// error, with the fix after a semicolon, unless ptxas takes it. t may be nil.
-func JudgeArch(ctx context.Context, t *Toolkit, arch Arch) error {
+// error unless ptxas takes it. t may be nil.
+func JudgeArch(ctx context.Context, t *Toolkit, arch target.Arch) error {
 	if arch.Known() {
 		return nil
 	}
@@ -25,7 +27,11 @@ func JudgeArch(ctx context.Context, t *Toolkit, arch Arch) error {
 			return t.UnknownArch(arch)
 		}
 	}
-	return fmt.Errorf("unknown architecture %q, and no ptxas to ask about it; choose one of %s, or name a CUDA toolkit that has it with --cuda-path", arch, JoinArchs(Archs()))
+	return &diag.Error{
+		Message: fmt.Sprintf("unknown architecture %q, and no ptxas to ask about it", arch),
+		Help:    fmt.Sprintf("choose one of %s, or name a CUDA toolkit that has it with --cuda-path", target.JoinArchs(target.Archs())),
+		Usage:   true,
+	}
 }
 
 // RefusesArch reports whether ptxas or nvlink printed that it lacks the architecture asked for.
@@ -34,8 +40,12 @@ func RefusesArch(log string) bool {
 }
 
 // UnknownArch returns the error for an architecture that the tools have
-// refused, with the fix after a semicolon.
-func (t *Toolkit) UnknownArch(arch Arch) error {
-	usable := slices.DeleteFunc(Archs(), func(a Arch) bool { return t.CheckArch(a) != nil })
-	return fmt.Errorf("unknown architecture %q, which %s refuses; choose one of %s, or name a newer toolkit with --cuda-path", arch, t, JoinArchs(usable))
+// refused.
+func (t *Toolkit) UnknownArch(arch target.Arch) error {
+	usable := slices.DeleteFunc(target.Archs(), func(a target.Arch) bool { return t.CheckArch(a) != nil })
+	return &diag.Error{
+		Message: fmt.Sprintf("unknown architecture %q, which %s refuses", arch, t),
+		Help:    fmt.Sprintf("choose one of %s, or name a newer toolkit with --cuda-path", target.JoinArchs(usable)),
+		Usage:   true,
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"runtime"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // nvrtc is the C API of NVIDIA's run-time compiler. Each call returns an
@@ -26,7 +28,7 @@ type nvrtcText struct {
 	get  func(program uintptr, text *byte) int32
 }
 
-func (t *Toolkit) compileWithNVRTC(ctx context.Context, arch Arch, name string, source []byte) ([]byte, error) {
+func (t *Toolkit) compileWithNVRTC(ctx context.Context, arch target.Arch, name string, source []byte) ([]byte, error) {
 	api, err := t.loadNVRTC()
 	if err != nil {
 		return nil, err

@@ -12,15 +12,18 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Toolkit is one installation of CUDA. Every path that it gives lies in that
 // installation, so a link never mixes two. Package managers split CUDA up, so
 // any part may be missing.
 type Toolkit struct {
-	Root    string  // absolute
-	Source  string  // what led to it: "--cuda-path", "CUDA_HOME", "PATH", ...
-	Version Version // zero if no file says
+	Root    string      // absolute
+	Source  string      // what led to it: "--cuda-path", "CUDA_HOME", "PATH", ...
+	Version target.CUDA // zero if no file says
 
 	// The folders that may hold each part, best first.
 	bin, libdevice, include, lib []string
@@ -76,51 +79,60 @@ func (t *Toolkit) part(dirs []string, name string) (string, error) {
 }
 
 // LowestArch returns the oldest architecture that the toolkit builds for.
-func (t *Toolkit) LowestArch() Arch {
+func (t *Toolkit) LowestArch() target.Arch {
 	switch {
 	case t.Version.Major >= 13:
-		return Arch{SM: 75}
+		return target.Arch{SM: 75}
 	case t.Version.Major == 12:
-		return Arch{SM: 50}
+		return target.Arch{SM: 50}
 	case t.Version.Major == 11:
-		return Arch{SM: 35}
+		return target.Arch{SM: 35}
 	}
-	return Arch{SM: 30}
+	return target.Arch{SM: 30}
 }
 
 // NameFor returns what the toolkit calls arch.
-func (t *Toolkit) NameFor(arch Arch) Arch {
+func (t *Toolkit) NameFor(arch target.Arch) target.Arch {
 	if t.Version.Major >= 13 {
-		return arch.renamed()
+		return arch.Renamed()
 	}
 	return arch
 }
 
-// CheckArch returns an error, with the fix after a semicolon, unless the toolkit builds for arch.
+// CheckArch returns an error unless the toolkit builds for arch.
 // If either is unknown, the tools have the last word.
-func (t *Toolkit) CheckArch(arch Arch) error {
+func (t *Toolkit) CheckArch(arch target.Arch) error {
 	switch {
 	case t.Version.IsZero() || !arch.Known():
 		return nil
 	case arch.SM < t.LowestArch().SM:
-		return fmt.Errorf("%s builds for %s and later, not %s; choose a later architecture, or an older toolkit with --cuda-path", t, t.LowestArch(), arch)
+		return &diag.Error{
+			Message: fmt.Sprintf("%s builds for %s and later, not %s", t, t.LowestArch(), arch),
+			Help:    "choose a later architecture, or an older toolkit with --cuda-path",
+		}
 	case t.NameFor(arch) != arch:
-		return fmt.Errorf("%s does not know %s; since CUDA 13 that GPU is %s", t, arch, t.NameFor(arch))
-	case arch.MinPTX().Compare(MaxPTX(t.Version)) > 0:
-		return fmt.Errorf("%s does not know %s; name CUDA %s or later with --cuda-path", t, arch, ReleaseFor(arch.MinPTX()))
+		return &diag.Error{
+			Message: fmt.Sprintf("%s does not know %s", t, arch),
+			Help:    fmt.Sprintf("since CUDA 13 that GPU is %s", t.NameFor(arch)),
+		}
+	case arch.MinPTX().Compare(target.MaxPTX(t.Version)) > 0:
+		return &diag.Error{
+			Message: fmt.Sprintf("%s does not know %s", t, arch),
+			Help:    fmt.Sprintf("name CUDA %s or later with --cuda-path", target.ReleaseFor(arch.MinPTX())),
+		}
 	}
 	return nil
 }
 
 // readVersion asks the files that each kind of installation has, those that
 // describe the compiler before those that describe the runtime.
-func (t *Toolkit) readVersion() Version {
+func (t *Toolkit) readVersion() target.CUDA {
 	for _, read := range []func() string{t.manifestVersion, t.packageVersion, t.headerVersion} {
-		if version, ok := ParseVersion(read()); ok {
+		if version, ok := target.ParseCUDA(read()); ok {
 			return version
 		}
 	}
-	return Version{}
+	return target.CUDA{}
 }
 
 // manifestVersion reads the file that NVIDIA's installers leave.
@@ -155,7 +167,7 @@ func (t *Toolkit) headerVersion() string {
 	if err != nil {
 		return ""
 	}
-	return DecodeVersion(n).String()
+	return target.DecodeCUDA(n).String()
 }
 
 // nameAfter returns the rest of the name of an entry of dir that starts with

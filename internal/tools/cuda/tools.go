@@ -2,9 +2,13 @@ package cuda
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
@@ -20,7 +24,7 @@ func (t *Toolkit) Run(ctx context.Context, r *tool.Runner, name string, args ...
 }
 
 // Ptxas assembles the PTX file at input into a cubin at output.
-func (t *Toolkit) Ptxas(ctx context.Context, r *tool.Runner, arch Arch, input, output string, flags ...string) (log string, err error) {
+func (t *Toolkit) Ptxas(ctx context.Context, r *tool.Runner, arch target.Arch, input, output string, flags ...string) (log string, err error) {
 	args := append([]string{"-arch=" + arch.Real().String(), "-o", output, input}, flags...)
 	return t.Run(ctx, r, "ptxas", args...)
 }
@@ -28,14 +32,14 @@ func (t *Toolkit) Ptxas(ctx context.Context, r *tool.Runner, arch Arch, input, o
 // Nvlink links the relocatable cubins at inputs into a cubin at output. It
 // tells inputs apart by their extensions, and only warns of one that is for
 // another architecture, so the caller must check them first.
-func (t *Toolkit) Nvlink(ctx context.Context, r *tool.Runner, arch Arch, inputs []string, output string, flags ...string) (log string, err error) {
+func (t *Toolkit) Nvlink(ctx context.Context, r *tool.Runner, arch target.Arch, inputs []string, output string, flags ...string) (log string, err error) {
 	args := append([]string{"-arch=" + arch.Real().String(), "-o", output}, inputs...)
 	return t.Run(ctx, r, "nvlink", append(args, flags...)...)
 }
 
-// An Image is a file to put in a fatbin: PTX if Arch is virtual, else a cubin.
+// An Image is a file to put in a fatbin: PTX if target.Arch is virtual, else a cubin.
 type Image struct {
-	Arch Arch
+	Arch target.Arch
 	Path string
 }
 
@@ -62,4 +66,21 @@ func (t *Toolkit) Fatbinary(ctx context.Context, r *tool.Runner, images []Image,
 	}
 	_, err = r.RunCommand(ctx, tool.Command{Path: path, Args: args, Dir: dir})
 	return err
+}
+
+// Explain presents the failure of one of the toolkit's programs. It passes on
+// nil and a cancellation.
+func Explain(message string, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	e := &diag.Error{Message: message, Help: "-v prints each command, and --save-temps keeps the files that it read"}
+	for line := range strings.Lines(err.Error()) {
+		e.Notes = append(e.Notes, strings.TrimSpace(line))
+	}
+	_, ran := errors.AsType[*tool.Error](err)
+	if missing, ok := errors.AsType[*MissingError](err); ok && !ran {
+		e.Help = missing.Help()
+	}
+	return e
 }

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 func TestParseLog(t *testing.T) {
@@ -41,14 +43,14 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if a, ok := ScanArch(s); ok && a.String() != s {
+		if a, ok := target.ScanArch(s); ok && a.String() != s {
 			t.Errorf("%q reads as %s", s, a)
 		}
-		if a, err := ParseArch(s); err == nil && !a.Known() {
+		if a, err := target.ParseArch(s); err == nil && !a.Known() {
 			t.Errorf("%q reads as the unknown %s", s, a)
 		}
-		if v, ok := ParseVersion(s); ok {
-			if again, _ := ParseVersion(v.String()); again != v {
+		if v, ok := target.ParseCUDA(s); ok {
+			if again, _ := target.ParseCUDA(v.String()); again != v {
 				t.Errorf("%q reads as %s, and that as %s", s, v, again)
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // ErrNotInstalled means that the driver's library could not be loaded.
@@ -89,15 +91,10 @@ func errorName(code int) string {
 	return string(unsafe.Slice(name, n))
 }
 
-// A Version is a CUDA release.
-type Version struct{ Major, Minor int }
-
-func (v Version) String() string { return fmt.Sprintf("%d.%d", v.Major, v.Minor) }
-
 // CUDAVersion returns the newest CUDA release that the driver supports.
 // It needs no device.
-func CUDAVersion() (Version, error) {
+func CUDAVersion() (target.CUDA, error) {
 	var v int32
 	err := call("cuDriverGetVersion", uintptr(unsafe.Pointer(&v)))
-	return Version{Major: int(v) / 1000, Minor: int(v) % 1000 / 10}, err
+	return target.DecodeCUDA(int(v)), err
 }

@@ -12,8 +12,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
@@ -56,10 +56,7 @@ type Result struct {
 }
 
 // A Step is a timed part of a Job.
-type Step struct {
-	Name       string
-	Start, End time.Time
-}
+type Step = diag.Span
 
 // Kind is a choice of engine.
 type Kind int

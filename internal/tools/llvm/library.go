@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 	"unsafe"
+
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // Values of the C API's enumerations.
@@ -90,13 +92,13 @@ func (r *libraryRun) run() error {
 		if err := cmp.Or(r.reported(), err); err != nil {
 			return err
 		}
-		r.result.Steps = append(r.result.Steps, Step{step.name, start, time.Now()})
+		r.result.Steps = append(r.result.Steps, Step{Name: step.name, Start: start, End: time.Now()})
 	}
 	return nil
 }
 
 func (r *libraryRun) merge() error {
-	r.machine = r.createMachine.call(r.target, uintptr(unsafe.Pointer(cString(Triple))),
+	r.machine = r.createMachine.call(r.target, uintptr(unsafe.Pointer(cString(target.Triple))),
 		uintptr(unsafe.Pointer(cString(r.job.CPU))), uintptr(unsafe.Pointer(cString(r.job.Features))),
 		uintptr(r.job.CodeGenLevel), 0, 0)
 	var message uintptr

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
@@ -40,7 +41,7 @@ func TestTheCallingRustcComesFirst(t *testing.T) {
 	t.Setenv("PTXLINK_LLVM", "")
 	t.Setenv("PATH", filepath.Join(caller, "lib", "rustlib", "host", "bin"))
 	var versions []int
-	for in := range (Search{Inputs: []string{filepath.Join(sysroot, "lib", "rustlib", Triple, "lib", "libcore.rlib")}}).All() {
+	for in := range (Search{Inputs: []string{filepath.Join(sysroot, "lib", "rustlib", target.Triple, "lib", "libcore.rlib")}}).All() {
 		versions = append(versions, in.Version)
 	}
 	if len(versions) < 2 || versions[0] != 30 || versions[1] != 31 {
@@ -63,7 +64,7 @@ func start(t *testing.T, kind Kind) *Engine {
 func job(modules ...string) *Job {
 	j := &Job{Name: "test", Keep: []string{"top", "lent"}, Passes: "default<O2>", Output: PTX, CPU: "sm_70", CodeGenLevel: 2}
 	for _, m := range modules {
-		j.Modules = append(j.Modules, []byte("target triple = \""+Triple+"\"\n"+m))
+		j.Modules = append(j.Modules, []byte("target triple = \""+target.Triple+"\"\n"+m))
 	}
 	return j
 }
@@ -139,9 +140,9 @@ func TestParseFailure(t *testing.T) {
 
 func TestTheDataLayoutIsTheTargets(t *testing.T) {
 	for major, clang := range map[int]string{22: testenv.LLVM(t, "clang"), 23: testenv.NextClang(t)} {
-		module := testenv.Run(t, clang, "--target="+Triple, "-S", "-emit-llvm", "-xc", os.DevNull, "-o", "-")
-		if !strings.Contains(module, `target datalayout = "`+DataLayout(major)+`"`) {
-			t.Errorf("LLVM %d does not have %s:\n%s", major, DataLayout(major), module)
+		module := testenv.Run(t, clang, "--target="+target.Triple, "-S", "-emit-llvm", "-xc", os.DevNull, "-o", "-")
+		if !strings.Contains(module, `target datalayout = "`+target.DataLayout(major)+`"`) {
+			t.Errorf("LLVM %d does not have %s:\n%s", major, target.DataLayout(major), module)
 		}
 	}
 }

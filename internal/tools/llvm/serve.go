@@ -33,7 +33,7 @@ func serve(path string, options []string) {
 	s := &server{replies: bufio.NewWriter(os.NewFile(uintptr(out), "replies"))}
 	start := time.Now()
 	s.api, s.loadErr = load(path, options)
-	s.loading = Step{stepLoad, start, time.Now()}
+	s.loading = Step{Name: stepLoad, Start: start, End: time.Now()}
 
 	requests := bufio.NewReader(os.Stdin)
 	for {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
@@ -97,7 +98,7 @@ func (r *toolRun) optimise(ctx context.Context, input string) (string, error) {
 }
 
 func (r *toolRun) target() []string {
-	args := append(r.config.Options(r.Version), "-mtriple="+Triple)
+	args := append(r.config.Options(r.Version), "-mtriple="+target.Triple)
 	if r.job.CPU != "" {
 		args = append(args, "-mcpu="+r.job.CPU)
 	}
@@ -124,7 +125,7 @@ func (r *toolRun) step(ctx context.Context, name, program, suffix string, args [
 	} else if err == nil && bytes.Contains(append([]byte("\n"), printed.Stderr...), []byte("\nerror: ")) {
 		return "", parseFailure(string(printed.Stderr)) // it has gone on without whatever it could not compile
 	}
-	r.result.Steps = append(r.result.Steps, Step{name, start, time.Now()})
+	r.result.Steps = append(r.result.Steps, Step{Name: name, Start: start, End: time.Now()})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.warnings.Write(printed.Stderr)

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
@@ -111,12 +112,12 @@ func TestKilledBuilderLeavesNoTrap(t *testing.T) {
 }
 
 func TestKeyHoldsEveryInput(t *testing.T) {
-	old, later := &cuda.Toolkit{Version: cuda.Version{Major: 12, Minor: 8}}, &cuda.Toolkit{Version: cuda.Version{Major: 13}}
+	old, later := &cuda.Toolkit{Version: target.CUDA{Major: 12, Minor: 8}}, &cuda.Toolkit{Version: target.CUDA{Major: 13}}
 	names := map[string]bool{}
 	for _, toolkit := range []*cuda.Toolkit{old, later, {Root: "/a"}, {Root: "/b"}} {
 		for _, sm := range []int{80, 90} {
 			for _, source := range []string{"x", "y"} {
-				names[Job{"a", []byte(source), cuda.Arch{SM: sm}, toolkit}.fileName()] = true
+				names[Job{"a", []byte(source), target.Arch{SM: sm}, toolkit}.fileName()] = true
 			}
 		}
 	}
@@ -128,7 +129,7 @@ func TestKeyHoldsEveryInput(t *testing.T) {
 func TestCompileIsReproducible(t *testing.T) {
 	toolkit, err := cuda.Find(testenv.CUDA(t))
 	testenv.Check(t, err)
-	job := Job{"a", []byte("static __device__ int unused;\n" + `extern "C" __device__ int one() { return 1; } extern "C" __device__ int two() { return 2; }`), cuda.Arch{SM: 90}, toolkit}
+	job := Job{"a", []byte("static __device__ int unused;\n" + `extern "C" __device__ int one() { return 1; } extern "C" __device__ int two() { return 2; }`), target.Arch{SM: 90}, toolkit}
 	var outputs [2]Library
 	for i := range outputs {
 		t.Setenv("PTXLINK_CACHE_DIR", t.TempDir())

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
@@ -17,7 +18,7 @@ import (
 type Job struct {
 	Name    string // a plain word, for files and messages
 	Source  []byte
-	Arch    cuda.Arch
+	Arch    target.Arch
 	Toolkit *cuda.Toolkit
 }
 

@@ -1,0 +1,121 @@
+package assemble
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
+	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+)
+
+func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, error) {
+	output, err := a.Runner.Path(a.Arch.String() + ".linked.cubin")
+	if err != nil {
+		return nil, err
+	}
+	flags = append(flags, a.reportFlags()...)
+	for _, arg := range a.PtxasArgs {
+		flags = append(flags, "-Xptxas="+arg) // for the PTX and LTO IR in fatbins
+	}
+	if a.Relocatable {
+		flags = append(flags, "-r")
+	}
+	if a.debug && !slices.Contains(a.NvlinkArgs, "-g") {
+		flags = append(flags, "-g")
+	}
+	log, err := a.tools.Nvlink(ctx, a.Runner, a.gpu, files, output, slices.Concat(flags, a.NvlinkArgs)...)
+	if a.record(log, a.NvlinkArgs); err != nil {
+		return nil, a.nvlinkError(err)
+	}
+	return a.Runner.ReadFile(output)
+}
+
+func alreadyLinked(where input.Origin) *diag.Error {
+	return &diag.Error{
+		Message: where.String() + ": this cubin is already linked, and nothing can be added to it",
+		Help:    "make it with nvcc -rdc=true, ptxas -c or ptxlink --relocatable",
+	}
+}
+
+// nvlinkError presents nvlink's failure in terms of the user's files and names.
+// Only LTO IR can have left it symbols to find undefined.
+func (a *assembler) nvlinkError(err error) error {
+	var e *diag.Error
+	if err = cuda.Explain("cannot link the machine code for "+a.gpu.String(), err); !errors.As(err, &e) {
+		return err
+	}
+	var missing []error
+	for i, line := range e.Notes {
+		parts := strings.Split(line, "'")
+		if len(parts) > 2 && (strings.Contains(line, "Undefined reference to") || strings.Contains(line, "Unresolved extern")) {
+			missing = append(missing, a.ReportUndefinedInLTO(parts[1]))
+		}
+		for j := 1; j < len(parts); j++ {
+			if m := a.inputOf[parts[j]]; m != nil {
+				parts[j] = m.String()
+			} else {
+				parts[j] = text.Demangle(parts[j])
+			}
+		}
+		if e.Notes[i] = strings.Join(parts, "'"); strings.Contains(line, "doesn't match for") {
+			e.Help = "make the declaration agree with the definition"
+		}
+	}
+	if len(missing) > 0 {
+		return diag.JoinDistinct(missing...)
+	}
+	return e
+}
+
+// nvlinkInputs writes the machine code to loose files, since nvlink passes over
+// an archive's cubins in silence. It also returns the flags that they need.
+func (a *assembler) nvlinkInputs(modules []*input.Module) (files, flags []string, err error) {
+	lto := slices.ContainsFunc(modules, func(m *input.Module) bool { return m.Machine.LTO })
+	written := map[*byte]bool{}
+	a.inputOf = map[string]*input.Module{}
+	for _, m := range modules {
+		path, start := m.File, &m.Machine.Data[0]
+		switch {
+		case m.Machine.Finished != "":
+			return nil, nil, alreadyLinked(m.Origin)
+		case written[start]:
+			continue // an object from ld -r holds several modules, and nvlink takes them all
+		case lto && m == a.Runtime:
+			// Only as a library does it leave the optimiser a whole program.
+			if m.InMemory {
+				path = a.Toolkit.Library(provide.RuntimeLibrary)
+			}
+		default:
+			name := fmt.Sprintf("%s.%d.%s%s", a.Arch, len(files), m.Stem(), m.Machine.Extension)
+			if path, err = a.Runner.WriteFile(name, m.Machine.Data); err != nil {
+				return nil, nil, err
+			}
+		}
+		files, written[start] = append(files, path), true
+		a.inputOf[path] = m
+	}
+	if lto {
+		flags, err = a.ltoFlags(slices.Contains(modules, a.Runtime))
+	}
+	return files, flags, err
+}
+
+func (a *assembler) ltoFlags(hasRuntime bool) ([]string, error) {
+	libdevice, err := a.tools.Libdevice()
+	if err != nil {
+		return nil, cuda.Explain("cannot compile LTO IR", err)
+	}
+	flags := []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice)), "--disable-infos"}
+	if !hasRuntime {
+		// Otherwise nvlink looks for cudadevrt, to drop it, and fails to find it.
+		flags = append(flags, "--keep-system-libraries")
+	}
+	return flags, nil
+}

@@ -1,0 +1,85 @@
+package choose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/target"
+)
+
+func (c *chooser) noSharedArch(sources []*input.Source) *diag.Error {
+	e := &diag.Error{Message: "the inputs share no architecture", Help: "compile them all for the GPUs that you want, with the same -gencode or --offload-arch flags"}
+	seen := map[string]bool{}
+	for _, u := range sources {
+		if has := u.Describe(); !seen[has] {
+			seen[has] = true
+			e.Notes = append(e.Notes, fmt.Sprintf("%s has %s", u.Origin, has))
+		}
+	}
+	e.Notes = diag.FirstFew(e.Notes)
+	if !c.Emit.IsMachineCode() {
+		e.Message, e.Help = "machine code cannot be linked into PTX or LLVM IR", input.HelpMachineCode
+	}
+	return e
+}
+
+// sharedArchs returns the architectures that every source has code for. Those for
+// which nothing needs compiling again come first, and PTX is the last resort.
+func (c *chooser) sharedArchs() ([]target.Arch, error) {
+	needed := slices.DeleteFunc(slices.Clone(c.set.Sources), (*input.Source).IsOptional)
+	for _, sources := range [][]*input.Source{c.set.Sources, needed} {
+		for _, usePTX := range []bool{c.Emit == target.ToPTX, true} {
+			if archs := c.archsOfAll(sources, usePTX); len(archs) > 0 {
+				return c.buildable(archs), nil
+			}
+		}
+	}
+	if len(needed) == 0 {
+		return nil, nil
+	}
+	return nil, c.noSharedArch(needed)
+}
+
+func (c *chooser) archsOfAll(sources []*input.Source, usePTX bool) (archs []target.Arch) {
+	for _, u := range sources {
+		for _, f := range u.Images {
+			if (usePTX || f.Kind != fatbin.PTX) && !slices.Contains(archs, f.Arch) {
+				archs = append(archs, f.Arch)
+			}
+		}
+	}
+	var targets []target.Arch // of the PTX files that were named
+	for _, m := range c.set.Modules {
+		if arch, ok := target.ScanArch(m.Arch()); ok && m.PTX != nil && !m.Lazy {
+			targets = append(targets, arch)
+		}
+	}
+	if usePTX && len(archs) > 0 {
+		archs = append(archs, targets...)
+	}
+	slices.SortFunc(archs, target.Arch.Compare)
+	return slices.DeleteFunc(slices.Compact(archs), func(arch target.Arch) bool {
+		return slices.ContainsFunc(targets, func(t target.Arch) bool { return !t.AssemblesFor(arch) }) || slices.ContainsFunc(sources, func(u *input.Source) bool {
+			f := u.Pick(arch, c.Emit)
+			return f == nil || f.Kind == fatbin.PTX && !usePTX
+		})
+	})
+}
+
+// buildable leaves out what the toolkit has dropped, unless that is everything,
+// and all but the newest if the output holds only one.
+func (c *chooser) buildable(archs []target.Arch) []target.Arch {
+	toolkit, err := c.Toolkit()
+	if err == nil && c.Emit.IsMachineCode() {
+		if known := slices.DeleteFunc(slices.Clone(archs), func(a target.Arch) bool { return toolkit.CheckArch(a) != nil }); len(known) > 0 {
+			archs = known
+		}
+	}
+	if !c.Emit.HoldsManyArchs() {
+		return archs[len(archs)-1:]
+	}
+	return archs
+}

@@ -1,0 +1,132 @@
+package codegen
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+)
+
+// cutPart returns the modules that LLVM merges into a part.
+func (c *compiler) cutPart(part *plan.Part) (modules [][]byte, err error) {
+	defer c.log.Job("cut")()
+	for _, piece := range pieces(part) {
+		data, err := c.cutPiece(part, piece)
+		if err != nil {
+			return nil, err
+		}
+		modules = append(modules, data)
+	}
+	if len(modules) == 0 || c.Assembly != "" {
+		modules = append(modules, c.textModule("module asm "+ir.Quote(c.Assembly)))
+	}
+	return modules, nil
+}
+
+// cutPiece returns a module that defines what a part takes from one input.
+func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition) ([]byte, error) {
+	m := piece[0].Module
+	if d := piece[0]; m.Helper != nil {
+		var calls []string
+		for _, callee := range d.Uses {
+			calls = append(calls, callee.Output)
+		}
+		return c.textModule(m.Helper.Text(d.Output, calls, part.Roles[d] == plan.Copied)), nil
+	}
+	cut, defined := c.cut, make(map[int]*resolve.Definition, len(piece))
+	for _, d := range piece {
+		cut.Define, defined[d.Source] = append(cut.Define, c.code[d]), d
+	}
+	cut.Bind = func(index int) ir.Binding {
+		if d := defined[index]; d != nil {
+			return ir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space()}
+		}
+		return c.declaration(resolve.Place{Module: m, Index: index})
+	}
+	cut.Supply = func(need ir.Need) ir.Binding { return c.supply(m, need) }
+	data, err := m.Bitcode.Cut(&cut)
+	if err != nil {
+		return nil, diag.Damaged(m.Origin, err)
+	}
+	return data, nil
+}
+
+func (c *compiler) textModule(body string) []byte {
+	return fmt.Appendf(nil, "target datalayout = %s\ntarget triple = %q\n%s\n", ir.Quote(c.cut.DataLayout), c.cut.Triple, body)
+}
+
+// declaration says how a module declares a symbol: as its definition has it, so
+// that it makes no difference whether the two meet in LLVM or in PTX.
+func (c *compiler) declaration(at resolve.Place) ir.Binding {
+	g := &at.Module.Bitcode.Globals[at.Index]
+	switch d := c.Bound(at); {
+	case d != nil:
+		return ir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Type: c.declared[d], Align: d.Align}
+	case g.Intrinsic():
+		return ir.Binding{Name: g.Name}
+	}
+	return ir.Binding{Null: true}
+}
+
+func (c *compiler) supply(m *input.Module, need ir.Need) ir.Binding {
+	switch at := (resolve.Place{Module: m, Index: need.Global}); need.Name {
+	case repair.Body:
+		return ir.Binding{Name: c.Bound(at).Body.Output}
+	case repair.Forward:
+		binding := c.declaration(at)
+		binding.Name += repair.ForwardSuffix
+		return binding
+	}
+	if d := c.Replacement(need.Name); d != nil {
+		return ir.Binding{Name: d.Output}
+	} else if need.Name == repair.Panic {
+		return ir.Binding{Name: "llvm.trap"} // which is all that the handler does
+	}
+	return ir.Binding{Name: need.Name}
+}
+
+// pieces groups the part's definitions by module, the largest first: LLVM
+// moves the others into that one.
+func pieces(t *plan.Part) [][]*resolve.Definition {
+	var pieces [][]*resolve.Definition
+	index, size := map[*input.Module]int{}, map[*input.Module]int{}
+	var copies [][]*resolve.Definition // each needs a module of its own
+	for _, d := range t.Definitions {
+		if d.IsCopy {
+			copies = append(copies, []*resolve.Definition{d})
+			continue
+		}
+		if _, ok := index[d.Module]; !ok {
+			index[d.Module] = len(pieces)
+			pieces = append(pieces, nil)
+		}
+		pieces[index[d.Module]] = append(pieces[index[d.Module]], d)
+		size[d.Module] += d.Size
+	}
+	for _, piece := range pieces {
+		slices.SortFunc(piece, func(a, b *resolve.Definition) int { return cmp.Compare(a.Source, b.Source) })
+	}
+	slices.SortStableFunc(pieces, func(a, b []*resolve.Definition) int { return cmp.Compare(size[b[0].Module], size[a[0].Module]) })
+	return append(pieces, copies...)
+}
+
+// linkage is external for most: they become private once the modules are merged.
+func linkage(t *plan.Part, d *resolve.Definition) ir.Linkage {
+	switch original := d.Global().Linkage; {
+	case d.IsList():
+		return original
+	case t.Roles[d] == plan.Copied:
+		return ir.AvailableExternally
+	case !d.Root || d.Symbol().Binding != input.Weak:
+		return ir.External
+	case original == ir.WeakODR || original == ir.LinkOnceODR:
+		return ir.WeakODR
+	}
+	return ir.WeakAny
+}

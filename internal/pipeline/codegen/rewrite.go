@@ -1,0 +1,113 @@
+package codegen
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/target"
+)
+
+func (c *compiler) rewriter(stage repair.Stage) *repair.Rewriter {
+	return repair.NewRewriter(stage, c.repairs, c.cut.DataLayout)
+}
+
+// rewrite makes the repairs that come before LLVM, and returns the least version of PTX that they ask for.
+func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version target.PTX, err error) {
+	var errs []error
+	for _, m := range c.Linked {
+		if m.Bitcode == nil {
+			continue
+		}
+		if err := m.Bitcode.CheckLayout(c.cut.DataLayout); err != nil {
+			errs = append(errs, &diag.Error{
+				Message: fmt.Sprintf("%s: %v", m.Origin, err),
+				Help:    "compile it for nvptx64-nvidia-cuda, with 64-bit pointers in every address space; in LLVM text, delete the line that has the layout",
+			})
+		}
+	}
+	if len(errs) > 0 {
+		return version, errors.Join(errs...)
+	}
+	c.code = make(resolve.Bodies, len(bodies))
+	for d, code := range bodies {
+		c.code[d] = code.Fork()
+	}
+	binding, optimising, compiling := c.rewriter(repair.Binding), c.rewriter(repair.Optimising), c.rewriter(repair.Compiling)
+	apply := func(w *repair.Rewriter, d *resolve.Definition) {
+		outcome := w.Apply(c.code[d], repair.Facts{Kernel: d.Kind == input.Kernel, Bound: d.Bound})
+		if version = target.Newer(version, outcome.PTX); outcome.Refusal != "" {
+			errs = append(errs, d.Refusal(outcome.Refusal, outcome.Help))
+		}
+	}
+	for _, part := range parts {
+		for _, d := range part.Definitions {
+			if c.code[d] == nil || part.Roles[d] == plan.Copied {
+				continue
+			}
+			if d.Bound != nil {
+				apply(binding, d)
+			}
+			if apply(optimising, d); part.Treatment == plan.CompileOnly && !c.Emit.IsIR() {
+				apply(compiling, d)
+			}
+		}
+	}
+	c.declared = map[*resolve.Definition]*ir.Type{}
+	for _, d := range slices.Concat(c.Live, c.Externs) {
+		if t := d.VariableType(); t != nil {
+			c.declared[d] = compiling.Declared(t)
+		}
+	}
+	return version, errors.Join(errs...)
+}
+
+// mendOptimised makes the repairs that come after the optimiser. It returns
+// data itself if there are none to make.
+func (c *compiler) mendOptimised(data []byte) ([]byte, error) {
+	defer c.log.Job("mend")()
+	m, err := ir.Parse(data)
+	if err != nil {
+		return nil, unreadableOutput(err)
+	}
+	w, cut, edited := c.rewriter(repair.Compiling), c.cut, false
+	for i := range m.Globals {
+		if g := &m.Globals[i]; g.Defined {
+			d, err := m.Read(i, c.DebugInfo != ir.NoDebug, nil)
+			if err != nil {
+				return nil, unreadableOutput(err)
+			}
+			if outcome := w.Apply(d, repair.Facts{Kernel: g.Kernel}); outcome.Refusal != "" {
+				return nil, c.ByOutput(g.Name).Refusal(outcome.Refusal, outcome.Help)
+			}
+			cut.Define, edited = append(cut.Define, d), edited || d.Edited()
+		}
+	}
+	if !edited {
+		return data, nil
+	}
+	cut.Add = 0 // the optimiser has taken away only what it saw no need for
+	cut.Bind = func(i int) ir.Binding {
+		g := &m.Globals[i]
+		binding := ir.Binding{Name: g.Name, Linkage: g.Linkage, Kernel: g.Kernel, Space: g.Space()}
+		if g.Name == "" {
+			binding.Name = fmt.Sprint("$unnamed", i)
+		}
+		return binding
+	}
+	cut.Supply = func(need ir.Need) ir.Binding { return ir.Binding{Name: need.Name} }
+	if data, err = m.Cut(&cut); err != nil {
+		return nil, unreadableOutput(err)
+	}
+	return data, nil
+}
+
+func unreadableOutput(cause error) *diag.Error {
+	return &diag.Error{Message: "cannot read what LLVM's optimiser made: " + cause.Error(), Help: "upgrade ptxlink, name an older LLVM with --llvm, or link with -O0"}
+}

@@ -1,0 +1,52 @@
+package input
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+)
+
+const (
+	HelpRelocatable = "compile with nvcc -dc or -rdc=true (in CMake, CUDA_SEPARABLE_COMPILATION), or with clang -fgpu-rdc"
+	HelpMachineCode = "use --emit cubin, fatbin, object or staticlib with an --arch such as sm_90, or give that input as PTX"
+)
+
+func notRelocatable(where Origin) *diag.Error {
+	return &diag.Error{Message: where.String() + " was compiled without -dc or -fgpu-rdc, so its device code cannot be linked", Help: HelpRelocatable}
+}
+
+func unsupportedHost(where Origin, what string) *diag.Error {
+	return &diag.Error{
+		Message: fmt.Sprintf("%s: this is %s, and device-link objects are made for Linux on x86-64 and AArch64 only", where, what),
+		Help:    "use nvcc -dlink for this host, or --emit fatbin and load that through the driver",
+	}
+}
+
+func sameModule(a, b *Host) *diag.Error {
+	return &diag.Error{
+		Message: "two objects were compiled from the same source file",
+		Notes:   []string{a.String(), b.String()},
+		Help:    "link one of them, or give each a source file of its own: their device code is registered under the same name",
+	}
+}
+
+// nothingToLink explains why no host object has relocatable device code.
+func (o *opener) nothingToLink() error {
+	var errs []error
+	for _, h := range o.Hosts {
+		if h.Complete {
+			errs = append(errs, notRelocatable(h.Origin))
+		}
+	}
+	switch {
+	case len(errs) > 0:
+		return diag.JoinFirst(errs...)
+	case slices.ContainsFunc(o.Hosts, func(h *Host) bool { return h.AlreadyLinked }):
+		return &diag.Error{Message: "the inputs are already device-linked", Help: "give them to the host linker as they are"}
+	}
+	return &diag.Error{
+		Message: "no input is a host object with relocatable device code",
+		Help:    HelpRelocatable + "; for code that the driver API loads, use --emit fatbin",
+	}
+}

@@ -1,0 +1,130 @@
+package input
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// Arch returns the architecture that a module was compiled for, if it matters.
+func (m *Module) Arch() string {
+	switch {
+	case m.PTX != nil:
+		return m.PTX.Target
+	case m.Bitcode != nil && !m.IsStandardLibrary():
+		cpu, _ := m.Bitcode.Target()
+		return cpu
+	}
+	return ""
+}
+
+// An Origin is where some code came from.
+type Origin struct {
+	File, Member string
+	Lazy         bool // in an archive, so linked only as far as it is used
+	Whole        bool // all its external definitions are kept
+	Searched     bool // found through -l, or brought in by the linker itself
+	InMemory     bool // File is only what to call it
+}
+
+func (o Origin) String() string {
+	if o.Member == "" {
+		return o.File
+	}
+	return o.File + ", member " + o.Member
+}
+
+// Short is for lines that name a symbol too. The member's name tells files apart.
+func (o Origin) Short() string {
+	if o.Member != "" {
+		o.File = filepath.Base(o.File)
+	}
+	return o.String()
+}
+
+// A Module is one unit of GPU code. At most one of bitcode, ptx, cubin and
+// Helper is set.
+type Module struct {
+	Origin
+	Symbols []Symbol
+	Library Library
+
+	Bitcode *ir.Module
+	PTX     *ptx.Module
+	Machine *MachineCode
+	Helper  *repair.Replacement
+	packed  bool // the bitcode was a RUST_OBJECT payload
+}
+
+// IsIR reports whether LLVM compiles the module.
+func (m *Module) IsIR() bool { return m.Bitcode != nil || m.Helper != nil }
+
+// A Library is what a module is to the link, which is told from its content.
+type Library uint8
+
+const (
+	UserCode    Library = iota
+	RustLibrary         // core or alloc
+	// RustBuiltins is compiler_builtins, whose maths is in software and yields to libdevice's.
+	RustBuiltins
+	Libdevice
+)
+
+func (m *Module) IsLibdevice() bool { return m.Library == Libdevice }
+
+func (m *Module) IsBuiltins() bool { return m.Library == RustBuiltins }
+
+func (m *Module) IsStandardLibrary() bool { return m.Library == RustLibrary || m.IsBuiltins() }
+
+// crateOf returns the crate that rustc compiled a module from, or "". rustc
+// names a module's source CRATE.HASH-cgu.N, or in old releases CRATE0-HASH.rs.
+func crateOf(code *ir.Module) string {
+	crate, _, found := strings.Cut(code.Source, ".")
+	if old, _, ok := strings.Cut(crate, "-"); ok && strings.HasSuffix(code.Source, ".rs") {
+		return strings.TrimRight(old, "0123456789")
+	} else if !found || !strings.Contains(code.Source, "cgu") {
+		return ""
+	}
+	return crate
+}
+
+func libraryOf(code *ir.Module) Library {
+	switch crate := crateOf(code); {
+	case code.Triple == "nvptx64-nvidia-gpulibs":
+		return Libdevice
+	case crate == "compiler_builtins":
+		return RustBuiltins
+	case crate == "core" || crate == "alloc":
+		return RustLibrary
+	}
+	return UserCode
+}
+
+// Crate returns the Rust crate that the code belongs to, or else its file's name. It is only for show.
+func (m *Module) Crate() string {
+	if m.Bitcode != nil && crateOf(m.Bitcode) != "" {
+		return crateOf(m.Bitcode)
+	}
+	// An incremental build names its sources by their hashes alone.
+	name := filepath.Base(m.File)
+	if strings.HasSuffix(name, ".rlib") || strings.HasSuffix(name, ".rcgu.o") {
+		name = name[:strings.IndexAny(name, "-.")]
+		if strings.HasSuffix(m.File, ".rlib") {
+			return strings.TrimPrefix(name, "lib")
+		}
+	}
+	return name
+}
+
+// BaseName returns the name of the member, or else of the file, without folders.
+func (o Origin) BaseName() string {
+	if o.Member == "" {
+		return filepath.Base(o.File)
+	}
+	return filepath.Base(o.Member)
+}
+
+func (o Origin) Stem() string { return strings.TrimSuffix(o.BaseName(), filepath.Ext(o.BaseName())) }

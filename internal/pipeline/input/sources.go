@@ -1,0 +1,209 @@
+package input
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// An Image is a source's code for one architecture.
+type Image struct {
+	Kind fatbin.Kind
+	Arch target.Arch
+	// Open unpacks the code: for nvlink, or else for our own PTX linker.
+	Open func(forNvlink bool) (*Module, error)
+}
+
+// MachineCode is a module that nvlink links.
+type MachineCode struct {
+	// Data is a cubin, or a container from which nvlink compiles PTX or LTO IR.
+	Data      []byte
+	Extension string // by which nvlink tells them apart
+	// Toolkit is the oldest release that can take it, if that is known.
+	Toolkit target.CUDA
+	// Finished is the architecture of a cubin that is past linking.
+	Finished string
+	LTO      bool
+	Unlisted bool // its symbols are not known
+}
+
+// NewSource lists the images in a fatbin. Only those that a link picks are unpacked.
+func (s *Set) NewSource(where Origin, host *Host, container fatbin.Fatbin) *Source {
+	u := &Source{Origin: where, Host: host}
+	for i := range container.Entries {
+		e := &container.Entries[i]
+		arch, ok := target.ScanArch(e.Arch)
+		// Given LTO IR in anything but a host object, nvlink can drop it without a word.
+		if !ok || e.Kind == fatbin.Other || e.Kind == fatbin.LTO && host == nil {
+			continue
+		}
+		open := sync.OnceValues(func() (*Module, error) { return s.openEntry(u, e) })
+		u.Images = append(u.Images, &Image{Kind: e.Kind, Arch: arch, Open: func(forNvlink bool) (*Module, error) {
+			m, err := open()
+			if err != nil || m.PTX == nil || !forNvlink || container.Section == fatbin.OffloadSection {
+				return m, err
+			}
+			// The host looks up a file's private kernels and variables by name,
+			// so its PTX is assembled as it stands, and not merged with others.
+			release := target.ReleaseFor(m.PTX.Version)
+			return &Module{Origin: m.Origin, Symbols: m.Symbols, Machine: &MachineCode{Data: container.Data, Extension: ".fatbin", Toolkit: release}}, nil
+		}})
+	}
+	return u
+}
+
+func (s *Set) openEntry(u *Source, e *fatbin.Entry) (*Module, error) {
+	if e.Kind == fatbin.LTO {
+		return u.ltoModule()
+	}
+	if e.Compression != fatbin.None && s.room.Add(-min(e.Size, s.maxUnpacked+1)) < 0 {
+		return nil, s.tooLarge(u.Origin)
+	}
+	code, err := e.Unpack(s.maxUnpacked)
+	if err != nil {
+		return nil, diag.Damaged(u.Origin, err)
+	}
+	m, err := parseEntry(u.Origin, e.Kind, code)
+	if err != nil {
+		return nil, err
+	}
+	// The host registers variables by name, whether or not a kernel uses them.
+	m.keepVariables()
+	return m, nil
+}
+
+func parseEntry(where Origin, kind fatbin.Kind, code []byte) (*Module, error) {
+	switch kind {
+	case fatbin.PTX:
+		parsed, err := ptx.Parse(code)
+		if err != nil {
+			return nil, diag.Damaged(where, err)
+		}
+		return FromPTX(where, parsed), nil
+	case fatbin.Bitcode:
+		parsed, err := ir.Parse(code)
+		if err != nil {
+			return nil, diag.Damaged(where, err)
+		}
+		return FromBitcode(where, parsed), nil
+	default:
+		info, err := fatbin.ParseCubin(code)
+		if err != nil {
+			return nil, diag.Damaged(where, err)
+		}
+		return fromCubin(where, code, info), nil
+	}
+}
+
+// ltoModule learns the symbols of LTO IR, which we cannot read, from another
+// image of the same code if there is one.
+func (u *Source) ltoModule() (*Module, error) {
+	m := &Module{Origin: u.Origin, Machine: &MachineCode{Data: u.Host.Data, Extension: ".o", LTO: true, Unlisted: true}}
+	if i := slices.IndexFunc(u.Images, func(f *Image) bool { return f.Kind != fatbin.LTO }); i >= 0 {
+		twin, err := u.Images[i].Open(true)
+		if err != nil {
+			return nil, err
+		}
+		if twin.Machine != nil {
+			m.Symbols, m.Machine.Toolkit, m.Machine.Unlisted = twin.Symbols, twin.Machine.Toolkit, false
+		}
+	}
+	return m, nil
+}
+
+// A Source is the device code of one source file, in each image that it was
+// compiled to. A link for one architecture takes one image.
+type Source struct {
+	Origin
+	Host   *Host // nil for a bare cubin or fatbin
+	Images []*Image
+}
+
+func (u *Source) overlaps(other *Source) bool {
+	return slices.ContainsFunc(other.Images, func(f *Image) bool {
+		return slices.ContainsFunc(u.Images, func(own *Image) bool { return own.Arch == f.Arch })
+	})
+}
+
+func (u *Source) Defines(name string) bool {
+	if len(u.Images) == 0 || u.Images[0].Kind == fatbin.LTO {
+		return false
+	}
+	m, err := u.Images[0].Open(false)
+	return err == nil && slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Name == name && s.Binding >= Weak })
+}
+
+// fits reports whether code for arch can be made from f.
+func (f *Image) fits(arch target.Arch) bool {
+	if f.Kind == fatbin.Cubin {
+		return f.Arch.CubinRunsOn(arch)
+	}
+	return f.Arch.AssemblesFor(arch)
+}
+
+// String names the image as nvcc's -gencode does.
+func (f *Image) String() string {
+	switch f.Kind {
+	case fatbin.PTX:
+		return f.Arch.Compute().String()
+	case fatbin.LTO:
+		return "lto_" + f.Arch.Number()
+	default:
+		return f.Arch.String()
+	}
+}
+
+// kindsFor returns the kinds of image that an output can be made from, worst first.
+func kindsFor(arch target.Arch, emit target.Format) []fatbin.Kind {
+	switch {
+	case emit.IsIR():
+		return []fatbin.Kind{fatbin.Bitcode}
+	case emit == target.ToPTX || arch.Virtual:
+		return []fatbin.Kind{fatbin.PTX, fatbin.Bitcode}
+	}
+	return []fatbin.Kind{fatbin.PTX, fatbin.Cubin, fatbin.Bitcode, fatbin.LTO}
+}
+
+// Pick returns the best image for arch, or nil.
+func (u *Source) Pick(arch target.Arch, emit target.Format) (best *Image) {
+	kinds := kindsFor(arch, emit)
+	rank := func(f *Image) []int {
+		exact := 0
+		if f.Arch == arch.Real() {
+			exact = 1
+		}
+		return []int{slices.Index(kinds, f.Kind), f.Arch.SM, exact}
+	}
+	for _, f := range u.Images {
+		if slices.Contains(kinds, f.Kind) && f.fits(arch.Real()) && (best == nil || slices.Compare(rank(f), rank(best)) > 0) {
+			best = f
+		}
+	}
+	return best
+}
+
+// IsOptional reports whether a link can do without u. Kernels are always kept.
+func (u *Source) IsOptional() bool {
+	if !u.Lazy || u.Whole || len(u.Images) == 0 {
+		return false
+	}
+	m, err := u.Images[0].Open(false)
+	return err == nil && !slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Kind == Kernel && s.Binding >= Local })
+}
+
+// Describe lists u's images for a message.
+func (u *Source) Describe() string {
+	names := make([]string, len(u.Images))
+	for i, f := range u.Images {
+		names[i] = f.String()
+	}
+	slices.Sort(names)
+	return cmp.Or(strings.Join(slices.Compact(names), ", "), "nothing that can be linked")
+}

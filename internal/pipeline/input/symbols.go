@@ -1,0 +1,154 @@
+package input
+
+import (
+	"strings"
+
+	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+func fromCubin(where Origin, data []byte, info *fatbin.Module) *Module {
+	m := &Module{Origin: where, Symbols: make([]Symbol, len(info.Symbols))}
+	m.Machine = &MachineCode{Data: data, Extension: ".cubin", Toolkit: target.CUDA(info.Toolkit)}
+	if !info.Relocatable {
+		m.Machine.Finished = info.Arch
+	}
+	for i, s := range info.Symbols {
+		kind := [...]Kind{fatbin.Function: Function, fatbin.Kernel: Kernel, fatbin.Variable: Variable}[s.Kind]
+		m.Symbols[i] = Symbol{Name: s.Name, Binding: cubinBinding(s), Kind: kind, Uses: s.Refs}
+	}
+	// nvlink drops the functions that nothing reaches, but no variable.
+	m.keepVariables()
+	return m
+}
+
+func cubinBinding(s fatbin.Symbol) binding {
+	switch {
+	case !s.Defined && s.Binding == fatbin.Weak:
+		return WeakUndefined
+	case !s.Defined:
+		return Undefined
+	}
+	return [...]binding{fatbin.Local: Local, fatbin.Global: Strong, fatbin.Weak: Weak}[s.Binding]
+}
+
+func (m *Module) keepVariables() {
+	for i := range m.Symbols {
+		s := &m.Symbols[i]
+		s.Keep = s.Keep || s.Kind == Variable && s.Binding >= Weak
+	}
+}
+
+// A Symbol is a name that a module defines or uses.
+type Symbol struct {
+	Name    string
+	Binding binding
+	Kind    Kind
+	// Keep makes the symbol a root if its module is linked at all.
+	Keep bool
+	// Uses are the indexes of the symbols that a definition refers to. Bitcode
+	// leaves it empty, and is asked when a definition is reached.
+	Uses []int
+}
+
+type binding uint8
+
+// Of two definitions, the one with the higher binding wins.
+const (
+	Undefined     binding = iota
+	WeakUndefined         // null if nothing linked defines it
+	Local
+	Weak
+	Strong
+)
+
+type Kind uint8
+
+const (
+	Function Kind = iota
+	Kernel
+	Variable
+)
+
+func FromBitcode(where Origin, code *ir.Module) *Module {
+	m := &Module{Origin: where, Bitcode: code, Library: libraryOf(code), Symbols: make([]Symbol, len(code.Globals))}
+	for i := range code.Globals {
+		g := &code.Globals[i]
+		s, named := Symbol{Name: g.Name, Binding: bitcodeBinding(g)}, g
+		if g.Kind == ir.Alias {
+			if index, whole := code.Aliasee(i); whole {
+				named = &code.Globals[index]
+			}
+		}
+		if named.Kernel {
+			s.Kind = Kernel
+		} else if named.Kind != ir.Function {
+			s.Kind = Variable
+		}
+		// Lists such as llvm.used have appending linkage.
+		s.Keep = g.Linkage == ir.Appending && g.Defined || m.Library == UserCode && s.Binding >= Weak && hostMayUse(g, named)
+		m.Symbols[i] = s
+	}
+	return m
+}
+
+// hostMayUse reports whether an external name is that of a variable which the
+// host may look up. Mangled and reserved names are the compiler's own, such as
+// those of vtables, unless it has marked them.
+func hostMayUse(g, variable *ir.Global) bool {
+	if variable.Kind == ir.Function || variable.Space() == ir.SharedMemory || variable.ThreadLocal() {
+		return false
+	}
+	mangled := len(g.Name) > 1 && g.Name[0] == '_' && strings.Contains("ZRD_", g.Name[1:2]) || strings.Contains(g.Name, ".")
+	return variable.SetOutside() || !mangled && !g.Hidden() && g.Linkage != ir.LinkOnceAny && g.Linkage != ir.LinkOnceODR
+}
+
+func bitcodeBinding(g *ir.Global) binding {
+	switch {
+	case g.Linkage == ir.ExternWeak:
+		return WeakUndefined
+	case !g.Defined || g.Linkage == ir.AvailableExternally:
+		return Undefined
+	case g.Linkage.Local() || g.Linkage == ir.Appending || g.Name == "":
+		return Local
+	case g.Linkage == ir.External:
+		return Strong
+	}
+	return Weak
+}
+
+func FromPTX(where Origin, code *ptx.Module) *Module {
+	m := &Module{Origin: where, PTX: code, Symbols: make([]Symbol, len(code.Symbols))}
+	index := make(map[string]int, len(code.Symbols))
+	for i, s := range code.Symbols {
+		index[s.Name] = i
+	}
+	for i, s := range code.Symbols {
+		out := Symbol{Name: s.Name, Binding: ptxBinding(s)}
+		switch s.Kind {
+		case ptx.Kernel:
+			out.Kind = Kernel
+		case ptx.Variable:
+			out.Kind = Variable
+		}
+		for _, name := range s.Refs {
+			out.Uses = append(out.Uses, index[name])
+		}
+		m.Symbols[i] = out
+	}
+	return m
+}
+
+func ptxBinding(s *ptx.Symbol) binding {
+	switch {
+	case !s.Defined:
+		return Undefined
+	case s.Linkage == ptx.Private:
+		return Local
+	case s.Linkage == ptx.Visible:
+		return Strong
+	}
+	return Weak
+}

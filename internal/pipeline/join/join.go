@@ -1,0 +1,219 @@
+// Package join is the sixth step of a link. It makes one module of the PTX that
+// LLVM has made and the PTX among the inputs, checks that it can load, and prints it.
+package join
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
+	"github.com/ptxlink/ptxlink/internal/pipeline/codegen"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// A Request says what the module is for.
+type Request struct {
+	Target         choose.Target
+	Emit           target.Format
+	AllowUndefined bool
+	DryRun         bool
+}
+
+// Code is a program as text. It is empty in a dry run, and if all of the program is machine code.
+type Code struct {
+	Text []byte
+	// Module is nil if Text is LLVM IR.
+	Module *ptx.Module
+}
+
+type joiner struct {
+	Request
+	*resolve.Graph
+	compiled []codegen.Part
+	ptx      *ptx.Module
+}
+
+// Join links the parts with the PTX inputs, and inlines the wrappers.
+func Join(graph *resolve.Graph, compiled []codegen.Part, request Request) (Code, error) {
+	switch {
+	case request.DryRun:
+		return Code{}, nil
+	case request.Emit.IsIR() && len(compiled) == 0:
+		return Code{}, &diag.Error{Message: "the inputs hold no bitcode to make LLVM IR from", Help: "use --emit ptx"}
+	case request.Emit.IsIR():
+		return Code{Text: compiled[0].IR}, nil
+	}
+	var inputs []ptx.Input
+	for _, part := range compiled {
+		inputs = append(inputs, ptx.Input{Name: compiledName, Module: part.Module})
+	}
+	for _, m := range graph.Linked {
+		if m.PTX != nil {
+			inputs = append(inputs, ptx.Input{Name: m.String(), Module: m.PTX, Discard: graph.Losers(m)})
+		}
+	}
+	if len(inputs) == 0 && len(graph.Linked)+len(graph.MachineModules()) > 0 {
+		return Code{}, nil
+	}
+	j := &joiner{Request: request, Graph: graph, compiled: compiled}
+	if err := j.join(inputs); err != nil {
+		return Code{}, errors.Join(err, graph.ReportUndefined(graph.Missing()))
+	}
+	if err := errors.Join(j.checkStillUndefined(), j.suitHeader(), j.checkLimits()); err != nil {
+		return Code{}, err
+	}
+	return Code{Text: j.ptx.Bytes(), Module: j.ptx}, nil
+}
+
+// Kernels returns the names to launch, sorted. Only the PTX shows those of module assembly.
+func (c Code) Kernels(graph *resolve.Graph) []string {
+	names := graph.Kernels()
+	if c.Module != nil && graph.Assembly != "" {
+		for _, s := range c.Module.Symbols {
+			if s.Kind == ptx.Kernel && s.Defined {
+				names = append(names, s.Name)
+			}
+		}
+		slices.Sort(names)
+	}
+	return slices.Compact(names)
+}
+
+// compiledName is what errors call the PTX that LLVM made.
+const compiledName = "the compiled bitcode"
+
+func (j *joiner) join(inputs []ptx.Input) (err error) {
+	options := ptx.LinkOptions{
+		Target:         j.Arch.Real().String(),
+		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
+		Roots:          slices.Concat(j.UsedByMachineCode(), slices.Sorted(maps.Keys(j.InAssembly))),
+		Inline:         inlineWrappers,
+		Hide:           func(string) bool { return true },
+		Order:          j.sourceOrder(),
+	}
+	for _, d := range j.Live {
+		if d.Root && !d.IsList() && (d.Module.IsIR() || d.Module.PTX != nil) {
+			options.Roots = append(options.Roots, d.Output)
+		}
+	}
+	if j.ptx, err = ptx.Link(inputs, options); err != nil {
+		return j.explainPTXErrors(err)
+	}
+	return nil
+}
+
+// sourceOrder puts what LLVM made in the order of its modules, however it was
+// split. LLVM's own order of variables follows their addresses in its memory.
+func (j *joiner) sourceOrder() func(a, b *ptx.Symbol) int {
+	modules := make(map[*input.Module]int, len(j.Linked))
+	for i, m := range j.Linked {
+		modules[m] = i + 1
+	}
+	ranks := make(map[string]int, len(j.Live))
+	for _, d := range j.Live {
+		ranks[d.Output] = modules[d.Module]<<32 | d.Source
+	}
+	return func(a, b *ptx.Symbol) int {
+		switch compiledA, compiledB := a.Origin == compiledName, b.Origin == compiledName; {
+		case compiledA && compiledB:
+			return cmp.Or(cmp.Compare(ranks[a.Name], ranks[b.Name]), cmp.Compare(a.Name, b.Name))
+		case compiledA:
+			return -1
+		case compiledB:
+			return 1
+		}
+		return 0
+	}
+}
+
+// checkStillUndefined reports the undefined symbols that optimisation has not
+// removed, and any that LLVM or inline assembly has brought in.
+func (j *joiner) checkStillUndefined() error {
+	if j.AllowUndefined || j.Unlisted {
+		return nil
+	}
+	externs := map[string]*resolve.Definition{}
+	for _, d := range j.Externs {
+		externs[d.Output] = d
+	}
+	var missing []*resolve.Definition
+	var errs []error
+	for _, s := range j.ptx.Symbols {
+		winner, defined := j.Winner(s.Name)
+		switch d := externs[s.Name]; {
+		case s.Defined || resolve.IsSupplied(s.Name) || defined && winner.Module.Machine != nil || d != nil && d.Supplied && !j.InAssembly[s.Name]:
+		case d != nil:
+			missing = append(missing, d)
+		default:
+			errs = append(errs, j.unforeseen(s))
+		}
+	}
+	slices.SortFunc(missing, func(a, b *resolve.Definition) int { return a.Number - b.Number })
+	return errors.Join(append(errs, j.ReportUndefined(missing))...)
+}
+
+// unforeseen reports an undefined symbol that the inputs' bitcode does not have.
+func (j *joiner) unforeseen(s *ptx.Symbol) *diag.Error {
+	e := &diag.Error{
+		Message: "undefined symbol: " + s.Name,
+		Help:    "LLVM calls it for an operation that the GPU lacks, such as one on f128 or a misaligned atomic; change that code",
+	}
+	if j.InAssembly[s.Name] {
+		e.Help = "module assembly declares it; add the file that defines it"
+	}
+	for _, user := range j.ptx.Symbols {
+		if slices.Contains(user.Refs, s.Name) {
+			e.Notes = append(e.Notes, "used by  "+j.ByOutput(user.Name).String())
+		}
+	}
+	e.Notes = diag.FirstFew(e.Notes)
+	return e
+}
+
+func (j *joiner) explainPTXErrors(err error) error {
+	errs := diag.Flatten(err)
+	for i, err := range errs {
+		var calls *ptx.MismatchError
+		var unfit *ptx.TargetError
+		switch {
+		case errors.As(err, &calls):
+			errs[i] = resolve.Mismatch(calls.Name, calls.Declared+" "+j.whereUsed(calls), calls.Defined+" in "+j.whereDefined(calls))
+		case errors.As(err, &unfit):
+			errs[i] = &diag.Error{
+				Message: fmt.Sprintf("%s: this PTX is for %s, and the link is for %s", unfit.Input, unfit.Have, unfit.Want),
+				Help:    fmt.Sprintf("compile it for %s, or link with --arch %s (in Rust, -C target-cpu=%[2]s)", unfit.Want, unfit.Have),
+			}
+		default:
+			errs[i] = diag.As(err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (j *joiner) whereUsed(e *ptx.MismatchError) string {
+	for _, user := range j.Live {
+		if e.DeclaredIn == compiledName && user.Module.IsIR() && slices.ContainsFunc(user.Uses, func(d *resolve.Definition) bool { return d.Output == e.Name }) {
+			return fmt.Sprintf("by %s (%s)", user, user.Module.Short())
+		}
+	}
+	return "in " + e.DeclaredIn
+}
+
+func (j *joiner) whereDefined(e *ptx.MismatchError) string {
+	if at, ok := j.Winner(e.Name); ok {
+		return at.Module.Short()
+	}
+	return e.DefinedIn
+}
+
+// inlineWrappers picks the functions to inline. It goes by name, so that it
+// also finds those that a library bundled.
+func inlineWrappers(s *ptx.Symbol) bool { return provide.IsWrapper(s.Name) }

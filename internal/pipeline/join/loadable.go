@@ -1,0 +1,64 @@
+package join
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/isa"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// suitHeader raises the version of the linked PTX to what its contents need.
+func (j *joiner) suitHeader() error {
+	raise := func(v target.PTX) { j.ptx.Version = target.Newer(j.ptx.Version, v) }
+	raise(j.Target.PTX)
+	var errs []error
+	for _, part := range j.compiled {
+		if raise(part.Needs.PTX); part.Needs.SM > j.Arch.SM {
+			errs = append(errs, j.ByOutput(part.Needs.Function).Refusal(
+				fmt.Sprintf("it uses %s, which needs sm_%d, and this link is for %s", part.Needs.Instruction, part.Needs.SM, j.Arch),
+				fmt.Sprintf("link with --arch sm_%d (in Rust, -C target-cpu=sm_%[1]d), or do without it", part.Needs.SM)))
+		}
+	}
+	for _, s := range j.ptx.Symbols {
+		if s.Kind != ptx.Kernel {
+			continue
+		}
+		switch size := isa.ParamSize(s); {
+		case size > isa.MaxParams || size > isa.OldMaxParams && j.Arch.SM < target.Baseline.SM:
+			most := isa.MaxParams
+			if j.Arch.SM < target.Baseline.SM {
+				most = isa.OldMaxParams
+			}
+			errs = append(errs, j.ByOutput(s.Name).Refusal(fmt.Sprintf("its parameters take %d bytes, and %s allows %d", size, j.Arch, most),
+				"put the data in device memory, and pass a pointer to it"))
+		case size > isa.OldMaxParams:
+			raise(target.PTX{Major: 8, Minor: 1})
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkLimits refuses static memory that no GPU has, unless ptxas is about to judge it.
+func (j *joiner) checkLimits() error {
+	if j.Emit.IsMachineCodeFor(j.Arch) {
+		return nil
+	}
+	var errs []error
+	if use := isa.Constant(j.ptx); use.Size > isa.MaxConstant {
+		errs = append(errs, &diag.Error{
+			Message: fmt.Sprintf("the program has %d bytes of constant memory, and a module may have %d", use.Size, isa.MaxConstant),
+			Notes:   []string{"the largest part is  " + j.ByOutput(use.Largest.Name).String()},
+			Help:    "move some of it to global memory",
+		})
+	}
+	if kernel, use := isa.OverShared(j.ptx); kernel != nil && j.Arch.Suffix == 0 {
+		e := j.ByOutput(kernel.Name).Refusal(fmt.Sprintf("it has %d bytes of static shared memory, and %s allows %d", use.Size, j.Arch, isa.MaxShared),
+			"use less, or use dynamic shared memory, whose size the launch gives")
+		e.Notes = append(e.Notes, "the largest part is in  "+j.ByOutput(use.Largest.Name).String())
+		errs = append(errs, e)
+	}
+	return errors.Join(errs...)
+}

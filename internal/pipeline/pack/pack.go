@@ -1,0 +1,134 @@
+// Package pack is the last step of a link. It makes the one output out of what
+// each architecture's link has made.
+package pack
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/join"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
+)
+
+// A Program is all that the link has made for one architecture.
+type Program struct {
+	*resolve.Graph
+	join.Code
+	assemble.Machine
+}
+
+// A Request says what the output is.
+type Request struct {
+	Emit        target.Format
+	Relocatable bool
+	// CUDARuntime is the one to name in LinkFlags: static, shared or none.
+	CUDARuntime string
+	Toolkit     cuda.Finder
+	Runner      *tool.Runner
+	// Runtime returns cudadevrt, which has been opened if any program has it.
+	Runtime func() (*input.Source, error)
+}
+
+// An Output is the result of a link.
+type Output struct {
+	Data []byte
+	// LinkFlags are what a host linker needs after an object or a static library.
+	LinkFlags []string
+}
+
+type packer struct {
+	Request
+	programs []Program
+	hosts    []*input.Host
+	result   Output
+}
+
+// Pack returns the output.
+func Pack(ctx context.Context, set *input.Set, programs []Program, request Request) (_ Output, err error) {
+	p := &packer{Request: request, programs: programs, hosts: set.Hosts}
+	switch p.Emit {
+	case target.ToCubin:
+		p.result.Data = programs[0].Cubin
+	case target.ToFatbin:
+		var flags []string
+		if p.Relocatable {
+			flags = append(flags, "--device-c")
+		}
+		p.result.Data, err = p.packFatbin(ctx, flags...)
+	case target.ToObject, target.ToStaticLib:
+		var fatbin []byte
+		if fatbin, err = p.packFatbin(ctx); err == nil {
+			err = p.packHost(fatbin)
+		}
+	default:
+		p.result.Data = programs[0].Text
+	}
+	return p.result, err
+}
+
+// packFatbin returns a fatbin of every architecture's machine code, and of PTX
+// for the GPUs that have none.
+func (p *packer) packFatbin(ctx context.Context, flags ...string) ([]byte, error) {
+	toolkit, err := p.Toolkit.Need("a fatbin is made by CUDA's fatbinary")
+	if err != nil {
+		return nil, err
+	}
+	var images []cuda.Image
+	add := func(arch target.Arch, extension string, data []byte) {
+		if err == nil {
+			image := cuda.Image{Arch: arch}
+			image.Path, err = p.Runner.WriteFile("image."+arch.String()+extension, data)
+			images = append(images, image)
+		}
+	}
+	forward := p.forwardProgram()
+	for _, program := range p.programs {
+		if !program.Arch.Virtual {
+			add(program.Arch, ".cubin", program.Cubin)
+		}
+		if program.Arch.Virtual || program.Graph == forward {
+			add(program.ptxArch(), ".ptx", program.Text)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	output, err := p.Runner.Path("linked.fatbin")
+	if err != nil {
+		return nil, err
+	}
+	if err := toolkit.Fatbinary(ctx, p.Runner, images, output, flags...); err != nil {
+		return nil, cuda.Explain("cannot make the fatbin", err)
+	}
+	return p.Runner.ReadFile(output)
+}
+
+// ptxArch returns the target of the linked PTX, which an input may have tied to its family.
+func (program Program) ptxArch() target.Arch {
+	if program.Module != nil {
+		if arch, ok := target.ScanArch(program.Module.Target); ok {
+			return arch.Compute()
+		}
+	}
+	return program.Arch.Compute()
+}
+
+// forwardProgram returns the program whose PTX is kept for later GPUs: the
+// newest that they can run, and whose PTX is the whole program. It is nil if
+// there is none, or if the user chose by naming compute_NN.
+func (p *packer) forwardProgram() *resolve.Graph {
+	if slices.ContainsFunc(p.programs, func(program Program) bool { return program.Arch.Virtual }) {
+		return nil
+	}
+	for _, program := range slices.Backward(p.programs) {
+		if program.Arch.Suffix != 'a' && len(program.MachineModules()) == 0 {
+			return program.Graph
+		}
+	}
+	return nil
+}

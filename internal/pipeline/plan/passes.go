@@ -1,0 +1,56 @@
+package plan
+
+import "github.com/ptxlink/ptxlink/internal/target"
+
+const (
+	instCombine = "instcombine<no-verify-fixpoint>"
+	dropCopies  = "elim-avail-extern,globaldce"
+
+	inlinePasses = "cgscc(inline)," + dropCopies + ",function(simplifycfg)"
+
+	// tidyPasses suit code that was optimised before it was inlined. They are
+	// those of LLVM's own pipeline that inlining gives new work, each run once,
+	// and on the callers only.
+	tidyPasses = "nvvm-reflect,cgscc(inline),globaldce,function(" +
+		"sroa,early-cse<memssa>,correlated-propagation,simplifycfg," + instCombine + ",reassociate,constraint-elimination," +
+		"loop-mssa(licm,loop-rotate,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full)," +
+		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
+
+	// Passes are renamed now and then. Other LLVMs keep their defaults.
+	firstTuned, lastTuned = 22, 23
+)
+
+func isTuned(version int) bool { return firstTuned <= version && version <= lastTuned }
+
+// Passes are what LLVM is to do to a part.
+type Passes struct {
+	// Pipeline is as opt's -passes takes it, and may be empty. Generic runs
+	// before it, with no knowledge of the target.
+	Pipeline, Generic string
+	CodeGenLevel      int
+}
+
+// PassesFor returns the passes of a treatment, for a major version of LLVM.
+func PassesFor(treatment Treatment, level target.Level, llvm int) (p Passes) {
+	if level != target.O0 {
+		p.CodeGenLevel = 2 // llc's default
+	}
+	switch {
+	case treatment == CompileOnly:
+	case treatment == InlineOnly:
+		p.Pipeline = inlinePasses
+	case treatment == InlineAndTidy && (level == target.O2 || level == target.O3) && isTuned(llvm):
+		p.Pipeline = tidyPasses
+	case llvm >= 23 && (level == target.Os || level == target.Oz):
+		p.Pipeline = "default<O2>,globaldce" // the functions' attributes ask for size
+	default:
+		p.Pipeline = "default<O" + string(level) + ">,globaldce"
+	}
+	if treatment == ThreadAndOptimise {
+		// LLVM never threads jumps for a GPU. But until that is done, a loop over
+		// an iterator of Options has no trip count, so it is not unrolled and its
+		// arrays stay in local memory. Calls are convergent, so no barrier is copied.
+		p.Generic = "function(jump-threading)"
+	}
+	return p
+}

@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/target"
+)
+
+// A triage decides where the optimiser's time pays.
+type triage struct {
+	Request
+	*resolve.Graph
+	optimised map[*input.Module]bool
+	hot       map[*resolve.Definition]bool
+	inlines   map[*resolve.Definition][]*resolve.Definition // see inlined
+}
+
+func newTriage(graph *resolve.Graph, defs []*resolve.Definition, request Request) *triage {
+	t := &triage{
+		Request: request, Graph: graph,
+		optimised: map[*input.Module]bool{}, hot: map[*resolve.Definition]bool{}, inlines: map[*resolve.Definition][]*resolve.Definition{},
+	}
+	for _, d := range defs {
+		t.optimised[d.Module] = t.optimised[d.Module] || d.Optimised
+	}
+	for _, m := range graph.Linked {
+		// Rust's library and libdevice are optimised, even where the few functions in use do not show it.
+		t.optimised[m] = t.optimised[m] || m.IsStandardLibrary() || m.IsLibdevice()
+	}
+	t.markHot(defs)
+	return t
+}
+
+// A Treatment is how much the optimiser does to a function.
+type Treatment uint8
+
+const (
+	CompileOnly       Treatment = iota // nothing: rustc has done all there is to do
+	InlineOnly                         // it inlines small functions of Rust's run-time library
+	InlineAndTidy                      // it inlines optimised code, and tidies the result
+	Optimise                           // its whole pipeline
+	ThreadAndOptimise                  // that, after jump threading
+)
+
+func (t Treatment) String() string {
+	return [...]string{"already optimised", "to inline into", "to inline into and rework", "to optimise", "to thread and optimise"}[t]
+}
+
+// markHot finds the code whose speed matters: what the roots call, short of a
+// panic. A function whose address is taken counts only if such code calls
+// through a pointer. Otherwise it is a callback of core::fmt's, or the host's.
+func (t *triage) markHot(defs []*resolve.Definition) {
+	var hot []*resolve.Definition
+	mark := func(d *resolve.Definition) {
+		if !t.hot[d] {
+			t.hot[d], hot = true, append(hot, d)
+		}
+	}
+	for _, d := range defs {
+		if d.Root || d.UsedByName {
+			mark(d)
+		}
+	}
+	callsPointer := false
+	for i := 0; i < len(hot); i++ { //nolint:intrange // hot grows
+		d := hot[i]
+		for _, callee := range d.Calls {
+			mark(callee)
+		}
+		if callsPointer || !d.CallsPointer || d.Module.IsStandardLibrary() {
+			continue
+		}
+		callsPointer = true
+		for _, d := range defs {
+			if d.Taken {
+				mark(d)
+			}
+		}
+	}
+}
+
+// Sizes of functions, in instructions.
+const (
+	// trivial is a shim's, which has nothing to optimise.
+	trivial = 8
+	// smallLibraryFunction is the most that is worth inlining from core or alloc.
+	smallLibraryFunction = 24
+	// tooLargeToInline is about where LLVM stops inlining optimised code for NVPTX.
+	tooLargeToInline = 600
+)
+
+// inlined returns the functions that the optimiser may inline into d.
+func (t *triage) inlined(d *resolve.Definition) []*resolve.Definition {
+	callees, ok := t.inlines[d]
+	if !ok && t.Optimize != target.O0 {
+		callees = slices.DeleteFunc(slices.Clone(d.Calls), func(callee *resolve.Definition) bool { return !t.mayInline(d, callee) })
+		t.inlines[d] = callees
+	}
+	return callees
+}
+
+// mayInline reports whether to show the optimiser a function that d calls.
+// Each one shown costs the time to optimise it again.
+func (t *triage) mayInline(d, callee *resolve.Definition) bool {
+	switch m := callee.Module; {
+	case m == nil || !m.IsIR() || callee == d || callee.Kind != input.Function:
+		return false // LLVM has no body for it, or inlining would never end
+	case m.Helper != nil || m.IsLibdevice() && !callee.NoInline:
+		return true // it stands for one operation, and folds once its arguments are known
+	case t.optimised[d.Module] && m == d.Module:
+		return false // rustc saw both, and decided against it
+	case t.optimised[d.Module] && !t.hot[d]:
+		return false // only a panic or core::fmt gets here, so its speed does not matter
+	case m.IsStandardLibrary() && !m.IsBuiltins() && callee.Size > smallLibraryFunction && !mayFold(d, callee):
+		return false // what matters to speed there is generic or #[inline], and so is in its caller's module already
+	case t.optimised[m] && callee.Size > tooLargeToInline:
+		return false // it will not shrink, so LLVM would refuse
+	case isReplaceable(callee):
+		return false // a later link may give it another body
+	}
+	return !callee.NoInline // its author has said no
+}
+
+// isReplaceable reports whether d stays weak in the output.
+func isReplaceable(d *resolve.Definition) bool { return d.Root && d.Symbol().Binding == input.Weak }
+
+// mayFold reports whether d passes a library function constant data, such as a
+// string to search for, that inlining could fold. core::fmt gets constants from
+// every caller, and only interprets them.
+func mayFold(d, callee *resolve.Definition) bool {
+	return !strings.Contains(callee.Name, "3fmt") && slices.Contains(d.PassesConstantTo, callee)
+}
+
+func (t *triage) treatment(d *resolve.Definition) Treatment {
+	switch inlined := t.inlined(d); {
+	case t.Optimize == target.O0 || d.Module.Bitcode == nil || d.Kind == input.Variable:
+		return CompileOnly
+	case d.Kind == input.Kernel && d.IndexedLocals:
+		return ThreadAndOptimise
+	case t.isUnoptimised(d):
+		return Optimise
+	case slices.ContainsFunc(inlined, func(callee *resolve.Definition) bool { return !isRuntime(callee) || mayFold(d, callee) }):
+		return InlineAndTidy
+	case len(inlined) > 0:
+		return InlineOnly
+	}
+	return CompileOnly
+}
+
+// isUnoptimised reports whether d is a function that no optimiser is known to have seen.
+func (t *triage) isUnoptimised(d *resolve.Definition) bool {
+	return !t.optimised[d.Module] && d.Size > trivial
+}
+
+// isRuntime reports whether d is plumbing, which tells its caller nothing new
+// once inlined: core, alloc, the allocator's shims, or memcmp.
+func isRuntime(d *resolve.Definition) bool {
+	if d.Module.IsBuiltins() {
+		return d.Name == "memcmp" || d.Name == "bcmp"
+	}
+	return d.Module.IsStandardLibrary() || strings.Contains(d.Name, "__rust_")
+}
+
+// visibleFrom returns the definitions that the optimiser should see along with
+// d: what it may inline, constants that it may fold, and the functions behind
+// pointers that inlining may make plain calls of.
+func (t *triage) visibleFrom(d *resolve.Definition, how Treatment) []*resolve.Definition {
+	visible, folds := slices.Clone(t.inlined(d)), how >= InlineAndTidy || d.Reflects // the question is a string, and LLVM crashes if it cannot see it
+	for _, used := range d.Uses {
+		switch m := used.Module; {
+		case m == nil || m.Bitcode == nil || isReplaceable(used):
+		case used.Constant && folds,
+			how >= InlineAndTidy && used.Taken && t.hot[used] && used.Kind == input.Function && !m.IsStandardLibrary():
+			visible = append(visible, used)
+		}
+	}
+	return visible
+}

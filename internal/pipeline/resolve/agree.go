@@ -1,0 +1,124 @@
+package resolve
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/target"
+)
+
+// A checker completes a Graph whose definitions have all been reached, and finds what is wrong with it.
+type checker struct {
+	*Graph
+	defined map[Place]*Definition
+	emit    target.Format
+	log     *diag.Log
+}
+
+// checkDeclarations compares what each module of bitcode takes a symbol for with
+// what it is. LLVM would link the two, and PTX has no way to express the result.
+func (c *checker) checkDeclarations() error {
+	var errs []error
+	layout, agrees := new(ir.Layout), map[Place]bool{}
+	for _, user := range c.Live {
+		if user.code == nil {
+			continue
+		}
+		for _, ref := range user.code.Globals {
+			at := Place{user.Module, ref.Global}
+			target := c.targets[at]
+			if target == nil || target.Module == nil || target.Module == user.Module {
+				continue
+			}
+			if _, known := agrees[at]; !known {
+				agrees[at] = declaresAlike(at, target)
+			}
+			if !agrees[at] {
+				errs = append(errs, c.reconcile(user, at, target, layout))
+			}
+		}
+	}
+	return diag.JoinDistinct(errs...)
+}
+
+func declaresAlike(at Place, target *Definition) bool {
+	declared := &at.Module.Bitcode.Globals[at.Index]
+	switch isVariable := at.Symbol().Kind == input.Variable; {
+	case isVariable != (target.Kind == input.Variable):
+		return target.Module.Bitcode == nil // PTX's own linker checks
+	case isVariable:
+		return declared.Space() == ir.Generic || max(target.SpaceFor(declared), ir.GlobalMemory) == declared.Space()
+	}
+	return target.Module.Bitcode == nil || at.Module.Bitcode.Passed(at.Index).Equal(target.Module.Bitcode.Passed(target.Source))
+}
+
+// reconcile returns an error unless user can work with target as it has declared it.
+func (c *checker) reconcile(user *Definition, at Place, target *Definition, layout *ir.Layout) error {
+	by, in := fmt.Sprintf(" by %s (%s)", user, user.Module.Short()), " in "+target.Module.Short()
+	if declared := &at.Module.Bitcode.Globals[at.Index]; at.Symbol().Kind == input.Variable && target.Kind == input.Variable {
+		return &diag.Error{
+			Message: "a declaration of " + target.String() + " does not match its definition",
+			Notes:   []string{"declared in  " + spaceName(declared.Space()) + by, "defined in   " + spaceName(target.Space()) + in},
+			Help:    "make the declaration agree with the definition",
+		}
+	}
+	// Apart, the two would be declared differently in PTX. Together, LLVM calls through a pointer.
+	c.Indivisible = true
+	defined := target.Module.Bitcode.Passed(target.Source)
+	for call := range user.callsOf(at.Index) {
+		called := call.Passed()
+		if target.Kind == input.Variable {
+			return Mismatch(target.Name, called.String()+by, "a variable"+in)
+		}
+		sameResult := passedAlike(layout, called.Result(), defined.Result())
+		if defined.Kind != ir.FunctionType || !sameResult && call.Used() || !sameParams(layout, called, defined) {
+			return Mismatch(target.Name, called.String()+by, defined.String()+in)
+		}
+		if !sameResult {
+			user.bind(at.Index, repair.Bound{Result: defined.Result()})
+		}
+		if !sameResult && called.Result().Kind != ir.VoidType {
+			w := Mismatch(target.Name, called.String()+by, defined.String()+in)
+			w.Message += ", but its result is not used"
+			c.log.Warn(w)
+		}
+	}
+	return nil
+}
+
+func spaceName(space ir.Space) string {
+	switch space {
+	case ir.Generic, ir.GlobalMemory:
+		return "global memory"
+	case ir.SharedMemory:
+		return "shared memory"
+	case ir.ConstantMemory:
+		return "constant memory"
+	}
+	return fmt.Sprint("address space ", space)
+}
+
+func Mismatch(name, called, defined string) *diag.Error {
+	return &diag.Error{
+		Message: "a call of " + text.Demangle(name) + " does not match its definition",
+		Notes:   []string{"called as   " + called, "defined as  " + defined},
+		Help:    "make the declaration agree with the definition",
+	}
+}
+
+func sameParams(layout *ir.Layout, called, defined *ir.Type) bool {
+	// C's f() is variadic to its caller, though it passes its arguments as any call does.
+	return slices.EqualFunc(called.Params(), defined.Params(), func(a, b *ir.Type) bool { return passedAlike(layout, a, b) })
+}
+
+// passedAlike reports whether two types take the same room in a call. Compilers
+// differ in how they spell a struct.
+func passedAlike(layout *ir.Layout, a, b *ir.Type) bool {
+	words := func(t *ir.Type) uint64 { return (layout.Size(t) + 3) / 4 }
+	return words(a) == words(b)
+}

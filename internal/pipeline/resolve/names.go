@@ -1,0 +1,89 @@
+package resolve
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+)
+
+// nameOutputs gives each definition a name that PTX allows and no other has.
+// Names that something outside LLVM knows are given out first, and so stay.
+func (c *checker) nameOutputs() {
+	taken := make(map[string]bool, len(c.Live))
+	next := map[string]int{}
+	give := func(d *Definition) {
+		base := legalName(d.Name)
+		for d.Output = base; taken[d.Output] || c.definedOutsideLLVM(d.Output); d.Output = base + "$" + strconv.Itoa(next[base]) {
+			next[base]++
+		}
+		taken[d.Output] = true
+	}
+	all := slices.Concat(c.Live, c.Externs)
+	for _, d := range all {
+		if d.Module == nil && taken[d.Name] {
+			continue // a maths function that is missing, beside a kernel of its name
+		}
+		if d.IsList() || d.Module != nil && !d.Module.IsIR() && d.Root || d.isPinned() && (c.emit.IsIR() || d.Module != nil && !d.Module.IsIR() || legalName(d.Name) == d.Name) {
+			d.Output, taken[d.Name] = d.Name, true
+		}
+	}
+	for _, d := range all {
+		if d.Output != "" {
+			continue
+		}
+		if give(d); d.Root && d.Output != d.Name {
+			c.log.Warn(&diag.Error{
+				Message: fmt.Sprintf("%s is called %s in the output, since PTX does not allow its name there", d.Name, d.Output),
+				Help:    "look it up by that name, or give it one of letters, digits and underscores",
+			})
+		}
+	}
+}
+
+func (c *checker) definedOutsideLLVM(name string) bool {
+	at, ok := c.table.winners[name]
+	return ok && !at.Module.IsIR()
+}
+
+// isPinned reports whether d's name means something outside LLVM.
+func (d *Definition) isPinned() bool {
+	return d.Module == nil || (d.Root || d.UsedByName || !d.Module.IsIR()) && d.Symbol().Binding != input.Local
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
+}
+
+// legalName returns name if it is an identifier of PTX, and otherwise one that
+// is. It writes a dot as "_$_", as LLVM does in private names.
+func legalName(name string) string {
+	var legal strings.Builder
+	clean := 0
+	for i := range len(name) {
+		c := name[i]
+		if isNameByte(c) {
+			continue
+		}
+		legal.WriteString(name[clean:i])
+		if clean = i + 1; c == '.' {
+			legal.WriteString("_$_")
+		} else {
+			fmt.Fprintf(&legal, "$%02x", c)
+		}
+	}
+	if clean > 0 {
+		name = legal.String() + name[clean:]
+	}
+	switch name {
+	case "", "_", "$", "WARP_SZ", "function_name", "inlined_at":
+		return "_$" + name
+	}
+	if name[0] >= '0' && name[0] <= '9' {
+		return "_$" + name
+	}
+	return name
+}

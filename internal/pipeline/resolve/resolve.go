@@ -1,0 +1,238 @@
+// Package resolve is the third step of a link, and the first that is for one
+// architecture. It picks the one definition of each name, and finds all that the
+// roots reach. Only those are ever read, compiled or checked for undefined symbols.
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+)
+
+// A Request says what to keep.
+type Request struct {
+	Target   choose.Target
+	Emit     target.Format
+	Optimize target.Level
+	Debug    bool
+
+	Exports, Require            []string
+	AllowUndefined, Relocatable bool
+	// DryRun is set if nothing will be compiled, so that no use can be optimised away.
+	DryRun bool
+
+	Providers Providers
+	// Toolkit and NoLibdevice only improve errors.
+	Toolkit     cuda.Finder
+	NoLibdevice bool
+}
+
+// Providers define names that the inputs lack. Each returns nil if it has nothing.
+type Providers struct {
+	Libdevice func() (*input.Module, error)
+	Runtime   func() (*input.Source, error)
+	Wrappers  func(ctx context.Context, t choose.Target, names []string) (*input.Module, error)
+}
+
+// Bodies holds the code of each live definition of bitcode. It is most of a large
+// link's memory, and is kept apart from the Graph so that it can go once it is compiled.
+type Bodies map[*Definition]*ir.Definition
+
+// A resolver builds a Graph.
+type resolver struct {
+	Request
+	*Graph
+	set *input.Set
+	log *diag.Log
+
+	defined  map[Place]*Definition
+	optional []reference     // weak references that nothing linked yet defines
+	arrived  []*input.Module // members that have been linked, whose kept symbols are yet to be reached
+	scanned  int             // how many of Live have had their uses followed
+
+	addedBuiltins []*input.Module
+	reader        *repair.Rewriter
+	panics        *panics // nil if panics must be left as they are
+}
+
+// Resolve returns the program that the inputs make for one architecture. If the
+// error is a [*choose.Raise], it must be called again. With other errors the
+// Graph may be whole all the same, and can then be explained.
+func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log) (*Graph, Bodies, error) {
+	g := &Graph{
+		Arch: request.Target.Arch, isLinked: map[*input.Module]bool{}, externs: map[string]*Definition{},
+		targets: map[Place]*Definition{}, replacements: map[string]*Definition{},
+	}
+	g.advisor = &advisor{Request: request, Graph: g, set: set}
+	r := &resolver{Request: request, Graph: g, set: set, log: log, defined: map[Place]*Definition{}}
+	var err error
+	if g.Modules, err = r.selectModules(); err != nil {
+		return nil, nil, err
+	}
+	g.table = newSymbolTable(g.Modules)
+	r.reader = repair.NewRewriter(repair.Reading, repair.Target{SM: g.Arch.SM, Level: r.Optimize}, "")
+	r.panics = findPanics(g.table, r.reader)
+
+	rootsErr := r.reachRoots()
+	r.gatherAssembly()
+	g.DebugInfo = r.debugInfo()
+	if err := r.follow(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := r.suitLibraries(); err != nil {
+		return nil, nil, err
+	}
+	if err := r.addWrappers(ctx); err != nil {
+		return nil, nil, err
+	}
+	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d of %d modules", g.Arch, len(g.Live), len(g.Linked), len(g.Modules)))
+
+	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
+	c.findCycles()
+	c.nameOutputs()
+	err = errors.Join(rootsErr, c.checkDuplicates(), c.checkDeclarations(), c.checkVariables())
+	if err != nil || !g.advisor.canDeferUndefined() {
+		err = errors.Join(err, g.ReportUndefined(g.Missing()))
+	}
+	// From here on, nothing changes the Graph.
+	return g, g.takeBodies(), err
+}
+
+// debugInfo keeps only line numbers in optimised code. Anything more marks the
+// PTX "debug", which turns ptxas's optimiser off.
+func (r *resolver) debugInfo() ir.Debug {
+	switch {
+	case !r.Debug || !slices.ContainsFunc(r.Live, func(d *Definition) bool { return d.Module.Bitcode != nil && d.Module.Bitcode.HasDebugInfo(d.Source) }):
+		return ir.NoDebug
+	case r.Optimize == target.O0 || r.Emit.IsIR():
+		return ir.FullDebug
+	}
+	return ir.LinesOnly
+}
+
+// suitLibraries asks to raise an architecture that no one chose to that of the
+// PTX which libraries brought, so that their users need no flag.
+func (r *resolver) suitLibraries() (err error) {
+	if r.Target.Named || r.Arch != target.Baseline {
+		return nil
+	}
+	highest := r.Arch
+	for _, m := range r.Linked {
+		if arch, ok := target.ScanArch(m.Arch()); ok && m.PTX != nil && arch.Compare(highest) > 0 {
+			highest, err = arch, &choose.Raise{To: arch, Why: "which " + m.Short() + " needs"}
+		}
+	}
+	return err
+}
+
+// reach makes a definition live, for bitcode to use.
+func (r *resolver) reach(at Place, from *Definition) *Definition {
+	if d, ok := r.defined[at]; ok {
+		return d
+	} else if at.isAlias() {
+		return r.reachAlias(at, from, false)
+	}
+	return r.define(at, from)
+}
+
+// reachByName makes a definition live, for something that knows only its name.
+func (r *resolver) reachByName(at Place, from *Definition) *Definition {
+	if at.isAlias() {
+		return r.reachAlias(at, from, true)
+	}
+	return r.reach(at, from)
+}
+
+func (r *resolver) define(at Place, from *Definition) *Definition {
+	d := &Definition{Place: at, Source: at.Index, Name: at.Symbol().Name, Kind: at.Symbol().Kind, Parent: from}
+	r.defined[at] = d
+	r.Live = append(r.Live, d)
+	if m := at.Module; !r.isLinked[m] {
+		r.isLinked[m] = true
+		r.Linked = append(r.Linked, m)
+		if m.Lazy {
+			r.arrived = append(r.arrived, m)
+		}
+	}
+	return d
+}
+
+// follow reaches everything that the live definitions use, breadth first, so
+// that each one's parents are a shortest chain to a root.
+func (r *resolver) follow(ctx context.Context) error {
+	for more := true; more; more = r.scanned < len(r.Live) {
+		for ; r.scanned < len(r.Live); r.scanned++ {
+			for ; len(r.arrived) > 0; r.arrived = r.arrived[1:] {
+				for _, at := range r.keptBy(r.arrived[0]) {
+					r.reachByName(at, nil).Root = true
+				}
+			}
+			if err := cmp.Or(ctx.Err(), r.scan(r.Live[r.scanned])); err != nil {
+				return err
+			}
+		}
+		// A weak reference links no member, but sees one that is linked anyway.
+		optional := r.optional
+		r.optional = nil
+		for _, ref := range optional {
+			if err := r.use(ref); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *resolver) scan(d *Definition) error {
+	if d.Module.Bitcode == nil {
+		for _, index := range d.Symbol().Uses {
+			if err := r.use(reference{from: d, index: index, called: d.Module.IsIR(), taken: !d.Module.IsIR()}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var facts repair.Facts
+	// A debugger should find the frames and the message of a panic.
+	if r.panics != nil && r.DebugInfo != ir.FullDebug {
+		facts.Panics = r.panics.within(d.Module)
+	}
+	var err error
+	if d.code, err = d.Module.Bitcode.Read(d.Source, r.DebugInfo != ir.NoDebug, func(code *ir.Definition) { r.reader.Apply(code, facts) }); err != nil {
+		return unreadable(d, err)
+	}
+	for _, ref := range d.code.Globals {
+		if err := r.use(reference{d, ref.Global, ref.Called, ref.Taken}); err != nil {
+			return err
+		}
+	}
+	for _, need := range d.code.Needs {
+		target, err := r.replacement(need.Name, d)
+		if err != nil {
+			return err
+		} else if target != nil {
+			d.link(target, reference{called: need.Name != repair.Panic})
+		}
+	}
+	for _, assembly := range d.code.Assembly {
+		r.keepNamedIn(assembly, d)
+	}
+	return nil
+}
+
+func unreadable(d *Definition, cause error) *diag.Error {
+	return &diag.Error{
+		Message: fmt.Sprintf("%s: cannot read %s: %v", d.Module.Origin, d, cause),
+		Help:    "build it again; if its compiler is newer than this ptxlink, upgrade ptxlink",
+	}
+}

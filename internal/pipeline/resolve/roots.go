@@ -1,0 +1,210 @@
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+)
+
+// withRuntime adds cudadevrt to modules if they may call it. Like an archive's
+// member, it is linked only if they do.
+func (r *resolver) withRuntime(modules []*input.Module) ([]*input.Module, error) {
+	if !r.Emit.IsMachineCodeFor(r.Arch) || !r.Unlisted && !slices.ContainsFunc(modules, mayCallRuntime) {
+		return modules, nil
+	}
+	u, err := r.Providers.Runtime()
+	if u == nil {
+		return modules, err
+	}
+	f := u.Pick(r.Arch, r.Emit)
+	if f == nil {
+		return modules, nil
+	}
+	whole, err := f.Open(true)
+	if err != nil {
+		return nil, err
+	}
+	m := *whole
+	m.Lazy, m.Searched, m.Whole, m.Symbols = true, true, false, slices.Clone(whole.Symbols)
+	for i := range m.Symbols {
+		// Its own kernels must not bring it in, and the driver has all that it calls.
+		if s := &m.Symbols[i]; s.Binding == input.Undefined {
+			s.Binding = input.WeakUndefined
+		} else if s.Kind == input.Kernel {
+			s.Kind = input.Function
+		}
+	}
+	r.Runtime = &m
+	return append(modules, &m), nil
+}
+
+func mayCallRuntime(m *input.Module) bool {
+	return slices.ContainsFunc(m.Symbols, func(s input.Symbol) bool { return s.Binding == input.Undefined && isRuntimeName(s.Name) })
+}
+
+func isRuntimeName(name string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(name, "__"), "cuda") && !IsSupplied(name)
+}
+
+// gatherAssembly takes the PTX of every global_asm!, in archives too. What it
+// defines and who uses that is known only to ptxas, so all of it is kept. A name
+// that occurs in it is not undefined, and is kept if the inputs define it.
+func (r *resolver) gatherAssembly() {
+	var texts []string
+	for _, m := range r.Modules {
+		if m.Bitcode != nil && m.Bitcode.Asm != "" {
+			texts = append(texts, m.Bitcode.Asm)
+		}
+	}
+	slices.Sort(texts) // the inputs' order must not show
+	r.Assembly = strings.Join(texts, "\n")
+	r.InAssembly = map[string]bool{}
+	for name := range namesIn(r.Assembly) {
+		r.InAssembly[name] = true
+	}
+	r.keepNamedIn(r.Assembly, nil)
+}
+
+// keepNamedIn keeps the external definitions that assembly names, under those names.
+func (r *resolver) keepNamedIn(assembly string, from *Definition) {
+	for name := range namesIn(assembly) {
+		if at, ok := r.table.winners[name]; ok && !at.Module.IsStandardLibrary() {
+			d := r.reachByName(at, from)
+			d.Root, d.UsedByName = true, true
+		}
+	}
+}
+
+// namesIn yields the words of PTX that could be symbols: not registers,
+// directives, or opcodes with modifiers.
+func namesIn(assembly string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(assembly) {
+			line, _, _ = strings.Cut(line, "//")
+			for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r > 0x7f || !isNameByte(byte(r)) && r != '.' && r != '%' }) {
+				if !strings.ContainsAny(word, ".%") && !yield(word) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// checkRelease refuses machine code from a later toolkit than the one that would link it.
+func (r *resolver) checkRelease(m *input.Module) error {
+	if m.Machine == nil {
+		return nil
+	}
+	toolkit, err := r.Toolkit()
+	if err != nil || toolkit.Version.IsZero() || m.Machine.Toolkit.Compare(toolkit.Version) <= 0 {
+		return nil //nolint:nilerr // assemble reports a missing toolkit
+	}
+	return &diag.Error{
+		Message: fmt.Sprintf("%s was built by CUDA %s, which is newer than the toolkit that links it", m.Origin, m.Machine.Toolkit),
+		Notes:   []string{fmt.Sprintf("this link uses CUDA %s, in %s", toolkit.Version, toolkit.Root)},
+		Help:    fmt.Sprintf("name CUDA %s or later with --cuda-path, or compile it again with CUDA %s", m.Machine.Toolkit, toolkit.Version),
+	}
+}
+
+// reachRoots starts from the kernels and what else must be kept. It takes them
+// in order of name, so that the order of the inputs does not show in the output.
+func (r *resolver) reachRoots() error {
+	var roots []Place
+	var errs []error
+	for _, name := range slices.Concat(r.Exports, r.Require) {
+		if at, ok, err := r.lookUp(name); ok {
+			roots = append(roots, at)
+		} else {
+			errs = append(errs, cmp.Or(err, r.advisor.missingExport(name)))
+		}
+	}
+	kernels := r.definitionsWhere(func(_ *input.Module, s *input.Symbol) bool { return s.Kind == input.Kernel })
+	roots = slices.Concat(roots, kernels, r.definitionsWhere(func(m *input.Module, s *input.Symbol) bool { return m.Whole && s.Binding >= input.Weak }))
+	if r.Relocatable || len(kernels) == 0 && len(r.Exports) == 0 || r.Unlisted {
+		roots = append(roots, r.libraryRoots()...)
+	}
+	var kept []Place
+	for _, m := range r.Modules {
+		if !m.Lazy {
+			kept = append(kept, r.keptBy(m)...)
+		}
+	}
+	byName := func(a, b Place) int { return cmp.Compare(a.Symbol().Name, b.Symbol().Name) }
+	slices.SortStableFunc(roots, byName)
+	slices.SortStableFunc(kept, byName)
+	roots = append(roots, kept...)
+	// Public aliases go first, to take over the private definitions that they name.
+	for _, at := range roots {
+		if at.isAlias() && at.Symbol().Binding != input.Local {
+			r.reachByName(at, nil).Root = true
+		}
+	}
+	for _, at := range roots {
+		if !at.isAlias() {
+			r.reach(at, nil).Root = true
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// libraryRoots returns the external definitions of the inputs that were named.
+// Rust's own library is named in every link, and is kept only if it is all there is.
+func (r *resolver) libraryRoots() []Place {
+	own := slices.ContainsFunc(r.Modules, func(m *input.Module) bool { return !m.Searched && !m.IsStandardLibrary() })
+	return r.definitionsWhere(func(m *input.Module, s *input.Symbol) bool {
+		return s.Binding >= input.Weak && !m.Searched && (!own || !m.IsStandardLibrary())
+	})
+}
+
+// definitionsWhere returns the winning definitions of the symbols that match.
+func (r *resolver) definitionsWhere(match func(*input.Module, *input.Symbol) bool) (places []Place) {
+	for _, m := range r.Modules {
+		for i := range m.Symbols {
+			if s := &m.Symbols[i]; s.Binding >= input.Local && match(m, s) {
+				places = append(places, r.table.winner(Place{m, i}))
+			}
+		}
+	}
+	return places
+}
+
+func (r *resolver) keptBy(m *input.Module) (places []Place) {
+	for i, s := range m.Symbols {
+		if s.Keep {
+			places = append(places, r.table.winner(Place{m, i}))
+		}
+	}
+	return places
+}
+
+// selectModules returns the modules that take part in the link for p's architecture.
+func (r *resolver) selectModules() ([]*input.Module, error) {
+	modules := slices.Clip(r.set.Modules)
+	var errs []error
+	var lacking []*input.Source
+	for _, u := range r.set.Sources {
+		f := u.Pick(r.Arch, r.Emit)
+		if f == nil {
+			if !u.IsOptional() {
+				lacking = append(lacking, u)
+			}
+			continue
+		}
+		m, err := f.Open(r.Emit.IsMachineCodeFor(r.Arch))
+		if err == nil {
+			err = r.checkRelease(m)
+		}
+		modules, errs = append(modules, m), append(errs, err)
+	}
+	if err := errors.Join(diag.JoinFirst(errs...), r.advisor.lackingArch(lacking)); err != nil {
+		return nil, err
+	}
+	r.Unlisted = slices.ContainsFunc(modules, func(m *input.Module) bool { return m.Machine != nil && m.Machine.Unlisted })
+	return r.withRuntime(modules)
+}

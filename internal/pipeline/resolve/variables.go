@@ -1,0 +1,86 @@
+package resolve
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+)
+
+// checkVariables reports the variables that a GPU cannot have, and warns of
+// those that will not be what their source says.
+func (c *checker) checkVariables() error {
+	var errs []error
+	for _, d := range c.Live {
+		switch g := d.Global(); {
+		case g.Kind != ir.Variable || c.emit.IsIR():
+		case g.Name == "llvm.global_ctors", g.Name == "llvm.global_dtors", isRunAtStart(d.Module.Bitcode.Section(d.Source)):
+			c.warnOfConstructors(d)
+		case g.ThreadLocal():
+			errs = append(errs, d.Refusal("it is thread-local, and a GPU has no thread-local variables",
+				"make it a local variable, an array with an element for each thread, or an ordinary global (in D, __gshared)"))
+		case !slices.Contains([]ir.Space{ir.Generic, ir.GlobalMemory, ir.SharedMemory, ir.ConstantMemory}, g.Space()):
+			errs = append(errs, d.Refusal("it is in "+spaceName(g.Space())+", where PTX allows no variable outside a function", "put it in global, shared or constant memory"))
+		case g.Space() == ir.SharedMemory && !d.code.Undefined():
+			errs = append(errs, c.checkSharedValue(d))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func isRunAtStart(section string) bool {
+	return slices.ContainsFunc([]string{".init_array", ".fini_array", ".ctors", ".dtors"}, func(name string) bool {
+		return len(section) >= len(name) && section[:len(name)] == name
+	})
+}
+
+func (c *checker) warnOfConstructors(list *Definition) {
+	for _, d := range list.Uses {
+		if d.Kind == input.Function && d.Module != nil {
+			c.log.Warn(&diag.Error{
+				Message: fmt.Sprintf("%s is a constructor or destructor, and nothing runs those on a GPU", d),
+				Notes:   []string{"defined in  " + d.Module.String()},
+				Help:    "initialise its variables with constants, or call it from a kernel that you launch first",
+			})
+		}
+	}
+}
+
+func (c *checker) checkSharedValue(d *Definition) error {
+	const help = "leave it uninitialised, and have the kernel write it before a barrier"
+	if image, err := d.Module.Bitcode.Image(d.Source, new(ir.Layout)); err != nil || len(image.Pieces) > 0 {
+		return d.Refusal("it is in shared memory, which cannot have a first value", help)
+	}
+	c.log.Warn(&diag.Error{Message: d.String() + " is in shared memory, which does not start as zeros", Help: help})
+	return nil
+}
+
+// findCycles marks the uses by which variables' initialisers lead back to themselves.
+func (c *checker) findCycles() {
+	const open, closed = 1, 2
+	state := map[*Definition]uint8{}
+	var visit func(d *Definition)
+	visit = func(d *Definition) {
+		state[d] = open
+		for _, ref := range d.code.Globals {
+			switch target := c.targets[Place{d.Module, ref.Global}]; {
+			case target == nil || target.Kind != input.Variable || target.code == nil:
+			case state[target] == open:
+				d.bind(ref.Global, repair.Bound{ClosesCycle: true})
+				target.UsedByName = true // LLVM will not see this use
+			case state[target] == 0:
+				visit(target)
+			}
+		}
+		state[d] = closed
+	}
+	for _, d := range c.Live {
+		if d.Kind == input.Variable && d.code != nil && len(d.code.Globals) > 0 && state[d] == 0 {
+			visit(d)
+		}
+	}
+}

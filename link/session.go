@@ -1,0 +1,125 @@
+package link
+
+import (
+	"context"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
+	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
+	"github.com/ptxlink/ptxlink/internal/pipeline/codegen"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/join"
+	"github.com/ptxlink/ptxlink/internal/pipeline/pack"
+	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
+	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/support/stream"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
+)
+
+// A session is one Run: its options, and what its steps share. No step sees it.
+// Each gets a request that holds the options it needs.
+type session struct {
+	Options
+	log     *diag.Log
+	files   input.Files
+	runner  *tool.Runner
+	engines *codegen.Engines
+	toolkit cuda.Finder
+
+	// These are nil until their steps have run. A reproducer wants them even if the link fails.
+	libraries *provide.Libraries
+	targets   []choose.Target
+}
+
+func newSession(ctx context.Context, options Options) *session {
+	s := &session{Options: options, toolkit: cuda.NewFinder(options.CUDAPath)}
+	s.log = &diag.Log{Out: stream.Cancellable(ctx, s.Log), Verbose: s.Verbose}
+	s.runner = &tool.Runner{DryRun: s.DryRun, KeepDir: s.SaveTemps, Reserved: s.isSpokenFor}
+	if s.Verbose || s.DryRun {
+		s.runner.Echo = s.log
+	}
+	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Threads: s.Threads, Runner: s.runner}
+	engines.Kind = map[Engine]llvm.Kind{LibraryEngine: llvm.Library, ToolsEngine: llvm.Tools}[s.Engine]
+	for _, in := range s.Inputs {
+		engines.Search.Inputs = append(engines.Search.Inputs, in.Path)
+	}
+	s.engines = codegen.NewEngines(engines, s.log)
+	return s
+}
+
+func (s *session) close() {
+	s.engines.Close()
+	// The result stands whether or not these succeed.
+	_ = s.runner.Close()
+	_ = s.files.Close()
+}
+
+func (s *session) emit() target.Format { return target.Format(s.Emit) }
+
+func (s *session) level() target.Level { return target.Level(s.Optimize) }
+
+func (in Input) request() input.Input {
+	return input.Input{Path: in.Path, Library: in.Library, WholeArchive: in.WholeArchive, Memory: in.memory}
+}
+
+func (s *session) inputRequest() input.Request {
+	request := input.Request{
+		LibraryPaths: s.LibraryPaths, Emit: s.emit(), MaxUnpacked: s.MaxUnpacked, MaxNesting: s.MaxNesting,
+		Assemble: s.engines.Assemble, Expect: s.engines.Expect,
+	}
+	for _, in := range s.Inputs {
+		request.Inputs = append(request.Inputs, in.request())
+	}
+	return request
+}
+
+func (s *session) provideRequest() provide.Request {
+	return provide.Request{
+		Toolkit: s.toolkit, ToolkitNamed: s.CUDAPath != "", NoLibdevice: s.NoLibdevice,
+		Emit: s.emit(), AllowUndefined: s.AllowUndefined, Threads: s.Threads, Runner: s.runner,
+	}
+}
+
+func (s *session) chooseRequest() choose.Request {
+	return choose.Request{Archs: s.Archs, DefaultArch: s.DefaultArch, Emit: s.emit(), Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit}
+}
+
+func (s *session) resolveRequest(t choose.Target) resolve.Request {
+	return resolve.Request{
+		Target: t, Emit: s.emit(), Optimize: s.level(), Debug: s.Debug,
+		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
+		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
+		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice,
+	}
+}
+
+func (s *session) planRequest() plan.Request {
+	isIR := s.emit().IsIR()
+	return plan.Request{Optimize: s.level(), OnePart: s.Split == NoSplit || isIR, SmallestParts: s.Split == MaxSplit, KeepLists: isIR}
+}
+
+func (s *session) codegenRequest() codegen.Request {
+	return codegen.Request{Emit: s.emit(), Optimize: s.level(), Features: s.Features, Threads: s.Threads, Engines: s.engines, Guard: s.files.Guard}
+}
+
+func (s *session) joinRequest(t choose.Target) join.Request {
+	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, DryRun: s.DryRun}
+}
+
+func (s *session) assembleRequest(t choose.Target) assemble.Request {
+	return assemble.Request{
+		Target: t, Emit: s.emit(), Report: s.Report, Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
+		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Toolkit: s.toolkit, Runner: s.runner,
+	}
+}
+
+func (s *session) packRequest() pack.Request {
+	return pack.Request{
+		Emit: s.emit(), Relocatable: s.Relocatable, CUDARuntime: string(s.CUDARuntime),
+		Toolkit: s.toolkit, Runner: s.runner, Runtime: s.libraries.Runtime,
+	}
+}
