@@ -3,27 +3,19 @@ package ptx
 import (
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// Sniff reports whether data starts as PTX does: comments, then .version. It
-// reads no further than the first mebibyte, and seldom more than a few bytes.
-func Sniff(data []byte) bool {
-	for _, n := range [...]int{256, 16 << 10, 1 << 20} {
-		s := scan(string(text.Decode(data[:min(n, len(data))])))
-		// A token at the very end may have been cut.
-		if n >= len(data) || s.at.end < len(s.src)-1 || s.err != nil && !strings.Contains(s.src, "/*") {
-			return s.tok == ".version"
-		}
-	}
-	return false
-}
+// Sniff reports whether data starts as PTX does: comments, then a directive of
+// the header. It reads only as far as the comments last. A module whose header
+// is out of order still counts, so that [Parse] can say what is wrong with it.
+func Sniff(data []byte) bool { return object.Sniff(data) == object.PTX }
 
-// Parse reads a module, in UTF-8 or UTF-16 and with any line ends. It keeps no
-// reference to data. The error, if any, is a [*SyntaxError].
+// Parse reads a module, in UTF-8 or in UTF-16 with a byte order mark, and with
+// any line ends. It keeps no reference to data. The error, if any, is a [*SyntaxError].
 func Parse(data []byte) (*Module, error) {
-	p := parser{scanner: scan(string(text.Decode(data))), declared: map[string]int{}}
+	p := parser{scanner: scanFile(data), declared: map[string]int{}}
 	p.module = &Module{Producer: producer(p.src[:p.at.start])}
 	p.header()
 	for p.kind != tokEOF {

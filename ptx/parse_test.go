@@ -71,7 +71,9 @@ func TestParseSavedForms(t *testing.T) {
 	for name, saved := range map[string][]byte{
 		"CRLF":       bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n")),
 		"BOM":        append([]byte("\ufeff"), clean...),
-		"UTF-16":     utf16,
+		"CR":         bytes.ReplaceAll(clean, []byte("\n"), []byte("\r")),
+		"Ctrl-Z":     append(slices.Clone(clean), 0x1a),
+		"UTF-16":     append([]byte("\xff\xfe"), utf16...),
 		"no newline": bytes.TrimSpace(clean),
 		"NUL":        append(slices.Clone(clean), 0),
 	} {
@@ -100,6 +102,8 @@ func TestSniff(t *testing.T) {
 func TestSyntaxErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"hello":                                         `line 1, column 1: expected ".version", found "hello"`,
+		".\x00v\x00e\x00":                               "line 1, column 1: the file looks like UTF-16 without a byte order mark; save it as UTF-8",
+		".version 7.8\r\r.target debug":                 "line 3, column 1: .target names no architecture",
 		".version seven":                                "line 1, column 10: expected a version",
 		".version 7.8\n.target debug":                   "line 2, column 1: .target names no architecture",
 		header + ".entry k() {\n\tret;":                 "line 5, column 6: expected an instruction or \"}\", but the file ends",

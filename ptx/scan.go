@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // A SyntaxError is a fault in the text of a module.
@@ -59,6 +61,16 @@ type scanner struct {
 	at      span // of tok
 	prevEnd int  // of the token before it
 	err     *SyntaxError
+}
+
+// scanFile starts on the bytes of a file. It folds the line ends first, because
+// bodies are kept as text: a CR would reach the output, and count towards the
+// sizes that decide what is inlined.
+func scanFile(data []byte) scanner {
+	if text.IsUnmarkedUTF16(data) {
+		return scanner{err: &SyntaxError{Line: 1, Column: 1, Msg: text.ErrUnmarkedUTF16.Error() + "; " + text.HelpEncoding}}
+	}
+	return scan(string(text.UnixLines(text.Decode(data))))
 }
 
 func scan(src string) scanner {

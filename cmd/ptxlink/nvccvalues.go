@@ -111,7 +111,11 @@ func (l *nvccLine) readOptionsFiles(paths string, depth int) error {
 		if err != nil {
 			return fmt.Errorf("--options-file %w", err)
 		}
-		words, closed := splitOptions(string(text.Decode(data)))
+		source, err := argumentText(data)
+		if err != nil {
+			return fmt.Errorf("--options-file %s: %w; %s", path, err, text.HelpEncoding)
+		}
+		words, closed := splitOptions(source)
 		if !closed {
 			return fmt.Errorf("--options-file %s: a quote is not closed", path)
 		}

@@ -41,11 +41,23 @@ func readResponseFile(path string, read fileReader, depth int) ([]string, error)
 	if err != nil {
 		return nil, &link.Error{Message: "cannot read a response file: " + err.Error(), Help: "check the path; write ./@NAME for an input whose name starts with @", Usage: true}
 	}
+	source, err := argumentText(data)
+	if err != nil {
+		return nil, &link.Error{Message: fmt.Sprintf("%s: %v", path, err), Help: text.HelpEncoding, Usage: true}
+	}
 	var args []string
-	for line := range strings.Lines(string(text.Decode(data))) {
-		args = append(args, splitResponseLine(strings.TrimSuffix(line, "\n"))...)
+	for line := range strings.FieldsFuncSeq(source, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		args = append(args, splitResponseLine(line)...)
 	}
 	return expandResponseFiles(args, read, depth+1)
+}
+
+// argumentText returns the text of a response file or an options file.
+func argumentText(data []byte) (string, error) {
+	if text.IsUnmarkedUTF16(data) {
+		return "", text.ErrUnmarkedUTF16
+	}
+	return strings.TrimRight(string(text.Decode(data)), text.EndMarks), nil
 }
 
 // splitResponseLine reads one line. rustc writes an argument a line, with only

@@ -21,6 +21,28 @@ func TestResponseLinesOfBuildSystems(t *testing.T) {
 	}
 }
 
+func TestSavedFormsOfArgumentFiles(t *testing.T) {
+	for kind, read := range map[string]func(fileReader) ([]string, error){
+		"response": func(r fileReader) ([]string, error) { return expandResponseFiles([]string{"@args.txt"}, r, 0) },
+		"options": func(r fileReader) ([]string, error) {
+			args, _, err := translateNVCC([]string{"--options-file", "args.txt"}, func(string) bool { return false }, r)
+			return args, err
+		},
+	} {
+		from := func(saved string) ([]string, error) {
+			return read(func(string) ([]byte, error) { return []byte(saved), nil })
+		}
+		for _, saved := range []string{"a\nb", "a\r\nb\r\n\x1a", "a\rb\x00", "\ufeffa\nb\n", "\xff\xfea\x00\n\x00b\x00"} {
+			if got, err := from(saved); err != nil || !slices.Equal(got, []string{"a", "b"}) {
+				t.Errorf("%s file %q: got %q, %v", kind, saved, got, err)
+			}
+		}
+		if _, err := from("a\x00\n\x00b\x00"); err == nil || !strings.Contains(err.Error(), "args.txt: the file looks like UTF-16") {
+			t.Errorf("%s file in UTF-16 with no mark: %v", kind, err)
+		}
+	}
+}
+
 func TestResponseLinesOfRustc(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		path := rapid.StringMatching(`[/a][a-z \\'"=é.-]*`).Draw(t, "path")

@@ -81,7 +81,7 @@ func (r *Reader) describe(ctx context.Context, it *Item, data []byte) {
 	switch r.read(ctx, it, data, 0); {
 	case len(data) == 0:
 		it.Error = "the file is empty; did the step that writes it fail?"
-	case it.Kind == Unknown:
+	case it.Kind == Unknown && it.Error == "":
 		it.Error = "not an archive, object, bitcode, LLVM IR, PTX, cubin or fatbin"
 	}
 }
@@ -106,9 +106,11 @@ func (r *Reader) read(ctx context.Context, it *Item, data []byte, depth int) {
 	case object.Bitcode, object.RustObject:
 		err = r.packedBitcode(it, data, kind)
 	case object.LLVMText:
-		err = r.code(it, LLVMText, text.Decode(data))
+		err = r.code(it, LLVMText, text.UnixLines(text.Decode(data)))
 	case object.PTX:
-		err = r.code(it, PTX, text.Decode(data))
+		err = r.code(it, PTX, text.UnixLines(text.Decode(data)))
+	case object.UnmarkedUTF16:
+		it.Kind, err = Unknown, fmt.Errorf("%w; %s", text.ErrUnmarkedUTF16, text.HelpEncoding)
 	case object.Cubin:
 		err = r.code(it, Cubin, data)
 	case object.RustMetadata:

@@ -34,6 +34,10 @@ var samples = map[string]Kind{
 	"\xff\xfe.\x00v\x00e\x00r\x00s\x00i\x00o\x00n\x00 \x00": PTX,
 	strings.Repeat("// licence\n", 2000) + ".version 8.0":   PTX,
 	"\xef\xbb\xbf; a\ntarget triple = \"nvptx64\"":          LLVMText,
+	"; a\rdefine void @f() {":                               LLVMText,
+	".\x00v\x00e\x00r\x00s\x00i\x00o\x00n\x00":              UnmarkedUTF16,
+	"\x00@\x00x\x00 \x00=\x00 ":                             UnmarkedUTF16,
+	"h\x00e\x00l\x00l\x00o\x00":                             Unknown,
 	"@x = global i32 0":                                     LLVMText,
 	"define void @f() {":                                    LLVMText,
 }

@@ -14,19 +14,20 @@ type Kind int
 
 // The kinds.
 const (
-	Unknown      Kind = iota
-	Archive           // an ar archive or an rlib
-	ThinArchive       // an archive whose members are other files
-	Bitcode           // LLVM bitcode, raw or wrapped
-	RustObject        // deflated bitcode in an old rlib
-	LLVMText          // LLVM IR as text
-	PTX               // PTX source
-	Cubin             // an ELF file of GPU machine code
-	Fatbin            // NVIDIA's container of PTX, cubins and LTO IR
-	HostELF           // host code, which may carry bitcode or fatbins
-	HostMachO         // the same
-	HostCOFF          // the same; objects and PE images
-	RustMetadata      // lib.rmeta or rust.metadata.bin, bare or in an object
+	Unknown       Kind = iota
+	Archive            // an ar archive or an rlib
+	ThinArchive        // an archive whose members are other files
+	Bitcode            // LLVM bitcode, raw or wrapped
+	RustObject         // deflated bitcode in an old rlib
+	LLVMText           // LLVM IR as text
+	PTX                // PTX source
+	Cubin              // an ELF file of GPU machine code
+	Fatbin             // NVIDIA's container of PTX, cubins and LTO IR
+	HostELF            // host code, which may carry bitcode or fatbins
+	HostMachO          // the same
+	HostCOFF           // the same; objects and PE images
+	RustMetadata       // lib.rmeta or rust.metadata.bin, bare or in an object
+	UnmarkedUTF16      // PTX or LLVM text in UTF-16 with no byte order mark, which is refused
 )
 
 // String returns the kind's name as a message uses it.
@@ -35,6 +36,7 @@ func (k Kind) String() string {
 		Unknown: "unknown", Archive: "archive", ThinArchive: "thin archive", Bitcode: "LLVM bitcode",
 		RustObject: "RUST_OBJECT", LLVMText: "LLVM IR", PTX: "PTX", Cubin: "cubin", Fatbin: "fatbin",
 		HostELF: "ELF host code", HostMachO: "Mach-O host code", HostCOFF: "COFF host code", RustMetadata: "Rust metadata",
+		UnmarkedUTF16: "UTF-16 without a byte order mark",
 	}[k]
 }
 
@@ -67,6 +69,11 @@ func Sniff(data []byte) Kind {
 		return hostOrMetadata(data, HostMachO)
 	case isCOFF(data):
 		return hostOrMetadata(data, HostCOFF)
+	case text.IsUnmarkedUTF16(data):
+		// Other text stays unknown, so that it is skipped in an archive.
+		if sniffText(bytes.ReplaceAll(data, []byte{0}, nil)) != Unknown {
+			return UnmarkedUTF16
+		}
 	}
 	return sniffText(data)
 }
@@ -90,7 +97,7 @@ func hostOrMetadata(data []byte, host Kind) Kind {
 // only while comments last.
 func sniffText(data []byte) Kind {
 	for n := 4 << 10; ; n *= 8 {
-		start := skipComments(text.Decode(data[:min(n, len(data))]))
+		start := skipComments(text.UnixLines(text.Decode(data[:min(n, len(data))])))
 		if len(start) < 64 && n < len(data) {
 			continue
 		}

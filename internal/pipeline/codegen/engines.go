@@ -92,7 +92,7 @@ func (e *Engines) Assemble(ctx context.Context, where input.Origin, source []byt
 	}
 	// Loads and stores that name no alignment get theirs from the layout as they
 	// are parsed. A layout of the file's own overrides this one.
-	module := fmt.Appendf(nil, "target datalayout = %q\n%s", target.DataLayout(engine.Version), repair.Source(text.Decode(source)))
+	module := fmt.Appendf(nil, "target datalayout = %q\n%s", target.DataLayout(engine.Version), repair.Source(text.UnixLines(text.Decode(source))))
 	result, err := engine.Run(ctx, &llvm.Job{Name: "text", Modules: [][]byte{module}, KeepAll: true, Output: llvm.Bitcode})
 	if failure, ok := errors.AsType[*llvm.Failure](err); ok {
 		var line int

@@ -15,6 +15,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/container"
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -198,6 +199,8 @@ func (o *opener) contents(ctx context.Context, where Origin, data []byte, place 
 		return o.cubin(where, data)
 	case object.Fatbin, object.HostELF, object.HostMachO, object.HostCOFF:
 		return o.native(where, kind, data)
+	case object.UnmarkedUTF16:
+		return &diag.Error{Message: fmt.Sprintf("%s: %v", where, text.ErrUnmarkedUTF16), Help: text.HelpEncoding}
 	default:
 		if where.Member != "" {
 			return nil // archives hold metadata and much else that is no code

@@ -19,31 +19,53 @@ func toUTF16(s string, order binary.AppendByteOrder) string {
 }
 
 func TestDecode(t *testing.T) {
-	const clean = "// größe 😀\n\n.version 7.8\n"
-	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
-	for name, saved := range map[string]string{
-		"clean":            clean,
-		"BOM":              utf8BOM + clean,
-		"CRLF":             crlf,
-		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
-		"CR CR LF":         strings.ReplaceAll(clean, "\n", "\r\r\n"),
-		"no final newline": strings.TrimSuffix(clean, "\n"),
-		"NUL":              clean + "\x00\x00\x00",
-		"UTF-16LE":         toUTF16(crlf, binary.LittleEndian),
-		"UTF-16LE, NUL":    toUTF16(crlf+"\x00", binary.LittleEndian),
-		"UTF-16BE":         toUTF16(clean, binary.BigEndian),
-		"UTF-16LE, BOM":    toUTF16("\ufeff"+crlf, binary.LittleEndian),
-		"UTF-16BE, BOM":    toUTF16("\ufeff"+clean, binary.BigEndian),
+	const plain = "// größe 😀\r\n.version 7.8\x00"
+	for saved, want := range map[string]string{
+		"":               "",
+		plain:            plain,
+		"\ufeff" + plain: plain,
+		toUTF16("\ufeff"+plain, binary.LittleEndian): plain,
+		toUTF16("\ufeff"+plain, binary.BigEndian):    plain,
+		"\xe9t\xe9":      "\xe9t\xe9",
+		"\ufeff// \xe9":  "// \xe9",
+		"\xff\xfea\x00b": "a\ufffd",
 	} {
-		if got := string(Decode([]byte(saved))); got != clean {
-			t.Errorf("%s: got %q, want %q", name, got, clean)
+		if got := string(Decode([]byte(saved))); got != want {
+			t.Errorf("Decode(%q) = %q, want %q", saved, got, want)
 		}
 	}
 }
 
-func TestDecodeDoesNotCopyCleanText(t *testing.T) {
+func TestIsUnmarkedUTF16(t *testing.T) {
+	for data, want := range map[string]bool{
+		toUTF16("// 😀", binary.LittleEndian):     true,
+		toUTF16("\n.version", binary.BigEndian):  true,
+		toUTF16("\ufeff//", binary.LittleEndian): false,
+		"a\x00\x00\x00":                          false,
+		".version":                               false,
+		"":                                       false,
+	} {
+		if got := IsUnmarkedUTF16([]byte(data)); got != want {
+			t.Errorf("IsUnmarkedUTF16(%q) = %v", data, got)
+		}
+	}
+}
+
+func TestUnixLines(t *testing.T) {
+	const clean = "a\n\nb\n"
+	for _, end := range []string{"\n", "\r\n", "\r", "\r\r\n"} {
+		for _, mark := range []string{"", "\x00\x00", "\x1a"} {
+			saved := strings.ReplaceAll(clean, "\n", end) + mark
+			if got := string(UnixLines([]byte(saved))); got != clean {
+				t.Errorf("UnixLines(%q) = %q", saved, got)
+			}
+		}
+	}
+}
+
+func TestCleanTextIsNotCopied(t *testing.T) {
 	data := []byte(".version 7.8\n")
-	if got := Decode(data); &got[0] != &data[0] {
+	if got := UnixLines(Decode(data)); &got[0] != &data[0] {
 		t.Error("clean text was copied")
 	}
 }
@@ -98,12 +120,12 @@ func FuzzText(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		before := bytes.Clone(data)
-		got := Decode(data)
+		got := UnixLines(Decode(data))
 		if !bytes.Equal(before, data) {
-			t.Error("Decode changed its input")
+			t.Error("the input changed")
 		}
-		if bytes.Contains(got, []byte("\r")) || len(got) > 0 && !bytes.HasSuffix(got, []byte("\n")) {
-			t.Errorf("Decode(%q) = %q", data, got)
+		if bytes.Contains(got, []byte("\r")) {
+			t.Errorf("%q reads as %q", data, got)
 		}
 		shown := Printable(Demangle(string(data)))
 		if !utf8.ValidString(shown) || strings.ContainsFunc(shown, unicode.IsControl) {
