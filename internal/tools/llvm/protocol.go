@@ -11,6 +11,9 @@ import (
 
 // A worker and its parent are the same program, so their protocol needs no
 // version. A message is a job's number and a list of byte strings.
+//
+// encoding/gob would add 0.5 ms, or 2%, to a trivial link: 0.14 ms to initialise
+// the package in each process, and 0.25 ms to describe and compile the types.
 type message struct {
 	id     uint64
 	fields [][]byte

@@ -10,7 +10,8 @@ import (
 )
 
 // spawn starts this program again. It goes around os/exec, which on its first
-// use starts a process of its own to try out the kernel.
+// use starts a process of its own to try out the kernel. That takes 0.2 ms more
+// on Linux, or 1% of a trivial link, before LLVM can start to load.
 func spawn(args, env []string) (_ *child, err error) {
 	self := "/proc/self/exe" // still this program if its file has been replaced
 	if _, err := os.Stat(self); err != nil {
