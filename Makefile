@@ -4,7 +4,7 @@ CONCURRENT := ./link ./fatbin ./internal/format/ir ./internal/tools/llvm ./inter
 
 export CGO_ENABLED := 0
 
-.PHONY: seeds build demo test race lint bench bench-device-link gpu-tests dist clean
+.PHONY: seeds build demo test race lint api bench bench-device-link gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -40,6 +40,10 @@ lint:
 	PATH="$(CACHE)/lint/bin:$$PATH" golangci-lint run ./...
 	GOOS=darwin go build ./cmd/ptxlink/... ./link/...
 	GOOS=windows go build ./cmd/ptxlink/... ./link/...
+
+# Check that the public packages are compatible with every release.
+api:
+	scripts/check-api
 
 # Time ptxlink beside its peers. For the options: make bench BENCH=-help
 bench:

@@ -18,6 +18,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # make api reads the released commits
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
