@@ -101,7 +101,7 @@ func hostMayUse(g, variable *ir.Global) bool {
 	if variable.Kind == ir.Function || variable.Space() == ir.SharedMemory || variable.ThreadLocal() {
 		return false
 	}
-	mangled := len(g.Name) > 1 && g.Name[0] == '_' && strings.Contains("ZRD_", g.Name[1:2]) || strings.Contains(g.Name, ".")
+	mangled := len(g.Name) > 1 && g.Name[0] == '_' && strings.IndexByte("ZRD_", g.Name[1]) >= 0 || strings.Contains(g.Name, ".")
 	return variable.SetOutside() || !mangled && !g.Hidden() && g.Linkage != ir.LinkOnceAny && g.Linkage != ir.LinkOnceODR
 }
 

@@ -5,6 +5,8 @@ package cuda
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -137,12 +139,15 @@ func (t *Toolkit) readVersion() target.CUDA {
 
 // manifestVersion reads the file that NVIDIA's installers leave.
 func (t *Toolkit) manifestVersion() string {
-	text := readHead(filepath.Join(t.Root, "version.json"))
-	if _, rest, ok := bytes.Cut(text, []byte(`"cuda_nvcc"`)); ok {
-		text = rest
+	type component struct {
+		Version string `json:"version"`
 	}
-	if version := wordAfter(text, `"version"`); version != "" {
-		return version
+	var manifest struct {
+		CUDA     component `json:"cuda"`
+		Compiler component `json:"cuda_nvcc"`
+	}
+	if data, err := os.ReadFile(filepath.Join(t.Root, "version.json")); err == nil && json.Unmarshal(data, &manifest) == nil {
+		return cmp.Or(manifest.Compiler.Version, manifest.CUDA.Version)
 	}
 	return wordAfter(readHead(filepath.Join(t.Root, "version.txt")), "CUDA Version")
 }
@@ -187,7 +192,7 @@ func nameAfter(dir string, prefixes ...string) string {
 // wordAfter returns the digits and dots that follow key in text.
 func wordAfter(text []byte, key string) string {
 	_, rest, _ := bytes.Cut(text, []byte(key))
-	rest = bytes.TrimLeft(rest, " \t\r\n:\"")
+	rest = bytes.TrimLeft(rest, " \t")
 	return string(rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789."))])
 }
 
