@@ -1,3 +1,5 @@
 package device
+
 const childVariable = "X"
+
 func runChild(a, b string) {}

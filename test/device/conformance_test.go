@@ -163,8 +163,8 @@ func TestOldestGPUWithoutToolkit(t *testing.T) {
 
 func TestTooOldGPU(t *testing.T) {
 	for call, want := range map[string]string{
-		"*out = fast::tanh(*out)":  "sm_75",
-		"async_copy::wait_all()":   "sm_80",
+		"*out = fast::tanh(*out)": "sm_75",
+		"async_copy::wait_all()":  "sm_80",
 		"*out.cast() = mma::m16n8k16_f16(*out.cast(), *out.cast(), *out.cast())": "sm_80",
 	} {
 		cmd, _ := linker(t, release.compile(t, "#[kernel] unsafe fn k(out: *mut f32) { unsafe { "+call+" } }"), "--arch=sm_70")

@@ -28,7 +28,8 @@ import (
 // The crate's cooperative groups are the wrappers' bindings, and not in this library.
 //go:generate go run ../../../cmd/ptxlink wrappers --emit rust -o ../../../crates/ptxlink-device/src/cg.rs
 
-const prefix = "__ptxlink_"
+// Prefix starts the name of each function.
+const Prefix = "__ptxlink_"
 
 //go:embed library/*.ll
 var library embed.FS
@@ -36,7 +37,7 @@ var library embed.FS
 // Function returns the function that a symbol names. It is quick for other
 // symbols, so a linker may ask about every name it sees.
 func Function(name string) (repair.Replacement, bool) {
-	if !strings.HasPrefix(name, prefix) {
+	if !strings.HasPrefix(name, Prefix) {
 		return repair.Replacement{}, false
 	}
 	f, ok := functions()[name]
@@ -50,6 +51,11 @@ func Function(name string) (repair.Replacement, bool) {
 	}
 	// The first brace that ends a line opens the body.
 	return repair.FromText(name, strings.Replace(text, " {\n", " alwaysinline nounwind {\n", 1), calls), true
+}
+
+// IsUnknown reports whether name is spelt as these functions are, but is none of them.
+func IsUnknown(name string) bool {
+	return strings.HasPrefix(name, Prefix) && functions()[name].template == ""
 }
 
 var mathsDeclaration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\ndeclare [^@]*@(\w+)\(`) })

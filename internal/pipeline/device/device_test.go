@@ -40,7 +40,7 @@ func TestABI(t *testing.T) {
 }
 
 func TestOtherNames(t *testing.T) {
-	for _, name := range []string{"", "sinf", prefix, prefix + "powi_f32_i32", prefix + "$NAME", prefix + "dynamic_shared_memory"} {
+	for _, name := range []string{"", "sinf", Prefix, Prefix + "powi_f32_i32", Prefix + "$NAME", Prefix + "dynamic_shared_memory"} {
 		if _, ok := Function(name); ok {
 			t.Errorf("Function finds %q", name)
 		}
@@ -48,7 +48,7 @@ func TestOtherNames(t *testing.T) {
 }
 
 func TestLinkedNames(t *testing.T) {
-	r, _ := Function(prefix + "ln_f32")
+	r, _ := Function(Prefix + "ln_f32")
 	if !slices.Equal(r.Calls, []string{"logf"}) {
 		t.Fatalf("calls %q, want logf", r.Calls)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/pipeline/device"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
@@ -53,9 +54,16 @@ func (r *resolver) maths(name string, from *Definition) (*Definition, error) {
 	return r.extern(name, from), nil
 }
 
-// fromLibraries returns a maths function from libdevice, from compiler_builtins,
-// or of our own, in that order. It returns nil for any other name.
+// fromLibraries returns a function of the device crate, or a maths function from
+// libdevice, from compiler_builtins, or of our own, in that order. It returns nil
+// for any other name.
 func (r *resolver) fromLibraries(name string, from *Definition) (*Definition, error) {
+	if helper, ok := device.Function(name); ok && from.Module.IsIR() {
+		if r.replacements[name] == nil {
+			r.replacements[name] = r.reachHelper(strings.TrimPrefix(name, device.Prefix), helper, from)
+		}
+		return r.replacements[name], nil
+	}
 	if d, err := r.fromLibdevice(name, from); d != nil || err != nil || !from.Module.IsIR() {
 		return d, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/device"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
@@ -112,6 +113,8 @@ func (a *advisor) suggest(e *diag.Error, d *Definition) {
 	case found:
 		e.Notes = append(e.Notes, fmt.Sprintf("%s defines %s", near.Module.Origin, text.Demangle(near.Symbol().Name)))
 		e.Help = `declare and define it alike: with the same parameters, or extern "C" (and #[unsafe(no_mangle)]) on both sides`
+	case device.IsUnknown(d.Name):
+		e.Help = "upgrade ptxlink: this is from a newer version of the crate ptxlink-device"
 	case repair.Libdevice(d.Name) != "" && d.Kind != input.Variable:
 		e.Help = "this is in CUDA's libdevice: " + cuda.InstallHelp
 		if a.NoLibdevice {
