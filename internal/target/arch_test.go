@@ -67,7 +67,7 @@ func TestReleasesAndISAs(t *testing.T) {
 
 func TestPTXLinksForWhatItAssemblesFor(t *testing.T) {
 	for _, written := range target.Archs() {
-		module, err := ptx.Parse(fmt.Appendf(nil, ".version %s\n.asked %s\n.entry k() { ret; }\n", written.MinPTX(), written))
+		module, err := ptx.Parse(fmt.Appendf(nil, ".version %s\n.target %s\n.entry k() { ret; }\n", written.MinPTX(), written))
 		testenv.Check(t, err)
 		for _, asked := range target.Archs() {
 			linked, err := ptx.Link([]ptx.Input{{Name: "k", Module: module}}, ptx.LinkOptions{Target: asked.String()})

@@ -27,7 +27,7 @@ func installed(tb testing.TB) (*Toolkit, *tool.Runner) {
 
 func TestPtxasJudgesWhatTheTableLacks(t *testing.T) {
 	toolkit, _ := installed(t)
-	for toolkit, want := range map[*Toolkit]string{toolkit: "refuses; choose one of " + toolkit.LowestArch().String(), nil: "no ptxas"} {
+	for toolkit, want := range map[*Toolkit]string{toolkit: "refuses\n  help: choose one of " + toolkit.LowestArch().String(), nil: "no ptxas"} {
 		if err := JudgeArch(t.Context(), toolkit, arch(t, "sm_91")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -37,7 +37,7 @@ func TestPtxasJudgesWhatTheTableLacks(t *testing.T) {
 func TestTablesAgreeWithPtxas(t *testing.T) {
 	toolkit, runner := installed(t)
 	accepts := func(version target.PTX, written, asked target.Arch) bool {
-		path, err := runner.WriteFile("k.ptx", fmt.Appendf(nil, ".version %s\n.asked %s\n.address_size 64\n.entry k() { ret; }\n", version, written))
+		path, err := runner.WriteFile("k.ptx", fmt.Appendf(nil, ".version %s\n.target %s\n.address_size 64\n.entry k() { ret; }\n", version, written))
 		testenv.Check(t, err)
 		_, err = toolkit.Ptxas(t.Context(), runner, asked, path, path+".cubin")
 		return err == nil
