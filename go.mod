@@ -3,6 +3,7 @@ module github.com/ptxlink/ptxlink
 go 1.26.0
 
 require (
+	github.com/agnivade/levenshtein v1.2.2
 	github.com/blakesmith/ar v0.0.0-20190502131153-809d4375e1fb
 	github.com/ebitengine/purego v0.11.3
 	github.com/gofrs/flock v0.13.2

@@ -39,6 +39,8 @@ type Options struct {
 	Optimize Level
 	// Debug keeps debug information, if the kernels were compiled with any.
 	Debug bool
+	// Floats are nvcc's controls of float arithmetic. They act on bitcode, and a kernel's marker overrides them.
+	Floats Floats
 
 	// Exports are symbols to keep besides the kernels. With no export and no
 	// kernel, every external definition in the inputs is kept.
@@ -223,6 +225,8 @@ func (o *Options) complete() error {
 		return diag.Usage("unknown way to split: "+string(o.Split), "--split takes auto, none or max")
 	case !slices.Contains([]Runtime{StaticRuntime, SharedRuntime, NoRuntime}, o.CUDARuntime):
 		return diag.Usage("unknown CUDA runtime: "+string(o.CUDARuntime), "--cudart takes static, shared or none")
+	case !o.Floats.valid():
+		return diag.Usage("a float control is neither true nor false", "--fmad, --ftz, --prec-div and --prec-sqrt take true or false")
 	case emit.IsHost() && (o.Relocatable || o.AllowUndefined):
 		return diag.Usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --emit cubin")
 	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0:

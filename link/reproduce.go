@@ -134,6 +134,13 @@ func (s *session) reproducerFlags() (args []string) {
 	each("target-cpu", s.DefaultArch)
 	each("target-feature", s.Features...)
 	each("optimize", string(s.Optimize))
+	each("fmad", string(s.Floats.FMAD))
+	each("ftz", string(s.Floats.FTZ))
+	each("prec-div", string(s.Floats.PrecDiv))
+	each("prec-sqrt", string(s.Floats.PrecSqrt))
+	if s.Floats.FastMath {
+		args = append(args, "--use_fast_math")
+	}
 	each("export-symbol", s.Exports...)
 	each("undefined", s.Require...)
 	each("Xptxas", s.PtxasArgs...)

@@ -90,7 +90,7 @@ func (s *session) chooseRequest() choose.Request {
 
 func (s *session) resolveRequest(t choose.Target) resolve.Request {
 	return resolve.Request{
-		Target: t, Emit: s.emit(), Optimize: s.level(), Debug: s.Debug,
+		Target: t, Emit: s.emit(), Optimize: s.level(), Debug: s.Debug, Floats: s.Floats.request(),
 		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
 		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
 		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice,

@@ -29,6 +29,12 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.StringVarP((*string)(&f.Optimize), "optimize", "O", "", "optimisation `LEVEL`: 0, 1, 2, 3, s or z (default 3)")
 	set.BoolVarP(&f.Debug, "debug", "g", false, "keep debug information, if the kernels have any")
 
+	set.StringVar((*string)(&f.Floats.FMAD), "fmad", "", "`BOOL`: fuse multiplications with additions in bitcode (default: as compiled, which in Rust is false)")
+	set.StringVar((*string)(&f.Floats.FTZ), "ftz", "", "`BOOL`: flush f32 denormals to zero in bitcode")
+	set.StringVar((*string)(&f.Floats.PrecDiv), "prec-div", "", "`BOOL`: false approximates f32 division in bitcode")
+	set.StringVar((*string)(&f.Floats.PrecSqrt), "prec-sqrt", "", "`BOOL`: false approximates f32 square roots in bitcode")
+	set.BoolVar(&f.Floats.FastMath, "use_fast_math", false, "all four for speed, and approximate sin, exp and their kin in f32")
+
 	set.FuncP("library", "l", "link lib`NAME`.a, .rlib or .bc from a -L folder", f.addInput(true))
 	set.StringArrayVarP(&f.LibraryPaths, "library-path", "L", nil, "look for -l libraries in `DIR`")
 	set.StringArrayVar(&f.Exports, "export-symbol", nil, "keep and export `NAME`, as well as the kernels")

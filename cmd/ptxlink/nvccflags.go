@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,6 +149,10 @@ func renameNVCCFlag(name, value string) []string {
 		return []string{"-Xnvlink", "-g"}
 	case "cudart":
 		return []string{"--cudart=" + value}
+	case "fmad", "ftz", "prec-div", "prec-sqrt":
+		return []string{"--" + strings.TrimLeft(name, "-") + "=" + strings.Trim(value, `"'`)}
+	case "use_fast_math", "use-fast-math":
+		return []string{"--use_fast_math=" + cmp.Or(value, "true")}
 	case "res-usage", "resource-usage":
 		return []string{"--report"}
 	}
@@ -198,9 +203,10 @@ func nvccRole(flag string) (role nvccFlagRole, wantsValue bool) {
 		return nvccMachine, false
 	case "m", "machine":
 		return nvccMachine, true
-	case "output-file", "library", "library-path", "ptxas-options", "Xcuda-ptxas", "nvlink-options", "maxrregcount", "cudart":
+	case "output-file", "library", "library-path", "ptxas-options", "Xcuda-ptxas", "nvlink-options", "maxrregcount", "cudart",
+		"fmad", "ftz", "prec-div", "prec-sqrt":
 		return nvccRenamed, true
-	case "G", "device-debug", "dryrun", "res-usage", "resource-usage":
+	case "G", "device-debug", "dryrun", "res-usage", "resource-usage", "use_fast_math", "use-fast-math":
 		return nvccRenamed, false
 	}
 	return ignoredNVCCRole(flag)
@@ -215,12 +221,12 @@ func ignoredNVCCRole(flag string) (role nvccFlagRole, wantsValue bool) {
 		"ccbin", "compiler-bindir", "arbin", "archiver-binary", "cudadevrt", "ldir", "libdevice-directory", "target-dir", "target-directory",
 		"Xcompiler", "compiler-options", "Xlinker", "linker-options", "Xarchive", "archive-options",
 		"Xcudafe", "Xcicc", "Xfatbin", "Xcuda-fatbinary", "Xclang", "mllvm",
-		"rdc", "relocatable-device-code", "ftz", "prec-div", "prec-sqrt", "fmad", "default-stream", "dopt", "Ofc", "Ofast-compile",
+		"rdc", "relocatable-device-code", "default-stream", "dopt", "Ofc", "Ofast-compile",
 		"diag-error", "diag-suppress", "diag-warn", "brief-diag", "brief-diagnostics", "keep-dir", "compress-mode",
 		"t", "split-compile", "split-compile-extended", "static-global-template-stub", "device-entity-has-hidden-visibility":
 		return nvccIgnored, true
 	case "w", "MD", "MMD", "MP", "shared", "pthread", "pipe", "keep", "lineinfo", "generate-line-info", "dlto", "dlink-time-opt",
-		"use_fast_math", "use-fast-math", "extended-lambda", "extra-device-vectorization", "restrict", "noeh", "no-exceptions",
+		"extended-lambda", "extra-device-vectorization", "restrict", "noeh", "no-exceptions",
 		"allow-unsupported-compiler", "use-local-env", "noprof", "dont-use-profile", "objdir-as-tempdir", "objtemp", "no-compress",
 		"disable-warnings", "display-error-number", "src-in-ptx", "source-in-ptx",
 		"offload-new-driver", "no-offload-new-driver", "offload-link", "cuda-include-ptx", "no-cuda-include-ptx", "no-cuda-version-check":

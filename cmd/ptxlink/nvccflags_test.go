@@ -59,8 +59,9 @@ func TestNVCCLines(t *testing.T) {
 		{"-forward-unknown-to-host-compiler|-O3|-DNDEBUG|-Xcompiler=-fPIC|-Wno-deprecated-gpu-targets|-shared|-dlink|--options-file|objects.rsp",
 			`--emit=object|-O3|a b.o|c d.o|dir\é.o|-lcudadevrt|-L/opt/my cuda`,
 			"-forward-unknown-to-host-compiler|-DNDEBUG|-Xcompiler=-fPIC|-Wno-deprecated-gpu-targets|-shared"},
-		{"-lib|-dlink|-m|64|-ccbin|g++|-I|inc|-std=c++17|--expt-relaxed-constexpr|--use_fast_math|--ftz|true|-lineinfo|a.o", "--emit=staticlib|a.o",
-			"-ccbin g++|-I inc|-std=c++17|--expt-relaxed-constexpr|--use_fast_math|--ftz true|-lineinfo"},
+		{"-lib|-dlink|-m|64|-ccbin|g++|-I|inc|-std=c++17|--expt-relaxed-constexpr|--use_fast_math|--ftz|true|-lineinfo|a.o", "--emit=staticlib|--use_fast_math=true|--ftz=true|a.o",
+			"-ccbin g++|-I inc|-std=c++17|--expt-relaxed-constexpr|-lineinfo"},
+		{"-fmad=false|-prec-div|false|--prec-sqrt=true|-use_fast_math", "--fmad=false|--prec-div=false|--prec-sqrt=true|--use_fast_math=true", ""},
 		{"-Werror|all-warnings|-Werror|a.o|-Xcompiler|-o", "a.o", "-Werror all-warnings|-Werror|-Xcompiler -o"},
 		{"--output-file=x.o|--library|a,b|-cudart|shared|-dryrun", "-o|x.o|-l|a|-l|b|--cudart=shared|--dry-run", ""},
 	} {

@@ -199,3 +199,19 @@ func (a Arch) Renamed() Arch {
 func (a Arch) AssemblesFor(target Arch) bool {
 	return a.PTXRunsOn(target) && (a.Suffix != 'a' || target.Suffix == 'a')
 }
+
+// Residency returns how many blocks and warps a multiprocessor can hold at once.
+// For an architecture that it does not know, it returns the most of any.
+func (a Arch) Residency() (blocks, warps int) {
+	switch a.SM {
+	case 75:
+		return 16, 32
+	case 86, 87:
+		return 16, 48
+	case 89:
+		return 24, 48
+	case 101, 110, 120, 121:
+		return 32, 48
+	}
+	return 32, 64
+}

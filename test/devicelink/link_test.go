@@ -126,7 +126,8 @@ func TestTakesABuildSystemsLine(t *testing.T) {
 	log, err := p.command(testenv.Ptxlink(t), "-v", "-ccbin", "g++", "-m64", "-O3", "-Iinclude", "--use_fast_math", "-Xptxas", "-O3",
 		`-gencode=arch=compute_80,code=\"sm_80\" -gencode=arch=compute_90,code=[sm_90,compute_90]`,
 		"-dlink", "--options-file", "objects.rsp", "-o", "link.obj").CombinedOutput()
-	if err != nil || !strings.Contains(string(log), "ignoring flags that are not for a device link: -ccbin g++ -Iinclude --use_fast_math\n") {
+	if err != nil || !strings.Contains(string(log), "ignoring flags that are not for a device link: -ccbin g++ -Iinclude\n") ||
+		!strings.Contains(string(log), "the float controls act on bitcode, and do nothing to ") {
 		t.Fatalf("%v:\n%s", err, log)
 	}
 	if got, want := p.symbols("link.obj"), p.symbols("plain.o"); !slices.Equal(got, want) {

@@ -14,15 +14,18 @@ const (
 	NoAlias            Attribute = 9
 	NoInline           Attribute = 14
 	OptimizeForSize    Attribute = 19
+	SignExtended       Attribute = 24
 	StackProtect       Attribute = 26
 	StackProtectAlways Attribute = 27
 	StackProtectStrong Attribute = 28
+	ZeroExtended       Attribute = 34
 	OptimizeNone       Attribute = 37
 	Convergent         Attribute = 43
 	SafeStack          Attribute = 44
 	Speculatable       Attribute = 53
 
 	attrByValue Attribute = 3
+	attrResult  Attribute = 29 // sret
 )
 
 // Attributes is a set of attributes.
@@ -112,6 +115,16 @@ func (g *Global) attrList() uint64 {
 func (m *Module) Has(global int, attribute Attribute) bool {
 	for entry := range m.attrEntries(m.Globals[global].attrList(), attrOnFunction) {
 		if entry[0] == attrFormEnum && entry[1] == uint64(attribute) {
+			return true
+		}
+	}
+	return false
+}
+
+// ReturnsInMemory reports whether a function's first parameter is the place for its result.
+func (m *Module) ReturnsInMemory(global int) bool {
+	for entry := range m.attrEntries(m.Globals[global].attrList(), 1) {
+		if entry[0] == attrFormType && entry[1] == uint64(attrResult) {
 			return true
 		}
 	}

@@ -72,6 +72,7 @@ const (
 	funcIsProto     = 2
 	funcLinkage     = 3
 	funcAttrs       = 4
+	funcSection     = 6
 	funcVisibility  = 7
 	funcGC          = 8
 	funcUnnamedAddr = 9

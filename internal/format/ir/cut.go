@@ -42,6 +42,9 @@ type Binding struct {
 	// Null replaces an undefined global with a null pointer.
 	Null bool
 
+	// NoSection takes a definition out of the section that it asks for.
+	NoSection bool
+
 	// Kernel applies to a function.
 	Kernel bool
 
@@ -329,6 +332,9 @@ func (c *cutter) functionFields(g *cutGlobal) []uint64 {
 	if g.definition != nil {
 		fields[funcIsProto] = 0
 	}
+	if g.Binding.NoSection {
+		fields[funcSection] = 0
+	}
 	return fields
 }
 
@@ -337,6 +343,9 @@ func (c *cutter) variableFields(g *cutGlobal) []uint64 {
 	copy(fields, g.fields)
 	fields[varVisibility], fields[varComdat], fields[varInit] = 0, 0, 0
 	fields[varFlags] = fields[varFlags]&3 | uint64(g.Binding.Space)<<2
+	if g.Binding.NoSection {
+		fields[varSection] = 0
+	}
 	align := g.Binding.Align
 	if d := g.definition; d != nil {
 		if fields[varInit] = c.number(g.value) + 1; d.image != nil {

@@ -192,7 +192,11 @@ func (w *bodyWriter) instruction(i int, in inst) {
 			w.places[len(w.places)-1] = dropped
 		}
 		w.bundles(i)
-		ops := w.withArgs(i, w.renumbered(i), e.args)
+		ops := w.renumbered(i)
+		if e.flags != nil {
+			ops = append(ops[:w.b.flagsField(i)], *e.flags)
+		}
+		ops = w.withArgs(i, ops, e.args)
 		if in.code == instCall {
 			ops[0], ops[1] = w.callAttrs(in, ops), ops[1]&^callConvention
 		}

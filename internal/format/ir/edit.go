@@ -44,6 +44,7 @@ type edit struct {
 	replaced, diverted     bool
 	args                   map[int]*added // results that replace operands
 	stripped               bool           // its metadata is dropped
+	flags                  *uint64        // in place of those of arithmetic
 }
 
 // An entry turns the parameters that a function is given into those that its code expects.
@@ -73,7 +74,7 @@ func (b *body) own() {
 	for i, e := range b.edits {
 		b.edits[i] = &edit{
 			before: slices.Clip(e.before), instead: slices.Clip(e.instead), after: slices.Clip(e.after),
-			replaced: e.replaced, diverted: e.diverted, args: maps.Clone(e.args), stripped: e.stripped,
+			replaced: e.replaced, diverted: e.diverted, args: maps.Clone(e.args), stripped: e.stripped, flags: e.flags,
 		}
 	}
 }
@@ -270,6 +271,10 @@ func (b Builder) Cast(how Cast, v Value, to *Type) Value {
 // And adds the bitwise and of two integers.
 func (b Builder) And(x, y Value) Value {
 	const operator = 10
+	return b.binary(operator, x, y)
+}
+
+func (b Builder) binary(operator uint64, x, y Value) Value {
 	return b.add(&added{code: instBinary, typ: x.Type, args: []Value{x, y}, fields: []uint64{operator}})
 }
 

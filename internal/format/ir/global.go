@@ -180,9 +180,14 @@ func (g *Global) variableField(i int) uint64 {
 	return field(g.fields, i)
 }
 
-// Section returns the name of the section that a variable asks for, or "".
+// Section returns the name of the section that a function or a variable asks for, or "".
 func (m *Module) Section(global int) string {
-	if n := m.Globals[global].variableField(varSection); n-1 < uint64(len(m.sections)) {
+	g := &m.Globals[global]
+	n := g.variableField(varSection)
+	if g.Kind == Function {
+		n = g.fields[funcSection]
+	}
+	if n-1 < uint64(len(m.sections)) {
 		return m.sections[n-1]
 	}
 	return ""

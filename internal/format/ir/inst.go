@@ -22,6 +22,7 @@ const (
 	Add // each of these is for floats too
 	Subtract
 	Multiply
+	Divide    // sdiv or fdiv
 	Remainder // srem or frem
 	ShiftLeft
 	ShiftRight // lshr
@@ -59,7 +60,7 @@ func (d *Definition) Instructions() iter.Seq2[Opcode, Inst] {
 	}
 }
 
-var binaryOpcodes = [...]Opcode{binaryAdd: Add, binarySub: Subtract, 2: Multiply, 6: Remainder, 7: ShiftLeft, 8: ShiftRight, 11: Or, 12: Xor}
+var binaryOpcodes = [...]Opcode{binaryAdd: Add, binarySub: Subtract, binaryMultiply: Multiply, 4: Divide, 6: Remainder, 7: ShiftLeft, 8: ShiftRight, 11: Or, 12: Xor}
 
 func (b *body) opcode(i int) Opcode {
 	if class := b.insts[i].class; class == debugRecord || class == debugCall {
@@ -150,7 +151,7 @@ func (in Inst) Operands() int { return len(in.d.body.usesOf(in.i)) }
 // NoSignedWrap reports whether an Add is known not to overflow.
 func (in Inst) NoSignedWrap() bool {
 	const nsw = 1 << 1
-	return field(in.d.body.operands(in.i), int(in.d.body.usesOf(in.i)[1].op)+2)&nsw != 0
+	return field(in.d.body.operands(in.i), in.d.body.flagsField(in.i))&nsw != 0
 }
 
 // Source returns the instruction that computes v, and its opcode, which is OtherOp if there is none.

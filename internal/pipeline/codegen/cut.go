@@ -37,7 +37,7 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition) ([]byt
 		for _, callee := range d.Uses {
 			calls = append(calls, callee.Output)
 		}
-		return c.textModule(m.Helper.Text(d.Output, calls, part.Roles[d] == plan.Copied)), nil
+		return c.textModule(repair.ControlFloats(m.Helper.Text(d.Output, calls, part.Roles[d] == plan.Copied), d.Floats())), nil
 	}
 	cut, defined := c.cut, make(map[int]*resolve.Definition, len(piece))
 	for _, d := range piece {
@@ -45,11 +45,11 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition) ([]byt
 	}
 	cut.Bind = func(index int) ir.Binding {
 		if d := defined[index]; d != nil {
-			return ir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space()}
+			return ir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), NoSection: d.Marker() != nil}
 		}
-		return c.declaration(resolve.Place{Module: m, Index: index})
+		return c.declaration(piece[0], index)
 	}
-	cut.Supply = func(need ir.Need) ir.Binding { return c.supply(m, need) }
+	cut.Supply = func(need ir.Need) ir.Binding { return c.supply(piece[0], need) }
 	data, err := m.Bitcode.Cut(&cut)
 	if err != nil {
 		return nil, diag.Damaged(m.Origin, err)
@@ -61,11 +61,11 @@ func (c *compiler) textModule(body string) []byte {
 	return fmt.Appendf(nil, "target datalayout = %s\ntarget triple = %q\n%s\n", ir.Quote(c.cut.DataLayout), c.cut.Triple, body)
 }
 
-// declaration says how a module declares a symbol: as its definition has it, so
+// declaration says how user's module declares a symbol: as its definition has it, so
 // that it makes no difference whether the two meet in LLVM or in PTX.
-func (c *compiler) declaration(at resolve.Place) ir.Binding {
-	g := &at.Module.Bitcode.Globals[at.Index]
-	switch d := c.Bound(at); {
+func (c *compiler) declaration(user *resolve.Definition, index int) ir.Binding {
+	g := &user.Module.Bitcode.Globals[index]
+	switch d := user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: index})); {
 	case d != nil:
 		return ir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Type: c.declared[d], Align: d.Align}
 	case g.Intrinsic():
@@ -74,16 +74,16 @@ func (c *compiler) declaration(at resolve.Place) ir.Binding {
 	return ir.Binding{Null: true}
 }
 
-func (c *compiler) supply(m *input.Module, need ir.Need) ir.Binding {
-	switch at := (resolve.Place{Module: m, Index: need.Global}); need.Name {
+func (c *compiler) supply(user *resolve.Definition, need ir.Need) ir.Binding {
+	switch need.Name {
 	case repair.Body:
-		return ir.Binding{Name: c.Bound(at).Body.Output}
+		return ir.Binding{Name: user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: need.Global}).Body).Output}
 	case repair.Forward:
-		binding := c.declaration(at)
+		binding := c.declaration(user, need.Global)
 		binding.Name += repair.ForwardSuffix
 		return binding
 	}
-	if d := c.Replacement(need.Name); d != nil {
+	if d := user.StandIn(c.Replacement(need.Name)); d != nil {
 		return ir.Binding{Name: d.Output}
 	} else if need.Name == repair.Panic {
 		return ir.Binding{Name: "llvm.trap"} // which is all that the handler does
@@ -91,28 +91,36 @@ func (c *compiler) supply(m *input.Module, need ir.Need) ir.Binding {
 	return ir.Binding{Name: need.Name}
 }
 
-// pieces groups the part's definitions by module, the largest first: LLVM
+// A source is what the definitions of a piece have in common, by which a name means the same to them all.
+type source struct {
+	*input.Module
+	*resolve.Arithmetic
+}
+
+func sourceOf(d *resolve.Definition) source { return source{d.Module, d.Arithmetic} }
+
+// pieces groups the part's definitions by source, the largest first: LLVM
 // moves the others into that one.
 func pieces(t *plan.Part) [][]*resolve.Definition {
 	var pieces [][]*resolve.Definition
-	index, size := map[*input.Module]int{}, map[*input.Module]int{}
+	index, size := map[source]int{}, map[source]int{}
 	var copies [][]*resolve.Definition // each needs a module of its own
 	for _, d := range t.Definitions {
 		if d.IsCopy {
 			copies = append(copies, []*resolve.Definition{d})
 			continue
 		}
-		if _, ok := index[d.Module]; !ok {
-			index[d.Module] = len(pieces)
+		if _, ok := index[sourceOf(d)]; !ok {
+			index[sourceOf(d)] = len(pieces)
 			pieces = append(pieces, nil)
 		}
-		pieces[index[d.Module]] = append(pieces[index[d.Module]], d)
-		size[d.Module] += d.Size
+		pieces[index[sourceOf(d)]] = append(pieces[index[sourceOf(d)]], d)
+		size[sourceOf(d)] += d.Size
 	}
 	for _, piece := range pieces {
 		slices.SortFunc(piece, func(a, b *resolve.Definition) int { return cmp.Compare(a.Source, b.Source) })
 	}
-	slices.SortStableFunc(pieces, func(a, b []*resolve.Definition) int { return cmp.Compare(size[b[0].Module], size[a[0].Module]) })
+	slices.SortStableFunc(pieces, func(a, b []*resolve.Definition) int { return cmp.Compare(size[sourceOf(b[0])], size[sourceOf(a[0])]) })
 	return append(pieces, copies...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -51,6 +52,8 @@ type Module struct {
 	Origin
 	Symbols []Symbol
 	Library Library
+	// Mistakes in its markers fail a link that it takes part in, and Doubts are warnings.
+	Mistakes, Doubts []*diag.Error
 
 	Bitcode *ir.Module
 	PTX     *ptx.Module

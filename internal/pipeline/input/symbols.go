@@ -5,6 +5,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -51,6 +52,8 @@ type Symbol struct {
 	// Uses are the indexes of the symbols that a definition refers to. Bitcode
 	// leaves it empty, and is asked when a definition is reached.
 	Uses []int
+	// Marker is what its section asks for, or nil.
+	Marker *marker.Marker
 }
 
 type binding uint8
@@ -76,19 +79,23 @@ func FromBitcode(where Origin, code *ir.Module) *Module {
 	m := &Module{Origin: where, Bitcode: code, Library: libraryOf(code), Symbols: make([]Symbol, len(code.Globals))}
 	for i := range code.Globals {
 		g := &code.Globals[i]
-		s, named := Symbol{Name: g.Name, Binding: bitcodeBinding(g)}, g
+		s, index := Symbol{Name: g.Name, Binding: bitcodeBinding(g)}, i
 		if g.Kind == ir.Alias {
-			if index, whole := code.Aliasee(i); whole {
-				named = &code.Globals[index]
+			if aliasee, whole := code.Aliasee(i); whole {
+				index = aliasee
 			}
 		}
-		if named.Kernel {
-			s.Kind = Kernel
-		} else if named.Kind != ir.Function {
+		named := &code.Globals[index]
+		if m.Library == UserCode && named.Defined && code.Section(index) != "" {
+			s.Marker = m.readMarker(index, index == i)
+		}
+		if named.Kind != ir.Function {
 			s.Kind = Variable
+		} else if named.Kernel || s.Marker != nil {
+			s.Kind = Kernel
 		}
 		// Lists such as llvm.used have appending linkage.
-		s.Keep = g.Linkage == ir.Appending && g.Defined || m.Library == UserCode && s.Binding >= Weak && hostMayUse(g, named)
+		s.Keep = g.Linkage == ir.Appending && g.Defined || m.Library == UserCode && s.Binding >= Weak && s.Space(named) != ir.SharedMemory && hostMayUse(g, named)
 		m.Symbols[i] = s
 	}
 	return m
@@ -98,7 +105,7 @@ func FromBitcode(where Origin, code *ir.Module) *Module {
 // host may look up. Mangled and reserved names are the compiler's own, such as
 // those of vtables, unless it has marked them.
 func hostMayUse(g, variable *ir.Global) bool {
-	if variable.Kind == ir.Function || variable.Space() == ir.SharedMemory || variable.ThreadLocal() {
+	if variable.Kind == ir.Function || variable.ThreadLocal() {
 		return false
 	}
 	mangled := len(g.Name) > 1 && g.Name[0] == '_' && strings.IndexByte("ZRD_", g.Name[1]) >= 0 || strings.Contains(g.Name, ".")

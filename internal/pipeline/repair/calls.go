@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 func callRemainder(_ *site, in ir.Inst) {
@@ -90,14 +91,21 @@ func Reflects(name string) bool {
 	return name == "__nvvm_reflect" || strings.HasPrefix(name, "llvm.nvvm.reflect")
 }
 
-func answerPreciseRoot(s *site, in ir.Inst) {
+// question returns what a call asks LLVM about the target, or "".
+func (s *site) question(in ir.Inst) string {
 	if !Reflects(in.CalleeName()) || len(in.Args()) != 1 {
-		return
+		return ""
 	}
-	if question, ok := s.AddressOf(in.Args()[0]); ok && question.Global >= 0 {
-		text, err := s.Module().Image(question.Global, s.layout)
-		if err == nil && len(text.Pieces) == 1 && string(text.Pieces[0].Bytes) == "__CUDA_PREC_SQRT" {
-			in.Replace().Copy(ir.Int(in.Type(), 1))
+	if address, ok := s.AddressOf(in.Args()[0]); ok && address.Global >= 0 {
+		if text, err := s.Module().Image(address.Global, s.layout); err == nil && len(text.Pieces) == 1 {
+			return string(text.Pieces[0].Bytes)
 		}
+	}
+	return ""
+}
+
+func answerPreciseRoot(s *site, in ir.Inst) {
+	if s.Floats.PrecSqrt != target.Off && s.question(in) == "__CUDA_PREC_SQRT" {
+		in.Replace().Copy(ir.Int(in.Type(), 1))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -45,6 +46,34 @@ func requireBlockSize(s *site) {
 	}
 }
 
+func applyMarker(s *site) {
+	if !s.Kernel || s.Marker == nil {
+		return
+	}
+	// C's convention widens a small argument, and a kernel's does not.
+	s.DropAttributes(ir.Set(ir.ZeroExtended, ir.SignExtended))
+	const firstWithAttributes = 21
+	for _, bound := range [...]struct {
+		attribute string
+		value     marker.Extent
+	}{
+		{"nvvm.maxntid", s.Marker.MaxThreads}, {"nvvm.reqntid", s.Marker.Block}, {"nvvm.cluster_dim", s.Marker.Cluster},
+		{"nvvm.minctasm", marker.Extent{s.Marker.MinBlocks}}, {"nvvm.maxnreg", marker.Extent{s.Marker.MaxRegisters}},
+	} {
+		if bound.value == nil || bound.value.Size() == 0 {
+			continue
+		}
+		if s.SetAttribute(bound.attribute, bound.value.Join(",")); s.target.LLVM < firstWithAttributes {
+			s.refuseLLVM("its launch bounds need", firstWithAttributes)
+		}
+	}
+}
+
+func (s *site) refuseLLVM(whatNeeds string, least int) {
+	s.Refusal = fmt.Sprintf("%s LLVM %d, and this link uses LLVM %d", whatNeeds, least, s.target.LLVM)
+	s.Help = "upgrade Rust, or name a newer LLVM with --llvm"
+}
+
 func optimiseForSize(s *site) {
 	if s.global().Kind != ir.Function || s.Module().Has(s.Index(), ir.OptimizeNone) {
 		return
@@ -70,7 +99,7 @@ func dropComplexLocation(_ *site, in ir.Inst) {
 }
 
 func keepSwitch(s *site, _ ir.Inst) {
-	if slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool { return s.Module().Globals[ref.Global].Space() == ir.SharedMemory }) {
+	if slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool { return s.isShared(ref.Global) }) {
 		s.SetAttribute("no-jump-tables", "true")
 	}
 }

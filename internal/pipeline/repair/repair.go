@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -40,6 +41,8 @@ type Target struct {
 	Debug ir.Debug
 	// IR is set if the link ends before code generation.
 	IR bool
+	// Flushes is set if float controls flush denormals anywhere in the program.
+	Flushes bool
 }
 
 // A repair is one entry of the table. It sets the fields of one of the groups below.
@@ -72,6 +75,11 @@ type repair struct {
 // Facts are what the rest of the link knows about a definition.
 type Facts struct {
 	Kernel bool
+	// Marker is what its section asks for, or nil.
+	Marker *marker.Marker
+	// Floats are the controls that apply to it, if Controlled is set.
+	Floats     target.Floats
+	Controlled bool
 	// Panics reports whether a call of a global, which does not return, can only
 	// end in a panic handler that ignores its argument. It may be nil.
 	Panics func(global int) bool
@@ -82,6 +90,8 @@ type Facts struct {
 // A Bound is what one of a module's globals has turned out to be.
 type Bound struct {
 	Kernel bool
+	// Shared is set for a variable that a marker puts in shared memory.
+	Shared bool
 	// Result is that of a function which is declared with another.
 	Result *ir.Type
 	// ClosesCycle is set for a variable whose initialiser leads back to its user's.
@@ -148,6 +158,10 @@ func (w *Rewriter) Apply(d *ir.Definition, facts Facts) Outcome {
 func (s *site) global() *ir.Global { return &s.Module().Globals[s.Index()] }
 
 func (s *site) typ() *ir.Type { return s.Module().TypeOf(s.Index()) }
+
+func (s *site) isShared(global int) bool {
+	return s.Module().Globals[global].Space() == ir.SharedMemory || s.Bound[global].Shared
+}
 
 // Intrinsic returns the function that stands in for an intrinsic, or for a
 // [ir.Need] of a repair's, if it needs one.

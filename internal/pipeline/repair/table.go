@@ -73,6 +73,15 @@ func table() []repair {
 		{name: "square-root", stage: Optimising, when: before(21), on: on(ir.Call), instruction: answerPreciseRoot},
 		// LLVM declares a kernel's i24 as .u24, and reads a vector of bits as one of bytes.
 		{name: "kernel-params", stage: Optimising, when: makesPTX, definition: widenKernelParams},
+		// Stable Rust can ask for a kernel and its bounds only through the name of a section.
+		{name: "kernel-marker", stage: Optimising, definition: applyMarker},
+		// rustc has no float controls. They are a compiler's flags, which the link stands in for.
+		{name: "fmad", stage: Optimising, on: on(ir.Add, ir.Subtract, ir.Multiply), instruction: controlFusion},
+		{name: "fmad", stage: Optimising, on: on(ir.Call), instruction: splitMultiplyAdd},
+		{name: "ftz", stage: Optimising, definition: controlDenormals},
+		{name: "ftz", stage: Optimising, on: on(ir.Call), instruction: answerFlushing},
+		{name: "prec-div", stage: Optimising, on: on(ir.Divide), instruction: controlDivision},
+		{name: "prec-sqrt", stage: Optimising, on: on(ir.Call), instruction: controlRoot},
 		// LLVM takes no notice of OpenCL's reqd_work_group_size.
 		{name: "work-group-size", stage: Optimising, definition: requireBlockSize},
 		// From LLVM 23 there is no pipeline for size: attributes alone ask for it.

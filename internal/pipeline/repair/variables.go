@@ -48,7 +48,7 @@ func (s *site) image() *ir.Image {
 			continue
 		}
 		switch g := &s.Module().Globals[p.Global]; {
-		case g.Space() == ir.SharedMemory:
+		case s.isShared(p.Global):
 			s.Refusal = "its first value holds an address in shared memory, which PTX cannot express"
 			s.Help = "work that address out in a function; if clang made this table from a switch, compile with -fno-jump-tables"
 		case g.Kind == ir.Function && p.Offset != 0:
@@ -65,8 +65,7 @@ func flattenInitialiser(s *site) {
 	}
 	flatten := s.Computed || s.isIrregular(s.typ())
 	if flatten || slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool {
-		used := &s.Module().Globals[ref.Global]
-		return used.Space() == ir.SharedMemory || used.Kind == ir.Function && s.Stepped
+		return s.isShared(ref.Global) || s.Module().Globals[ref.Global].Kind == ir.Function && s.Stepped
 	}) {
 		if image := s.image(); image != nil {
 			s.SetImage(image)

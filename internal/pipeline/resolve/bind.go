@@ -3,6 +3,7 @@ package resolve
 import (
 	"slices"
 
+	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
@@ -46,7 +47,19 @@ func (r *resolver) use(ref reference) error {
 	if target == nil {
 		return nil
 	}
-	if user := ref.from; target.Kind == input.Kernel && target.Module != nil && target.Module.Bitcode != nil && user.code != nil {
+	switch user := ref.from; {
+	case user.code == nil || target.Module == nil:
+	case target.Kind == input.Variable && target.Marker() != nil && target.Space() == ir.SharedMemory:
+		user.bind(ref.index, repair.Bound{Shared: true})
+	case target.isMarkedKernel() && !user.IsList():
+		// To the program it is a function like any other, which may be called through a pointer.
+		target.IsCopy = true
+		target = r.bodyOf(target, user)
+		target.Body, r.targets[at] = target, target
+		fallthrough
+	case target.Body == target:
+		user.bindOwnCalls(ref.index)
+	case target.Kind == input.Kernel && target.Module.Bitcode != nil:
 		for range user.callsOf(ref.index) {
 			user.bind(ref.index, repair.Bound{Kernel: true})
 			user.link(r.bodyOf(target, user), reference{called: true})
@@ -56,6 +69,13 @@ func (r *resolver) use(ref reference) error {
 	}
 	ref.from.link(target, ref)
 	return nil
+}
+
+// bindOwnCalls sends a kernel's calls of itself to its body. They alone do not go by name.
+func (d *Definition) bindOwnCalls(global int) {
+	if d.Kind == input.Kernel && d.Source == global {
+		d.bind(global, repair.Bound{Kernel: true})
+	}
 }
 
 // willLink reports whether name is defined by a module that is linked in any case.

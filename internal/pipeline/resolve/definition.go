@@ -32,6 +32,8 @@ type Definition struct {
 	IsCopy bool
 	Body   *Definition // for a kernel that is called, the copy of it that is an ordinary function
 	Bound  map[int]repair.Bound
+	// Arithmetic is nil unless float controls apply to it.
+	Arithmetic *Arithmetic
 
 	Root   bool
 	Parent *Definition // through which it was first reached
@@ -97,6 +99,7 @@ func (d *Definition) bind(global int, bound repair.Bound) {
 	if d.Bound == nil {
 		d.Bound = map[int]repair.Bound{}
 	}
+	bound.Shared = bound.Shared || d.Bound[global].Shared
 	d.Bound[global] = bound
 }
 
@@ -119,7 +122,7 @@ func (d *Definition) Space() ir.Space {
 	if d.Module.PTX != nil {
 		return map[string]ir.Space{".shared": ir.SharedMemory, ".const": ir.ConstantMemory}[d.Module.PTX.Symbols[d.Index].Space]
 	}
-	return d.Global().Space()
+	return d.Symbol().Space(d.Global())
 }
 
 // SpaceFor returns d's address space if that is known, and else that of a declaration of it.

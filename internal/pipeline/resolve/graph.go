@@ -25,6 +25,8 @@ type Graph struct {
 	DebugInfo  ir.Debug
 	// Indivisible is set if a declaration and its definition must meet in LLVM.
 	Indivisible bool
+	// Flushes is set if float controls flush denormals anywhere.
+	Flushes bool
 	// Unlisted is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	Unlisted bool
 
@@ -84,7 +86,7 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || repair.Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {
-			t.PassesConstantTo = append(t.PassesConstantTo, callee)
+			t.PassesConstantTo = append(t.PassesConstantTo, d.StandIn(callee))
 		}
 	}
 	return t

@@ -25,6 +25,7 @@ type Request struct {
 	Emit     target.Format
 	Optimize target.Level
 	Debug    bool
+	Floats   target.Floats
 
 	Exports, Require            []string
 	AllowUndefined, Relocatable bool
@@ -89,10 +90,13 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	if err := r.follow(ctx); err != nil {
 		return nil, nil, err
 	}
-	if err := r.suitLibraries(); err != nil {
+	if err := cmp.Or(r.suitClusters(), r.suitLibraries()); err != nil {
 		return nil, nil, err
 	}
 	if err := r.addWrappers(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := r.applyFloats(ctx); err != nil {
 		return nil, nil, err
 	}
 	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d of %d modules", g.Arch, len(g.Live), len(g.Linked), len(g.Modules)))
@@ -100,7 +104,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
 	c.findCycles()
 	c.nameOutputs()
-	err = errors.Join(rootsErr, c.checkDuplicates(), c.checkDeclarations(), c.checkVariables())
+	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkDeclarations(), c.checkVariables())
 	if err != nil || !g.advisor.canDeferUndefined() {
 		err = errors.Join(err, g.ReportUndefined(g.Missing()))
 	}

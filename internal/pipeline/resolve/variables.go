@@ -25,8 +25,10 @@ func (c *checker) checkVariables() error {
 				"make it a local variable, an array with an element for each thread, or an ordinary global (in D, __gshared)"))
 		case !slices.Contains([]ir.Space{ir.Generic, ir.GlobalMemory, ir.SharedMemory, ir.ConstantMemory}, g.Space()):
 			errs = append(errs, d.Refusal("it is in "+spaceName(g.Space())+", where PTX allows no variable outside a function", "put it in global, shared or constant memory"))
-		case g.Space() == ir.SharedMemory && !d.code.Undefined():
+		case d.Space() == ir.SharedMemory && !d.code.Undefined():
 			errs = append(errs, c.checkSharedValue(d))
+		case d.Symbol().Marker != nil && d.Space() == ir.ConstantMemory && d.Root && g.Constant:
+			c.checkFolded(d)
 		}
 	}
 	return errors.Join(errs...)
@@ -57,6 +59,16 @@ func (c *checker) checkSharedValue(d *Definition) error {
 	}
 	c.log.Warn(&diag.Error{Message: d.String() + " is in shared memory, which does not start as zeros", Help: help})
 	return nil
+}
+
+// checkFolded warns of an immutable constant that is all zeros, which only the host can be meant to fill.
+func (c *checker) checkFolded(d *Definition) {
+	if image, err := d.Module.Bitcode.Image(d.Source, new(ir.Layout)); err == nil && len(image.Pieces) == 0 {
+		c.log.Warn(&diag.Error{
+			Message: d.String() + " is immutable, so the compiler has taken it to be zeros whatever the host writes there",
+			Help:    "make it a static mut, or use ptxlink_device::constant!",
+		})
+	}
 }
 
 // findCycles marks the uses by which variables' initialisers lead back to themselves.
