@@ -1,0 +1,98 @@
+//! Finds the linker and the GPU's standard library.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs, path};
+
+use crate::TARGET;
+use crate::error::{Error, Result};
+
+pub(crate) const LINKER_VARIABLE: &str = "PTXLINK";
+pub(crate) const SYSROOT_VARIABLE: &str = "PTXLINK_SYSROOT";
+
+pub(crate) struct Tools {
+    pub ptxlink: PathBuf,
+    /// Where the GPU's `core` is, if not in rustc's own sysroot.
+    pub sysroot: Option<PathBuf>,
+}
+
+impl Tools {
+    pub fn find() -> Result<Self> {
+        match (find_ptxlink(), find_sysroot()) {
+            (Ok(ptxlink), Ok(sysroot)) => Ok(Self { ptxlink, sysroot }),
+            (Err(first), Err(second)) => Err(first.and(second)),
+            (Err(error), _) | (_, Err(error)) => Err(error),
+        }
+    }
+}
+
+/// Runs a command to its end. It is for the caller to look at the exit status.
+pub(crate) fn run(command: &mut Command) -> Result<Output> {
+    command
+        .output()
+        .map_err(|e| Error::io("run", Path::new(command.get_program()), e))
+}
+
+/// Returns the path in a variable, in a form that holds in any working folder.
+fn path_variable(name: &str) -> Option<PathBuf> {
+    path::absolute(env::var_os(name)?).ok()
+}
+
+fn find_ptxlink() -> Result<PathBuf> {
+    if let Some(path) = path_variable(LINKER_VARIABLE) {
+        if !path.is_file() {
+            let message = format!("{LINKER_VARIABLE} is {}, which is no file", path.display());
+            return Err(Error::new(message).help("set it to ptxlink's path, or unset it"));
+        }
+        return Ok(path);
+    }
+    let listed = |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect();
+    let (on_path, go_paths): (Vec<_>, Vec<_>) = (listed("PATH"), listed("GOPATH"));
+    // `go install` writes to folders that are often not on PATH.
+    let go_homes = go_paths
+        .into_iter()
+        .chain(env::home_dir().map(|home| home.join("go")));
+    on_path
+        .into_iter()
+        .chain(path_variable("GOBIN"))
+        .chain(go_homes.map(|home| home.join("bin")))
+        .map(|folder| folder.join(format!("ptxlink{}", env::consts::EXE_SUFFIX)))
+        .find(|path| path.is_absolute() && path.is_file())
+        .ok_or_else(|| {
+            Error::new("ptxlink is not installed")
+                .help("run `go install github.com/ptxlink/ptxlink/cmd/ptxlink@latest`")
+                .help(format!("or set {LINKER_VARIABLE} to its path"))
+        })
+}
+
+fn find_sysroot() -> Result<Option<PathBuf>> {
+    if let Some(sysroot) = path_variable(SYSROOT_VARIABLE) {
+        if !has_core(&sysroot) {
+            let message = format!(
+                "{SYSROOT_VARIABLE} is {}, which has no lib/rustlib/{TARGET}/lib/libcore-*.rlib",
+                sysroot.display()
+            );
+            return Err(Error::new(message).help("set it to a sysroot for the GPU, or unset it"));
+        }
+        return Ok(Some(sysroot));
+    }
+    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+    let output = run(Command::new(rustc).args(["--print", "sysroot"]))?;
+    if has_core(Path::new(String::from_utf8_lossy(&output.stdout).trim())) {
+        return Ok(None);
+    }
+    Err(
+        Error::new(format!("Rust has no standard library for {TARGET}"))
+            .help(format!("run `rustup target add {TARGET}`"))
+            .help(format!(
+                "without rustup, set {SYSROOT_VARIABLE} to a sysroot that has it; \
+                 ptxlink's scripts/build-sysroot makes one"
+            )),
+    )
+}
+
+fn has_core(sysroot: &Path) -> bool {
+    let folder = sysroot.join("lib/rustlib").join(TARGET).join("lib");
+    let mut files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.any(|file| file.file_name().to_string_lossy().starts_with("libcore-"))
+}
