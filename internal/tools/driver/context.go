@@ -90,7 +90,13 @@ func Upload[T Number](c *Context, values []T) (*Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b, c.call("cuMemcpyHtoD_v2", uintptr(b.Addr), uintptr(unsafe.Pointer(unsafe.SliceData(values))), uintptr(b.Size))
+	return b, Write(b, values)
+}
+
+// Write copies values to the start of b, as far as they fit.
+func Write[T Number](b *Buffer, values []T) error {
+	size := min(b.Size, len(values)*int(unsafe.Sizeof(T(0))))
+	return b.ctx.call("cuMemcpyHtoD_v2", uintptr(b.Addr), uintptr(unsafe.Pointer(unsafe.SliceData(values))), uintptr(size))
 }
 
 // Download copies b to the host.

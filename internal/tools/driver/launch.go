@@ -22,10 +22,14 @@ type Launch struct {
 	SharedBytes int           // dynamic shared memory
 	Cooperative bool          // for kernels that synchronise the grid
 	Timeout     time.Duration // zero means ten seconds
+
+	// ParamWords is how many arguments make up each parameter, for kernels that
+	// take slices or structs by value. Nil means one each.
+	ParamWords []int
 }
 
 // Run launches k and waits for it. Each argument is one parameter of up to
-// eight bytes: a Buffer's Addr, an integer, or a float's bits.
+// eight bytes, unless l has ParamWords: a Buffer's Addr, an integer, or a float's bits.
 func (k *Kernel) Run(l Launch, args ...uint64) error {
 	_, err := k.Time(l, 1, args...)
 	return err
@@ -63,11 +67,17 @@ func (k *Kernel) enqueue(l Launch, args []uint64) error {
 	// little-endian host gives the low bytes.
 	var pins runtime.Pinner
 	defer pins.Unpin()
-	params := make([]*uint64, len(args)+1)
-	for i := range args {
-		params[i] = &args[i]
-		pins.Pin(params[i])
+	var params []*uint64
+	for i := 0; i < len(args); {
+		pins.Pin(&args[i])
+		params = append(params, &args[i])
+		if l.ParamWords == nil {
+			i++
+		} else {
+			i += l.ParamWords[len(params)-1]
+		}
 	}
+	params = append(params, nil) // so that there is a first
 	name := "cuLaunchKernel"
 	if l.Cooperative {
 		name = "cuLaunchCooperativeKernel" // the same parameters, less the last
