@@ -1,136 +1,128 @@
-// These tests run compute kernels on the GPU. The benchmark times each as linked
-// by ptxlink, as linked by llvm-bitcode-linker, and as written in CUDA C++:
+// These tests hold ordinary kernels in stable Rust to their twins in CUDA C++. The
+// benchmark checks the results too, and prints a table of times for each mode:
 //
 //	go test ./test/compute -run '^$' -bench GPU
+//
+// With no GPU, this keeps every build's PTX and cubin, as KERNEL.MODE.COLUMN.FORMAT:
+//
+//	go test ./test/compute -run Pairs -pairs /some/folder
+//
+// PTXLINK_TEST_VARIANTS adds columns to both. It is read when the kernels are built,
+// and lists NAME=[LINKER] [FLAG...] with semicolons between:
+//
+//	PTXLINK_TEST_VARIANTS='old=/path/to/ptxlink; fast=--use_fast_math'
 package compute_test
 
 import (
-	"math/rand/v2"
+	"flag"
+	"fmt"
+	"math"
 	"os"
-	"path/filepath"
 	"slices"
-	"sync"
+	"strings"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/tools/driver"
+	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
+	"github.com/ptxlink/ptxlink/ptx"
 )
 
-// A maker writes a problem's PTX to out.
-type maker struct {
-	name string
-	make func(tb testing.TB, p problem, out string)
-}
+var pairsDir = flag.String("pairs", "", "keep each pair's PTX and cubins in this folder")
 
-var makers = []maker{{"ptxlink", linkOurs}, {"incumbent", linkIncumbent}, {"cuda", compileCUDA}}
-
-func source(tb testing.TB, name string) string {
-	return filepath.Join(testenv.Root(tb), "testdata", "compute", name)
-}
-
-func compileRust(tb testing.TB, p problem) *testenv.Build {
-	return testenv.CompileRust(tb, testenv.Crate{
-		Name:   p.name,
-		Source: string(testenv.ReadFile(tb, source(tb, p.name+".rs"))),
-		Files:  map[string]string{"common.rs": string(testenv.ReadFile(tb, source(tb, "common.rs")))},
-	})
-}
-
-func linkOurs(tb testing.TB, p problem, out string) {
-	testenv.Output(tb, compileRust(tb, p).Command(tb.Context(), testenv.Ptxlink(tb), out))
-}
-
-func linkIncumbent(tb testing.TB, p problem, out string) {
-	testenv.Check(tb, os.WriteFile(out, testenv.ReadFile(tb, testenv.IncumbentPTX(tb, compileRust(tb, p))), 0o644))
-}
-
-func compileCUDA(tb testing.TB, p problem, out string) {
-	testenv.Run(tb, testenv.CUDATool(tb, "nvcc"), "-arch=sm_90", "-ptx", "-o", out, source(tb, p.name+".cu"))
-}
-
-var randomFloats = sync.OnceValue(func() []float32 {
-	random := rand.New(rand.NewPCG(1, 2))
-	values := make([]float32, 1<<26)
-	for i := range values {
-		values[i] = random.Float32()
+// TestPairs checks that both sides build, and take the arguments that they will be given.
+func TestPairs(t *testing.T) {
+	dir, all := *pairsDir, variants(t)
+	if dir == "" {
+		dir = t.TempDir()
 	}
-	return values
-})
-
-// A trial is a problem that is on the GPU, with each maker's kernel.
-type trial struct {
-	kernels []*driver.Kernel
-	launch  driver.Launch
-	args    []uint64
-}
-
-// prepare loads each maker's kernel and checks what it computes.
-func prepare(tb testing.TB, p problem, makers []maker) trial {
-	dir := testenv.Stored(tb, "ptx", func(dir string) {
-		for _, m := range makers {
-			m.make(tb, p, filepath.Join(dir, m.name+".ptx"))
-		}
-	})
-	gpu := testenv.GPU(tb)
-	input, err := driver.Upload(gpu, randomFloats()[:p.inputs])
-	testenv.Check(tb, err)
-	output, err := gpu.Alloc(4 * p.outputs)
-	testenv.Check(tb, err)
-	tb.Cleanup(func() { _, _ = input.Free(), output.Free() })
-
-	t := trial{launch: driver.Launch{Grid: p.grid, Block: p.block}, args: []uint64{input.Addr, output.Addr, uint64(p.n)}}
-	for _, m := range makers {
-		module, err := gpu.Load(testenv.ReadFile(tb, dir, m.name+".ptx"))
-		testenv.Check(tb, err)
-		kernel, err := module.Kernel("run")
-		testenv.Check(tb, err)
-		testenv.Check(tb, output.Zero())
-		testenv.Check(tb, kernel.Run(t.launch, t.args...))
-		checkSample(tb, p, m.name, output)
-		t.kernels = append(t.kernels, kernel)
-	}
-	return t
-}
-
-// checkSample checks some 500 outputs, spread over all of them.
-func checkSample(tb testing.TB, p problem, maker string, output *driver.Buffer) {
-	got, err := driver.Download[float32](output)
-	testenv.Check(tb, err)
-	for i := len(got) - 1; i >= 0; i -= len(got)/500 | 1 {
-		if !p.check(randomFloats(), p.n, i, got[i]) {
-			tb.Fatalf("%s from %s: output %d is wrong: %g", p.name, maker, i, got[i])
-		}
-	}
-}
-
-func TestGPUCompute(t *testing.T) {
+	testenv.Check(t, os.MkdirAll(dir, 0o755))
 	for _, p := range problems {
-		t.Run(p.name, func(t *testing.T) { prepare(t, p, makers[:1]) })
-	}
-}
-
-func BenchmarkGPUCompute(b *testing.B) {
-	for _, p := range problems {
-		b.Run(p.name, func(b *testing.B) {
-			t := prepare(b, p, makers)
-			// The kernels take turns, so that a change in the GPU's clock falls on all alike.
-			times := make([][]float64, len(makers))
-			for b.Loop() {
-				for i, kernel := range t.kernels {
-					took, err := kernel.Time(t.launch, 5, t.args...)
-					testenv.Check(b, err)
-					times[i] = append(times[i], took.Seconds()*1e6)
-				}
-			}
-			b.ReportMetric(0, "ns/op")
-			for i, m := range makers {
-				b.ReportMetric(median(times[i]), m.name+"-µs")
-				if i > 0 {
-					b.ReportMetric(median(times[0])/median(times[i]), "ptxlink/"+m.name)
+		t.Run(p.name, func(t *testing.T) {
+			p.build(t, dir, "ptx", all)
+			p.build(t, dir, "cubin", all)
+			for _, m := range modes {
+				checkInterface(t, p, cuda, p.file(dir, m, twin, "ptx"))
+				for _, v := range all {
+					checkInterface(t, p, rust, p.file(dir, m, v.name, "ptx"))
 				}
 			}
 		})
 	}
 }
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+func checkInterface(t *testing.T, p problem, lang language, path string) {
+	module := ptxtest.Parse(t, testenv.ReadFile(t, path))
+	kernel := module.Lookup("run")
+	if kernel == nil || kernel.Kind != ptx.Kernel {
+		t.Fatalf("%s has no kernel run", path)
+	}
+	var got []int
+	for _, param := range kernel.Params {
+		got = append(got, int(param.Size+7)/8)
+	}
+	if _, want := p.arguments(lang, addresses{}); !slices.Equal(got, want) {
+		t.Errorf("%s: the parameters take %v words, and are given %v", path, got, want)
+	}
+	if weights := module.Lookup("WEIGHTS"); p.weights != nil && (weights == nil || weights.Space != ".const") {
+		t.Errorf("%s has no WEIGHTS in constant memory", path)
+	}
+}
+
+func TestGPUCompute(t *testing.T) {
+	r := newRig(t)
+	for _, p := range problems {
+		for _, m := range modes {
+			r.enter(t, p, m)
+		}
+	}
+}
+
+func BenchmarkGPUCompute(b *testing.B) {
+	const rounds, launches = 5, 4
+	r := newRig(b)
+	tables := make([][][]*entrant, len(modes))
+	for i, m := range modes {
+		for _, p := range problems {
+			tables[i] = append(tables[i], r.enter(b, p, m))
+		}
+	}
+	for b.Loop() {
+		// A row's kernels take turns, so that a change in the GPU's clock falls on all alike.
+		for _, row := range slices.Concat(tables...) {
+			for range rounds {
+				for _, e := range row {
+					e.best = min(e.best, r.run(b, e, launches, r.got))
+				}
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for i, m := range modes {
+		// The testing package would cut a log this long.
+		fmt.Printf("\n%s, on %s\n\n%s\n", m.title, r.gpu.Device.Name, table(r.variants, tables[i]))
+	}
+}
+
+// table returns Markdown with each variant's best time, and its ratio to the twin's.
+func table(variants []string, rows [][]*entrant) string {
+	var text strings.Builder
+	text.WriteString("| Kernel | CUDA C++ |")
+	for _, name := range variants {
+		fmt.Fprintf(&text, " %s | Ratio |", name)
+	}
+	text.WriteString("\n|---|--:|" + strings.Repeat("--:|--:|", len(variants)))
+	logSums := make([]float64, len(variants))
+	for _, row := range rows {
+		fmt.Fprintf(&text, "\n| %s | %.0f µs |", row[0].problem.name, row[0].best.Seconds()*1e6)
+		for i, e := range row[1:] {
+			ratio := e.best.Seconds() / row[0].best.Seconds()
+			logSums[i] += math.Log(ratio)
+			fmt.Fprintf(&text, " %.0f µs | %.2f |", e.best.Seconds()*1e6, ratio)
+		}
+	}
+	text.WriteString("\n| **geometric mean** | |")
+	for _, sum := range logSums {
+		fmt.Fprintf(&text, " | **%.3f** |", math.Exp(sum/float64(len(rows))))
+	}
+	return text.String() + "\n"
+}

@@ -2,85 +2,146 @@ package compute_test
 
 import (
 	"math"
-	"math/bits"
+	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
-// A problem is a kernel under testdata/compute, its size, and its answer.
+// A problem is a pair of kernels called run, in NAME.rs and NAME.cu under
+// testdata/compute, with what to run them on.
 type problem struct {
-	name            string
-	n               int // the kernel's last parameter
-	inputs, outputs int // in 32-bit words
-	grid, block     driver.Dim
+	name        string
+	grid, block driver.Dim
+	params      []param
+	weights     []float32 // for the constant WEIGHTS
 
-	// check reports whether got is right for output i.
-	check func(in []float32, n, i int, got float32) bool
+	outputs   int     // in 32-bit words
+	kind      kind    // of the outputs
+	tolerance float32 // how far a float or a half may be from the twin's
+	strays    float64 // the share of outputs that may differ, where a rounding can change a branch
 }
 
+func dim(x, y int) driver.Dim { return driver.Dim{X: x, Y: y} }
+
+// Numbers of elements, and the sides of square grids of them.
+const (
+	m16  = 1 << 24
+	m32  = 1 << 25
+	m64  = 1 << 26
+	m128 = 1 << 27
+	k2   = 2048
+	k4   = 4096
+	k8   = 8192
+)
+
+// problems are sized to take from a tenth of a millisecond to two on an H100.
 var problems = []problem{
-	{"reduction", 1 << 26, 1 << 26, 1 << 14, driver.Dim{X: 1 << 14}, driver.Dim{X: 256}, checkReduction},
-	{"stencil", 8192, 1 << 26, 1 << 26, driver.Dim{X: 256, Y: 1024}, driver.Dim{X: 32, Y: 8}, checkStencil},
-	{"matmul", 2048, 2 << 22, 1 << 22, driver.Dim{X: 128, Y: 128}, driver.Dim{X: 16, Y: 16}, checkMatmul},
-	{"hash", 1 << 22, 1 << 22, 1 << 22, driver.Dim{X: 1 << 14}, driver.Dim{X: 256}, checkHash},
-	{"nbody", 1 << 15, 4 << 15, 3 << 15, driver.Dim{X: 1 << 8}, driver.Dim{X: 128}, checkNbody},
+	{
+		name: "saxpy", grid: dim(4096, 1), block: dim(256, 1), outputs: m64, kind: floats, tolerance: 1e-5,
+		params: []param{float(1.7), input(floats, 0, m64), output, length(m64)},
+	},
+	{
+		name: "reduction", grid: dim(m128/4096, 1), block: dim(256, 1), outputs: m128 / 4096, kind: floats, tolerance: 0.01,
+		params: []param{input(floats, 0, m128), length(m128), output},
+	},
+	{
+		name: "stencil", grid: dim(k8/32, k8/8), block: dim(32, 8), outputs: m64, kind: floats, tolerance: 1e-5,
+		params: []param{input(floats, 0, m64), output, integer(k8)},
+	},
+	{
+		name: "matmul", grid: dim(1536/16, 1536/16), block: dim(16, 16), outputs: 1536 * 1536, kind: floats, tolerance: 0.02,
+		params: []param{input(floats, 0, 1536*1536), input(floats, m64, 1536*1536), output, integer(1536)},
+	},
+	{
+		name: "sgemm", grid: dim(k2/64, k2/64), block: dim(256, 1), outputs: k2 * k2, kind: floats, tolerance: 0.02,
+		params: []param{input(floats, 0, k2*k2), input(floats, m64, k2*k2), output, integer(k2)},
+	},
+	{
+		name: "mma", grid: dim(k2/32, k2/64), block: dim(32, 4), outputs: k2 * k2, kind: floats, tolerance: 1e-3,
+		params: []param{input(halves, 0, k2*k2/8), input(halves, m16, k2*k2/4), output, integer(k2)},
+	},
+	{
+		name: "hash", grid: dim(1<<14, 1), block: dim(256, 1), outputs: 1 << 22, kind: words,
+		params: []param{input(words, 0, 1<<22), output, length(1 << 22)},
+	},
+	{
+		name: "nbody", grid: dim(1<<8, 1), block: dim(128, 1), outputs: 3 << 15, kind: floats, tolerance: 4,
+		params: []param{input(floats, 0, 1<<15), output, length(1 << 15)},
+	},
+	{
+		name: "atomic_add", grid: dim(m16/256, 1), block: dim(256, 1), outputs: 1 << 16, kind: floats, tolerance: 0.01,
+		params: []param{input(words, 0, m16), input(floats, 0, m16), atomics(1 << 16), length(m16)},
+	},
+	{
+		name: "path_tracer", grid: dim(1024/16, 1024/8), block: dim(16, 8), outputs: 3 << 20, kind: floats, tolerance: 0.01, strays: 0.05,
+		params: []param{scene(1024, 8, 5), output},
+	},
+	{
+		name: "convolution", grid: dim(k4/32, k4/8), block: dim(32, 8), outputs: m16, kind: floats, tolerance: 1e-4,
+		params: []param{input(floats, 0, m16), output, integer(k4), integer(k4)}, weights: ramp(49),
+	},
+	{
+		name: "f16_polynomial", grid: dim(m32/256, 1), block: dim(256, 1), outputs: m32, kind: halves, tolerance: 0.1,
+		params: []param{input(halves, 0, m32), output, length(m32)},
+	},
+	{
+		name: "layer_norm", grid: dim(m64/1024/8, 1), block: dim(32, 8), outputs: m64, kind: floats, tolerance: 1e-3,
+		params: []param{input(floats, 0, m64), input(floats, m64, 1024), input(floats, m64+1024, 1024), output, integer(1024)},
+	},
+	{
+		name: "softmax", grid: dim(m64/k4, 1), block: dim(256, 1), outputs: m64, kind: floats, tolerance: 1e-7,
+		params: []param{input(floats, 0, m64), output, integer(k4)},
+	},
+	{
+		name: "struct_copy", grid: dim(m16/256, 1), block: dim(256, 1), outputs: m64, kind: words,
+		params: []param{input(floats, 0, m16), output, length(m16)},
+	},
+	{
+		name: "histogram", grid: dim(2048, 1), block: dim(256, 1), outputs: 256, kind: words,
+		params: []param{input(words, 0, m128), length(m128), atomics(256)},
+	},
+	{
+		name: "transpose", grid: dim(k8/32, k8/32), block: dim(32, 8), outputs: m64, kind: words,
+		params: []param{input(floats, 0, m64), output, integer(k8)},
+	},
+	{
+		name: "scan", grid: dim(m64/256, 1), block: dim(256, 1), outputs: m64, kind: words,
+		params: []param{input(words, 0, m64), output, length(m64)},
+	},
+	{
+		name: "black_scholes", grid: dim(m32/256, 1), block: dim(256, 1), outputs: m32, kind: floats, tolerance: 1e-4,
+		params: []param{input(floats, 0, m32), output, length(m32)},
+	},
+	{
+		name: "mandelbrot", grid: dim(k4/16, k4/16), block: dim(16, 16), outputs: m16, kind: words, strays: 0.01,
+		params: []param{output, integer(k4), integer(256)},
+	},
 }
 
-// isSum reports whether got is the sum of the terms, to float32's accuracy.
-func isSum(got float32, count int, term func(int) float64) bool {
-	var sum, magnitude float64
-	for k := range count {
-		t := term(k)
-		sum, magnitude = sum+t, magnitude+math.Abs(t)
+// ramp returns weights that all differ, and add up to one.
+func ramp(count int) []float32 {
+	weights := make([]float32, count)
+	for i := range weights {
+		weights[i] = float32(2*(i+1)) / float32(count*(count+1))
 	}
-	return math.Abs(float64(got)-sum) <= 1e-4*magnitude
+	return weights
 }
 
-func checkReduction(in []float32, _, i int, got float32) bool {
-	return isSum(got, 4096, func(k int) float64 { return float64(in[i*4096+k]) })
-}
-
-func checkStencil(in []float32, n, i int, got float32) bool {
-	if x, y := i%n, i/n; min(x, y) == 0 || max(x, y) == n-1 {
-		return got == 0
+// scene returns the path tracer's Scene: a floor, a lamp and six balls.
+func scene(side, samples, bounces uint32) param {
+	// Each sphere is its centre, radius, colour, glow and roughness.
+	fields := []float32{
+		0, 101, 6, 100, 0.7, 0.7, 0.7, 0, 0, 0, 1,
+		0, -4, 7, 1.5, 0.5, 0.5, 0.5, 4, 4, 3, 1,
 	}
-	return got == (in[i-1]+in[i+1]+in[i-n]+in[i+n])/8+in[i]/2
-}
-
-func checkMatmul(in []float32, n, i int, got float32) bool {
-	return isSum(got, n, func(k int) float64 { return float64(in[i/n*n+k]) * float64(in[n*n+k*n+i%n]) })
-}
-
-func checkHash(in []float32, _, i int, got float32) bool {
-	var s [16]uint32
-	for j := range s {
-		s[j] = math.Float32bits(in[i]) + uint32(j)
+	for i := range 6 {
+		f := float32(i)
+		fields = append(fields, f-2.5, 0.3, 5+2*float32(i%2), 0.7, 0.9-f/10, 0.6, 0.3+f/10, 0, 0, 0, f/6)
 	}
-	for round := range 80 {
-		shift := round % 2 // columns, then diagonals
-		for a := range 4 {
-			b, c, d := 4+(a+shift)%4, 8+(a+2*shift)%4, 12+(a+3*shift)%4
-			for _, turn := range [][2]int{{16, 12}, {8, 7}} {
-				s[a] += s[b]
-				s[d] = bits.RotateLeft32(s[d]^s[a], turn[0])
-				s[c] += s[d]
-				s[b] = bits.RotateLeft32(s[b]^s[c], turn[1])
-			}
-		}
+	eye, sky := []float32{0, -0.5, 0}, []float32{0.5, 0.7, 1}
+	var bits []uint32
+	for _, f := range slices.Concat(fields, eye, sky) {
+		bits = append(bits, math.Float32bits(f))
 	}
-	var hash uint32
-	for _, word := range s {
-		hash ^= word
-	}
-	return math.Float32bits(got) == hash
-}
-
-func checkNbody(in []float32, n, i int, got float32) bool {
-	own := in[i/3*4:]
-	return isSum(got, n, func(k int) float64 {
-		other := in[k*4:]
-		offset := func(axis int) float64 { return float64(other[axis] - own[axis]) }
-		squared := 0.01 + offset(0)*offset(0) + offset(1)*offset(1) + offset(2)*offset(2)
-		return offset(i%3) * float64(other[3]) / (squared * math.Sqrt(squared))
-	})
+	return structure(append(bits, side, side, samples, bounces))
 }

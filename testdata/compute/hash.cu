@@ -5,8 +5,8 @@ __device__ static void quarter_round(unsigned *s, int a, int b, int c, int d) {
   s[a] += s[b], s[d] = rotate(s[d] ^ s[a], 8), s[c] += s[d], s[b] = rotate(s[b] ^ s[c], 7);
 }
 
-extern "C" __global__ void run(const unsigned *input, unsigned *output, size_t n) {
-  size_t i = blockIdx.x * size_t(256) + threadIdx.x;
+extern "C" __global__ void run(const unsigned *input, unsigned *output, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   unsigned state[16], hash = 0;
   for (int j = 0; j < 16; j++) state[j] = input[i] + j;

@@ -1,10 +1,7 @@
 //! Hashes each word with 80 rounds of ChaCha, whose state is an array that belongs in registers.
 #![no_std]
-#![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch, core_intrinsics)]
-#![allow(internal_features, unsafe_op_in_unsafe_fn)]
 
-mod common;
-use common::*;
+use ptxlink_device::prelude::*;
 
 fn quarter_round(s: &mut [u32; 16], [a, b, c, d]: [usize; 4]) {
     for (first, second) in [(16, 12), (8, 7)] {
@@ -15,20 +12,21 @@ fn quarter_round(s: &mut [u32; 16], [a, b, c, d]: [usize; 4]) {
     }
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn run(input: *const u32, output: *mut u32, n: usize) {
-    let i = block().0 * 256 + thread().0;
-    if i >= n {
-        return;
-    }
-    let mut state: [u32; 16] = core::array::from_fn(|j| (*input.add(i)).wrapping_add(j as u32));
+#[kernel]
+pub unsafe fn run(input: &[u32], output: *mut u32) {
+    let i = global_index();
+    let Some(word) = input.get(i) else { return };
+    let mut state: [u32; 16] = core::array::from_fn(|j| word.wrapping_add(j as u32));
     for _ in 0..40 {
         for j in 0..4 {
             quarter_round(&mut state, [j, 4 + j, 8 + j, 12 + j]);
         }
         for j in 0..4 {
-            quarter_round(&mut state, [j, 4 + (j + 1) % 4, 8 + (j + 2) % 4, 12 + (j + 3) % 4]);
+            quarter_round(
+                &mut state,
+                [j, 4 + (j + 1) % 4, 8 + (j + 2) % 4, 12 + (j + 3) % 4],
+            );
         }
     }
-    *output.add(i) = state.iter().fold(0, |hash, word| hash ^ word);
+    unsafe { *output.add(i) = state.iter().fold(0, |hash, word| hash ^ word) };
 }

@@ -1,28 +1,30 @@
-//! The product of two n by n matrices, in tiles of shared memory.
+//! The product of two n by n matrices, in tiles of shared memory, with a thread for each element.
 #![no_std]
-#![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch, core_intrinsics)]
-#![allow(internal_features, unsafe_op_in_unsafe_fn)]
 
-mod common;
-use common::*;
+use ptxlink_device::prelude::*;
 
 const TILE: usize = 16;
 
-#[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn run(a: *const f32, output: *mut f32, n: usize) {
-    let b = a.add(n * n);
-    let (a_tile, b_tile) = (shared_floats!(TILE * TILE), shared_floats!(TILE * TILE));
-    let (x, y) = thread();
-    let (column, row) = (block().0 * TILE + x, block().1 * TILE + y);
-    let mut sum = 0.0;
-    for tile in 0..n / TILE {
-        *a_tile.add(y * TILE + x) = *a.add(row * n + tile * TILE + x);
-        *b_tile.add(y * TILE + x) = *b.add((tile * TILE + y) * n + column);
-        sync();
-        for k in 0..TILE {
-            sum = fma(*a_tile.add(y * TILE + k), *b_tile.add(k * TILE + x), sum);
-        }
-        sync();
+#[kernel]
+pub unsafe fn run(a: &[f32], b: &[f32], c: *mut f32, n: usize) {
+    shared! {
+        static A: [[f32; TILE]; TILE];
+        static B: [[f32; TILE]; TILE];
     }
-    *output.add(row * n + column) = sum;
+    let (x, y) = (thread_idx().x as usize, thread_idx().y as usize);
+    let column = block_idx().x as usize * TILE + x;
+    let row = block_idx().y as usize * TILE + y;
+    let mut sum = 0.0;
+    for start in (0..n).step_by(TILE) {
+        unsafe {
+            A[y][x].write(a[row * n + start + x]);
+            B[y][x].write(b[(start + y) * n + column]);
+        }
+        sync_threads();
+        for k in 0..TILE {
+            sum += unsafe { A[y][k].read() * B[k][x].read() };
+        }
+        sync_threads();
+    }
+    unsafe { *c.add(row * n + column) = sum };
 }

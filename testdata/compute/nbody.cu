@@ -1,14 +1,14 @@
-extern "C" __global__ void run(const float4 *bodies, float3 *output, size_t n) {
-  size_t i = blockIdx.x * size_t(128) + threadIdx.x;
+extern "C" __global__ void run(const float4 *bodies, float3 *output, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   float4 own = bodies[i];
   float3 pull = {0, 0, 0};
-  for (size_t j = 0; j < n; j++) {
+  for (int j = 0; j < n; j++) {
     float4 other = bodies[j];
     float x = other.x - own.x, y = other.y - own.y, z = other.z - own.z;
-    float squared = fmaf(z, z, fmaf(y, y, fmaf(x, x, 0.01f)));
-    float strength = other.w / (squared * sqrtf(squared));
-    pull = {fmaf(x, strength, pull.x), fmaf(y, strength, pull.y), fmaf(z, strength, pull.z)};
+    float inverse = rsqrtf(0.01f + x * x + y * y + z * z);
+    float strength = other.w * inverse * inverse * inverse;
+    pull.x += x * strength, pull.y += y * strength, pull.z += z * strength;
   }
   output[i] = pull;
 }

@@ -1,10 +1,7 @@
-//! The acceleration of each of n bodies by all of them.
+//! The acceleration of each body by all of them.
 #![no_std]
-#![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch, core_intrinsics)]
-#![allow(internal_features, unsafe_op_in_unsafe_fn)]
 
-mod common;
-use common::*;
+use ptxlink_device::prelude::*;
 
 #[repr(C, align(16))]
 #[derive(Clone, Copy)]
@@ -13,19 +10,19 @@ pub struct Body {
     mass: f32,
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn run(input: *const Body, output: *mut [f32; 3], n: usize) {
-    let bodies = core::slice::from_raw_parts(input, n);
-    let i = block().0 * 128 + thread().0;
-    let Some(&own) = bodies.get(i) else { return };
+#[kernel]
+pub unsafe fn run(bodies: &[Body], output: *mut [f32; 3]) {
+    let i = global_index();
+    let Some(own) = bodies.get(i) else { return };
     let mut pull = [0.0; 3];
-    for &other in bodies {
-        let offset: [f32; 3] = core::array::from_fn(|axis| other.position[axis] - own.position[axis]);
-        let squared = offset.iter().fold(0.01, |sum, &d| fma(d, d, sum));
-        let strength = other.mass / (squared * sqrt(squared));
+    for other in bodies {
+        let offset: [f32; 3] =
+            core::array::from_fn(|axis| other.position[axis] - own.position[axis]);
+        let inverse = fast::rsqrt(offset.iter().fold(0.01, |sum, d| sum + d * d));
+        let strength = other.mass * inverse * inverse * inverse;
         for (sum, d) in pull.iter_mut().zip(offset) {
-            *sum = fma(d, strength, *sum);
+            *sum += d * strength;
         }
     }
-    *output.add(i) = pull;
+    unsafe { *output.add(i) = pull };
 }

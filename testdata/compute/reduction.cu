@@ -1,17 +1,15 @@
-extern "C" __global__ void run(const float *input, float *output, size_t n) {
-  __shared__ float partial[256];
-  size_t t = threadIdx.x, first = blockIdx.x * size_t(4096) + t;
+constexpr int THREADS = 256, CHUNK = 4096;
+
+extern "C" __global__ void run(const float *input, int n, float *sums) {
+  __shared__ float partial[THREADS];
+  int t = threadIdx.x, end = min(n, int(blockIdx.x + 1) * CHUNK);
   float sum = 0;
-  for (size_t step = 0; step < 16; step++) {
-    size_t i = first + step * 256;
-    sum += i < n ? input[i] : 0.0f;
-  }
+  for (int i = blockIdx.x * CHUNK + t; i < end; i += THREADS) sum += input[i];
   partial[t] = sum;
-  for (size_t width = 128; width > 0; width /= 2) {
+  __syncthreads();
+  for (int width = THREADS / 2; width > 0; width /= 2) {
+    if (t < width) partial[t] += partial[t + width];
     __syncthreads();
-    sum = partial[t] + partial[t ^ width];
-    __syncthreads();
-    partial[t] = sum;
   }
-  if (t == 0) output[blockIdx.x] = partial[0];
+  if (t == 0) sums[blockIdx.x] = partial[0];
 }
