@@ -16,7 +16,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
-	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
 
 const (
@@ -46,13 +45,26 @@ func checkInstalled(t *testing.T, bin string) {
 	if got := testenv.Run(t, filepath.Join(bin, "ptxlink"), "--version"); got != "ptxlink version "+version+"\n" {
 		t.Errorf("--version prints %q", got)
 	}
-	rust, project := testenv.Rust(t), t.TempDir()
-	for _, name := range []string{"Cargo.toml", "Cargo.lock", ".cargo", "src"} {
-		testenv.Run(t, "cp", "-R", filepath.Join(testenv.Root(t), "examples", "saxpy", name), project)
+	project := t.TempDir()
+	runIn(t, testenv.Root(t), nil, "sh", "-c", `tar c --exclude=target crates examples/driver examples/saxpy | tar x -C "$0"`, project)
+	cmd := testenv.StableCargo(t, filepath.Join(project, "examples", "saxpy"), "build", "--target-dir", project)
+	cmd.Env = append(cmd.Env, "PTXLINK=", "PATH="+bin+":"+filepath.Dir(testenv.Rust(t).Rustc)+":/usr/bin:/bin")
+	testenv.Output(t, cmd)
+	if listing := testenv.Run(t, filepath.Join(bin, "ptxlink"), "inspect", builtKernels(t, project)); !strings.Contains(listing, "kernel saxpy(") {
+		t.Errorf("the example's kernels are:\n%s", listing)
 	}
-	env := []string{"PATH=" + bin + ":" + filepath.Dir(rust.Rustc) + ":/usr/bin:/bin", "CARGO_ENCODED_RUSTFLAGS=--sysroot=" + rust.Sysroot}
-	runIn(t, project, env, rust.Cargo, "build", "--release", "--offline", "--target-dir", "target")
-	checkKernel(t, filepath.Join(project, "target", toolchain.Target, "release", "saxpy.ptx"), "saxpy")
+}
+
+// builtKernels returns the fatbin or the PTX that the example's build script made.
+func builtKernels(t *testing.T, target string) string {
+	t.Helper()
+	for _, format := range []string{"fatbin", "ptx"} {
+		if files, _ := filepath.Glob(filepath.Join(target, "debug", "build", "saxpy-*", "out", "saxpy_kernels."+format)); len(files) > 0 {
+			return files[0]
+		}
+	}
+	t.Fatal("the build script wrote no kernels")
+	return ""
 }
 
 func TestReleaseArchive(t *testing.T) {

@@ -4,29 +4,29 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
+	"github.com/ptxlink/ptxlink/ptx"
 )
 
 var cargoProfiles = []string{"debug", "release"}
 
-// cargoBuild builds examples/saxpy as its user would, and returns the PTX's path.
+// cargoBuild builds the kernels of examples/saxpy with cargo alone, as a user with no
+// build script would, and returns the PTX's path.
 func cargoBuild(t *testing.T, profile string) string {
 	t.Helper()
-	rust, target := testenv.Rust(t), t.TempDir()
-	cmd := testenv.Command(t, rust.Cargo, "build", "--locked", "--offline", "--target-dir", target)
+	target := t.TempDir()
+	cmd := testenv.StableCargo(t, filepath.Join(testenv.Root(t), "examples", "saxpy", "kernels"),
+		"rustc", "--locked", "--crate-type=cdylib", "--target", toolchain.Target, "--target-dir", target)
 	if profile == "release" {
 		cmd.Args = append(cmd.Args, "--release")
 	}
-	cmd.Dir = filepath.Join(testenv.Root(t), "examples", "saxpy")
-	path := []string{filepath.Dir(testenv.Ptxlink(t)), filepath.Dir(rust.Rustc), os.Getenv("PATH")}
-	cmd.Env = append(cmd.Env, "PATH="+strings.Join(path, string(os.PathListSeparator)), "CARGO_ENCODED_RUSTFLAGS=--sysroot="+rust.Sysroot)
+	cmd.Env = append(cmd.Env, "CARGO_TARGET_NVPTX64_NVIDIA_CUDA_LINKER="+testenv.Ptxlink(t), "CARGO_ENCODED_RUSTFLAGS=--sysroot="+testenv.Rust(t).Sysroot)
 	testenv.Output(t, cmd)
-	return filepath.Join(target, toolchain.Target, profile, "saxpy.ptx")
+	return filepath.Join(target, toolchain.Target, profile, "saxpy_kernels.ptx")
 }
 
 func TestCargoExample(t *testing.T) {
@@ -35,7 +35,7 @@ func TestCargoExample(t *testing.T) {
 		t.Run(profile, func(t *testing.T) {
 			path := cargoBuild(t, profile)
 			m := parse(t, path)
-			if m.Lookup("saxpy") == nil {
+			if saxpy := m.Lookup("saxpy"); saxpy == nil || saxpy.Kind != ptx.Kernel {
 				t.Error("no kernel saxpy")
 			}
 			if profile == "release" && m.Debug {
@@ -63,8 +63,8 @@ func TestGPUCargoExample(t *testing.T) {
 			y, err := driver.Upload(gpu, []float32{10, 20, 30, 40})
 			testenv.Check(t, err)
 
-			launch := driver.Launch{Grid: driver.Dim{X: 2}, Block: driver.Dim{X: 2}}
-			testenv.Check(t, saxpy.Run(launch, 3, uint64(math.Float32bits(0.5)), x.Addr, y.Addr))
+			launch := driver.Launch{Grid: driver.Dim{X: 2}, Block: driver.Dim{X: 2}, ParamWords: []int{1, 2, 1}}
+			testenv.Check(t, saxpy.Run(launch, uint64(math.Float32bits(0.5)), x.Addr, 3, y.Addr))
 			got, err := driver.Download[float32](y)
 			testenv.Check(t, err)
 			if want := [4]float32{10.5, 21, 31.5, 40}; [4]float32(got) != want {

@@ -9,7 +9,10 @@ fn main() -> ExitCode {
     let mut steps = 0;
     let error = unsafe { longest_collatz(1_000_000, &mut steps) };
     if !error.is_null() {
-        eprintln!("CUDA: {}", unsafe { CStr::from_ptr(error) }.to_string_lossy());
+        eprintln!(
+            "CUDA: {}",
+            unsafe { CStr::from_ptr(error) }.to_string_lossy()
+        );
         return ExitCode::FAILURE;
     }
     println!("the longest Collatz sequence from below a million takes {steps} steps");

@@ -1,6 +1,8 @@
-//! As much of the CUDA driver API as the example needs. The driver is loaded at
-//! run time, so the program builds on a machine that has none.
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+//! As much of the CUDA driver API as the examples need, in place of a crate such as cudarc.
+//! The driver is loaded at run time, so the programs build on a machine that has none.
+use std::any::Any;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::process::ExitCode;
 use std::ptr::null_mut;
 
 pub type Result<T> = std::result::Result<T, String>;
@@ -27,6 +29,19 @@ macro_rules! call {
     }};
 }
 
+/// Runs a program on the first GPU. The exit status is 77 if there is none.
+pub fn with_gpu(program: fn(&Gpu) -> Result<()>) -> ExitCode {
+    let (why, status) = match Gpu::open().map(|gpu| program(&gpu)) {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(why)) => (why, 1),
+        Err(why) => (format!("cannot run here: {why}"), 77),
+    };
+    eprintln!("{why}");
+    ExitCode::from(status)
+}
+
+pub struct Kernel(Handle);
+
 /// The first GPU. What it allocates lasts until the process ends.
 pub struct Gpu {
     library: Handle,
@@ -34,27 +49,33 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn open() -> Result<Gpu> {
+    fn open() -> Result<Gpu> {
         let library = unsafe { dlopen(c"libcuda.so.1".as_ptr(), RTLD_NOW) };
         if library.is_null() {
             return Err("no NVIDIA driver is installed".into());
         }
         let (mut device, mut multiprocessors, mut context) = (0, 0, null_mut());
-        let gpu = Gpu { library, multiprocessors };
+        let gpu = Gpu {
+            library,
+            multiprocessors,
+        };
         call!(gpu, c"cuInit", 0 => u32)?;
         call!(gpu, c"cuDeviceGet", &mut device => &mut c_int, 0 => c_int)?;
         call!(gpu, c"cuDeviceGetAttribute", &mut multiprocessors => &mut c_int, ATTRIBUTE_MULTIPROCESSOR_COUNT => c_int, device => c_int)?;
         call!(gpu, c"cuDevicePrimaryCtxRetain", &mut context => &mut Handle, device => c_int)?;
         call!(gpu, c"cuCtxSetCurrent", context => Handle)?;
-        Ok(Gpu { library, multiprocessors })
+        Ok(Gpu {
+            library,
+            multiprocessors,
+        })
     }
 
-    pub fn load(&self, ptx: Vec<u8>, name: &CStr) -> Result<Handle> {
-        let ptx = CString::new(ptx).map_err(|_| "the file is not PTX")?;
+    /// Loads a kernel from a fatbin, or from PTX that ends in a NUL.
+    pub fn load(&self, image: &[u8], name: &CStr) -> Result<Kernel> {
         let (mut module, mut kernel) = (null_mut(), null_mut());
-        call!(self, c"cuModuleLoadData", &mut module => &mut Handle, ptx.as_ptr() => *const c_char)?;
+        call!(self, c"cuModuleLoadData", &mut module => &mut Handle, image.as_ptr() => *const u8)?;
         call!(self, c"cuModuleGetFunction", &mut kernel => &mut Handle, module => Handle, name.as_ptr() => *const c_char)?;
-        Ok(kernel)
+        Ok(Kernel(kernel))
     }
 
     pub fn upload<T: Copy>(&self, values: &[T]) -> Result<u64> {
@@ -70,13 +91,47 @@ impl Gpu {
         Ok(values)
     }
 
-    /// Runs a kernel whose blocks are all resident at once, as `grid.sync()` needs.
-    /// A parameter narrower than 64 bits is the low bytes of its argument.
-    pub fn run_cooperatively(&self, kernel: Handle, blocks: u32, threads: u32, args: &[u64]) -> Result<()> {
-        let params: Vec<&u64> = args.iter().collect();
-        call!(self, c"cuLaunchCooperativeKernel", kernel => Handle,
+    /// Runs a kernel, and waits for it.
+    ///
+    /// # Safety
+    ///
+    /// Each argument must have its parameter's layout, and be what the kernel requires.
+    pub unsafe fn run(
+        &self,
+        kernel: &Kernel,
+        blocks: u32,
+        threads: u32,
+        args: &[&dyn Any],
+    ) -> Result<()> {
+        let params = addresses(args);
+        call!(self, c"cuLaunchKernel", kernel.0 => Handle,
             blocks => u32, 1 => u32, 1 => u32, threads => u32, 1 => u32, 1 => u32,
-            0 => u32, null_mut() => Handle, params.as_ptr() => *const &u64)?;
+            0 => u32, null_mut() => Handle, params.as_ptr() => *const *const c_void, null_mut() => Handle)?;
         call!(self, c"cuCtxSynchronize")
     }
+
+    /// Runs a kernel whose blocks are all resident at once, as `grid.sync()` needs.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    pub unsafe fn run_cooperatively(
+        &self,
+        kernel: &Kernel,
+        blocks: u32,
+        threads: u32,
+        args: &[&dyn Any],
+    ) -> Result<()> {
+        let params = addresses(args);
+        call!(self, c"cuLaunchCooperativeKernel", kernel.0 => Handle,
+            blocks => u32, 1 => u32, 1 => u32, threads => u32, 1 => u32, 1 => u32,
+            0 => u32, null_mut() => Handle, params.as_ptr() => *const *const c_void)?;
+        call!(self, c"cuCtxSynchronize")
+    }
+}
+
+fn addresses(args: &[&dyn Any]) -> Vec<*const c_void> {
+    args.iter()
+        .map(|&arg| std::ptr::from_ref(arg).cast())
+        .collect()
 }

@@ -1,16 +1,11 @@
 //! Lets heat spread through a square plate until it settles, in one launch.
 //!
 //! Each sweep reads what other blocks wrote in the sweep before, so the whole
-//! grid must wait between sweeps. ../../host launches it.
+//! grid must wait between sweeps. The crate above launches it.
 #![no_std]
-#![feature(abi_ptx, stdarch_nvptx)]
 
-mod cg {
-    include!(concat!(env!("OUT_DIR"), "/cg.rs"));
-}
-
-use cg::*;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use ptxlink_device::{cg::*, kernel};
 
 /// What the threads share, and what the host reads back. It starts as zeros.
 #[repr(C)]
@@ -29,8 +24,14 @@ pub struct Progress {
 ///
 /// `from` and `to` must each hold `side * side` floats, with the same edges. The
 /// launch must be cooperative, in blocks of a multiple of 32 threads.
-#[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn settle(mut from: *mut f32, mut to: *mut f32, side: usize, tolerance: f32, progress: &Progress) {
+#[kernel]
+pub unsafe fn settle(
+    mut from: *mut f32,
+    mut to: *mut f32,
+    side: usize,
+    tolerance: f32,
+    progress: &Progress,
+) {
     let grid = this_grid();
     let warp = this_thread_block().tiled_partition::<32>();
     let (rank, threads) = (grid.thread_rank() as usize, grid.num_threads() as usize);
@@ -41,7 +42,11 @@ pub unsafe extern "ptx-kernel" fn settle(mut from: *mut f32, mut to: *mut f32, s
         for n in (rank..inner * inner).step_by(threads) {
             let cell = (n / inner + 1) * side + n % inner + 1;
             unsafe {
-                let mean = (*from.add(cell - 1) + *from.add(cell + 1) + *from.add(cell - side) + *from.add(cell + side)) * 0.25;
+                let mean = (*from.add(cell - 1)
+                    + *from.add(cell + 1)
+                    + *from.add(cell - side)
+                    + *from.add(cell + side))
+                    * 0.25;
                 change = change.max((mean - *from.add(cell)).abs());
                 *to.add(cell) = mean;
             }
@@ -64,9 +69,4 @@ pub unsafe extern "ptx-kernel" fn settle(mut from: *mut f32, mut to: *mut f32, s
         }
         (from, to) = (to, from);
     }
-}
-
-#[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
-    unsafe { core::arch::nvptx::trap() }
 }

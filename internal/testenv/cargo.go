@@ -1,0 +1,20 @@
+package testenv
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// StableCargo returns a cargo command to run in dir, as a user of stable Rust would.
+// ptxlink-build finds this tree's ptxlink in it, and the GPU's standard library.
+func StableCargo(tb testing.TB, dir string, args ...string) *exec.Cmd {
+	tb.Helper()
+	rust := Rust(tb)
+	cmd := Command(tb, rust.Cargo, args...)
+	cmd.Dir = dir
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "RUSTC_BOOTSTRAP=") })
+	cmd.Env = append(cmd.Env, "PTXLINK="+Ptxlink(tb), "PTXLINK_SYSROOT="+rust.Sysroot)
+	return cmd
+}
