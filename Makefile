@@ -10,7 +10,7 @@ export CGO_ENABLED := 0
 build:
 	go build -trimpath -ldflags=-s -o build/ptxlink ./cmd/ptxlink
 
-# Link the cargo example.
+# Build the Rust examples, and run them if there is a GPU.
 demo: build
 	scripts/demo
 
@@ -34,8 +34,10 @@ seeds:
 	scripts/setup rust cuda other-llvms
 	go test ./test/generated -v -timeout 0 -seeds $(or $(SEEDS),1-50)
 
-lint:
-	scripts/setup lint
+# Check the Go and the Rust.
+lint: build
+	scripts/setup lint rust cuda
+	scripts/lint-rust
 	go vet ./...
 	PATH="$(CACHE)/lint/bin:$$PATH" golangci-lint run ./...
 	GOOS=darwin go build ./cmd/ptxlink/... ./link/...
@@ -62,4 +64,4 @@ dist:
 	scripts/dist
 
 clean:
-	rm -rf build dist examples/*/target
+	rm -rf build dist crates/*/target examples/*/target examples/*/kernels/target
