@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log"
 	"regexp"
-	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
@@ -43,7 +42,6 @@ func record(name string, p kernels.Program, profile kernels.Profile) error {
 	if err != nil {
 		return err
 	}
-	escape := strings.NewReplacer(`\`, `\\`, " ", `\ `)
 	fmt.Println(toolchain.Cache("links", name))
-	return toolchain.WriteFiles(toolchain.Cache("links"), map[string]string{name: escape.Replace(strings.Join(b.Args, "\n")) + "\n"})
+	return toolchain.WriteFiles(toolchain.Cache("links"), map[string]string{name: b.ResponseFile()})
 }

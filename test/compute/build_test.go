@@ -67,9 +67,18 @@ func (p problem) source(tb testing.TB, extension string) string {
 	return string(testenv.ReadFile(tb, testenv.Root(tb), "testdata", "compute", p.name+extension))
 }
 
+func (p problem) crate(tb testing.TB) *toolchain.Build {
+	return testenv.CompileRust(tb, testenv.Crate{Name: p.name, Source: p.source(tb, ".rs"), Arch: arch, Flags: deviceCrateFlags(tb)})
+}
+
+// saveArgs writes what rustc gives its linker to dir, as a response file.
+func (p problem) saveArgs(tb testing.TB, dir string) {
+	testenv.Check(tb, os.WriteFile(filepath.Join(dir, p.name+".args"), []byte(p.crate(tb).ResponseFile()), 0o644))
+}
+
 // build writes the twin and each variant to dir, in each mode, as "ptx" or "cubin".
 func (p problem) build(tb testing.TB, dir, format string, variants []variant) {
-	crate := testenv.CompileRust(tb, testenv.Crate{Name: p.name, Source: p.source(tb, ".rs"), Arch: arch, Flags: deviceCrateFlags(tb)})
+	crate := p.crate(tb)
 	for _, m := range modes {
 		nvcc(tb, p.file(dir, m, twin, format), p.source(tb, ".cu"), m.nvcc...)
 		for _, v := range variants {

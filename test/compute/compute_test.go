@@ -3,9 +3,11 @@
 //
 //	go test ./test/compute -run '^$' -bench GPU
 //
-// With no GPU, this keeps every build's PTX and cubin, as KERNEL.MODE.COLUMN.FORMAT:
+// With no GPU, this keeps every build's PTX and cubin, as KERNEL.MODE.COLUMN.FORMAT,
+// and rustc's arguments for each link:
 //
 //	go test ./test/compute -run Pairs -pairs /some/folder
+//	ptxlink @/some/folder/sgemm.args -o sgemm.ll --emit ll
 //
 // PTXLINK_TEST_VARIANTS adds columns to both. It is read when the kernels are built,
 // and lists NAME=[LINKER] [FLAG...] with semicolons between:
@@ -38,6 +40,7 @@ func TestPairs(t *testing.T) {
 	testenv.Check(t, os.MkdirAll(dir, 0o755))
 	for _, p := range problems {
 		t.Run(p.name, func(t *testing.T) {
+			p.saveArgs(t, dir)
 			p.build(t, dir, "ptx", all)
 			p.build(t, dir, "cubin", all)
 			for _, m := range modes {

@@ -55,6 +55,11 @@ func (b *Build) Command(ctx context.Context, linker, out string, more ...string)
 	return cmd
 }
 
+// ResponseFile returns Args as the text of a file that a linker reads for @FILE.
+func (b *Build) ResponseFile() string {
+	return strings.NewReplacer(`\`, `\\`, " ", `\ `).Replace(strings.Join(b.Args, "\n")) + "\n"
+}
+
 // WithoutDebugInfo returns the same link less rustc's --debug, which makes the
 // linker strip debug info.
 func (b *Build) WithoutDebugInfo() *Build {
