@@ -79,7 +79,7 @@ type Options struct {
 
 	// Log receives what Verbose, DryRun, Report and Why print.
 	Log io.Writer
-	// Verbose prints what was found and chosen, each program run, and each phase's time.
+	// Verbose prints what was found and chosen, each program run, and each step's time.
 	Verbose bool
 	// DryRun prints the programs that the link would run, and writes no output.
 	DryRun bool
@@ -96,7 +96,7 @@ type Options struct {
 	DependencyFile string
 	// Reproduce is a tar file to receive all that is needed to repeat the link elsewhere.
 	Reproduce string
-	// TimeTrace is a file to receive the phases' times in Chrome's trace format.
+	// TimeTrace is a file to receive the steps' times in Chrome's trace format.
 	TimeTrace string
 }
 

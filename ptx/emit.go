@@ -117,13 +117,13 @@ func (l *linker) avoidClashes(n *node, dwarf dwarfOwner) []edit {
 			clashes[label] = true
 		}
 	}
-	foreign := dwarf.source != nil && dwarf.source != n.source
-	if !foreign && len(clashes) == 0 {
+	othersDWARF := dwarf.source != nil && dwarf.source != n.source
+	if !othersDWARF && len(clashes) == 0 {
 		return nil
 	}
 	renamed := map[string]string{}
 	return n.renameLocals(func(name string) string {
-		if !clashes[name] && (!foreign || !dwarf.cited[name]) {
+		if !clashes[name] && (!othersDWARF || !dwarf.cited[name]) {
 			return name
 		}
 		if renamed[name] == "" {

@@ -53,7 +53,7 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.Int64Var(&f.MaxUnpacked, "max-unpacked", link.DefaultMaxUnpacked, "refuse inputs that unpack to more than `BYTES`")
 	set.IntVar(&f.MaxNesting, "max-nesting", link.DefaultMaxNesting, "refuse archives nested more than `N` deep")
 
-	set.BoolVarP(&f.Verbose, "verbose", "v", false, "print what is found and run, and each phase's time")
+	set.BoolVarP(&f.Verbose, "verbose", "v", false, "print what is found and run, and each step's time")
 	set.BoolVar(&f.DryRun, "dry-run", false, "print the programs that would run, and write no output")
 	set.StringVar(&f.SaveTemps, "save-temps", "", "keep intermediate files in `DIR`")
 	set.Lookup("save-temps").NoOptDefVal = besideOutput
@@ -61,7 +61,7 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.Map, "map", "", "write the PTX's size by crate and by function to `FILE`")
 	set.StringVar(&f.DependencyFile, "dependency-file", "", "write a make rule for the output to `FILE`")
 	set.StringVar(&f.Reproduce, "reproduce", "", "write a tar `FILE` that repeats this link elsewhere")
-	set.StringVar(&f.TimeTrace, "time-trace", "", "write the phases' times to `FILE`, in Chrome's trace format")
+	set.StringVar(&f.TimeTrace, "time-trace", "", "write the steps' times to `FILE`, in Chrome's trace format")
 
 	f.registerRustc(set)
 }

@@ -59,7 +59,7 @@ func (t *Trace) Summary() []string {
 		}
 		total[s.Name] += s.End.Sub(s.Start)
 	}
-	lines := []string{fmt.Sprintf("ptxlink: linked in %.1f ms; phases overlap:", time.Since(spans[0].Start).Seconds()*1000)}
+	lines := []string{fmt.Sprintf("ptxlink: linked in %.1f ms; steps overlap:", time.Since(spans[0].Start).Seconds()*1000)}
 	for _, name := range names {
 		line := fmt.Sprintf("  %-20s %8.1f ms", name, total[name].Seconds()*1000)
 		if count[name] > 1 {

@@ -23,7 +23,7 @@ type Verdict struct {
 // the platform. Where this machine has the GPU, the driver has the last word.
 func CheckFile(file *inspect.Item, data []byte, t Tools, p Platform) []Verdict {
 	images := loadable(file)
-	if findings := checkForm(file, images, data, t); findings != nil {
+	if findings := checkLoadable(file, images, data, t); findings != nil {
 		return []Verdict{{Findings: findings}}
 	}
 	gpus := p.GPUs
@@ -70,8 +70,8 @@ func loadable(it *inspect.Item) []*inspect.Item {
 
 func awaitsLink(it *inspect.Item) bool { return it.Kind == inspect.Fatbin && it.Relocatable }
 
-// checkForm finds what keeps a file from loading on any machine.
-func checkForm(file *inspect.Item, images []*inspect.Item, data []byte, t Tools) []Finding {
+// checkLoadable finds what keeps a file from loading on any machine.
+func checkLoadable(file *inspect.Item, images []*inspect.Item, data []byte, t Tools) []Finding {
 	var bitcode *inspect.Item // the newest for a GPU
 	for it := range file.All() {
 		if strings.HasPrefix(it.Target, "nvptx") && (bitcode == nil || it.LLVMVersion > bitcode.LLVMVersion) {

@@ -64,7 +64,7 @@ func OverShared(m *ptx.Module) (*ptx.Symbol, Use) {
 			continue
 		}
 		reached, seen := []*ptx.Symbol{kernel}, map[string]bool{kernel.Name: true}
-		for i := 0; i < len(reached); i++ { //nolint:intrange // reached grows
+		for i := 0; i < len(reached); i++ {
 			for _, name := range reached[i].Refs {
 				if s := m.Lookup(name); !seen[name] && s.Kind != ptx.Kernel {
 					seen[name], reached = true, append(reached, s)

@@ -13,10 +13,10 @@ import (
 func (c *chooser) noSharedArch(sources []*input.Source) *diag.Error {
 	e := &diag.Error{Message: "the inputs share no architecture", Help: "compile them all for the GPUs that you want, with the same -gencode or --offload-arch flags"}
 	seen := map[string]bool{}
-	for _, u := range sources {
-		if has := u.Describe(); !seen[has] {
+	for _, source := range sources {
+		if has := source.Describe(); !seen[has] {
 			seen[has] = true
-			e.Notes = append(e.Notes, fmt.Sprintf("%s has %s", u.Origin, has))
+			e.Notes = append(e.Notes, fmt.Sprintf("%s has %s", source.Origin, has))
 		}
 	}
 	e.Notes = diag.FirstFew(e.Notes)
@@ -44,10 +44,10 @@ func (c *chooser) sharedArchs() ([]target.Arch, error) {
 }
 
 func (c *chooser) archsOfAll(sources []*input.Source, usePTX bool) (archs []target.Arch) {
-	for _, u := range sources {
-		for _, f := range u.Images {
-			if (usePTX || f.Kind != fatbin.PTX) && !slices.Contains(archs, f.Arch) {
-				archs = append(archs, f.Arch)
+	for _, source := range sources {
+		for _, image := range source.Images {
+			if (usePTX || image.Kind != fatbin.PTX) && !slices.Contains(archs, image.Arch) {
+				archs = append(archs, image.Arch)
 			}
 		}
 	}
@@ -62,9 +62,9 @@ func (c *chooser) archsOfAll(sources []*input.Source, usePTX bool) (archs []targ
 	}
 	slices.SortFunc(archs, target.Arch.Compare)
 	return slices.DeleteFunc(slices.Compact(archs), func(arch target.Arch) bool {
-		return slices.ContainsFunc(targets, func(t target.Arch) bool { return !t.AssemblesFor(arch) }) || slices.ContainsFunc(sources, func(u *input.Source) bool {
-			f := u.Pick(arch, c.Emit)
-			return f == nil || f.Kind == fatbin.PTX && !usePTX
+		return slices.ContainsFunc(targets, func(t target.Arch) bool { return !t.AssemblesFor(arch) }) || slices.ContainsFunc(sources, func(source *input.Source) bool {
+			image := source.Pick(arch, c.Emit)
+			return image == nil || image.Kind == fatbin.PTX && !usePTX
 		})
 	})
 }

@@ -39,8 +39,8 @@ func (c *chooser) someInputTargets(arch target.Arch) bool {
 	return slices.ContainsFunc(c.set.Modules, func(m *input.Module) bool {
 		own, _ := target.ScanArch(m.Arch())
 		return m.PTX != nil && own.Real() == arch
-	}) || slices.ContainsFunc(c.set.Sources, func(u *input.Source) bool {
-		return slices.ContainsFunc(u.Images, func(f *input.Image) bool { return f.Arch.Real() == arch })
+	}) || slices.ContainsFunc(c.set.Sources, func(source *input.Source) bool {
+		return slices.ContainsFunc(source.Images, func(image *input.Image) bool { return image.Arch.Real() == arch })
 	})
 }
 

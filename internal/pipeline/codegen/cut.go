@@ -93,11 +93,11 @@ func (c *compiler) supply(m *input.Module, need ir.Need) ir.Binding {
 
 // pieces groups the part's definitions by module, the largest first: LLVM
 // moves the others into that one.
-func pieces(t *plan.Part) [][]*resolve.Definition {
+func pieces(part *plan.Part) [][]*resolve.Definition {
 	var pieces [][]*resolve.Definition
 	index, size := map[*input.Module]int{}, map[*input.Module]int{}
 	var copies [][]*resolve.Definition // each needs a module of its own
-	for _, d := range t.Definitions {
+	for _, d := range part.Definitions {
 		if d.IsCopy {
 			copies = append(copies, []*resolve.Definition{d})
 			continue
@@ -117,11 +117,11 @@ func pieces(t *plan.Part) [][]*resolve.Definition {
 }
 
 // linkage is external for most: they become private once the modules are merged.
-func linkage(t *plan.Part, d *resolve.Definition) ir.Linkage {
+func linkage(part *plan.Part, d *resolve.Definition) ir.Linkage {
 	switch original := d.Global().Linkage; {
 	case d.IsList():
 		return original
-	case t.Roles[d] == plan.Copied:
+	case part.Roles[d] == plan.Copied:
 		return ir.AvailableExternally
 	case !d.Root || d.Symbol().Binding != input.Weak:
 		return ir.External

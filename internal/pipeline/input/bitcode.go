@@ -14,7 +14,7 @@ import (
 
 const helpBuildForGPU = "build it with rustc --target nvptx64-nvidia-cuda, clang --cuda-device-only or nvcc -dc"
 
-// bitcode reads bitcode in any of the images that it is stored in.
+// bitcode reads bitcode in any of the ways that it is stored.
 func (o *opener) bitcode(where Origin, data []byte) error {
 	raw, err := bitcode.Unpack(data, o.MaxUnpacked-o.unpacked)
 	if errors.Is(err, bitcode.ErrTooLarge) {

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 )
 
+// Help that later steps give too.
 const (
 	HelpRelocatable = "compile with nvcc -dc or -rdc=true (in CMake, CUDA_SEPARABLE_COMPILATION), or with clang -fgpu-rdc"
 	HelpMachineCode = "use --emit cubin, fatbin, object or staticlib with an --arch such as sm_90, or give that input as PTX"

@@ -12,7 +12,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/support/mapfile"
 )
 
-// An File is a file that the link reads, once, however often it is named.
+// A File is a file that the link reads, once, however often it is named.
 type File struct {
 	Path    string
 	Aliases []string    // its other spellings

@@ -44,7 +44,7 @@ type Host struct {
 	Origin
 	hostobj.Object
 	Data []byte
-	// Relocatable is set if it has device code for a device link, and complete
+	// Relocatable is set if it has device code for a device link, and Complete
 	// if it has some that was compiled as a whole program.
 	Relocatable, Complete bool
 	// AlreadyLinked is set if an earlier device link has taken its device code.
@@ -58,7 +58,7 @@ func (o *opener) native(where Origin, kind object.Kind, data []byte) error {
 	case err != nil:
 		return diag.Damaged(where, err)
 	case kind == object.Fatbin:
-		o.addUnits(where, nil, found)
+		o.addSources(where, nil, found)
 		return nil
 	case len(found) == 0 && !o.Emit.IsHost() && object.EmbeddedBitcode(data) != nil:
 		return o.bitcode(where, data)
@@ -84,7 +84,7 @@ func (o *opener) native(where Origin, kind object.Kind, data []byte) error {
 	o.Hosts = append(o.Hosts, host)
 	// The host program may launch any kernel, so no member of an archive is left out.
 	where.Lazy = false
-	o.addUnits(where, host, relocatable)
+	o.addSources(where, host, relocatable)
 	return nil
 }
 
@@ -117,29 +117,31 @@ func (o *opener) readHost(where Origin, kind object.Kind, data []byte) (*Host, e
 	return host, nil
 }
 
+// IsRuntime reports whether h is cudadevrt.
 func (h *Host) IsRuntime() bool {
 	return h.Relocatable && len(h.Modules) == 1 && IsRuntimeID(h.Modules[0])
 }
 
+// IsRuntimeID reports whether a module ID is that of cudadevrt.
 func IsRuntimeID(id string) bool { return strings.Contains(id, "_22_cuda_device_runtime_cu_") }
 
-func (o *opener) addUnits(where Origin, host *Host, found []fatbin.Fatbin) {
+func (o *opener) addSources(where Origin, host *Host, found []fatbin.Fatbin) {
 	for i, f := range found {
-		u := o.NewSource(where, host, f)
+		source := o.NewSource(where, host, f)
 		o.found++
 		// clang's new driver makes a container for each architecture. An object
 		// from ld -r repeats an architecture where its next source file starts.
-		if i > 0 && f.Section == fatbin.OffloadSection && !o.Sources[len(o.Sources)-1].overlaps(u) {
+		if i > 0 && f.Section == fatbin.OffloadSection && !o.Sources[len(o.Sources)-1].overlaps(source) {
 			last := o.Sources[len(o.Sources)-1]
-			last.Images = append(last.Images, u.Images...)
+			last.Images = append(last.Images, source.Images...)
 			continue
 		}
-		o.Sources = append(o.Sources, u)
+		o.Sources = append(o.Sources, source)
 	}
 }
 
 // cubin reads a bare cubin. Those that define the same names for different
-// architectures are the images of one unit.
+// architectures are the images of one source.
 func (o *opener) cubin(where Origin, data []byte) error {
 	info, err := fatbin.ParseCubin(data)
 	if err != nil {
@@ -150,7 +152,7 @@ func (o *opener) cubin(where Origin, data []byte) error {
 		return diag.Damaged(where, errors.New("the cubin names no architecture"))
 	}
 	m := fromCubin(where, data, info)
-	u := &Source{Origin: where, Images: []*Image{{Kind: fatbin.Cubin, Arch: arch, Open: func(bool) (*Module, error) { return m, nil }}}}
+	source := &Source{Origin: where, Images: []*Image{{Kind: fatbin.Cubin, Arch: arch, Open: func(bool) (*Module, error) { return m, nil }}}}
 	var names []string
 	for _, s := range m.Symbols {
 		if s.Binding == Strong {
@@ -160,14 +162,14 @@ func (o *opener) cubin(where Origin, data []byte) error {
 	slices.Sort(names)
 	key := fmt.Sprint(where.Lazy, where.Whole, names)
 	o.found++
-	if sibling := o.bare[key]; sibling != nil && !sibling.overlaps(u) {
-		sibling.Images = append(sibling.Images, u.Images...)
+	if sibling := o.bare[key]; sibling != nil && !sibling.overlaps(source) {
+		sibling.Images = append(sibling.Images, source.Images...)
 		return nil
 	}
 	if o.bare == nil {
 		o.bare = map[string]*Source{}
 	}
-	o.bare[key], o.Sources = u, append(o.Sources, u)
+	o.bare[key], o.Sources = source, append(o.Sources, source)
 	return nil
 }
 
@@ -214,7 +216,9 @@ func (o *opener) dropRepeats() error {
 		}
 	}
 	o.Hosts = slices.DeleteFunc(o.Hosts, func(h *Host) bool { return copies[h] })
-	o.Sources = slices.DeleteFunc(o.Sources, func(u *Source) bool { return u.Host != nil && (u.Host.AlreadyLinked || copies[u.Host]) })
+	o.Sources = slices.DeleteFunc(o.Sources, func(source *Source) bool {
+		return source.Host != nil && (source.Host.AlreadyLinked || copies[source.Host])
+	})
 	return errors.Join(errs...)
 }
 
@@ -227,6 +231,7 @@ func (h *Host) identities() []string {
 	return []string{string(h.Data)}
 }
 
+// IsFromClang reports whether clang, and not nvcc, compiled h.
 func (h *Host) IsFromClang() bool {
 	return len(h.Modules) == 0 || strings.HasPrefix(h.Modules[0], "__nv_")
 }

@@ -45,8 +45,8 @@ func (o Origin) Short() string {
 	return o.String()
 }
 
-// A Module is one unit of GPU code. At most one of bitcode, ptx, cubin and
-// Helper is set.
+// A Module is GPU code with one table of symbols. At most one of Bitcode, PTX,
+// Machine and Helper is set.
 type Module struct {
 	Origin
 	Symbols []Symbol
@@ -65,6 +65,7 @@ func (m *Module) IsIR() bool { return m.Bitcode != nil || m.Helper != nil }
 // A Library is what a module is to the link, which is told from its content.
 type Library uint8
 
+// The libraries that a link treats apart.
 const (
 	UserCode    Library = iota
 	RustLibrary         // core or alloc
@@ -73,10 +74,13 @@ const (
 	Libdevice
 )
 
+// IsLibdevice reports whether m is CUDA's maths library.
 func (m *Module) IsLibdevice() bool { return m.Library == Libdevice }
 
+// IsBuiltins reports whether m is of compiler_builtins.
 func (m *Module) IsBuiltins() bool { return m.Library == RustBuiltins }
 
+// IsStandardLibrary reports whether m is of core, alloc or compiler_builtins.
 func (m *Module) IsStandardLibrary() bool { return m.Library == RustLibrary || m.IsBuiltins() }
 
 // crateOf returns the crate that rustc compiled a module from, or "". rustc
@@ -127,4 +131,5 @@ func (o Origin) BaseName() string {
 	return filepath.Base(o.Member)
 }
 
+// Stem returns BaseName without its extension.
 func (o Origin) Stem() string { return strings.TrimSuffix(o.BaseName(), filepath.Ext(o.BaseName())) }

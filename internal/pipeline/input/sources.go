@@ -36,7 +36,7 @@ type MachineCode struct {
 
 // NewSource lists the images in a fatbin. Only those that a link picks are unpacked.
 func (s *Set) NewSource(where Origin, host *Host, container fatbin.Fatbin) *Source {
-	u := &Source{Origin: where, Host: host}
+	source := &Source{Origin: where, Host: host}
 	for i := range container.Entries {
 		e := &container.Entries[i]
 		arch, ok := target.ScanArch(e.Arch)
@@ -44,8 +44,8 @@ func (s *Set) NewSource(where Origin, host *Host, container fatbin.Fatbin) *Sour
 		if !ok || e.Kind == fatbin.Other || e.Kind == fatbin.LTO && host == nil {
 			continue
 		}
-		open := sync.OnceValues(func() (*Module, error) { return s.openEntry(u, e) })
-		u.Images = append(u.Images, &Image{Kind: e.Kind, Arch: arch, Open: func(forNvlink bool) (*Module, error) {
+		open := sync.OnceValues(func() (*Module, error) { return s.openEntry(source, e) })
+		source.Images = append(source.Images, &Image{Kind: e.Kind, Arch: arch, Open: func(forNvlink bool) (*Module, error) {
 			m, err := open()
 			if err != nil || m.PTX == nil || !forNvlink || container.Section == fatbin.OffloadSection {
 				return m, err
@@ -56,21 +56,21 @@ func (s *Set) NewSource(where Origin, host *Host, container fatbin.Fatbin) *Sour
 			return &Module{Origin: m.Origin, Symbols: m.Symbols, Machine: &MachineCode{Data: container.Data, Extension: ".fatbin", Toolkit: release}}, nil
 		}})
 	}
-	return u
+	return source
 }
 
-func (s *Set) openEntry(u *Source, e *fatbin.Entry) (*Module, error) {
+func (s *Set) openEntry(source *Source, e *fatbin.Entry) (*Module, error) {
 	if e.Kind == fatbin.LTO {
-		return u.ltoModule()
+		return source.ltoModule()
 	}
 	if e.Compression != fatbin.None && s.room.Add(-min(e.Size, s.maxUnpacked+1)) < 0 {
-		return nil, s.tooLarge(u.Origin)
+		return nil, s.tooLarge(source.Origin)
 	}
 	code, err := e.Unpack(s.maxUnpacked)
 	if err != nil {
-		return nil, diag.Damaged(u.Origin, err)
+		return nil, diag.Damaged(source.Origin, err)
 	}
-	m, err := parseEntry(u.Origin, e.Kind, code)
+	m, err := parseEntry(source.Origin, e.Kind, code)
 	if err != nil {
 		return nil, err
 	}
@@ -104,10 +104,10 @@ func parseEntry(where Origin, kind fatbin.Kind, code []byte) (*Module, error) {
 
 // ltoModule learns the symbols of LTO IR, which we cannot read, from another
 // image of the same code if there is one.
-func (u *Source) ltoModule() (*Module, error) {
-	m := &Module{Origin: u.Origin, Machine: &MachineCode{Data: u.Host.Data, Extension: ".o", LTO: true, Unlisted: true}}
-	if i := slices.IndexFunc(u.Images, func(f *Image) bool { return f.Kind != fatbin.LTO }); i >= 0 {
-		twin, err := u.Images[i].Open(true)
+func (source *Source) ltoModule() (*Module, error) {
+	m := &Module{Origin: source.Origin, Machine: &MachineCode{Data: source.Host.Data, Extension: ".o", LTO: true, Unlisted: true}}
+	if i := slices.IndexFunc(source.Images, func(image *Image) bool { return image.Kind != fatbin.LTO }); i >= 0 {
+		twin, err := source.Images[i].Open(true)
 		if err != nil {
 			return nil, err
 		}
@@ -126,37 +126,38 @@ type Source struct {
 	Images []*Image
 }
 
-func (u *Source) overlaps(other *Source) bool {
-	return slices.ContainsFunc(other.Images, func(f *Image) bool {
-		return slices.ContainsFunc(u.Images, func(own *Image) bool { return own.Arch == f.Arch })
+func (source *Source) overlaps(other *Source) bool {
+	return slices.ContainsFunc(other.Images, func(image *Image) bool {
+		return slices.ContainsFunc(source.Images, func(own *Image) bool { return own.Arch == image.Arch })
 	})
 }
 
-func (u *Source) Defines(name string) bool {
-	if len(u.Images) == 0 || u.Images[0].Kind == fatbin.LTO {
+// Defines reports whether the source is known to have an external definition of name.
+func (source *Source) Defines(name string) bool {
+	if len(source.Images) == 0 || source.Images[0].Kind == fatbin.LTO {
 		return false
 	}
-	m, err := u.Images[0].Open(false)
+	m, err := source.Images[0].Open(false)
 	return err == nil && slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Name == name && s.Binding >= Weak })
 }
 
-// fits reports whether code for arch can be made from f.
-func (f *Image) fits(arch target.Arch) bool {
-	if f.Kind == fatbin.Cubin {
-		return f.Arch.CubinRunsOn(arch)
+// fits reports whether code for arch can be made from the image.
+func (image *Image) fits(arch target.Arch) bool {
+	if image.Kind == fatbin.Cubin {
+		return image.Arch.CubinRunsOn(arch)
 	}
-	return f.Arch.AssemblesFor(arch)
+	return image.Arch.AssemblesFor(arch)
 }
 
 // String names the image as nvcc's -gencode does.
-func (f *Image) String() string {
-	switch f.Kind {
+func (image *Image) String() string {
+	switch image.Kind {
 	case fatbin.PTX:
-		return f.Arch.Compute().String()
+		return image.Arch.Compute().String()
 	case fatbin.LTO:
-		return "lto_" + f.Arch.Number()
+		return "lto_" + image.Arch.Number()
 	default:
-		return f.Arch.String()
+		return image.Arch.String()
 	}
 }
 
@@ -172,37 +173,37 @@ func kindsFor(arch target.Arch, emit target.Format) []fatbin.Kind {
 }
 
 // Pick returns the best image for arch, or nil.
-func (u *Source) Pick(arch target.Arch, emit target.Format) (best *Image) {
+func (source *Source) Pick(arch target.Arch, emit target.Format) (best *Image) {
 	kinds := kindsFor(arch, emit)
-	rank := func(f *Image) []int {
+	rank := func(image *Image) []int {
 		exact := 0
-		if f.Arch == arch.Real() {
+		if image.Arch == arch.Real() {
 			exact = 1
 		}
-		return []int{slices.Index(kinds, f.Kind), f.Arch.SM, exact}
+		return []int{slices.Index(kinds, image.Kind), image.Arch.SM, exact}
 	}
-	for _, f := range u.Images {
-		if slices.Contains(kinds, f.Kind) && f.fits(arch.Real()) && (best == nil || slices.Compare(rank(f), rank(best)) > 0) {
-			best = f
+	for _, image := range source.Images {
+		if slices.Contains(kinds, image.Kind) && image.fits(arch.Real()) && (best == nil || slices.Compare(rank(image), rank(best)) > 0) {
+			best = image
 		}
 	}
 	return best
 }
 
-// IsOptional reports whether a link can do without u. Kernels are always kept.
-func (u *Source) IsOptional() bool {
-	if !u.Lazy || u.Whole || len(u.Images) == 0 {
+// IsOptional reports whether a link can do without the source. Kernels are always kept.
+func (source *Source) IsOptional() bool {
+	if !source.Lazy || source.Whole || len(source.Images) == 0 {
 		return false
 	}
-	m, err := u.Images[0].Open(false)
+	m, err := source.Images[0].Open(false)
 	return err == nil && !slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Kind == Kernel && s.Binding >= Local })
 }
 
-// Describe lists u's images for a message.
-func (u *Source) Describe() string {
-	names := make([]string, len(u.Images))
-	for i, f := range u.Images {
-		names[i] = f.String()
+// Describe lists the source's images for a message.
+func (source *Source) Describe() string {
+	names := make([]string, len(source.Images))
+	for i, image := range source.Images {
+		names[i] = image.String()
 	}
 	slices.Sort(names)
 	return cmp.Or(strings.Join(slices.Compact(names), ", "), "nothing that can be linked")

@@ -64,14 +64,17 @@ const (
 	Strong
 )
 
+// A Kind is what a symbol names.
 type Kind uint8
 
+// The kinds. A kernel is not also a Function.
 const (
 	Function Kind = iota
 	Kernel
 	Variable
 )
 
+// FromBitcode lists the symbols of bitcode, each at the index of its global.
 func FromBitcode(where Origin, code *ir.Module) *Module {
 	m := &Module{Origin: where, Bitcode: code, Library: libraryOf(code), Symbols: make([]Symbol, len(code.Globals))}
 	for i := range code.Globals {
@@ -119,6 +122,7 @@ func bitcodeBinding(g *ir.Global) binding {
 	return Weak
 }
 
+// FromPTX lists the symbols of PTX, in its order.
 func FromPTX(where Origin, code *ptx.Module) *Module {
 	m := &Module{Origin: where, PTX: code, Symbols: make([]Symbol, len(code.Symbols))}
 	index := make(map[string]int, len(code.Symbols))

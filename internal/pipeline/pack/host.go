@@ -51,8 +51,8 @@ func (p *packer) packHost(fatbin []byte) error {
 func (p *packer) linkedRuntime() []*input.Host {
 	for _, program := range p.programs {
 		if program.HasRuntime {
-			u, _ := p.Runtime() // it has been opened
-			return []*input.Host{u.Host}
+			source, _ := p.Runtime() // it has been opened
+			return []*input.Host{source.Host}
 		}
 	}
 	return nil

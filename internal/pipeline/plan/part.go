@@ -13,6 +13,7 @@ type Part struct {
 // A Role is how a definition appears in a part. Each is private or exported in exactly one.
 type Role uint8
 
+// The roles. A definition that a part does not list is Declared there.
 const (
 	Declared Role = iota
 	Private       // no other part sees it
@@ -20,28 +21,29 @@ const (
 	Copied        // it is another part's, and is here to be inlined or folded
 )
 
-func (t *Part) add(defs ...*resolve.Definition) {
-	if t.Roles == nil {
-		t.Roles = map[*resolve.Definition]Role{}
+func (p *Part) add(defs ...*resolve.Definition) {
+	if p.Roles == nil {
+		p.Roles = map[*resolve.Definition]Role{}
 	}
 	for _, d := range defs {
-		if t.Roles[d] == Declared {
-			t.Definitions, t.Roles[d] = append(t.Definitions, d), Private
+		if p.Roles[d] == Declared {
+			p.Definitions, p.Roles[d] = append(p.Definitions, d), Private
 		}
 	}
 }
 
-func (t *Part) First() string {
-	if len(t.Definitions) == 0 {
+// First names the first definition, by which a log tells parts apart.
+func (p *Part) First() string {
+	if len(p.Definitions) == 0 {
 		return "nothing"
 	}
-	return t.Definitions[0].String()
+	return p.Definitions[0].String()
 }
 
 // Names returns the names of the definitions in a role.
-func (t *Part) Names(r Role) (names []string) {
-	for _, d := range t.Definitions {
-		if t.Roles[d] == r {
+func (p *Part) Names(r Role) (names []string) {
+	for _, d := range p.Definitions {
+		if p.Roles[d] == r {
 			names = append(names, d.Output)
 		}
 	}

@@ -89,22 +89,22 @@ func (s *splitter) groups(defs []*resolve.Definition) (groups []group) {
 const optimiserWeight = 2
 
 func (s *splitter) group(head *resolve.Definition) group {
-	c := group{defs: []*resolve.Definition{head}, treatment: s.treatment(head), weight: head.Size}
+	g := group{defs: []*resolve.Definition{head}, treatment: s.treatment(head), weight: head.Size}
 	seen := map[*resolve.Definition]bool{head: true}
-	for i := 0; i < len(c.defs); i++ {
-		for _, d := range s.visibleFrom(c.defs[i], c.treatment) {
+	for i := 0; i < len(g.defs); i++ {
+		for _, d := range s.visibleFrom(g.defs[i], g.treatment) {
 			if !seen[d] {
-				seen[d], c.defs, c.weight = true, append(c.defs, d), c.weight+d.Size
+				seen[d], g.defs, g.weight = true, append(g.defs, d), g.weight+d.Size
 			}
 		}
 	}
-	if s.Optimize != target.O0 && slices.ContainsFunc(c.defs, s.isUnoptimised) {
-		c.treatment = max(c.treatment, Optimise)
+	if s.Optimize != target.O0 && slices.ContainsFunc(g.defs, s.isUnoptimised) {
+		g.treatment = max(g.treatment, Optimise)
 	}
-	if c.treatment >= InlineAndTidy {
-		c.weight *= optimiserWeight
+	if g.treatment >= InlineAndTidy {
+		g.weight *= optimiserWeight
 	}
-	return c
+	return g
 }
 
 // partSize returns the weight of a part. Each part costs as much as compiling
@@ -123,26 +123,26 @@ func (s *splitter) partSize(total int) int {
 // pack fills parts with groups in the order reached, which keeps neighbours together.
 func (s *splitter) pack(groups []group) (parts []*Part) {
 	total, weights, most := 0, map[Treatment]int{}, CompileOnly
-	for _, c := range groups {
-		total, weights[c.treatment], most = total+c.weight, weights[c.treatment]+c.weight, max(most, c.treatment)
+	for _, g := range groups {
+		total, weights[g.treatment], most = total+g.weight, weights[g.treatment]+g.weight, max(most, g.treatment)
 	}
 	const notWorthAPart = 40
 	size, filling := s.partSize(total), map[Treatment]*Part{}
-	for _, c := range groups {
-		if weights[c.treatment] < notWorthAPart && !s.SmallestParts {
-			c.treatment = most
+	for _, g := range groups {
+		if weights[g.treatment] < notWorthAPart && !s.SmallestParts {
+			g.treatment = most
 		}
-		t := filling[c.treatment]
-		if t == nil || s.SmallestParts || t.Weight+c.weight > size && t.Weight > notWorthAPart && c.weight > notWorthAPart {
-			t = &Part{Treatment: c.treatment}
-			parts = append(parts, t)
-			if c.weight < size || filling[c.treatment] == nil {
-				filling[c.treatment] = t
+		part := filling[g.treatment]
+		if part == nil || s.SmallestParts || part.Weight+g.weight > size && part.Weight > notWorthAPart && g.weight > notWorthAPart {
+			part = &Part{Treatment: g.treatment}
+			parts = append(parts, part)
+			if g.weight < size || filling[g.treatment] == nil {
+				filling[g.treatment] = part
 			}
 		}
-		t.add(c.defs...)
-		t.Weight += c.weight
-		s.owner[c.defs[0]] = t
+		part.add(g.defs...)
+		part.Weight += g.weight
+		s.owner[g.defs[0]] = part
 	}
 	return parts
 }
@@ -150,30 +150,30 @@ func (s *splitter) pack(groups []group) (parts []*Part) {
 // assignOwners gives each definition that has no owner yet to the first part that
 // needs it, and marks what other parts must be able to see.
 func (s *splitter) assignOwners(parts []*Part) []*Part {
-	for _, t := range parts {
-		for _, d := range t.Definitions {
-			s.owner[d] = cmp.Or(s.owner[d], t)
+	for _, part := range parts {
+		for _, d := range part.Definitions {
+			s.owner[d] = cmp.Or(s.owner[d], part)
 		}
 	}
 	shared := map[*resolve.Definition]bool{}
-	for _, t := range parts {
-		for i := 0; i < len(t.Definitions); i++ { //nolint:intrange // t.defs grows
-			shared[t.Definitions[i]] = shared[t.Definitions[i]] || s.owner[t.Definitions[i]] != t
-			for _, d := range t.Definitions[i].Uses {
+	for _, part := range parts {
+		for i := 0; i < len(part.Definitions); i++ { //nolint:intrange // part.Definitions grows
+			shared[part.Definitions[i]] = shared[part.Definitions[i]] || s.owner[part.Definitions[i]] != part
+			for _, d := range part.Definitions[i].Uses {
 				if d.Module != nil && d.Module.IsIR() && s.owner[d] == nil {
-					s.owner[d] = t
-					t.add(d)
+					s.owner[d] = part
+					part.add(d)
 				}
-				shared[d] = shared[d] || s.owner[d] != t
+				shared[d] = shared[d] || s.owner[d] != part
 			}
 		}
 	}
-	for _, t := range parts {
-		for _, d := range t.Definitions {
-			if s.owner[d] != t {
-				t.Roles[d] = Copied
+	for _, part := range parts {
+		for _, d := range part.Definitions {
+			if s.owner[d] != part {
+				part.Roles[d] = Copied
 			} else if shared[d] || d.Root || d.UsedByName {
-				t.Roles[d] = Exported
+				part.Roles[d] = Exported
 			}
 		}
 	}

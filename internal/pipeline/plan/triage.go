@@ -37,6 +37,7 @@ func newTriage(graph *resolve.Graph, defs []*resolve.Definition, request Request
 // A Treatment is how much the optimiser does to a function.
 type Treatment uint8
 
+// The treatments, from the cheapest to the dearest.
 const (
 	CompileOnly       Treatment = iota // nothing: rustc has done all there is to do
 	InlineOnly                         // it inlines small functions of Rust's run-time library
@@ -121,7 +122,7 @@ func (t *triage) mayInline(d, callee *resolve.Definition) bool {
 	case isReplaceable(callee):
 		return false // a later link may give it another body
 	}
-	return !callee.NoInline // its author has said no
+	return !callee.NoInline // unless its author has said no
 }
 
 // isReplaceable reports whether d stays weak in the output.
@@ -137,17 +138,17 @@ func mayFold(d, callee *resolve.Definition) bool {
 func (t *triage) treatment(d *resolve.Definition) Treatment {
 	switch inlined := t.inlined(d); {
 	case t.Optimize == target.O0 || d.Module.Bitcode == nil || d.Kind == input.Variable:
-		return CompileOnly
+		return CompileOnly // no optimisation is wanted, or there is no code of a compiler's to optimise
 	case d.Kind == input.Kernel && d.IndexedLocals:
-		return ThreadAndOptimise
+		return ThreadAndOptimise // the array leaves local memory only if its loops unroll; see PassesFor
 	case t.isUnoptimised(d):
-		return Optimise
+		return Optimise // its front end left that to the link
 	case slices.ContainsFunc(inlined, func(callee *resolve.Definition) bool { return !isRuntime(callee) || mayFold(d, callee) }):
-		return InlineAndTidy
+		return InlineAndTidy // a callee's code can fold with its arguments, and open up the loops around it
 	case len(inlined) > 0:
-		return InlineOnly
+		return InlineOnly // plumbing saves a call, and no more
 	}
-	return CompileOnly
+	return CompileOnly // rustc has done all there is to do
 }
 
 // isUnoptimised reports whether d is a function that no optimiser is known to have seen.
@@ -172,9 +173,11 @@ func (t *triage) visibleFrom(d *resolve.Definition, how Treatment) []*resolve.De
 	for _, used := range d.Uses {
 		switch m := used.Module; {
 		case m == nil || m.Bitcode == nil || isReplaceable(used):
-		case used.Constant && folds,
-			how >= InlineAndTidy && used.Taken && t.hot[used] && used.Kind == input.Function && !m.IsStandardLibrary():
-			visible = append(visible, used)
+			// LLVM has no body for it, or a later link may give it another.
+		case used.Constant && folds:
+			visible = append(visible, used) // loads from it become its values
+		case how >= InlineAndTidy && used.Taken && t.hot[used] && used.Kind == input.Function && !m.IsStandardLibrary():
+			visible = append(visible, used) // a call through the pointer may become a plain one
 		}
 	}
 	return visible

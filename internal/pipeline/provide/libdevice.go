@@ -70,7 +70,7 @@ func (l *Libraries) openLibdevice(ctx context.Context) (*input.Module, error) {
 		return nil, &diag.Error{Message: diag.As(err).Message, Help: cuda.InstallHelp}
 	} else if err != nil {
 		l.log.Say("no libdevice, so maths comes from the inputs: " + diag.As(err).Message)
-		return nil, nil //nolint:nilerr // a toolkit that was not asked for may be missing
+		return nil, nil // a toolkit that was not asked for may be missing
 	}
 	data, err := l.read(ctx, path)
 	if err != nil {

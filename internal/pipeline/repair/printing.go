@@ -29,7 +29,7 @@ func signOffsets(word string) func(*statement) {
 		}
 		terms := strings.Split(s.rest, "-")
 		for i, term := range terms[:len(terms)-1] {
-			if term != "" && !strings.Contains(" {(+", term[len(term)-1:]) {
+			if term != "" && !strings.ContainsAny(term[len(term)-1:], " {(+") {
 				terms[i] += "+"
 			}
 		}

@@ -103,6 +103,7 @@ func spaceName(space ir.Space) string {
 	return fmt.Sprint("address space ", space)
 }
 
+// Mismatch reports a call whose signature is not that of the definition.
 func Mismatch(name, called, defined string) *diag.Error {
 	return &diag.Error{
 		Message: "a call of " + text.Demangle(name) + " does not match its definition",

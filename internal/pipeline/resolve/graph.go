@@ -100,7 +100,7 @@ func (g *Graph) Losers(m *input.Module) (names []string) {
 	return names
 }
 
-// MachineModules returns the modules to hand to nvlink. It settles weak
+// MachineModules returns the modules to hand to nvlink. It picks among weak
 // definitions itself, and drops the functions that nothing reaches.
 func (g *Graph) MachineModules() []*input.Module {
 	return slices.DeleteFunc(slices.Clone(g.Modules), func(m *input.Module) bool {

@@ -11,24 +11,24 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
-// lackingArch reports the sources that have no code for p's architecture, in one
+// lackingArch reports the sources that have no code for the architecture, in one
 // error for each set of images.
 func (a *advisor) lackingArch(sources []*input.Source) error {
 	var order []string
 	alike := map[string][]*input.Source{}
-	for _, u := range sources {
-		has := u.Describe()
+	for _, source := range sources {
+		has := source.Describe()
 		if alike[has] == nil {
 			order = append(order, has)
 		}
-		alike[has] = append(alike[has], u)
+		alike[has] = append(alike[has], source)
 	}
 	var errs []error
 	for _, has := range order {
-		u := alike[has][0]
-		e := &diag.Error{Message: fmt.Sprintf("%s has no code for %s", u.Origin, a.Arch), Help: a.helpAddArch(u)}
-		if u.Pick(a.Arch.Real(), target.ToObject) != nil {
-			e.Message = u.String() + ": machine code cannot be linked into PTX or LLVM IR"
+		source := alike[has][0]
+		e := &diag.Error{Message: fmt.Sprintf("%s has no code for %s", source.Origin, a.Arch), Help: a.helpAddArch(source)}
+		if source.Pick(a.Arch.Real(), target.ToObject) != nil {
+			e.Message = source.String() + ": machine code cannot be linked into PTX or LLVM IR"
 			e.Help = input.HelpMachineCode
 		}
 		for _, other := range alike[has][1:] {
@@ -40,14 +40,14 @@ func (a *advisor) lackingArch(sources []*input.Source) error {
 	return diag.JoinFirst(errs...)
 }
 
-func (a *advisor) helpAddArch(u *input.Source) string {
+func (a *advisor) helpAddArch(source *input.Source) string {
 	flag := fmt.Sprintf("-gencode arch=%s,code=%s", a.Arch.Compute(), a.Arch.Real())
-	if u.Host != nil && u.Host.IsFromClang() {
+	if source.Host != nil && source.Host.IsFromClang() {
 		flag = "--offload-arch=" + a.Arch.Real().String()
 	}
 	help := "add " + flag + " when you compile it"
-	if len(u.Images) > 0 {
-		help += ", or link with --arch " + u.Images[0].Arch.String()
+	if len(source.Images) > 0 {
+		help += ", or link with --arch " + source.Images[0].Arch.String()
 	}
 	return help
 }
@@ -55,10 +55,10 @@ func (a *advisor) helpAddArch(u *input.Source) string {
 // suggestNative explains an undefined symbol by what was left out of the link,
 // and reports whether it could.
 func (a *advisor) suggestNative(e *diag.Error, name string) bool {
-	for _, u := range a.set.Sources {
-		if u.Pick(a.Arch, a.Emit) == nil && u.Defines(name) {
-			e.Notes = append(e.Notes, fmt.Sprintf("%s defines it for %s only; this link is for %s", u.Short(), u.Describe(), a.Arch))
-			e.Help = a.helpAddArch(u)
+	for _, source := range a.set.Sources {
+		if source.Pick(a.Arch, a.Emit) == nil && source.Defines(name) {
+			e.Notes = append(e.Notes, fmt.Sprintf("%s defines it for %s only; this link is for %s", source.Short(), source.Describe(), a.Arch))
+			e.Help = a.helpAddArch(source)
 			return true
 		}
 	}

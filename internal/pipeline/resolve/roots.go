@@ -18,15 +18,15 @@ func (r *resolver) withRuntime(modules []*input.Module) ([]*input.Module, error)
 	if !r.Emit.IsMachineCodeFor(r.Arch) || !r.Unlisted && !slices.ContainsFunc(modules, mayCallRuntime) {
 		return modules, nil
 	}
-	u, err := r.Providers.Runtime()
-	if u == nil {
+	source, err := r.Providers.Runtime()
+	if source == nil {
 		return modules, err
 	}
-	f := u.Pick(r.Arch, r.Emit)
-	if f == nil {
+	image := source.Pick(r.Arch, r.Emit)
+	if image == nil {
 		return modules, nil
 	}
-	whole, err := f.Open(true)
+	whole, err := image.Open(true)
 	if err != nil {
 		return nil, err
 	}
@@ -183,20 +183,20 @@ func (r *resolver) keptBy(m *input.Module) (places []Place) {
 	return places
 }
 
-// selectModules returns the modules that take part in the link for p's architecture.
+// selectModules returns the modules that take part in the link for this architecture.
 func (r *resolver) selectModules() ([]*input.Module, error) {
 	modules := slices.Clip(r.set.Modules)
 	var errs []error
 	var lacking []*input.Source
-	for _, u := range r.set.Sources {
-		f := u.Pick(r.Arch, r.Emit)
-		if f == nil {
-			if !u.IsOptional() {
-				lacking = append(lacking, u)
+	for _, source := range r.set.Sources {
+		image := source.Pick(r.Arch, r.Emit)
+		if image == nil {
+			if !source.IsOptional() {
+				lacking = append(lacking, source)
 			}
 			continue
 		}
-		m, err := f.Open(r.Emit.IsMachineCodeFor(r.Arch))
+		m, err := image.Open(r.Emit.IsMachineCodeFor(r.Arch))
 		if err == nil {
 			err = r.checkRelease(m)
 		}

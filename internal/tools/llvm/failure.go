@@ -74,9 +74,9 @@ func complaint(line string) string {
 }
 
 func functionIn(line string) string {
-	for _, form := range [][2]string{{"In function: ", "\n"}, {"on function '@", "'"}, {`on function "`, `"`}, {"in function ", " "}} {
-		if _, rest, ok := strings.Cut(line, form[0]); ok {
-			name, _, _ := strings.Cut(rest, form[1])
+	for _, around := range [][2]string{{"In function: ", "\n"}, {"on function '@", "'"}, {`on function "`, `"`}, {"in function ", " "}} {
+		if _, rest, ok := strings.Cut(line, around[0]); ok {
+			name, _, _ := strings.Cut(rest, around[1])
 			return strings.Trim(name, `"`)
 		}
 	}
