@@ -49,7 +49,7 @@ type local struct {
 
 // analyse describes a function. If a call was diverted, the stores to locals
 // that nothing reads any more are removed, and with them their uses of globals.
-func (m *Module) analyse(b *body) Behaviour {
+func analyse(m *Module, b *body) Behaviour {
 	a := analysis{body: b, m: m, base: m.valueCount()}
 	a.findLocals()
 	for i := range b.insts {

@@ -106,9 +106,9 @@ type decoder struct {
 
 var buffers = sync.Pool{New: func() any { return new(body) }}
 
-// decode reads the body of g. Debug records are half of a typical body, so
+// decodeBody reads the body of g. Debug records are half of a typical body, so
 // they are kept only if asked for.
-func (m *Module) decode(g *Global, keepDebug bool) (*body, error) {
+func decodeBody(m *Module, g *Global, keepDebug bool) (*body, error) {
 	_, params, ok := m.signature(typeID(g.fields[funcType]))
 	if !ok {
 		return nil, errors.New("its type is no function type: the bitcode is damaged, or older than LLVM 3.7")

@@ -10,24 +10,11 @@ import (
 // with each LLVM, need not be known. Without it, only the tuples, strings and
 // values in use are kept, under new numbers, all at module level.
 
-// A nodeKey names a node of the module, or of one function.
-type nodeKey struct {
-	owner *body
-	id    uint64
-}
-
 // A nodeTable numbers the nodes of a Cut without debug information.
 type nodeTable struct {
 	numbers map[nodeKey]uint64
 	order   []nodeKey // operands first, which LLVM reads fastest
 	lists   []namedList
-}
-
-func (m *Module) lookupNode(b *body, id uint64) (nodeKey, node) {
-	if shared := uint64(len(m.metadata.nodes)); b != nil && id >= shared {
-		return nodeKey{b, id}, b.metadata.node(id - shared)
-	}
-	return nodeKey{id: id}, m.metadata.node(id)
 }
 
 // maxNodeDepth bounds recursion. Outside debug information, tuples nest a few deep.

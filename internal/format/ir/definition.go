@@ -51,13 +51,13 @@ func (m *Module) Read(global int, keepDebug bool, rewrite func(*Definition)) (*D
 	switch {
 	case !g.Defined:
 	case g.Kind == Function:
-		if s.body, s.err = m.decode(g, keepDebug); s.err != nil {
+		if s.body, s.err = decodeBody(m, g, keepDebug); s.err != nil {
 			break
 		}
 		if rewrite != nil {
 			rewrite(s.Definition)
 		}
-		s.Behaviour = m.analyse(s.body)
+		s.Behaviour = analyse(m, s.body)
 		s.scanBody()
 	case g.Kind == Variable:
 		s.moduleValue(g.fields[varInit]-1, Reference{Taken: true})

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/bitstream"
@@ -206,4 +207,17 @@ func (m *Module) Aliasee(global int) (int, bool) {
 		global = target.Global
 	}
 	return 0, false
+}
+
+// Image works out a variable's first value.
+func (m *Module) Image(global int, layout *Layout) (*Image, error) {
+	t, g := m.TypeOf(global), &m.Globals[global]
+	if g.Kind != Variable || !g.Defined {
+		return nil, errors.New("it has no value")
+	}
+	e := &evaluator{Definition: &Definition{m: m}, layout: layout, image: Image{Size: layout.Size(t), Align: g.Align()}}
+	if e.image.Align == 0 {
+		e.image.Align = max(layout.Align(t), 8) // no less than LLVM would prefer
+	}
+	return &e.image, e.put(g.fields[varInit]-1, t, 0, 0)
 }

@@ -48,19 +48,6 @@ type evaluator struct {
 	work   uint64
 }
 
-// Image works out a variable's first value.
-func (m *Module) Image(global int, layout *Layout) (*Image, error) {
-	t, g := m.TypeOf(global), &m.Globals[global]
-	if g.Kind != Variable || !g.Defined {
-		return nil, errors.New("it has no value")
-	}
-	e := &evaluator{Definition: &Definition{m: m}, layout: layout, image: Image{Size: layout.Size(t), Align: g.Align()}}
-	if e.image.Align == 0 {
-		e.image.Align = max(layout.Align(t), 8) // no less than LLVM would prefer
-	}
-	return &e.image, e.put(g.fields[varInit]-1, t, 0, 0)
-}
-
 // SetImage replaces a variable's type and initialiser.
 func (d *Definition) SetImage(image *Image) { d.image = image }
 

@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"fmt"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -144,31 +143,3 @@ func (l *Layout) measureStruct(t *Type) (e extent) {
 }
 
 func roundUp(n, to uint64) uint64 { return (n + to - 1) / to * to }
-
-// CheckLayout returns an error if the module means something else under target's
-// layout than under its own. Layouts may differ in types that it does not have.
-func (m *Module) CheckLayout(target string) error {
-	if m.DataLayout == "" || m.DataLayout == target {
-		return nil
-	}
-	own, want := ParseLayout(m.DataLayout), ParseLayout(target)
-	if own.bigEndian != want.bigEndian {
-		return fmt.Errorf("its data layout, %q, has the other byte order", m.DataLayout)
-	}
-	if err := m.loadTables(); err != nil {
-		return err
-	}
-	for id := range m.types {
-		t := m.typeAt(typeID(id))
-		a, b := own.measure(t), want.measure(t)
-		if a.size != b.size && (t.Kind != IntegerType || t.Bits <= 128) {
-			return fmt.Errorf("its data layout, %q, gives %s %d bytes where the GPU has %d", m.DataLayout, t, a.size, b.size)
-		}
-		for i, offset := range a.offsets {
-			if offset != b.offsets[i] {
-				return fmt.Errorf("its data layout, %q, puts field %d of %s at byte %d where the GPU has it at %d", m.DataLayout, i, t, offset, b.offsets[i])
-			}
-		}
-	}
-	return nil
-}

@@ -123,7 +123,7 @@ func (m *Module) HasDebugInfo(global int) bool {
 	}) {
 		return false
 	}
-	b, err := m.decode(g, false)
+	b, err := decodeBody(m, g, false)
 	return err == nil && b.subprogram() != 0
 }
 
@@ -173,4 +173,17 @@ func (m *Module) metadataKinds() map[uint64]string {
 		}
 	})
 	return m.kinds
+}
+
+// A nodeKey names a node of the module, or of one function.
+type nodeKey struct {
+	owner *body
+	id    uint64
+}
+
+func (m *Module) lookupNode(b *body, id uint64) (nodeKey, node) {
+	if shared := uint64(len(m.metadata.nodes)); b != nil && id >= shared {
+		return nodeKey{b, id}, b.metadata.node(id - shared)
+	}
+	return nodeKey{id: id}, m.metadata.node(id)
 }
