@@ -80,7 +80,7 @@ func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
 				continue
 			}
 			if pool.Len() > 0 && u.labels[debugStr] == "" { // for "function_name .debug_str+8"
-				u.labels[debugStr] = l.names.claim("$L__debug_str")
+				u.labels[debugStr] = l.names.Claim("$L__debug_str")
 				pool.WriteString("\n" + u.labels[debugStr] + ":")
 			}
 			pool.WriteString(s.data)
@@ -97,7 +97,7 @@ func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
 func (l *linker) nameLabels(u *source, s section, cited map[string]bool) {
 	s.names(func(at span, isLabel bool) {
 		if name := at.of(s.data); isLabel {
-			u.labels[name] = l.names.claim(name)
+			u.labels[name] = l.names.Claim(name)
 		} else {
 			cited[name] = true
 		}

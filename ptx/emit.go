@@ -3,6 +3,8 @@ package ptx
 import (
 	"fmt"
 	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // assignNames gives each kept symbol its name in the output. Those that the
@@ -10,7 +12,7 @@ import (
 func (l *linker) assignNames() {
 	for _, n := range l.kept {
 		if n.Linkage != Private {
-			n.outName = l.names.claim(n.Name)
+			n.outName = l.names.Claim(n.Name)
 		}
 	}
 	for pass := range 3 {
@@ -18,29 +20,15 @@ func (l *linker) assignNames() {
 			all := pass == 2 || pass == 1 && u.Module.hasDWARF()
 			for _, n := range u.nodes {
 				if n.root != nil && n.outName == "" && (all || n.isRoot) {
-					n.outName = l.names.claim(n.Name)
+					n.outName = l.names.Claim(n.Name)
 				}
 			}
 		}
 	}
 }
 
-// A nameSet hands out unique names.
-type nameSet map[string]int // the last suffix tried for each name taken
-
-// claim returns name, with a suffix if it is taken. The suffix is how LLVM
-// spells ".1" in PTX, which demanglers know to skip.
-func (s nameSet) claim(name string) string {
-	free := name
-	for {
-		if _, taken := s[free]; !taken {
-			s[free] = 0
-			return free
-		}
-		s[name]++
-		free = fmt.Sprintf("%s_$_%d", name, s[name])
-	}
-}
+// newNamer numbers names as LLVM spells ".1" in PTX, which demanglers know to skip.
+func newNamer() *text.Namer { return text.NewNamer("_$_", 0) }
 
 // outputName returns what a module-level name of u is called in the output, or
 // "" if it is not there.
@@ -113,7 +101,7 @@ func (l *linker) outputSymbol(n *node, dwarf dwarfOwner) (*Symbol, error) {
 func (l *linker) avoidClashes(n *node, dwarf dwarfOwner) []edit {
 	clashes := map[string]bool{}
 	for _, label := range n.labels {
-		if _, taken := l.names[label]; taken {
+		if l.names.Has(label) {
 			clashes[label] = true
 		}
 	}
@@ -127,7 +115,7 @@ func (l *linker) avoidClashes(n *node, dwarf dwarfOwner) []edit {
 			return name
 		}
 		if renamed[name] == "" {
-			renamed[name] = l.names.claim(name+"_$") + "_" // no digit last, for %r<n>
+			renamed[name] = l.names.Claim(name+"_$") + "_" // no digit last, for %r<n>
 		}
 		return renamed[name]
 	})

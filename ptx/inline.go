@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // maxInlineText bounds a body to inline. Without it, functions that each call
@@ -15,7 +17,7 @@ type inliner struct {
 	chosen  map[string]bool
 	callees map[string]*callee // nil while it is being expanded, or if it cannot be inlined
 	done    map[string]bool
-	names   nameSet
+	names   *text.Namer
 	hoisted []*Symbol
 	marker  string // in every name made here, and in no other
 	serial  int
@@ -32,10 +34,10 @@ type callee struct {
 func inline(m *Module, choose func(*Symbol) bool) (changed bool, err error) {
 	in := inliner{
 		module: m, chosen: map[string]bool{}, callees: map[string]*callee{},
-		done: map[string]bool{}, names: nameSet{}, marker: "$i",
+		done: map[string]bool{}, names: newNamer(), marker: "$i",
 	}
 	for _, s := range m.Symbols {
-		in.names.claim(s.Name)
+		in.names.Claim(s.Name)
 		if s.Kind == Function && s.Defined && s.aliasOf == "" && choose(s) {
 			in.chosen[s.Name] = true
 		}
@@ -135,7 +137,7 @@ func (in *inliner) hoistStatics(s *Symbol) []edit {
 			continue
 		}
 		decl := b.stmts[b.locals[u.local].stmt].span
-		name := in.names.claim(u.of(s.text) + in.tag())
+		name := in.names.Claim(u.of(s.text) + in.tag())
 		text, extern := strings.CutPrefix(applyEdits(s.text, decl, []edit{{u.span, name}}), ".extern")
 		v, _ := parseSymbol(text)
 		v.Linkage, v.Origin, v.dynamic = Private, s.Origin, extern

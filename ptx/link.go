@@ -1,6 +1,10 @@
 package ptx
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/ptxlink/ptxlink/internal/support/text"
+)
 
 // An Input is a module to link.
 type Input struct {
@@ -76,7 +80,7 @@ type linker struct {
 	sources []*source
 	globals map[string]*node // the winning definition, or else the first declaration reached
 	kept    []*node          // in order of discovery
-	names   nameSet          // of the output
+	names   *text.Namer      // of the output
 	errs    []error
 }
 
@@ -103,7 +107,7 @@ type node struct {
 }
 
 func merge(inputs []Input, options LinkOptions) (*Module, error) {
-	l := linker{LinkOptions: options, globals: map[string]*node{}, names: nameSet{}}
+	l := linker{LinkOptions: options, globals: map[string]*node{}, names: newNamer()}
 	l.load(inputs)
 	l.resolve()
 	l.reach()

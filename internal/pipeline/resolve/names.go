@@ -3,32 +3,31 @@ package resolve
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // nameOutputs gives each definition a name that PTX allows and no other has.
 // Names that something outside LLVM knows are given out first, and so stay.
 func (c *checker) nameOutputs() {
-	taken := make(map[string]bool, len(c.Live))
-	next := map[string]int{}
+	names := text.NewNamer("$", len(c.Live))
 	give := func(d *Definition) {
 		base := legalName(d.Name)
-		for d.Output = base; taken[d.Output] || c.definedOutsideLLVM(d.Output); d.Output = base + "$" + strconv.Itoa(next[base]) {
-			next[base]++
+		for d.Output == "" || c.definedOutsideLLVM(d.Output) {
+			d.Output = names.Claim(base)
 		}
-		taken[d.Output] = true
 	}
 	all := slices.Concat(c.Live, c.Externs)
 	for _, d := range all {
-		if d.Module == nil && taken[d.Name] {
+		if d.Module == nil && names.Has(d.Name) {
 			continue // a maths function that is missing, beside a kernel of its name
 		}
 		if d.IsList() || d.Module != nil && !d.Module.IsIR() && d.Root || d.isPinned() && (c.emit.IsIR() || d.Module != nil && !d.Module.IsIR() || legalName(d.Name) == d.Name) {
-			d.Output, taken[d.Name] = d.Name, true
+			d.Output = d.Name
+			names.Keep(d.Name)
 		}
 	}
 	for _, d := range all {

@@ -133,3 +133,15 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestNamerNumbersOnlyWhatIsTaken(t *testing.T) {
+	names := NewNamer("$", 0)
+	names.Keep("a$2")
+	var got []string
+	for _, name := range []string{"a", "b", "a", "a", "a$1"} {
+		got = append(got, names.Claim(name))
+	}
+	if want := "a b a$1 a$3 a$1$1"; strings.Join(got, " ") != want || !names.Has("a$3") || names.Has("a$4") {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
