@@ -119,9 +119,9 @@ func (r *Results) width() int {
 	return width
 }
 
-// CheckOnGPU runs the same program's kernels from module, and reports where their
+// checkOnGPU runs the same program's kernels from module, and reports where their
 // results differ from r.
-func (r *Results) CheckOnGPU(gpu *driver.Context, module *driver.Module) error {
+func (r *Results) checkOnGPU(gpu *driver.Context, module *driver.Module) error {
 	cases, err := driver.Upload(gpu, r.cases)
 	if err != nil {
 		return err

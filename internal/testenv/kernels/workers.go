@@ -85,7 +85,7 @@ func (c comparison) run(gpu *driver.Context, turn *flock.Flock) error {
 	if err := errors.Join(turn.Lock(), gpu.SetStackSize(bigStack)); err != nil {
 		return err
 	}
-	if err := want.CheckOnGPU(gpu, module); err != nil {
+	if err := want.checkOnGPU(gpu, module); err != nil {
 		return err
 	}
 	return errors.Join(module.Unload(), gpu.SetStackSize(smallStack), turn.Unlock())

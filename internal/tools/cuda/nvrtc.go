@@ -34,7 +34,7 @@ func (t *Toolkit) compileWithNVRTC(ctx context.Context, arch target.Arch, name s
 		return nil, err
 	}
 	options := []string{"--relocatable-device-code=true", "--std=c++17", "--gpu-architecture=" + arch.Compute().String()}
-	for _, dir := range t.IncludeDirs() {
+	for _, dir := range existing(t.include) {
 		options = append(options, "--include-path="+dir)
 	}
 

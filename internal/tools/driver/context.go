@@ -37,21 +37,13 @@ func (c *Context) call(name string, args ...uintptr) error {
 	return call(name, args...)
 }
 
-// CUlimit values.
-const (
-	limitStack = 0
-	limitHeap  = 2
-)
+// limitStack is a CUlimit.
+const limitStack = 0
 
 // SetStackSize sets each thread's stack, for kernels whose need the driver
 // cannot work out: those with recursion or indirect calls.
 func (c *Context) SetStackSize(bytes int) error {
 	return c.call("cuCtxSetLimit", limitStack, uintptr(bytes))
-}
-
-// SetHeapSize sets the size of the heap that device-side malloc draws on.
-func (c *Context) SetHeapSize(bytes int) error {
-	return c.call("cuCtxSetLimit", limitHeap, uintptr(bytes))
 }
 
 // A Buffer is device memory.
