@@ -1,0 +1,320 @@
+package plan_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/target"
+)
+
+// A program is a graph made by hand. The planner reads no bitcode, so it needs none.
+type program struct {
+	resolve.Graph
+	// app and crate are as rustc optimises them, and raw is as no optimiser has seen it.
+	app, crate, raw, core, builtins, libdevice *input.Module
+}
+
+func newProgram() *program {
+	p := new(program)
+	module := func(library input.Library) *input.Module {
+		m := &input.Module{Library: library, Bitcode: new(ir.Module)}
+		p.Linked = append(p.Linked, m)
+		return m
+	}
+	p.app, p.crate, p.raw = module(input.UserCode), module(input.UserCode), module(input.UserCode)
+	p.core, p.builtins, p.libdevice = module(input.RustLibrary), module(input.RustBuiltins), module(input.Libdevice)
+	return p
+}
+
+func (p *program) function(m *input.Module, name string, size int, calls ...*resolve.Definition) *resolve.Definition {
+	index := len(m.Symbols)
+	m.Symbols = append(m.Symbols, input.Symbol{Name: name, Binding: input.Strong})
+	m.Bitcode.Globals = append(m.Bitcode.Globals, ir.Global{Name: name})
+	d := &resolve.Definition{
+		Place: resolve.Place{Module: m, Index: index}, Source: index, Name: name, Output: name,
+		Uses: slices.Clone(calls), Calls: calls, Traits: resolve.Traits{Size: size, Optimised: m == p.app || m == p.crate},
+	}
+	p.Live = append(p.Live, d)
+	return d
+}
+
+func (p *program) kernel(m *input.Module, name string, calls ...*resolve.Definition) *resolve.Definition {
+	d := p.function(m, name, 100, calls...)
+	d.Kind, d.Root = input.Kernel, true
+	return d
+}
+
+func (p *program) variable(name string, constant bool, users ...*resolve.Definition) *resolve.Definition {
+	d := p.function(p.app, name, 0)
+	d.Kind, d.Constant, d.Taken = input.Variable, constant, true
+	for _, user := range users {
+		user.Uses = append(user.Uses, d)
+	}
+	return d
+}
+
+// partOf returns the part that owns the definition called name.
+func partOf(t *testing.T, parts []*plan.Part, name string) *plan.Part {
+	t.Helper()
+	for _, part := range parts {
+		if slices.Contains(part.Names(plan.Private), name) || slices.Contains(part.Names(plan.Exported), name) {
+			return part
+		}
+	}
+	t.Fatalf("no part owns %s in\n%s", name, describe(parts))
+	return nil
+}
+
+// describe returns a line for each part, with + before what it exports and ~ before its copies.
+func describe(parts []*plan.Part) string {
+	var lines []string
+	for _, part := range parts {
+		var names []string
+		for _, d := range part.Definitions {
+			names = append(names, map[plan.Role]string{plan.Exported: "+", plan.Copied: "~"}[part.Roles[d]]+d.Output)
+		}
+		lines = append(lines, strings.Join(names, " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+var smallest = plan.Request{Optimize: target.O3, SmallestParts: true}
+
+func TestTreatments(t *testing.T) {
+	for name, c := range map[string]struct {
+		// build makes a kernel k, which calls f if there is one.
+		build   func(p *program)
+		want    plan.Treatment
+		inlines bool
+	}{
+		"optimised, with no calls": {func(p *program) { p.kernel(p.app, "k") }, plan.CompileOnly, false},
+		"not optimised":            {func(p *program) { p.kernel(p.raw, "k") }, plan.Optimise, false},
+		"not optimised, but a shim": {func(p *program) {
+			p.kernel(p.raw, "k").Size = 2
+		}, plan.CompileOnly, false},
+		"an indexed local array": {func(p *program) {
+			p.kernel(p.app, "k").IndexedLocals = true
+		}, plan.ThreadAndOptimise, false},
+		"a call that rustc chose to keep": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.app, "f", 10))
+		}, plan.CompileOnly, false},
+		"a call within a module that is not optimised": {func(p *program) {
+			p.kernel(p.raw, "k", p.function(p.raw, "f", 10))
+		}, plan.Optimise, true},
+		"another crate's function": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.crate, "f", 100))
+		}, plan.InlineAndTidy, true},
+		"another crate's large function": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.crate, "f", 5000))
+		}, plan.CompileOnly, false},
+		"a large function that may yet shrink": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.raw, "f", 5000))
+		}, plan.Optimise, true},
+		"a function marked noinline": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.crate, "f", 10)).Calls[0].NoInline = true
+		}, plan.CompileOnly, false},
+		"a function that stays weak": {func(p *program) {
+			f := p.function(p.crate, "f", 10)
+			f.Root, f.Symbol().Binding = true, input.Weak
+			p.kernel(p.app, "k", f)
+		}, plan.CompileOnly, false},
+		"a small function of core": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.core, "f", 10))
+		}, plan.InlineOnly, true},
+		"a larger function of core": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.core, "f", 100))
+		}, plan.CompileOnly, false},
+		"a larger function of core, given a constant": {func(p *program) {
+			k := p.kernel(p.app, "k", p.function(p.core, "f", 100))
+			k.PassesConstantTo = k.Calls
+		}, plan.InlineAndTidy, true},
+		"core::fmt, given a constant": {func(p *program) {
+			k := p.kernel(p.app, "k", p.function(p.core, "f", 100))
+			k.PassesConstantTo, k.Calls[0].Name = k.Calls, "_RNvNtCs1_4core3fmt5write"
+		}, plan.CompileOnly, false},
+		"maths of compiler_builtins": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.builtins, "f", 100))
+		}, plan.InlineAndTidy, true},
+		"libdevice, however large": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.libdevice, "f", 5000))
+		}, plan.InlineAndTidy, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProgram()
+			c.build(p)
+			part := partOf(t, plan.Parts(&p.Graph, smallest), "k")
+			if inlines := len(part.Definitions) > 1; part.Treatment != c.want || inlines != c.inlines {
+				t.Errorf("the part %q is %q; want %q, and f in it: %t", describe([]*plan.Part{part}), part.Treatment, c.want, c.inlines)
+			}
+			for _, part := range plan.Parts(&p.Graph, plan.Request{Optimize: target.O0, SmallestParts: true}) {
+				if part.Treatment != plan.CompileOnly || len(part.Definitions) > 1 {
+					t.Errorf("with -O0, the part %q is %q", describe([]*plan.Part{part}), part.Treatment)
+				}
+			}
+		})
+	}
+}
+
+func TestACallbackIsWorthOptimisingOnlyIfHotCodeCallsAPointer(t *testing.T) {
+	for callsPointer, want := range map[bool]plan.Treatment{false: plan.CompileOnly, true: plan.InlineAndTidy} {
+		p := newProgram()
+		callback := p.function(p.app, "callback", 50, p.function(p.crate, "f", 50))
+		format := p.function(p.core, "format", 100)
+		k := p.kernel(p.app, "k", format)
+		k.Uses, callback.Taken = append(k.Uses, callback), true
+		k.CallsPointer, format.CallsPointer = callsPointer, true
+		if got := partOf(t, plan.Parts(&p.Graph, smallest), "callback").Treatment; got != want {
+			t.Errorf("with a call through a pointer %t: got %q, want %q", callsPointer, got, want)
+		}
+	}
+}
+
+func TestEachDefinitionHasOneOwnerAndOthersGetCopies(t *testing.T) {
+	p := newProgram()
+	both, large := p.function(p.crate, "both", 50), p.function(p.crate, "large", 5000)
+	a, b := p.kernel(p.app, "a", both, p.function(p.crate, "own", 50), large), p.kernel(p.app, "b", both)
+	p.variable("table", true, a, b)
+	p.variable("counter", false, a, b)
+	p.variable("scratch", false, b)
+	// A copy of a variable that is written would be a second variable.
+	want := "+large\n+a +both own +table +counter\n+b ~both ~table scratch"
+	if got := describe(plan.Parts(&p.Graph, smallest)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestAUseThatLLVMDoesNotSeeKeepsABody(t *testing.T) {
+	p := newProgram()
+	f := p.function(p.crate, "f", 50)
+	f.UsedByName = true
+	p.kernel(p.app, "k", f)
+	if got, want := describe(plan.Parts(&p.Graph, smallest)), "+f\n+k ~f"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestWhatMakesAProgramOnePart(t *testing.T) {
+	for name, change := range map[string]func(*program, *plan.Request){
+		"asking for it":               func(_ *program, r *plan.Request) { r.OnePart = true },
+		"a declaration that differs":  func(p *program, _ *plan.Request) { p.Indivisible = true },
+		"module-level assembly":       func(p *program, _ *plan.Request) { p.Assembly = ".global .u32 x;" },
+		"debug information in detail": func(p *program, _ *plan.Request) { p.DebugInfo = ir.FullDebug },
+	} {
+		p, request := newProgram(), smallest
+		f := p.function(p.app, "f", 50)
+		p.kernel(p.app, "a", f)
+		p.kernel(p.app, "b", f)
+		change(p, &request)
+		if parts := plan.Parts(&p.Graph, request); describe(parts) != "f +a +b" || parts[0].Treatment != plan.Optimise {
+			t.Errorf("%s: got %q, %q", name, describe(parts), parts[0].Treatment)
+		}
+	}
+}
+
+func TestSmallKernelsShareParts(t *testing.T) {
+	p := newProgram()
+	for i := range 100 {
+		p.kernel(p.app, fmt.Sprint("k", i))
+	}
+	parts := plan.Parts(&p.Graph, plan.Request{Optimize: target.O3})
+	var kernels []*resolve.Definition
+	for _, part := range parts {
+		kernels = append(kernels, part.Definitions...)
+	}
+	if len(parts) < 4 || len(parts) > 25 || !slices.Equal(kernels, p.Live) {
+		t.Errorf("want several kernels in each of several parts, in the order reached; got\n%s", describe(parts))
+	}
+}
+
+// randomProgram returns kernels that reach a tangle of functions and variables.
+func randomProgram(seed uint64) *program {
+	p, random := newProgram(), rand.New(rand.NewPCG(seed, 0))
+	for i := range 5 {
+		p.kernel(p.Linked[random.IntN(3)], fmt.Sprint("k", i))
+	}
+	users := slices.Clone(p.Live)
+	user := func() *resolve.Definition { return users[random.IntN(len(users))] }
+	for i := range 60 {
+		f := p.function(p.Linked[random.IntN(len(p.Linked))], fmt.Sprint("f", i), 1<<random.IntN(11))
+		f.NoInline, f.CallsPointer, f.Taken = random.IntN(8) == 0, random.IntN(30) == 0, random.IntN(8) == 0
+		first := user()
+		users = append(users, f) // so that it may call itself
+		for _, caller := range []*resolve.Definition{first, user()} {
+			caller.Uses, caller.Calls = append(caller.Uses, f), append(caller.Calls, f)
+		}
+		if i%4 == 0 {
+			p.variable(fmt.Sprint("v", i), random.IntN(2) == 0, user(), user())
+		}
+	}
+	return p
+}
+
+func TestEveryPlanCanBeJoinedAndIsRepeatable(t *testing.T) {
+	for seed := range uint64(100) {
+		for _, request := range []plan.Request{smallest, {Optimize: target.O3}, {Optimize: target.O0}} {
+			p := randomProgram(seed)
+			parts := plan.Parts(&p.Graph, request)
+			if again := plan.Parts(&randomProgram(seed).Graph, request); describe(again) != describe(parts) {
+				t.Fatalf("seed %d, %+v: two plans differ:\n%s\n\n%s", seed, request, describe(parts), describe(again))
+			}
+			for _, d := range p.Live {
+				if fault := faultOf(d, parts); fault != "" {
+					t.Fatalf("seed %d, %+v: %s %s in\n%s", seed, request, d, fault, describe(parts))
+				}
+			}
+		}
+	}
+}
+
+func faultOf(d *resolve.Definition, parts []*plan.Part) string {
+	count, usedElsewhere := map[plan.Role]int{}, false
+	for _, part := range parts {
+		count[part.Roles[d]]++
+		uses := slices.ContainsFunc(part.Definitions, func(user *resolve.Definition) bool { return slices.Contains(user.Uses, d) })
+		usedElsewhere = usedElsewhere || part.Roles[d] == plan.Copied || part.Roles[d] == plan.Declared && uses
+	}
+	switch {
+	case count[plan.Private]+count[plan.Exported] != 1:
+		return "has not exactly one owner"
+	case (usedElsewhere || d.Root) != (count[plan.Exported] == 1):
+		return "is exported needlessly, or is needed and private"
+	case d.Kind == input.Variable && !d.Constant && count[plan.Copied] > 0:
+		return "can be written, and is copied"
+	}
+	return ""
+}
+
+func TestPasses(t *testing.T) {
+	for _, c := range []struct {
+		treatment plan.Treatment
+		level     target.Level
+		llvm      int
+		want      string // the start of the pipeline
+	}{
+		{plan.InlineOnly, target.O3, 22, "cgscc(inline),"},
+		{plan.InlineAndTidy, target.O3, 22, "nvvm-reflect,cgscc(inline),"},
+		{plan.InlineAndTidy, target.O3, 19, "default<O3>"}, // its passes have other names
+		{plan.InlineAndTidy, target.Os, 22, "default<Os>"},
+		{plan.Optimise, target.O1, 22, "default<O1>"},
+		{plan.Optimise, target.Oz, 23, "default<O2>"}, // it has no pipeline for size
+		{plan.ThreadAndOptimise, target.O3, 22, "default<O3>"},
+	} {
+		got := plan.PassesFor(c.treatment, c.level, c.llvm)
+		if !strings.HasPrefix(got.Pipeline, c.want) || (got.Generic != "") != (c.treatment == plan.ThreadAndOptimise) {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+	if got := plan.PassesFor(plan.CompileOnly, target.O3, 22); got != (plan.Passes{CodeGenLevel: 2}) {
+		t.Errorf("code that is optimised already gets %+v", got)
+	}
+	if got := plan.PassesFor(plan.CompileOnly, target.O0, 22); got != (plan.Passes{}) {
+		t.Errorf("-O0 gets %+v", got)
+	}
+}
