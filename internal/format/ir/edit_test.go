@@ -39,6 +39,25 @@ func TestAddedInstructionsLeaveTheRestAsItWas(t *testing.T) {
 	}
 }
 
+func TestAForkKeepsItsEditsToItself(t *testing.T) {
+	m := everything(t)
+	original, err := m.Read(slices.IndexFunc(m.Globals, func(g ir.Global) bool { return g.Name == "leaf" }), false, copyEverywhere)
+	testenv.Check(t, err)
+	write := func(d *ir.Definition) string {
+		data, err := m.Cut(&ir.Cut{Triple: m.Triple, DataLayout: m.DataLayout, Bind: asItIs(m), Define: []*ir.Definition{d}})
+		testenv.Check(t, err)
+		return string(data)
+	}
+	before, edited, sibling := write(original), original.Fork(), original.Fork()
+	copyEverywhere(edited)
+	if write(edited) == before {
+		t.Error("the fork lacks its own edits")
+	}
+	if write(original) != before || write(sibling) != before {
+		t.Error("a fork's edits show in the original or in another fork, or a fork lacks the original's")
+	}
+}
+
 func TestAtomicsCanBeRelaxedAndFenced(t *testing.T) {
 	data, err := cut(everything(t), ir.Cut{}, func(d *ir.Definition) {
 		for op, in := range d.Instructions() {
