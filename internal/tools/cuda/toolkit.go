@@ -1,6 +1,6 @@
-// Package cuda finds a CUDA toolkit and runs its tools, and knows the GPU
-// architectures. Finding a toolkit starts no process and reads a few
-// kilobytes, since every link that calls a maths function does it.
+// Package cuda finds a CUDA toolkit and runs its tools. Finding a toolkit starts
+// no process and reads a few kilobytes, since every link that calls a maths
+// function does it.
 package cuda
 
 import (
