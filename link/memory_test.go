@@ -75,6 +75,22 @@ func TestErrorsCallBytesByTheirName(t *testing.T) {
 	}
 }
 
+// A file in a sysroot leads the link to that toolchain's LLVM.
+func TestTheNameOfBytesChoosesNoLLVM(t *testing.T) {
+	home := testenv.Rust(t).Home
+	sysroot := filepath.Join(t.TempDir(), "sysroot")
+	testenv.Check(t, os.Symlink(home, sysroot))
+	t.Setenv("PTXLINK_LLVM", "")
+	t.Setenv("PATH", filepath.Join(home, "bin"))
+	var log strings.Builder
+	source := link.Bytes(filepath.Join(sysroot, "lib", "rustlib", "k.ll"), []byte("define ptx_kernel void @k() { ret void }"))
+	_, err := link.Run(t.Context(), link.Options{Inputs: []link.Input{source}, Verbose: true, Log: &log})
+	testenv.Check(t, err)
+	if !strings.Contains(log.String(), "using LLVM") || strings.Contains(log.String(), "the calling rustc") {
+		t.Errorf("the log has\n%s", &log)
+	}
+}
+
 func TestBytesAreInTheReproducerAndAreNoDependency(t *testing.T) {
 	dir, square := t.TempDir(), testenv.ReadFile(t, "testdata", "square.ptx")
 	options := link.Options{Output: filepath.Join(dir, "out.ptx"), DependencyFile: filepath.Join(dir, "out.d"), Reproduce: filepath.Join(dir, "link.tar")}

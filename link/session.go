@@ -45,7 +45,9 @@ func newSession(ctx context.Context, options Options) *session {
 	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Threads: s.Threads, Runner: s.runner}
 	engines.Kind = map[Engine]llvm.Kind{LibraryEngine: llvm.Library, ToolsEngine: llvm.Tools}[s.Engine]
 	for _, in := range s.Inputs {
-		engines.Search.Inputs = append(engines.Search.Inputs, in.Path)
+		if in.memory == nil { // its name is no path, and so leads to no toolchain
+			engines.Search.Inputs = append(engines.Search.Inputs, in.Path)
+		}
 	}
 	s.engines = codegen.NewEngines(engines, s.log)
 	return s
