@@ -99,7 +99,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	if err := r.applyFloats(ctx); err != nil {
 		return nil, nil, err
 	}
-	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d of %d modules", g.Arch, len(g.Live), len(g.Linked), len(g.Modules)))
+	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d modules", g.Arch, len(g.Live), len(g.Linked)))
 
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
 	c.findCycles()
