@@ -43,7 +43,8 @@ func TestACancelledLinkWritesNothing(t *testing.T) {
 func linkRust(t *testing.T, source string) string {
 	t.Helper()
 	testenv.Setenv(t)
-	b := testenv.CompileRust(t, testenv.Crate{Source: string(testenv.ReadFile(t, "testdata", source))})
+	read := func(name string) string { return string(testenv.ReadFile(t, "testdata", name)) }
+	b := testenv.CompileRust(t, testenv.Crate{Source: read(source), Files: map[string]string{"asserts.rs": read("asserts.rs")}})
 	var options link.Options
 	for _, path := range append(b.Objects, b.Rlibs...) {
 		options.Inputs = append(options.Inputs, link.Input{Path: path})

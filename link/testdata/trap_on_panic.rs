@@ -3,12 +3,7 @@
 #![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch)]
 #![allow(unsafe_op_in_unsafe_fn)]
 
-#[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn run(data: *mut f64, len: usize, i: usize) {
-    let data = core::slice::from_raw_parts_mut(data, len);
-    assert!(data[i] > 0.0, "{} at {i} is not positive", data[i]);
-    data[i] = 1.0 / data[i];
-}
+mod asserts;
 
 /// The functions that report a bad slice of a string call each other.
 #[unsafe(no_mangle)]
