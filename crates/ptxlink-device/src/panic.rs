@@ -10,6 +10,8 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
     feature = "panic-location",
     not(any(feature = "panic-trap", feature = "panic-message"))
 ))]
+// The section promises the linker that only the location is read, so that it drops every message.
+#[unsafe(link_section = ".panic_location")]
 #[panic_handler]
 fn panic(info: &core::panic::PanicInfo) -> ! {
     fail(c"panicked".as_ptr(), info.location())

@@ -24,8 +24,11 @@ const (
 	SafeStack          Attribute = 44
 	Speculatable       Attribute = 53
 
-	attrByValue Attribute = 3
-	attrResult  Attribute = 29 // sret
+	attrAlign    Attribute = 1
+	attrReadNone Attribute = 20
+	attrReadOnly Attribute = 21
+	attrByValue  Attribute = 3
+	attrResult   Attribute = 29 // sret
 )
 
 // Attributes is a set of attributes.

@@ -20,10 +20,10 @@ type body struct {
 	uses        []use
 	metadata    metadata
 	attachments [][]uint64
-	edits       map[int]*edit   // by instruction
-	used        map[uint32]bool // see Inst.Used
-	shared      bool            // see Definition.Fork
-	entry       *entry          // if the parameters have been changed
+	edits       map[int]*edit // by instruction
+	flow        *flow         // nil until it is asked for
+	shared      bool          // see Definition.Fork
+	entry       *entry        // if the parameters have been changed
 }
 
 // An inst is a record of a function block. It owns the operands and the uses

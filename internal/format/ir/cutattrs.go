@@ -2,6 +2,7 @@ package ir
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -12,6 +13,17 @@ type attrKey struct {
 	pairs     string // entries to add: see pairEntry
 	// retyped has a byte for the result and each parameter, which is 1 if that loses its attributes.
 	retyped string
+	inPlace string // see inPlaceEntry
+}
+
+// inPlaceEntry describes a parameter, from 1, that is the address of a value which is only read.
+func inPlaceEntry(param int, t typeID, align uint64) string { return fmt.Sprintln(param, t, align) }
+
+func inPlaceGroup(entry string) []uint64 {
+	var param, t, align uint64
+	_, _ = fmt.Sscan(entry, &param, &t, &align) // inPlaceEntry wrote it
+	group := []uint64{param, attrFormEnum, uint64(attrReadOnly), attrFormType, uint64(attrByValue), t, attrFormNumber, uint64(attrAlign), align, attrFormKey}
+	return appendText(group, "nvvm.grid_constant\x00")
 }
 
 func pairEntry(name, value string) string {
@@ -85,6 +97,9 @@ func (c *cutter) writeAttributes() {
 		}
 		if key.add != 0 || key.pairs != "" {
 			add(attrKey{add: key.add, pairs: key.pairs}, key.addedGroup)
+		}
+		for entry := range strings.Lines(key.inPlace) {
+			add(attrKey{inPlace: entry}, func() []uint64 { return inPlaceGroup(entry) })
 		}
 	}
 	c.writeRecords(blockAttrGroups, attrGroup, groups)

@@ -292,6 +292,9 @@ func (w *bodyWriter) writeAdded(insts []*added) {
 		var ops []uint64
 		if in.code == instCall {
 			ops = []uint64{w.addedCallAttrs(in), callExplicitType, uint64(w.typeID(in.signature))}
+		} else if in.code == instGEP {
+			const inBounds = 1
+			ops = []uint64{inBounds, uint64(w.typeID(in.element))}
 		}
 		for i := range in.args {
 			number := w.valueNumber(&in.args[i])
@@ -301,7 +304,7 @@ func (w *bodyWriter) writeAdded(insts []*added) {
 				ops = append(ops, uint64(w.typeID(in.args[i].Type)))
 			}
 		}
-		if in.code == instCast {
+		if in.code == instCast || in.code == instLoad {
 			ops = append(ops, uint64(w.typeID(in.typ)))
 		}
 		w.emit(in.code, in.typ != nil, append(ops, in.fields...), in.code == instCall)

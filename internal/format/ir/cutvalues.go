@@ -100,6 +100,9 @@ func (c *cutter) gatherAdded(insts []*added) {
 		if in.typ != nil {
 			c.typeID(in.typ)
 		}
+		if in.element != nil {
+			c.typeID(in.element)
+		}
 		if in.code == instCall {
 			c.typeID(in.signature)
 			c.addedCallAttrs(in)

@@ -33,6 +33,7 @@ type added struct {
 	code      uint8
 	typ       *Type    // of its result, or nil
 	signature *Type    // of a call
+	element   *Type    // that a step counts in
 	args      []Value  // a call's start with its target
 	fields    []uint64 // after the arguments
 	attrs     attrKey  // of a call
@@ -148,11 +149,11 @@ func (in Inst) Replace() Builder {
 // Remove removes an instruction that has no result.
 func (in Inst) Remove() { in.Replace() }
 
-// Divert replaces a call that does not return with one of name, which takes no
-// arguments. Stores to locals that then have no reader go too.
-func (in Inst) Divert(name string) {
+// Divert replaces a call that does not return with one of name, which takes only
+// some of its arguments. Stores to locals that then have no reader go too.
+func (in Inst) Divert(name string, args ...Value) {
 	b := in.Replace()
-	b.Call(b.Need(name), Func(Void))
+	b.Call(b.Need(name), takes(Void, args), args...)
 	in.d.body.edit(in.i).diverted = true
 }
 
@@ -244,9 +245,17 @@ func (b Builder) Call(target Value, signature *Type, args ...Value) Value {
 	return b.add(in)
 }
 
-// Assemble adds inline assembly that has side effects and no inputs.
-func (b Builder) Assemble(asm Asm, result *Type) Value {
-	return b.Call(Value{Type: Pointer(Generic), asm: &asm}, Func(result))
+// Assemble adds inline assembly that has side effects.
+func (b Builder) Assemble(asm Asm, result *Type, args ...Value) Value {
+	return b.Call(Value{Type: Pointer(Generic), asm: &asm}, takes(result, args), args...)
+}
+
+func takes(result *Type, args []Value) *Type {
+	signature := Func(result)
+	for _, arg := range args {
+		signature.Elems = append(signature.Elems, arg.Type)
+	}
+	return signature
 }
 
 // A Cast is a kind of conversion, by its number in bitcode.

@@ -37,3 +37,23 @@ func (d *Definition) IsOne(v Value) bool {
 	c := d.constant(uint64(v.id))
 	return c != nil && v.isOriginal() && c.code == constFloat && field(c.ops, 0) == uint64(math.Float32bits(1))
 }
+
+// IsZero reports whether a value is a constant whose bits are all zero.
+func (d *Definition) IsZero(v Value) bool {
+	c := d.constant(uint64(v.id))
+	return c != nil && v.isOriginal() && c.code == constNull
+}
+
+// Flags returns those of a call, or of an Add or one of its kin.
+func (in Inst) Flags() FloatFlags {
+	b := in.d.body
+	switch ops := b.operands(in.i); {
+	case b.insts[in.i].edited && b.edits[in.i].flags != nil:
+		return FloatFlags(*b.edits[in.i].flags)
+	case b.insts[in.i].code != instCall:
+		return FloatFlags(field(ops, b.flagsField(in.i)))
+	case field(ops, 1)&callHasFlags != 0:
+		return FloatFlags(field(ops, 2))
+	}
+	return 0
+}

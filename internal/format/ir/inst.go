@@ -31,7 +31,11 @@ const (
 	Narrow // trunc
 	WidenUnsigned
 	WidenSigned
+	MakePointer // inttoptr
+	Reinterpret // bitcast
 	Compare
+	Extract // extractvalue
+	Local   // alloca
 	Select
 	Step // getelementptr
 	Phi
@@ -62,6 +66,8 @@ func (d *Definition) Instructions() iter.Seq2[Opcode, Inst] {
 
 var binaryOpcodes = [...]Opcode{binaryAdd: Add, binarySub: Subtract, binaryMultiply: Multiply, 4: Divide, 6: Remainder, 7: ShiftLeft, 8: ShiftRight, 11: Or, 12: Xor}
 
+var castOpcodes = [...]Opcode{Truncate: Narrow, ZeroExtend: WidenUnsigned, SignExtend: WidenSigned, IntToPointer: MakePointer, BitCast: Reinterpret}
+
 func (b *body) opcode(i int) Opcode {
 	if class := b.insts[i].class; class == debugRecord || class == debugCall {
 		return DebugRecord
@@ -74,9 +80,13 @@ func (b *body) opcode(i int) Opcode {
 			return binaryOpcodes[n]
 		}
 	case instCast:
-		if n := field(ops, b.usesOf(i)[0].end(b.insts[i])+1); n <= uint64(SignExtend) {
-			return Narrow + Opcode(n)
+		if n := field(ops, b.usesOf(i)[0].end(b.insts[i])+1); n < uint64(len(castOpcodes)) {
+			return castOpcodes[n]
 		}
+	case instExtractValue:
+		return Extract
+	case instAlloca:
+		return Local
 	case instCompare:
 		return Compare
 	case instSelect:
@@ -209,20 +219,6 @@ func (b *body) isFatal(i int) bool {
 		i++
 	}
 	return i < len(b.insts) && b.insts[i].code == instUnreachable
-}
-
-// Used reports whether another instruction uses the result.
-func (in Inst) Used() bool {
-	b := in.d.body
-	if b.used == nil {
-		b.used = map[uint32]bool{}
-		for i, user := range b.insts {
-			for _, u := range b.usesOf(i) {
-				b.used[u.id] = b.used[u.id] || u.encoding != relativeNode && !user.class.isDebug()
-			}
-		}
-	}
-	return b.insts[in.i].result && b.used[b.insts[in.i].value]
 }
 
 // An Asm is inline assembly.

@@ -55,6 +55,11 @@ func Bytes(n uint64) *Type {
 	return &Type{Kind: ArrayType, Count: n, Elems: []*Type{Integer(8)}, code: typeArray}
 }
 
+// Vector returns the type of a vector of n elements.
+func Vector(n uint64, element *Type) *Type {
+	return &Type{Kind: VectorType, Count: n, Elems: []*Type{element}, code: typeVector}
+}
+
 // Func returns the type of a function.
 func Func(result *Type, params ...*Type) *Type {
 	return &Type{Kind: FunctionType, Elems: append([]*Type{result}, params...), code: typeFunction}

@@ -97,7 +97,7 @@ func isFailure(err error) bool {
 
 // compileAll compiles every part for one version of PTX.
 func (c *compiler) compileAll(ctx context.Context, parts []*plan.Part, version target.PTX) ([]Part, error) {
-	c.cut.Features = c.features(version)
+	c.cut.Features, c.repairs.PTX = c.features(version), version
 	results, errs := make([]Part, len(parts)), make([]error, len(parts))
 	var group errgroup.Group
 	group.SetLimit(c.Threads + 1) // one is cut while the others run

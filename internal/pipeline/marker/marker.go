@@ -30,6 +30,9 @@ type Marker struct {
 
 const kernel = ".kernel"
 
+// PanicLocation is the section by which a #[panic_handler] promises to read only the panic's location.
+const PanicLocation = ".panic_location"
+
 var names = []string{kernel, ".shared", ".constant", ".const"}
 
 // Parse returns the marker that a section is, or nil if it is none. The error's
@@ -66,10 +69,10 @@ func misspelt(section string) *diag.Error {
 	return nil
 }
 
-// IsOrdinary reports whether a section is one that compilers use for any target,
-// which says nothing of where its user wants an item on a GPU.
+// IsOrdinary reports whether a section is one that compilers use for any target, or
+// otherwise says nothing of where its user wants an item on a GPU.
 func IsOrdinary(section string) bool {
-	return slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
+	return section == PanicLocation || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
 		func(prefix string) bool { return strings.HasPrefix(section, prefix) })
 }
 

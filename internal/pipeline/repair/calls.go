@@ -2,7 +2,6 @@ package repair
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -15,19 +14,6 @@ func callRemainder(_ *site, in ir.Inst) {
 		b := in.Replace()
 		b.Call(b.Need("llvm.frem."+t.String()), ir.Func(t, t, t), in.Args()...)
 	}
-}
-
-func divertPanic(s *site, in ir.Inst) {
-	if global, direct := in.Callee(); s.Panics != nil && direct && in.Fatal() && in.Type().Kind == ir.VoidType && s.Panics(global) {
-		in.Divert(Panic)
-	}
-}
-
-func panicHelper(name string) (Replacement, bool) {
-	return Replacement{Calls: []string{"handler"}, helper: func(name string, calls []string) string {
-		return fmt.Sprintf("void @%q() cold noinline noreturn nounwind {\n  %%unread = alloca [64 x i8], align 8\n"+
-			"  call void @%q(ptr %%unread)\n  unreachable\n}\ndeclare void @%[2]q(ptr)\n", name, calls[0])
-	}}, name == Panic
 }
 
 // exposeSharedAddress has the assembly give its address as one in shared memory,

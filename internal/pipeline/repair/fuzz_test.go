@@ -24,7 +24,7 @@ func FuzzRewrite(f *testing.F) {
 			Bind:   func(i int) ir.Binding { return ir.Binding{Name: m.Globals[i].Name} },
 			Supply: func(need ir.Need) ir.Binding { return ir.Binding{Name: need.Name} },
 		}
-		facts := repair.Facts{Kernel: true, Panics: func(int) bool { return true }, Bound: map[int]repair.Bound{0: {ClosesCycle: true}, 1: {Result: ir.Void}}}
+		facts := repair.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]repair.Bound{0: {ClosesCycle: true}, 1: {Result: ir.Void}}}
 		apply := func(d *ir.Definition, stage repair.Stage) {
 			repair.NewRewriter(stage, repair.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}, "").Apply(d, facts)
 		}

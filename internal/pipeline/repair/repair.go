@@ -7,7 +7,9 @@
 package repair
 
 import (
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
@@ -35,8 +37,10 @@ const (
 
 // A Target is what a program is compiled for, and by.
 type Target struct {
-	LLVM  int // its major version
-	SM    int
+	LLVM int // its major version
+	SM   int
+	// PTX is zero until it is settled. Until then an Outcome may ask for more.
+	PTX   target.PTX
 	Level target.Level
 	Debug ir.Debug
 	// IR is set if the link ends before code generation.
@@ -68,6 +72,9 @@ type repair struct {
 	// option is for LLVM's command line.
 	option string
 
+	// module rewrites all of a part's PTX, before any statement is repaired.
+	module func([]byte) []byte
+
 	// statement returns the repair for statements of PTX that start with a word, or nil.
 	statement func(word string) func(*statement)
 }
@@ -81,8 +88,9 @@ type Facts struct {
 	Floats     target.Floats
 	Controlled bool
 	// Panics reports whether a call of a global, which does not return, can only
-	// end in a panic handler that ignores its argument. It may be nil.
-	Panics func(global int) bool
+	// end in a panic handler that ignores the message, and which of its arguments
+	// is the location, if the handler reads that. It may be nil.
+	Panics func(global int) (location int, ok bool)
 	// Bound holds the globals that are not what the module takes them for.
 	Bound map[int]Bound
 }
@@ -104,6 +112,8 @@ type Outcome struct {
 	PTX target.PTX
 	// Refusal, if set, says why the definition cannot be compiled, and Help what to do.
 	Refusal, Help string
+	// Locations holds, for each call that became one of PanicAt, the function's own parameter that it passes on, or NoLocation.
+	Locations []int
 }
 
 // A site is a definition that is being repaired.
@@ -200,13 +210,15 @@ func Options(llvm int) (options []string) {
 			options = append(options, r.option)
 		}
 	}
-	return options
+	return append(options, strings.Fields(os.Getenv("XOPTS"))...)
 }
 
 // Names of the needs that are no intrinsic. The link supplies them.
 const (
 	// Panic takes no arguments, and calls the one function in its Calls: the panic handler.
 	Panic = "panic"
+	// PanicAt does the same for a handler that reads the location, which is its argument.
+	PanicAt = "panic_at"
 	// Body is a copy of a kernel that is an ordinary function.
 	Body = "body"
 	// Forward is a variable under another name, which ends in ForwardSuffix

@@ -2,6 +2,8 @@ package repair
 
 import (
 	"bytes"
+	"os"
+	"slices"
 	"strings"
 )
 
@@ -45,6 +47,12 @@ func (s *statement) operands() (operands []string) {
 // inline assembly as its author wrote it.
 func Print(text []byte, target Target) []byte {
 	repairs, byWord := needed(Printing, target), map[string][]func(*statement){}
+	for _, r := range repairs {
+		if r.module != nil && os.Getenv("XNOOVERLAP") == "" {
+			text = r.module(text)
+		}
+	}
+	repairs = slices.DeleteFunc(repairs, func(r repair) bool { return r.statement == nil })
 	p := &printed{text: text}
 	var out []byte
 	copied, at, inAsm := 0, 0, false

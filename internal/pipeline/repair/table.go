@@ -5,12 +5,23 @@ import (
 	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/overlap"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 func before(llvm int) func(Target) bool { return func(t Target) bool { return t.LLVM < llvm } }
 func since(llvm int) func(Target) bool  { return func(t Target) bool { return t.LLVM >= llvm } }
 func only(llvm int) func(Target) bool   { return func(t Target) bool { return t.LLVM == llvm } }
+
+func optimises(t Target) bool { return t.Level != target.O0 && t.Debug != ir.FullDebug }
+
+func optimisesForSpeed(t Target) bool {
+	return optimises(t) && (t.Level == target.O2 || t.Level == target.O3)
+}
+
+func hasParamAddresses(t Target) bool { return optimises(t) && t.LLVM >= 22 && t.SM >= 70 }
+
+func optimisesExactly(t Target) bool { return optimises(t) && !t.Flushes }
 
 func makesPTX(t Target) bool { return !t.IR }
 
@@ -112,6 +123,21 @@ func table() []repair {
 		// LLVM prints initialisers rightly only if they are made of the usual
 		// integers, floats and pointers. It drops or shifts other members.
 		{name: "initialiser", stage: Compiling, definition: flattenInitialiser},
+
+		// rustc passes the pointer of a slice or a struct as an integer, which LLVM
+		// does not know to be in global memory, apart from shared memory and the stack.
+		{name: "global-arguments", stage: Optimising, when: optimises, on: on(ir.MakePointer), instruction: placeInGlobalMemory},
+		// rustc copies an argument to each thread's stack to index it or to lend it.
+		{name: "arguments-in-place", stage: Optimising, when: hasParamAddresses, on: on(ir.Store), instruction: askForParamAddresses},
+		{name: "arguments-in-place", stage: Compiling, when: hasParamAddresses, definition: readArgumentsInPlace},
+		// LLVM copies at most 8 bytes at a time, and from 128 bytes on only one.
+		{name: "wide-copy", stage: Compiling, when: optimises, on: on(ir.Call), instruction: widenCopy},
+		// The optimiser takes these for cheap, and runs them ahead of their guards. But
+		// what the guard keeps out sends the whole warp down a slow path.
+		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Call), instruction: guardRoot},
+		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Divide), instruction: guardDivision},
+		// ptxas moves no load above a branch, so each bounds check makes a thread wait for memory.
+		{name: "overlap", stage: Printing, when: optimisesForSpeed, module: overlap.Module},
 
 		// LLVM prints an address before a variable as x-4, and ptxas reads only x+-4.
 		{name: "negative-offset", stage: Printing, statement: signOffsets},

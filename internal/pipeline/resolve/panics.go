@@ -1,24 +1,35 @@
 package resolve
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
-// panics finds the functions that do nothing but end in a handler that ignores them.
+// panics finds the functions that do nothing but end in a handler that ignores their message.
 type panics struct {
 	table   symbolTable
 	reader  *repair.Rewriter
 	handler Place
 	traps   bool // the handler does nothing else
-	known   map[Place]bool
+	locates bool // it reads the location
+	known   map[Place]ending
 	decided []Place // in order
 }
 
-// findPanics returns nil unless the program has a #[panic_handler] that ignores its argument.
+// An ending says whether a function only panics, and which of its parameters is then the location.
+type ending struct {
+	panics   bool
+	location int
+}
+
+// findPanics returns nil unless the program has a #[panic_handler] that ignores
+// its argument, or is marked as reading only the location.
 func findPanics(table symbolTable, reader *repair.Rewriter) *panics {
 	var handlers []Place
 	for name, at := range table.winners {
@@ -31,37 +42,63 @@ func findPanics(table symbolTable, reader *repair.Rewriter) *panics {
 	}
 	at := handlers[0]
 	f, err := at.Module.Bitcode.Read(at.Index, false, nil)
-	if err != nil || f.Returns || f.UsesParams || !at.Module.Bitcode.Passed(at.Index).Equal(ir.Func(ir.Void, ir.Pointer(ir.Generic))) {
+	locates := at.Module.Bitcode.Section(at.Index) == marker.PanicLocation
+	if err != nil || f.Returns || f.UsesParams && !locates || !at.Module.Bitcode.Passed(at.Index).Equal(ir.Func(ir.Void, ir.Pointer(ir.Generic))) {
 		return nil
 	}
-	return &panics{table: table, reader: reader, handler: at, traps: f.Traps, known: map[Place]bool{at: true}}
+	p := &panics{table: table, reader: reader, handler: at, traps: f.Traps, locates: f.UsesParams}
+	p.known = map[Place]ending{at: {!p.locates, repair.NoLocation}}
+	return p
 }
 
 // within returns the question to ask about the calls in m.
-func (p *panics) within(m *input.Module) func(int) bool {
-	return func(index int) bool {
+func (p *panics) within(m *input.Module) func(int) (int, bool) {
+	return func(index int) (int, bool) {
 		at := p.table.winner(Place{m, index})
-		return at.Module != nil && at.Module.Bitcode != nil && at.Symbol().Kind == input.Function && p.onlyPanics(at)
+		if at.Module == nil || at.Module.Bitcode == nil || at.Symbol().Kind != input.Function {
+			return repair.NoLocation, false
+		}
+		e := p.endingOf(at)
+		return e.location, e.panics
 	}
 }
 
-func (p *panics) onlyPanics(at Place) bool {
+// makesInfo reports whether a function is one of the two in core that build the
+// handler's argument. They have #[track_caller], so the location is their last parameter.
+func makesInfo(at Place) bool {
+	name := text.Demangle(at.Symbol().Name)
+	return at.Module.Library == input.RustLibrary && at.Symbol().Binding != input.Local &&
+		(name == "core::panicking::panic_fmt" || name == "core::panicking::panic_nounwind_fmt")
+}
+
+func (p *panics) endingOf(at Place) ending {
 	if answer, ok := p.known[at]; ok {
 		return answer
 	}
+	if t := at.Module.Bitcode.TypeOf(at.Index); p.locates && makesInfo(at) && t.Kind == ir.FunctionType && len(t.Params()) > 0 {
+		p.known[at] = ending{true, len(t.Params()) - 1}
+		return p.known[at]
+	}
 	// Loops and recursion might never end. Those on the standard library's way to a panic do.
 	trusted, before := at.Module.IsStandardLibrary(), len(p.decided)
-	p.known[at] = trusted
-	f, err := at.Module.Bitcode.Read(at.Index, false, func(code *ir.Definition) { p.reader.Apply(code, repair.Facts{Panics: p.within(at.Module)}) })
-	answer := err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) && f.Diverts
-	if trusted && !answer {
+	assumed := trusted && !p.locates
+	p.known[at] = ending{assumed, repair.NoLocation}
+	var locations []int
+	f, err := at.Module.Bitcode.Read(at.Index, false, func(code *ir.Definition) {
+		locations = slices.Compact(p.reader.Apply(code, repair.Facts{Panics: p.within(at.Module)}).Locations)
+	})
+	answer := ending{err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) && f.Diverts, repair.NoLocation}
+	if answer.panics && p.locates {
+		answer = ending{len(locations) == 1 && locations[0] != repair.NoLocation, locations[0]}
+	}
+	if assumed && !answer.panics {
 		// What was found meanwhile may rest on the assumption that has just failed.
 		for _, since := range p.decided[before:] {
 			delete(p.known, since)
 		}
 		p.decided = p.decided[:before]
 	}
-	if p.known[at] = answer; answer {
+	if p.known[at] = answer; answer.panics {
 		p.decided = append(p.decided, at)
 	}
 	return answer

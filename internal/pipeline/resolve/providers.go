@@ -24,7 +24,7 @@ func (r *resolver) replacement(name string, from *Definition) (d *Definition, er
 		d, err = r.maths(stand.Calls[0], from)
 	default:
 		d = r.reachHelper(strings.ReplaceAll(strings.TrimPrefix(name, "llvm."), ".", "_"), stand, from)
-		if name == repair.Panic {
+		if name == repair.Panic || name == repair.PanicAt {
 			r.targets[Place{d.Module, 1}] = r.reach(r.panics.handler, d)
 		}
 	}

@@ -207,8 +207,8 @@ func (r *resolver) scan(d *Definition) error {
 		return nil
 	}
 	var facts repair.Facts
-	// A debugger should find the frames and the message of a panic.
-	if r.panics != nil && r.DebugInfo != ir.FullDebug {
+	// A debugger should find the frames and the message of a panic, unless the handler has waived them.
+	if r.panics != nil && (r.DebugInfo != ir.FullDebug || r.panics.locates) {
 		facts.Panics = r.panics.within(d.Module)
 	}
 	var err error
@@ -225,7 +225,7 @@ func (r *resolver) scan(d *Definition) error {
 		if err != nil {
 			return err
 		} else if target != nil {
-			d.link(target, reference{called: need.Name != repair.Panic})
+			d.link(target, reference{called: need.Name != repair.Panic && need.Name != repair.PanicAt})
 		}
 	}
 	for _, assembly := range d.code.Assembly {

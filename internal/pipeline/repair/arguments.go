@@ -1,0 +1,160 @@
+package repair
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
+)
+
+// argumentOf returns the parameter of a kernel that v is, or is a member of, and where in it v lies.
+func (s *site) argumentOf(v ir.Value) (param int, offset uint64, ok bool) {
+	op, in := s.Source(v)
+	if op == ir.Reinterpret {
+		v = in.Arg(0)
+		op, in = s.Source(v)
+	}
+	if op == ir.Extract {
+		v, offset = in.Arg(0), s.layout.Offset(in.Arg(0).Type, in.Indexes())
+	}
+	param, ok = s.Param(v)
+	return param, offset, ok && s.Kernel && (v.Type.Kind == ir.ArrayType || v.Type.Kind == ir.StructType)
+}
+
+// placeInGlobalMemory holds for all that a host can pass, as LLVM assumes of a parameter that is one pointer.
+func placeInGlobalMemory(s *site, in ir.Inst) {
+	if !s.Kernel || in.Type().Kind != ir.PointerType || in.Type().Space != ir.Generic {
+		return
+	}
+	if _, _, ok := s.argumentOf(in.Arg(0)); ok {
+		b := in.Replace()
+		b.Cast(ir.ChangeSpace, b.Cast(ir.IntToPointer, in.Arg(0), ir.Pointer(ir.GlobalMemory)), in.Type())
+	}
+}
+
+// A spill is a local that holds nothing but a copy of a kernel's argument, or of a part of one.
+type spill struct {
+	local ir.Inst
+	param int
+	start int64     // within the argument
+	setup []ir.Inst // the stores that fill it, and the marks of its lifetime
+	// passed is set if its address is used for more than loads, and so must be a generic one.
+	passed bool
+}
+
+// paramAddresses is the version that has cvta.param.
+var paramAddresses = target.PTX{Major: 7, Minor: 7}
+
+// askForParamAddresses looks ahead, since the version is settled before the optimiser runs.
+func askForParamAddresses(s *site, store ir.Inst) {
+	const slice = 16 // bytes, which are as well copied
+	if !s.Kernel {
+		return
+	}
+	if param, _, ok := s.argumentOf(store.Arg(1)); ok && s.layout.Size(s.typ().Params()[param]) > slice {
+		if op, _ := s.Source(store.Arg(0)); op == ir.Local {
+			s.PTX = target.Newer(s.PTX, paramAddresses)
+		}
+	}
+}
+
+func readArgumentsInPlace(s *site) {
+	isAggregate := func(t *ir.Type) bool { return t.Kind == ir.ArrayType || t.Kind == ir.StructType }
+	if !s.Kernel || s.typ().Kind != ir.FunctionType || s.HasNewParams() || !slices.ContainsFunc(s.typ().Params(), isAggregate) {
+		return
+	}
+	var spills []*spill
+	params := map[int]bool{}
+	for op, in := range s.Instructions() {
+		if op != ir.Local {
+			continue
+		}
+		if found := s.spillIn(in); found != nil && (!found.passed || s.target.PTX == target.PTX{} || s.target.PTX.Compare(paramAddresses) >= 0) {
+			spills, params[found.param] = append(spills, found), true
+		}
+	}
+	if len(spills) == 0 {
+		return
+	}
+	addresses := s.PassInPlace(s.layout, params)
+	for _, found := range spills {
+		found.local.Replace().Step(addresses[found.param], found.start)
+		for _, in := range found.setup {
+			in.Remove()
+		}
+		if found.passed {
+			s.PTX = target.Newer(s.PTX, paramAddresses)
+		}
+	}
+}
+
+// spillIn returns nil unless all that is ever stored in a local is one argument, each member in its place.
+func (s *site) spillIn(local ir.Inst) *spill {
+	t, align, ok := local.Allocated()
+	found := &spill{local: local, param: -1}
+	if !ok || !s.onlyFilled(found, local.Result(), 0, true, map[uint32]bool{}) || found.param < 0 {
+		return nil
+	}
+	whole := s.typ().Params()[found.param]
+	if align == 0 || align > s.layout.Align(whole) || found.start < 0 || uint64(found.start)%align != 0 || uint64(found.start)+s.layout.Size(t) > s.layout.Size(whole) {
+		return nil
+	}
+	return found
+}
+
+// onlyFilled follows an address within a local, whose offset may be known.
+func (s *site) onlyFilled(found *spill, address ir.Value, offset int64, known bool, seen map[uint32]bool) bool {
+	const mostSteps = 1 << 12 // which bounds the recursion
+	if seen[address.Number()] || len(seen) > mostSteps {
+		return len(seen) <= mostSteps
+	}
+	seen[address.Number()] = true
+	for _, user := range s.Users(address) {
+		ok := false
+		switch op := user.Opcode(); {
+		case user.Replaced():
+		case op == ir.Load:
+			ok = true
+		case op == ir.Compare:
+			ok, found.passed = true, true
+		case op == ir.Step:
+			distance, constant := user.Offset(s.layout)
+			ok = s.onlyFilled(found, user.Result(), offset+distance, known && constant, seen)
+		case op == ir.Phi, op == ir.Select:
+			ok, found.passed = s.onlyFilled(found, user.Result(), 0, false, seen), true
+		case op == ir.Store:
+			ok = known && user.Arg(1).Number() != address.Number() && found.fill(s, user, offset)
+		case op == ir.Call && strings.HasPrefix(user.CalleeName(), "llvm.lifetime."):
+			ok, found.setup = true, append(found.setup, user)
+		case op == ir.Call:
+			// What it returns may be the same address.
+			result := user.Type()
+			ok = onlyReads(user, address) && (len(result.Elems) == 0 && result.Kind != ir.PointerType || s.onlyFilled(found, user.Result(), 0, false, seen))
+			found.passed = true
+		}
+		if !ok {
+			return false
+		}
+	}
+	return true
+}
+
+func (found *spill) fill(s *site, store ir.Inst, offset int64) bool {
+	param, member, ok := s.argumentOf(store.Arg(1))
+	start := int64(member) - offset
+	if found.param < 0 {
+		found.param, found.start = param, start
+	}
+	found.setup = append(found.setup, store)
+	return ok && param == found.param && start == found.start
+}
+
+func onlyReads(call ir.Inst, address ir.Value) bool {
+	for i, arg := range call.Args() {
+		if arg.Number() == address.Number() && !call.OnlyReads(i) {
+			return false
+		}
+	}
+	return true
+}
