@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package device tests the crate ptxlink-device, from source to GPU.
 package device
 
@@ -141,7 +143,7 @@ func writeFile(t *testing.T, dir, name string, data []byte) {
 }
 
 // stackSize is enough for debug builds, whose need the driver cannot work out.
-const stackSize = 24 << 10
+const stackSize = 32 << 10
 
 // hopper returns the GPU, which must be able to run the sm_90 code of these tests.
 func hopper(t *testing.T) *driver.Context {

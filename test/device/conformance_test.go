@@ -1,3 +1,5 @@
+//go:build unix
+
 package device
 
 import (
@@ -13,6 +15,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
+	"github.com/ptxlink/ptxlink/wrappers"
 )
 
 const (
@@ -24,6 +27,16 @@ const (
 // Three dimensions, none alike, so that no two indices agree by chance.
 var twinLaunch = driver.Launch{Grid: driver.Dim{X: 5, Y: 3, Z: 2}, Block: driver.Dim{X: 8, Y: 4, Z: 3}, SharedBytes: 4 * blockThreads}
 
+func rustPrelude(t *testing.T) string {
+	t.Helper()
+	return fmt.Sprintf("const BLOCK: usize = %d;\n%s", blockThreads, source(t, "twins.rs"))
+}
+
+func cudaPrelude(t *testing.T) string {
+	t.Helper()
+	return fmt.Sprintf("constexpr unsigned BLOCK = %d;\n%s", blockThreads, source(t, "twins.cu"))
+}
+
 // rust returns a crate whose kernel records each twin's result for each thread.
 // A twin is a function, which keeps the frames of a debug build small.
 func (s subject) rust(t *testing.T) string {
@@ -33,15 +46,15 @@ func (s subject) rust(t *testing.T) string {
 		fmt.Fprintf(&functions, "unsafe fn twin%d(input: *mut Input) -> u64 { unsafe { let Input { a, b, x, y, z, .. } = *input; Bits::bits({ %s }) } }\n", i, twin.rust)
 		fmt.Fprintf(&calls, "*out.add(%d + id()) = twin%d(inputs.add(id()));\n", i*threads, i)
 	}
-	return fmt.Sprintf("const BLOCK: usize = %d;\n%s%s#[kernel] pub unsafe fn check_%s(out: *mut u64, inputs: *mut Input) { unsafe {\n%s} }\n",
-		blockThreads, source(t, "twins.rs"), &functions, s.name, &calls)
+	return fmt.Sprintf("%s%s#[kernel] pub unsafe fn check_%s(out: *mut u64, inputs: *mut Input) { unsafe {\n%s} }\n",
+		rustPrelude(t), &functions, s.name, &calls)
 }
 
 // cudaTwins returns the path of a cubin that has the same kernel for every subject.
 func cudaTwins(t *testing.T) string {
 	t.Helper()
 	var b strings.Builder
-	fmt.Fprintf(&b, "constexpr unsigned BLOCK = %d;\n%s", blockThreads, source(t, "twins.cu"))
+	b.WriteString(cudaPrelude(t))
 	for _, s := range subjects {
 		fmt.Fprintf(&b, "extern \"C\" __global__ void check_%s(u64 *out, Input *inputs) {\n", s.name)
 		b.WriteString("Input *input = inputs + id(); u64 a = input->a, b = input->b; f64 x = input->x, y = input->y, z = input->z;\n")
@@ -62,8 +75,11 @@ func TestGPUCrateMatchesCUDA(t *testing.T) {
 		for _, s := range subjects {
 			for _, p := range profiles {
 				text := link(t, p.compile(t, s.rust(t)))
-				if found := regexp.MustCompile(`\.func[^{;]*__ptxlink_\w+`).Find(text); found != nil && !p.debug {
-					t.Errorf("%s: not inlined: %s", s.name, found)
+				for _, found := range regexp.MustCompile(`\.func[^{;]*__ptxlink_(\w+)`).FindAllSubmatch(text, -1) {
+					// The panic handler ends in the trap, and no time is spent on making it fast.
+					if name := string(found[1]); name != "trap" && !p.debug {
+						t.Errorf("%s: %s is not inlined", s.name, name)
+					}
 				}
 				writeFile(t, dir, s.name+"-"+p.name+".cubin", testenv.ReadFile(t, assemble(t, text)))
 			}
@@ -80,23 +96,25 @@ func TestGPUCrateMatchesCUDA(t *testing.T) {
 		}
 		for _, p := range profiles {
 			t.Run(s.name+"/"+p.name, func(t *testing.T) {
-				s.compare(t, inputs, results(t, load(t, gpu, dir, s.name+"-"+p.name+".cubin")), results(t, cuda))
+				compare(t, s.twins, inputs, results(t, load(t, gpu, dir, s.name+"-"+p.name+".cubin")), results(t, cuda))
 			})
 		}
 	}
 }
 
-func (s subject) compare(t *testing.T, inputs, got, want []uint64) {
+func compare(t *testing.T, twins []twin, inputs, got, want []uint64) {
 	t.Helper()
-	for i, twin := range s.twins {
+	for i, twin := range twins {
+		var wrong []string
 		for thread := range threads {
-			rust, cuda := got[i*threads+thread], want[i*threads+thread]
-			if max(rust, cuda)-min(rust, cuda) > twin.ulps {
+			if rust, cuda := got[i*threads+thread], want[i*threads+thread]; max(rust, cuda)-min(rust, cuda) > twin.ulps {
 				in := inputs[thread*inputWords:]
-				t.Errorf("%s\n\tthread %d has %#x, and in C++ %#x, for a=%#x b=%#x x=%g y=%g z=%g", twin.rust, thread, rust, cuda,
-					in[0], in[1], math.Float64frombits(in[2]), math.Float64frombits(in[3]), math.Float64frombits(in[4]))
-				break
+				wrong = append(wrong, fmt.Sprintf("thread %d has %#x, and in C++ %#x, for a=%#x b=%#x x=%g y=%g z=%g", thread, rust, cuda,
+					in[0], in[1], math.Float64frombits(in[2]), math.Float64frombits(in[3]), math.Float64frombits(in[4])))
 			}
+		}
+		if len(wrong) > 0 {
+			t.Errorf("%s\n\t%d threads differ\n\tfirst, %s\n\tlast, %s", twin.rust, len(wrong), wrong[0], wrong[len(wrong)-1])
 		}
 	}
 }
@@ -137,13 +155,21 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 		}
 	}
 	for line := range strings.Lines(string(testenv.ReadFile(t, testenv.Root(t), "internal/pipeline/device/testdata/abi.txt"))) {
-		if line = strings.TrimSpace(line); !declared[line] {
+		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc.
+		if line = strings.TrimSpace(line); !declared[line] && !strings.Contains(line, "_quick_") {
 			t.Errorf("no twin calls %s", line)
 		}
 		delete(declared, line)
 	}
 	for signature := range declared {
 		t.Errorf("the linker lacks %s", signature)
+	}
+}
+
+// TestGroupsAreTheWrappers makes package cg's tests of the bindings hold for the crate.
+func TestGroupsAreTheWrappers(t *testing.T) {
+	if readCrate(t, "ptxlink-device").Files["cg.rs"] != string(wrappers.Rust()) {
+		t.Error("cg.rs is stale: run go generate ./internal/pipeline/device")
 	}
 }
 
