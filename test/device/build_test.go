@@ -28,9 +28,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// stableOnly undoes the RUSTC_BOOTSTRAP that tests run with.
-const stableOnly = "-Zallow-features="
-
 // A profile is a way to build, as cargo has it.
 type profile struct {
 	name, opt string
@@ -50,33 +47,14 @@ func (p profile) with(features ...string) profile {
 	return p
 }
 
-// readCrate returns one of the repository's crates.
-func readCrate(t *testing.T, name string) testenv.Crate {
-	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(testenv.Root(t), "crates", name, "src", "*.rs"))
-	testenv.Check(t, err)
-	files := map[string]string{}
-	for _, path := range paths {
-		files[filepath.Base(path)] = string(testenv.ReadFile(t, path))
-	}
-	return testenv.Crate{Name: strings.ReplaceAll(name, "-", "_"), Source: files["lib.rs"], Files: files, Flags: []string{stableOnly, "-Dwarnings"}}
-}
-
 func (p profile) deviceCrate(t *testing.T) *testenv.Build {
 	t.Helper()
-	c := readCrate(t, "ptxlink-device-macros")
-	c.Type, c.Opt, c.Host, c.Flags = "proc-macro", "0", true, append(c.Flags, "--extern", "proc_macro", "-o", "lib"+c.Name+".so")
-	macros := testenv.CompileRust(t, c)
-	macros.Path = filepath.Join(macros.Dir, "lib"+c.Name+".so")
-
-	c = readCrate(t, "ptxlink-device")
-	c.Type, c.Opt, c.Debug, c.Arch, c.Deps = "rlib", p.opt, p.debug, "default", []*testenv.Build{macros}
 	if p.features == nil {
 		p.features = []string{"panic-location", "allocator"}
 	}
-	for _, feature := range p.features {
-		c.Flags = append(c.Flags, `--cfg=feature="`+feature+`"`)
-	}
+	c, err := testenv.Rust(t).DeviceCrate(p.features...)
+	testenv.Check(t, err)
+	c.Opt, c.Debug, c.Arch, c.Flags = p.opt, p.debug, "default", append(c.Flags, toolchain.StableOnly, "-Dwarnings")
 	return testenv.CompileRust(t, c)
 }
 
@@ -86,7 +64,7 @@ func (p profile) crate(t *testing.T, c testenv.Crate) testenv.Crate {
 	t.Helper()
 	c.Source = "#![no_std] use ptxlink_device::prelude::*; " + c.Source
 	c.Opt, c.Debug, c.Arch = p.opt, p.debug, "default"
-	c.Deps, c.Flags = append(c.Deps, p.deviceCrate(t)), append(c.Flags, stableOnly)
+	c.Deps, c.Flags = append(c.Deps, p.deviceCrate(t)), append(c.Flags, toolchain.StableOnly)
 	return c
 }
 

@@ -168,7 +168,7 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 
 // TestGroupsAreTheWrappers makes package cg's tests of the bindings hold for the crate.
 func TestGroupsAreTheWrappers(t *testing.T) {
-	if readCrate(t, "ptxlink-device").Files["cg.rs"] != string(wrappers.Rust()) {
+	if string(testenv.ReadFile(t, testenv.Root(t), "crates/ptxlink-device/src/cg.rs")) != string(wrappers.Rust()) {
 		t.Error("cg.rs is stale: run go generate ./internal/pipeline/device")
 	}
 }

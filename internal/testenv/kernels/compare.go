@@ -18,6 +18,8 @@ import (
 const (
 	blockSize = 64
 	threads   = 16 * blockSize
+	// sharedBytes is the dynamic shared memory, which generated programs use.
+	sharedBytes = 4096
 )
 
 // Results are what a program computed on the CPU.
@@ -150,7 +152,7 @@ func (k *kernelResults) run(module *driver.Module, cases, results *driver.Buffer
 	if err := results.Zero(); err != nil {
 		return nil, err
 	}
-	launch := driver.Launch{Grid: driver.Dim{X: threads / blockSize}, Block: driver.Dim{X: blockSize}}
+	launch := driver.Launch{Grid: driver.Dim{X: threads / blockSize}, Block: driver.Dim{X: blockSize}, SharedBytes: sharedBytes}
 	if err := kernel.Run(launch, cases.Addr, results.Addr, uint64(results.Size/8/threads)); err != nil {
 		return nil, err
 	}

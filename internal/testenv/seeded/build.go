@@ -2,7 +2,7 @@ package seeded
 
 import (
 	"context"
-	_ "embed" // for the support crate
+	_ "embed" // for the support crates
 	"fmt"
 	"os/exec"
 	"slices"
@@ -11,10 +11,16 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
 
-const supportCrate = cratePrefix + "support"
+const supportCrate, stableCrate = cratePrefix + "support", cratePrefix + "stable"
 
-//go:embed support.rs
-var supportSource string
+var (
+	//go:embed support.rs
+	supportSource string
+	//go:embed stable.rs
+	stableSource string
+	//go:embed model.rs
+	modelSource string
+)
 
 // cachedCrates is how many compiled crates stay in the cache: about 400 seeds' worth.
 const cachedCrates = 2600
@@ -57,6 +63,16 @@ func (p *Program) build(shared toolchain.Crate, adjust func(*toolchain.Crate, Cr
 	harness.Name, harness.Source = "harness", harness.Files["lib.rs"]
 	support.Name, support.Source = supportCrate, supportSource
 	crates := []toolchain.Crate{harness, support}
+	if p.Seed >= FirstStable {
+		device, err := p.deviceCrate(rust, shared)
+		if err != nil {
+			return nil, err
+		}
+		stable := shared
+		stable.Name, stable.Source = stableCrate, stableSource
+		crates = append(crates, device, stable)
+		shared.Flags = append(slices.Clone(shared.Flags), toolchain.StableOnly)
+	}
 	for i, own := range p.Crates {
 		c := shared
 		c.Name, c.Source = own.Name, own.Source
@@ -70,7 +86,7 @@ func (p *Program) build(shared toolchain.Crate, adjust func(*toolchain.Crate, Cr
 
 	var builds []*toolchain.Build
 	for _, c := range crates {
-		c.Deps = builds
+		c.Deps = slices.Concat(c.Deps, builds)
 		b, err := rust.Compile(c)
 		if err != nil {
 			return nil, err
@@ -78,6 +94,23 @@ func (p *Program) build(shared toolchain.Crate, adjust func(*toolchain.Crate, Cr
 		builds = append(builds, b)
 	}
 	return builds[len(builds)-1], toolchain.Trim(cratePrefix, cachedCrates)
+}
+
+// deviceCrate returns ptxlink-device, to be compiled as shared says.
+func (p *Program) deviceCrate(rust *toolchain.Rust, shared toolchain.Crate) (toolchain.Crate, error) {
+	features := []string{"allocator", p.PanicFeature}
+	if shared.Host {
+		features = nil
+	}
+	c, err := rust.DeviceCrate(features...)
+	if err != nil {
+		return c, err
+	}
+	c.Opt, c.Arch, c.Host, c.Flags = shared.Opt, shared.Arch, shared.Host, append(c.Flags, shared.Flags...)
+	if c.Host {
+		c.Files["supplied.rs"], c.Flags = modelSource, append(c.Flags, "-Zcrate-attr=feature(f16)", "--cap-lints=allow")
+	}
+	return c, nil
 }
 
 // Command returns the command with which linker links b in this way, and writes out.

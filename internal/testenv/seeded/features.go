@@ -17,6 +17,7 @@ type feature struct {
 	weight int // low for those that are slow to compile or assemble
 	heap   bool
 	panics bool
+	stable bool // whether it needs the device crate
 }
 
 var features = []feature{
@@ -38,7 +39,21 @@ var features = []feature{
 	{name: "heap", weight: 18, heap: true},
 	{name: "btree", weight: 3, heap: true},
 	{name: "panics", weight: 24, panics: true},
+	{name: "shared_memory", weight: 40, stable: true},
+	{name: "constant_memory", weight: 32, stable: true},
+	{name: "dynamic_shared", weight: 16, stable: true},
+	{name: "barriers", weight: 20, stable: true},
+	{name: "warps", weight: 26, stable: true},
+	{name: "float_atomics", weight: 22, stable: true},
+	{name: "block_atomics", weight: 18, stable: true},
+	{name: "float_methods", weight: 16, stable: true},
+	{name: "halves", weight: 18, stable: true},
+	{name: "vectors", weight: 20, stable: true},
+	{name: "indices", weight: 10, stable: true},
 }
+
+// slowFeatures take ptxas seconds, and stable programs do without them.
+var slowFeatures = []string{"formatting", "float_formatting", "unstable_sort", "stable_sort", "btree"}
 
 // A module is a feature with its holes filled. Kernels call its function run.
 type module struct {
@@ -50,6 +65,9 @@ type module struct {
 func (g *generator) pickFeature() string {
 	var names []string
 	for _, f := range features {
+		if f.stable && !g.stable || g.stable && slices.Contains(slowFeatures, f.name) {
+			continue
+		}
 		if (g.heap || !f.heap) && (g.handler != traps || !f.panics) {
 			names = append(names, slices.Repeat([]string{f.name}, f.weight)...)
 		}
@@ -78,6 +96,8 @@ func (g *generator) choices() template.FuncMap {
 		"between":  g.between,
 		"oneIn":    g.oneIn,
 		"inlining": g.inlining,
+		"unique":   g.unique,
+		"since":    func(sm int) bool { return g.sm >= sm },
 		"anyType":  func() string { return g.anyType().name },
 		"numeric":  func() string { return g.numericType().name },
 		"integer":  func() string { return g.scalarOf(integer).name },

@@ -8,6 +8,9 @@
 // Every program has one right result, on the CPU and on the GPU. So no expression
 // panics, and none shows an address, a type's layout, a NaN's bits or which zero
 // min and max pick. Only the feature "panics" may end a thread early.
+//
+// From the seed FirstStable on, programs are written in stable Rust, with markers and
+// the crate ptxlink-device. On the CPU, model.rs does what the linker supplies to that crate.
 package seeded
 
 import (
@@ -16,6 +19,9 @@ import (
 	"strings"
 )
 
+// FirstStable is the first seed whose program uses markers and the device crate.
+const FirstStable = 10000
+
 // A Program is what one seed stands for.
 type Program struct {
 	Seed     uint64
@@ -23,6 +29,8 @@ type Program struct {
 	Features []string // the templates that it was made from
 	Settings Settings
 	Links    []Link
+	// PanicFeature is that of the device crate, if the program uses it.
+	PanicFeature string
 }
 
 // A Crate is one source file, and how it is compiled for the GPU.
@@ -66,6 +74,8 @@ type generator struct {
 
 	handler handler
 	heap    bool
+	stable  bool
+	sm      int // of a stable program, which may use what newer GPUs have
 }
 
 // A handler is a kind of #[panic_handler].
@@ -79,12 +89,18 @@ const (
 
 // Generate returns the program of a seed, which is always the same.
 func Generate(seed uint64) *Program {
-	g := &generator{dice: newDice(seed, sourceStream), types: map[string]*rustType{}}
+	g := &generator{dice: newDice(seed, sourceStream), types: map[string]*rustType{}, stable: seed >= FirstStable}
+	p, settings := &Program{Seed: seed}, newDice(seed, settingsStream)
+	p.chooseSettings(settings)
 	g.handler = oneOf(g.dice, []handler{traps, countsPanics, keepsMessage})
 	g.heap = g.oneIn(2)
+	if g.stable {
+		// A thread that ended early would be missed at a barrier.
+		g.handler, g.sm = traps, p.Settings.sm()
+		p.PanicFeature = g.pick("panic-location", "panic-location", "panic-trap", "panic-message")
+	}
 	g.addScalars()
 
-	p := &Program{Seed: seed}
 	names := []string{"base", "middle", "upper"}[:g.between(1, 3)]
 	names = append(names, "kernels")
 	for i, name := range names {
@@ -107,7 +123,7 @@ func Generate(seed uint64) *Program {
 	for _, m := range g.modules {
 		p.Features = append(p.Features, m.feature)
 	}
-	p.chooseSettings(newDice(seed, settingsStream))
+	p.chooseLevels(settings)
 	return p
 }
 
@@ -119,11 +135,17 @@ func (g *generator) unique(stem string) string {
 
 func (g *generator) header(earlier []Crate) string {
 	text := "#![no_std]\n#![feature(f16, core_intrinsics)]\n\n"
+	imports := "use core::{fmt::Write, hint::black_box, intrinsics::*, num::NonZero, sync::atomic::{Ordering::*, *}};\n"
+	if g.stable {
+		text = "#![no_std]\n\n"
+		// The names that are spelt out would otherwise be ambiguous.
+		imports = strings.Replace(imports, "intrinsics::*", "mem::MaybeUninit", 1) +
+			"use {ptxlink_device::prelude::{Atomic, Float, *}, " + stableCrate + "::*};\n"
+	}
 	if g.heap {
 		text += "extern crate alloc;\nuse alloc::{boxed::Box, collections::BTreeMap, format, rc::Rc, string::String, vec::Vec};\n"
 	}
-	text += "use core::{fmt::Write, hint::black_box, intrinsics::*, num::NonZero, sync::atomic::{Ordering::*, *}};\n"
-	text += "use {harness::*, " + supportCrate + "::*};\n"
+	text += imports + "use {harness::*, " + supportCrate + "::*};\n"
 	for _, c := range earlier {
 		text += "use " + c.Name + "::*;\n"
 	}
@@ -165,6 +187,9 @@ func (g *generator) kernels() string {
 		onPanic, reports = "; on panic keep_message", reports+"    out.int(panics());\n"
 	}
 	text += fmt.Sprintf("\nfn report(_: &Case, out: &mut Out) {\n%s}\n", reports)
+	if g.stable {
+		return text + g.markedEntries(append(names, "report"))
+	}
 	if g.heap {
 		text += "\n#[global_allocator]\nstatic HEAP: Heap = Heap;\n"
 	}

@@ -24,7 +24,7 @@ func TestASeedAlwaysGivesTheSameProgram(t *testing.T) {
 func TestEveryTemplateIsUsed(t *testing.T) {
 	used := map[string]bool{}
 	for seed := range uint64(250) {
-		for _, name := range Generate(seed).Features {
+		for _, name := range slices.Concat(Generate(seed).Features, Generate(FirstStable+seed).Features) {
 			used[name+".tmpl"] = true
 		}
 	}

@@ -2,6 +2,7 @@ package seeded
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -30,15 +31,19 @@ const (
 	NewerLLVM = 23
 )
 
+func (d dice) level() string { return d.pick("0", "1", "2", "3", "3", "s", "z") }
+
 func (p *Program) chooseSettings(d dice) {
-	level := func() string { return d.pick("0", "1", "2", "3", "3", "s", "z") }
 	p.Settings = Settings{
-		Opt:             level(),
+		Opt:             d.level(),
 		DebugInfo:       oneOf(d, []int{0, 0, 0, 1, 2}),
 		LTO:             d.pick("", "", "", "off", "off", "thin", "fat"),
 		Arch:            d.pick("default", "sm_61", "sm_70", "sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_90"),
 		OverflowChecks:  d.oneIn(2),
 		DebugAssertions: d.oneIn(6),
+	}
+	if p.Seed >= FirstStable && p.Settings.sm() < oldestForDeviceCrate {
+		p.Settings.Arch = "sm_90"
 	}
 	p.Links = []Link{
 		{LLVM: RustLLVM, Engine: "library"}, {LLVM: NewerLLVM, Engine: "library"},
@@ -51,12 +56,25 @@ func (p *Program) chooseSettings(d dice) {
 		l.Split, l.Libdevice = splits[(first+i)%len(splits)], d.oneIn(2)
 		l.Stripped = d.oneIn(3) && p.Settings.DebugInfo > 0
 	}
+}
+
+// oldestForDeviceCrate is the first architecture with its votes and atomics.
+const oldestForDeviceCrate = 70
+
+// sm returns the architecture's number, or 0 for rustc's default.
+func (s Settings) sm() int {
+	n, _ := strconv.Atoi(strings.TrimPrefix(s.Arch, "sm_"))
+	return n
+}
+
+// chooseLevels says how each crate is compiled.
+func (p *Program) chooseLevels(d dice) {
 	mixed := d.oneIn(2)
 	for i := range p.Crates {
 		c := &p.Crates[i]
 		c.Opt, c.Units = p.Settings.Opt, oneOf(d, []int{1, 1, 4, 16})
 		if mixed {
-			c.Opt = level()
+			c.Opt = d.level()
 		}
 	}
 }

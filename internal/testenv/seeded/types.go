@@ -50,7 +50,9 @@ func (g *generator) addScalars() {
 		add(sign+"size", integer, 64)
 	}
 	for bits := 16; bits <= 64; bits *= 2 {
-		add(fmt.Sprint("f", bits), float, bits)
+		if bits > 16 || !g.stable {
+			add(fmt.Sprint("f", bits), float, bits)
+		}
 	}
 	add("bool", boolean, 0)
 	add("char", niche, 0)
