@@ -140,6 +140,8 @@ func TestMistakes(t *testing.T) {
 		{name: "compile error", file: "gpu code/src/lib.rs", old: "100_001", replacement: "nothing", want: []string{"cannot find value `nothing`", "src/lib.rs:15"}},
 		{name: "link error", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn absent(); } absent()`,
 			want: []string{"ptxlink: error: undefined symbol: absent"}},
+		{name: "old architecture", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn __ptxlink_copy_async_commit(); } __ptxlink_copy_async_commit()`,
+			want: []string{"needs sm_80", "`Builder::arch`"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if c.file != "" {

@@ -19,7 +19,7 @@ import (
 )
 
 // quickRange leaves out seeds that take ptxas several seconds for each link.
-const quickRange = "1-3,6-7,12-14"
+const quickRange = "1-3,6-7,12-14,10000,10005-10007"
 
 var (
 	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350")

@@ -139,7 +139,12 @@ impl<'a> Cargo<'a> {
 
     fn failure(&self, said: &str) -> Error {
         let path = self.builder.path.display();
-        Error::new(format!("cannot build the kernels in {path}\n\n{said}"))
+        let error = Error::new(format!("cannot build the kernels in {path}\n\n{said}"));
+        // The linker's advice is rustc's flag, which this crate's --arch would override.
+        if said.contains("-C target-cpu") {
+            return error.help("in build.rs, choose the architecture with `Builder::arch`");
+        }
+        error
     }
 }
 

@@ -6,7 +6,8 @@ use core::{cell::UnsafeCell, mem::MaybeUninit, ops::Deref, slice};
 /// Declares statics in shared memory, of which each block has its own copy: `__shared__`.
 ///
 /// Each is a [`Shared`] of the type given, aligned to 16 bytes, and holds nothing until it is
-/// written. It costs memory only in the kernels that use it.
+/// written. It costs memory only in the kernels that use it. As with any static, all instances of a
+/// generic function have the same one, and its type cannot depend on their parameters.
 ///
 /// ```
 /// use ptxlink_device::prelude::*;
