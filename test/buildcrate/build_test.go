@@ -48,7 +48,8 @@ func TestSettings(t *testing.T) {
 	testenv.CUDA(t)
 	p := workspace(t)
 	said := p.build(t, "--release")
-	contains(t, said, "ptxlink: warning:", "dotted.name", "REGISTERS", "unused variable: `unused`")
+	// rustc takes the word "warning" out of a linker's messages.
+	contains(t, said, "ptxlink: dotted.name is called", "REGISTERS", "unused variable: `unused`")
 
 	contains(t, inspect(t, testenv.Run(t, p.path("target/release/host"))), "fatbin", "sm_75 cubin", "sm_75 ptx", "kernel fill(")
 	contains(t, inspect(t, testenv.Run(t, p.path("target/release/second"))), "sm_80 cubin", "sm_90 cubin", "sm_90 ptx")

@@ -44,7 +44,7 @@ func TestGPUPanic(t *testing.T) {
 		inPTX          map[string]int
 		prints, leaves []string
 	}{
-		{[]string{"panic-location"}, map[string]int{`\.extern \.func __assertfail`: 1, `4core3fmt5write`: 0}, []string{place, "thread: [1,0,0]", "CUDA_ERROR_ASSERT"}, []string{message}},
+		{[]string{"panic-location"}, map[string]int{`\.extern \.func __assertfail`: 1, `4core3fmt`: 0}, []string{place, "thread: [1,0,0]", "CUDA_ERROR_ASSERT"}, []string{message}},
 		{[]string{"panic-location", "panic-trap"}, map[string]int{`__assertfail|4core3fmt`: 0}, []string{"CUDA_ERROR_"}, []string{place, "CUDA_ERROR_ASSERT"}},
 		{[]string{"panic-location", "panic-trap", "panic-message"}, map[string]int{`\.extern \.func __assertfail`: 1, `(?s)4core3fmt5write.*`: 1}, []string{place, message, "CUDA_ERROR_ASSERT"}, nil},
 	} {
