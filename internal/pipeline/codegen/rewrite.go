@@ -41,7 +41,10 @@ func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version t
 	}
 	binding, optimising, compiling := c.rewriter(repair.Binding), c.rewriter(repair.Optimising), c.rewriter(repair.Compiling)
 	apply := func(w *repair.Rewriter, d *resolve.Definition) {
-		outcome := w.Apply(c.code[d], repair.Facts{Kernel: d.Kind == input.Kernel, Marker: d.Marker(), Bound: d.Bound, Floats: d.Floats(), Controlled: d.Arithmetic != nil})
+		outcome := w.Apply(c.code[d], repair.Facts{
+			Kernel: d.Kind == input.Kernel, Marker: d.Marker(), Bound: d.Bound,
+			Floats: d.Floats(), Controlled: d.Arithmetic != nil, Libdevice: d.Module.IsLibdevice(),
+		})
 		if version = target.Newer(version, outcome.PTX); outcome.Refusal != "" {
 			errs = append(errs, d.Refusal(outcome.Refusal, outcome.Help))
 		}

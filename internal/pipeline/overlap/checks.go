@@ -7,11 +7,13 @@ import (
 
 // Limits of one run of checks, all of whose addresses are in registers at once.
 const (
-	mostChecks = 8
-	mostSteps  = 400
+	mostChecks = 16
+	// fewestChecks is for a run with no load in it, where all that is saved is the branches.
+	fewestChecks = 3
+	mostSteps    = 400
 )
 
-// hoistChecks makes the checks that lie between loads before the first of them. A
+// hoistChecks makes the checks that lead up to some loads before the first of them. A
 // check is a branch to code that never returns.
 func (f *function) hoistChecks() (changed bool) {
 	seen := map[*block]bool{}
@@ -24,8 +26,10 @@ func (f *function) hoistChecks() (changed bool) {
 			}
 			b = next
 		}
-		// From the end, so that a block is split only after the runs in its second half are done.
-		for _, run := range slices.Backward(t.runs()) {
+		if len(t) == 0 || t[0].block.remains {
+			continue
+		}
+		for _, run := range t.runs() {
 			f.hoist(run)
 			changed = true
 		}
@@ -42,10 +46,10 @@ func onlyWayOn(b *block) *block {
 	return ways[0]
 }
 
-// runs returns the parts of a trace that go from a load to a check which holds up another load.
+// runs returns the parts of a trace whose checks are better made at once. Each ends with a check.
 func (t trace) runs() (runs []trace) {
 	for {
-		first := slices.IndexFunc(t, func(s step) bool { return s.is(farLoad) })
+		first := slices.IndexFunc(t, func(s step) bool { return s.is(farLoad) || s.exit != nil })
 		if first < 0 {
 			return runs
 		}
@@ -55,7 +59,7 @@ func (t trace) runs() (runs []trace) {
 		for len(run) > 0 && run[len(run)-1].exit == nil {
 			run = run[:len(run)-1]
 		}
-		if len(run) > 0 {
+		if run.count(farLoad) > 0 || run.exits() >= fewestChecks {
 			runs = append(runs, run)
 		}
 		t = t[max(len(run), 1):]
@@ -86,21 +90,25 @@ func onlyFails(b *block, depth int) bool {
 	return depth > 0 && !slices.ContainsFunc(b.instructions, shows) && b.taken == nil && (b.next == nil || onlyFails(b.next, depth-1))
 }
 
-// hoist rewrites a run, which starts with an instruction and ends with a check.
+// hoist rewrites a run, which ends with a check.
 func (f *function) hoist(run trace) {
 	// A thread cannot multiply matrices alone, and nothing will show the product.
 	slow, last := slices.DeleteFunc(slices.Clone(run), func(s step) bool { return s.is(matrix) }).copied(0)
 	last.instructions = []*instruction{{text: "\ttrap;\n"}} // one check or another fails
-	code, fails := f.foresee(run)
+	w := &writer{function: f}
+	fails := w.foresee(run)
 	for _, s := range run {
 		if s.exit != nil {
 			s.block.next, s.block.taken = onlyWayOn(s.block), nil
 		}
 	}
 	first := run[0].block
-	at := slices.Index(first.instructions, run[0].instruction)
+	at := len(first.instructions)
+	if run[0].exit == nil {
+		at = slices.Index(first.instructions, run[0].instruction)
+	}
 	rest := &block{instructions: first.instructions[at:], after: first.after, test: first.test, taken: first.taken, next: first.next, followers: first.followers, returns: true}
-	first.instructions = slices.Concat(first.instructions[:at], code)
+	first.instructions = slices.Concat(first.instructions[:at], w.code)
 	first.after, first.test, first.taken, first.next, first.followers = "", fails, slow[0], rest, []*block{rest}
 	final := f.blocks[len(f.blocks)-1]
 	final.followers = append(final.followers, slow...)

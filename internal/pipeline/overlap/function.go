@@ -2,6 +2,7 @@ package overlap
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,7 @@ type block struct {
 	predecessors []*block
 	returns      bool // some path from it does; the others end in a panic
 	noUnroll     bool
+	remains      bool // it starts a loop that does only what a quick one has left
 }
 
 func (b *block) successors() []*block {
@@ -199,13 +201,6 @@ func (f *function) connect() {
 	}
 }
 
-// spare returns a new register of another's class.
-func (f *function) spare(like string) string {
-	class := strings.TrimRight(like, "0123456789")
-	f.counts[class]++
-	return class + strconv.Itoa(f.counts[class]-1)
-}
-
 func (f *function) labelOf(b *block) string {
 	if b.label == "" {
 		f.labels++
@@ -223,11 +218,17 @@ func inOrder(blocks, all []*block) []*block {
 
 func (f *function) print() []byte {
 	var out []byte
+	undeclared := map[string]string{"%p": "pred", "%r": "b32"} // the classes that a writer needs
 	for _, text := range f.declarations {
 		if name, _, ok := strings.Cut(text, "<"); ok && strings.Contains(name, "%") {
-			text = fmt.Sprintf("%s<%d>;\n", name, f.counts[name[strings.IndexByte(name, '%'):]])
+			class := name[strings.IndexByte(name, '%'):]
+			text = fmt.Sprintf("%s<%d>;\n", name, f.counts[class])
+			delete(undeclared, class)
 		}
 		out = append(out, text...)
+	}
+	for _, class := range slices.Sorted(maps.Keys(undeclared)) {
+		out = fmt.Appendf(out, "\t.reg .%s \t%s<%d>;\n", undeclared[class], class, f.counts[class]+1)
 	}
 	blocks := inOrder(f.blocks, nil)
 	branches := make([]string, len(blocks))

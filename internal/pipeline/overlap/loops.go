@@ -1,10 +1,7 @@
 package overlap
 
 import (
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Limits of unrolling.
@@ -16,14 +13,14 @@ const (
 	mostUnrolled = 240
 )
 
-// unrollLoops puts a quick loop, which does several turns at once, before each loop where that pays.
-func (f *function) unrollLoops() (changed bool) {
+// quickenLoops puts a quick loop before each loop where that pays.
+func (f *function) quickenLoops() (changed bool) {
 	for _, header := range f.blocks {
 		for _, latch := range header.predecessors {
 			if len(header.predecessors) < 2 {
 				break
 			}
-			if blocks := loopOf(header, latch); blocks != nil && f.unroll(blocks) {
+			if blocks := loopOf(header, latch); blocks != nil && f.quicken(blocks) {
 				changed = true
 				break
 			}
@@ -46,59 +43,62 @@ func loopOf(header, latch *block) []*block {
 	return blocks
 }
 
-func (f *function) unroll(blocks []*block) bool {
+// quicken puts the quick loop before one, which is left to do what turns remain.
+func (f *function) quicken(blocks []*block) bool {
 	header := blocks[0]
 	var turn trace
 	for i, b := range blocks {
 		turn = turn.extend(b, blocks[(i+1)%len(blocks)])
 	}
-	loads := turn.count(farLoad)
-	// After a store that may be to the same place, the next turn's loads must wait in any case.
-	if loads == 0 || header.noUnroll || header.index == 0 || !header.returns || turn.count(farEffect, matrix, fixed) > 0 {
+	if header.noUnroll || header.index == 0 || !header.returns || turn.exits() == 0 || turn.count(fixed) > 0 {
 		return false
 	}
-	xc, _ := strconv.Atoi(os.Getenv("XCOPIES"))
-	copies := min(max(xc, mostCopies), mostLoads/loads, mostUnrolled/len(turn))
-	all := slices.Repeat(turn, copies)
-	ahead := all.toLastLoad()
-	if copies < 2 || ahead.exits() == 0 || ahead.foreseeable() < len(ahead) || isCounted(turn) {
+	quick := f.count(turn, header)
+	if quick == nil {
+		quick = f.unroll(turn, header)
+	}
+	if quick == nil {
 		return false
 	}
-	quick := &block{noUnroll: true, returns: true, taken: header}
-	quick.instructions, quick.test = f.foresee(ahead)
-	body, last := all.copied(len(ahead))
-	quick.next, last.next = body[0], quick
 	for _, b := range header.predecessors {
 		if slices.Contains(blocks, b) {
 			continue
 		}
 		if b.taken == header {
-			b.taken = quick
+			b.taken = quick[0]
 		}
 		if b.next == header {
-			b.next = quick
+			b.next = quick[0]
 		}
 	}
 	for _, s := range turn {
 		if s.exit != nil {
-			s.exit.predecessors = append(s.exit.predecessors, quick)
+			s.exit.predecessors = append(s.exit.predecessors, quick[0])
 		}
 	}
 	// It goes last, since a .loc may refer only to those above it.
 	final := slices.MaxFunc(blocks, func(a, b *block) int { return a.index - b.index })
-	final.followers = append(append(final.followers, quick), body...)
-	header.noUnroll = true
+	final.followers = append(final.followers, quick...)
+	header.noUnroll, header.remains = true, true
 	return true
 }
 
-// isCounted reports whether a loop has one exit and a constant step. ptxas unrolls those itself.
-func isCounted(turn trace) bool {
-	for i, needed := range turn.slice() {
-		if s := turn[i]; needed && s.exit == nil && strings.HasPrefix(s.statement(), "add.") && turn.exits() == 1 {
-			if text := s.statement(); !strings.Contains(text[strings.LastIndexByte(text, ',')+1:], "%") {
-				return true
-			}
-		}
+// unroll makes a loop that does several turns at once, for one whose turns cannot be counted without dividing.
+func (f *function) unroll(turn trace, header *block) []*block {
+	loads := turn.count(farLoad)
+	// After a store that may be to the same place, the next turn's loads must wait in any case.
+	if loads == 0 || turn.count(farEffect, matrix) > 0 {
+		return nil
 	}
-	return false
+	copies := min(mostCopies, mostLoads/loads, mostUnrolled/len(turn))
+	all := slices.Repeat(turn, copies)
+	ahead := all.toLastLoad()
+	if copies < 2 || ahead.exits() == 0 || ahead.foreseeable() < len(ahead) {
+		return nil
+	}
+	w := &writer{function: f}
+	entry := &block{noUnroll: true, returns: true, test: w.foresee(ahead), taken: header}
+	body, last := all.copied(len(ahead))
+	entry.instructions, entry.next, last.next = w.code, body[0], entry
+	return append([]*block{entry}, body...)
 }

@@ -9,37 +9,15 @@
 // It works on the PTX that LLVM prints, which has a statement on each line.
 package overlap
 
-import "bytes"
+import (
+	"bytes"
+	"os"
+	"slices"
+)
 
-// Module rewrites the functions of a module.
-func Module(text []byte) []byte {
-	var out []byte
-	copied := 0
-	for at := 0; ; {
-		open := bytes.Index(text[at:], []byte("\n{\n"))
-		if open < 0 {
-			break
-		}
-		start := at + open + len("\n{\n")
-		size := bytes.Index(text[start:], []byte("\n}\n")) + 1
-		if size == 0 {
-			break
-		}
-		head, body := text[at:start], text[start:start+size]
-		if rewritten := rewrite(body, bytes.LastIndex(head, []byte(".entry ")) > bytes.LastIndex(head, []byte(".func "))); rewritten != nil {
-			out, copied = append(append(out, text[copied:start]...), rewritten...), start+size
-		}
-		at = start + size
-	}
-	if out == nil {
-		return text
-	}
-	return append(out, text[copied:]...)
-}
-
-// rewrite returns a function's new body, or nil. Outside a kernel, a generic
+// Rewrite returns a function's new body, or nil. Outside a kernel, a generic
 // address is mostly one on the stack, where there is no latency to hide.
-func rewrite(body []byte, isKernel bool) []byte {
+func Rewrite(body []byte, isKernel bool) []byte {
 	if !bytes.Contains(body, []byte(" bra ")) || !isKernel && !bytes.Contains(body, []byte("\tld.global.")) {
 		return nil
 	}
@@ -47,9 +25,18 @@ func rewrite(body []byte, isKernel bool) []byte {
 	if f == nil {
 		return nil
 	}
-	unrolled := f.unrollLoops()
-	if hoisted := f.hoistChecks(); !unrolled && !hoisted {
+	quickened := f.quickenLoops()
+	if hoisted := f.hoistChecks(); !quickened && !hoisted {
 		return nil
+	}
+	if quickened && isKernel && os.Getenv("XNOEARLY") == "" {
+		f.blocks[0].instructions = slices.Insert(f.blocks[0].instructions, 0, &instruction{text: earlyLoad})
 	}
 	return f.print()
 }
+
+// earlyLoad never runs, since no launch has that much shared memory. An access to
+// global memory needs a descriptor in uniform registers. If the kernel's first comes
+// after its threads have parted, ptxas fills them again for each one.
+const earlyLoad = "\t{ .reg .b32 %size; .reg .b64 %nowhere; .reg .pred %never; mov.u32 %size, %dynamic_smem_size; setp.eq.u32 %never, %size, -1; " +
+	"mov.b64 %nowhere, 0; @%never ld.volatile.global.u32 %size, [%nowhere]; }\n"

@@ -1,7 +1,6 @@
 package overlap
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -108,43 +107,6 @@ func (t trace) slice() []bool {
 		}
 	}
 	return needed
-}
-
-// foresee returns instructions that change no register of the function's own, and
-// the predicate that they set if a foreseeable trace would be left by any of its tests.
-func (f *function) foresee(t trace) (code []*instruction, leaves string) {
-	spare := map[string]string{}
-	current := func(name string) string { return cmp.Or(spare[name], name) }
-	emit := func(word, operands string) {
-		code = append(code, &instruction{text: "\t" + word + " \t" + operands + "\n"})
-	}
-	for i, needed := range t.slice() {
-		switch s := t[i]; {
-		case !needed:
-		case s.exit == nil:
-			results, sources := s.operands()
-			sources = rename(sources, current)
-			results = rename(results, func(name string) string {
-				spare[name] = f.spare(name)
-				return spare[name]
-			})
-			emit(strings.Fields(s.statement())[0], results+sources)
-		default:
-			test := current(predicate(s.block.test))
-			if s.leaves()[0] == '!' {
-				negated := f.spare(test)
-				emit("not.pred", negated+", "+test+";")
-				test = negated
-			}
-			if leaves != "" {
-				either := f.spare(test)
-				emit("or.pred", either+", "+leaves+", "+test+";")
-				test = either
-			}
-			leaves = test
-		}
-	}
-	return code, leaves
 }
 
 // copied returns new blocks that do what the trace does, and the last of them,

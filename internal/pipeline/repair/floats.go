@@ -18,6 +18,8 @@ func isSingle(t *ir.Type) bool { return t.Kind == ir.FloatType && t.Bits == 32 }
 func controlFusion(s *site, in ir.Inst) {
 	switch {
 	case s.Floats.FMAD == target.Unset || in.Type().Scalar().Kind != ir.FloatType:
+	case s.Floats.FMAD == target.On && s.Libdevice && in.Opcode() == ir.Multiply && len(s.Users(in.Result())) > 1:
+		// LLVM would fuse a copy of it, where nvcc does not. powf counts on both uses seeing one rounding.
 	case s.Floats.FMAD == target.On:
 		in.ChangeFlags(ir.Contract, 0)
 	default:

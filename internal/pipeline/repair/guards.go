@@ -16,6 +16,7 @@ func (s *site) isTestedBeside(in ir.Inst, v ir.Value) bool {
 }
 
 // guard replaces a precise operation with assembly that is written for single precision.
+// It needs a branch, since ptxas would run a predicated operation for every thread.
 func (s *site) guard(in ir.Inst, text string, args ...ir.Value) {
 	t := in.Type()
 	if t.Kind != ir.FloatType || t.Bits < 32 || t.Bits > 64 || in.Flags()&(ir.Approximate|ir.Reciprocal) != 0 || !s.isTestedBeside(in, args[len(args)-1]) {
@@ -29,20 +30,20 @@ func (s *site) guard(in ir.Inst, text string, args ...ir.Value) {
 	for i := range args {
 		args[i].Type = t
 	}
-	in.Replace().Assemble(ir.Asm{Text: "{ .reg .pred %slow; " + text + " }", Constraints: constraints}, t, args...)
+	in.Replace().Assemble(ir.Asm{Text: "{ .reg .pred %slow; " + text + "\nguarded: }", Constraints: constraints}, t, args...)
 }
 
 // guardRoot leaves a zero and a NaN as they are, and makes NaN of a negative.
 func guardRoot(s *site, in ir.Inst) {
 	if strings.HasPrefix(in.CalleeName(), "llvm.sqrt.f") && len(in.Args()) == 1 {
 		s.guard(in, "setp.lt.f32 %slow, $1, 0f00000000; mov.f32 $0, $1; @%slow mul.rn.f32 $0, 0f7F800000, 0f00000000; "+
-			"setp.gt.f32 %slow, $1, 0f00000000; @%slow sqrt.rn.f32 $0, $1;", in.Args()...)
+			"setp.leu.f32 %slow, $1, 0f00000000; @%slow bra guarded; sqrt.rn.f32 $0, $1;", in.Args()...)
 	}
 }
 
 // guardDivision multiplies by an infinity in place of dividing by a zero.
 func guardDivision(s *site, in ir.Inst) {
 	if in.Type().Kind == ir.FloatType {
-		s.guard(in, "copysign.f32 $0, $2, 0f7F800000; mul.rn.f32 $0, $0, $1; setp.neu.f32 %slow, $2, 0f00000000; @%slow div.rn.f32 $0, $1, $2;", in.Arg(0), in.Arg(1))
+		s.guard(in, "copysign.f32 $0, $2, 0f7F800000; mul.rn.f32 $0, $0, $1; setp.eq.f32 %slow, $2, 0f00000000; @%slow bra guarded; div.rn.f32 $0, $1, $2;", in.Arg(0), in.Arg(1))
 	}
 }

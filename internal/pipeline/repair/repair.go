@@ -87,6 +87,7 @@ type Facts struct {
 	// Floats are the controls that apply to it, if Controlled is set.
 	Floats     target.Floats
 	Controlled bool
+	Libdevice  bool
 	// Panics reports whether a call of a global, which does not return, can only
 	// end in a panic handler that ignores the message, and which of its arguments
 	// is the location, if the handler reads that. It may be nil.

@@ -96,6 +96,36 @@ func Print(text []byte, target Target) []byte {
 	return append(out, text[copied:]...)
 }
 
+// inBodies returns a repair of a module, given one that returns a function's new body, or nil.
+func inBodies(rewrite func(body []byte, isKernel bool) []byte) func([]byte) []byte {
+	return func(text []byte) []byte { return rewriteBodies(text, rewrite) }
+}
+
+func rewriteBodies(text []byte, rewrite func(body []byte, isKernel bool) []byte) []byte {
+	var out []byte
+	copied := 0
+	for at := 0; ; {
+		open := bytes.Index(text[at:], []byte("\n{\n"))
+		if open < 0 {
+			break
+		}
+		start := at + open + len("\n{\n")
+		size := bytes.Index(text[start:], []byte("\n}\n")) + 1
+		if size == 0 {
+			break
+		}
+		head, body := text[at:start], text[start:start+size]
+		if rewritten := rewrite(body, bytes.LastIndex(head, []byte(".entry ")) > bytes.LastIndex(head, []byte(".func "))); rewritten != nil {
+			out, copied = append(append(out, text[copied:start]...), rewritten...), start+size
+		}
+		at = start + size
+	}
+	if out == nil {
+		return text
+	}
+	return append(out, text[copied:]...)
+}
+
 func repairsFor(repairs []repair, word string) (mends []func(*statement)) {
 	for _, r := range repairs {
 		if mend := r.statement(word); mend != nil {

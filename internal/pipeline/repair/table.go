@@ -137,8 +137,12 @@ func table() []repair {
 		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Call), instruction: guardRoot},
 		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Divide), instruction: guardDivision},
 		// ptxas moves no load above a branch, so each bounds check makes a thread wait for memory.
-		{name: "overlap", stage: Printing, when: optimisesForSpeed, module: overlap.Module},
+		{name: "overlap", stage: Printing, when: optimisesForSpeed, module: inBodies(overlap.Rewrite)},
 
+		// A thread that calls a .noreturn function, as a panic does, overwrites uniform registers that its warp still needs.
+		{name: "no-return", stage: Printing, module: dropNoReturn},
+		// So does one that calls an ordinary function, unless it might be made to wait there.
+		{name: "divergent-call", stage: Printing, when: func(t Target) bool { return t.SM >= 70 && t.Debug != ir.FullDebug }, module: inBodies(addYield)},
 		// LLVM prints an address before a variable as x-4, and ptxas reads only x+-4.
 		{name: "negative-offset", stage: Printing, statement: signOffsets},
 		// Storing the low bits of a register that holds a float, ptxas converts the float to an integer.

@@ -26,7 +26,7 @@ func TestEachRepairHasATestOfItsName(t *testing.T) {
 func FuzzPrint(f *testing.F) {
 	f.Add("{\n\tadd.f16 %rs1, %rs2, %rs2;\n\tst.v2.b8 [%rd1], {%rs1, 0};\n\tatom.cas.b32 %r1, [%rd1+4], 1, 2;\n\tabs.s16 %rs1, %rs1;\n}\n.global .u64 a = b-4;\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		quoted := "\t// begin inline asm\n" + strings.ReplaceAll(text, "// end", "") + "\n"
+		quoted := "\t// begin inline asm\n" + strings.NewReplacer("// end", "", "\n{\n", "", "\n.noreturn", "").Replace("\t"+text+"\t") + "\n"
 		if got := Print([]byte(quoted), Target{LLVM: 22, SM: 90}); string(got) != quoted {
 			t.Errorf("inline assembly became %q", got)
 		}

@@ -1,0 +1,33 @@
+package repair
+
+import (
+	"bytes"
+	"slices"
+)
+
+// From sm_75, a warp has uniform registers, one of each for all its threads. When
+// the threads part at a branch, ptxas must keep one side from overwriting those that
+// the other has yet to read. It fails to for two kinds of call.
+
+// dropNoReturn leaves it on prototypes, since a call through a pointer follows the ABI.
+func dropNoReturn(text []byte) []byte {
+	return bytes.ReplaceAll(text, []byte(")\n.noreturn"), []byte(")"))
+}
+
+// yield is a place where the other side of a branch could run, so that ptxas
+// allows for it. No launch has that much shared memory, so it never does.
+const yield = "\t{ .reg .b32 %size; .reg .pred %never; mov.u32 %size, %dynamic_smem_size; setp.eq.u32 %never, %size, -1; @%never nanosleep.u32 0; }\n"
+
+func addYield(body []byte, isKernel bool) []byte {
+	if isKernel {
+		return nil
+	}
+	at := 0
+	for line := range bytes.Lines(body) {
+		if statement := bytes.TrimSpace(line); len(statement) > 0 && statement[0] != '.' && !bytes.HasPrefix(statement, []byte("// demoted")) && !bytes.HasPrefix(statement, []byte("$L__func_begin")) {
+			break
+		}
+		at += len(line)
+	}
+	return slices.Concat(body[:at], []byte(yield), body[at:])
+}
