@@ -104,6 +104,7 @@ func deviceCrateFlags(tb testing.TB) []string {
 	})
 	testenv.Check(tb, err)
 	return []string{
+		"-Cllvm-args=-simplifycfg-max-small-block-size=0", // as ptxlink-build does
 		"--extern=ptxlink_device=" + filepath.Join(dir, toolchain.Target, "release", "libptxlink_device.rlib"),
 		"-Ldependency=" + filepath.Join(dir, "release", "deps"), // for its macros
 	}

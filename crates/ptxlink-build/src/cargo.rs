@@ -72,6 +72,7 @@ impl<'a> Cargo<'a> {
         let mut flags: Vec<_> = sysroot
             .map(|path| format!("--sysroot={}", path.display()))
             .collect();
+        flags.extend_from_slice(&self.tools.rustc_args);
         flags.extend_from_slice(&self.builder.rustc_args);
         command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         command

@@ -14,12 +14,18 @@ pub(crate) struct Tools {
     pub ptxlink: PathBuf,
     /// Where the GPU's `core` is, if not in rustc's own sysroot.
     pub sysroot: Option<PathBuf>,
+    /// What rustc needs to be told of GPUs.
+    pub rustc_args: Vec<String>,
 }
 
 impl Tools {
     pub fn find() -> Result<Self> {
         match (find_ptxlink(), find_sysroot()) {
-            (Ok(ptxlink), Ok(sysroot)) => Ok(Self { ptxlink, sysroot }),
+            (Ok(ptxlink), Ok(sysroot)) => Ok(Self {
+                ptxlink,
+                sysroot,
+                rustc_args: rustc_args()?,
+            }),
             (Err(first), Err(second)) => Err(first.and(second)),
             (Err(error), _) | (_, Err(error)) => Err(error),
         }
@@ -65,6 +71,22 @@ fn find_ptxlink() -> Result<PathBuf> {
         })
 }
 
+fn rustc() -> Command {
+    Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()))
+}
+
+/// rustc may copy a call onto both sides of a branch, even one that has a warp's threads meet. They
+/// then meet slowly. From LLVM 23 it knows better, and the option might not last.
+fn rustc_args() -> Result<Vec<String>> {
+    let output = run(rustc().arg("-vV"))?;
+    let version = String::from_utf8_lossy(&output.stdout);
+    let copies = ["LLVM version: 21.", "LLVM version: 22."]
+        .iter()
+        .any(|line| version.contains(line));
+    let option = "-Cllvm-args=-simplifycfg-max-small-block-size=0";
+    Ok(copies.then(|| option.to_owned()).into_iter().collect())
+}
+
 fn find_sysroot() -> Result<Option<PathBuf>> {
     if let Some(sysroot) = path_variable(SYSROOT_VARIABLE) {
         if !has_core(&sysroot) {
@@ -76,8 +98,7 @@ fn find_sysroot() -> Result<Option<PathBuf>> {
         }
         return Ok(Some(sysroot));
     }
-    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-    let output = run(Command::new(rustc).args(["--print", "sysroot"]))?;
+    let output = run(rustc().args(["--print", "sysroot"]))?;
     if has_core(Path::new(String::from_utf8_lossy(&output.stdout).trim())) {
         return Ok(None);
     }

@@ -5,25 +5,25 @@
 /// The launch may hang unless every thread that is still running makes the call.
 #[inline(always)]
 pub fn sync_threads() {
-    together!("sync_threads"; ())
+    supplied!("sync_threads"; ())
 }
 
 /// A [`sync_threads`] that returns for how many threads `predicate` holds.
 #[inline(always)]
 pub fn sync_threads_count(predicate: bool) -> u32 {
-    together!("sync_threads_count"; (predicate as u32 => u32) -> u32)
+    supplied!("sync_threads_count"; (predicate as u32 => u32) -> u32)
 }
 
 /// A [`sync_threads`] that returns whether `predicate` holds for every thread.
 #[inline(always)]
 pub fn sync_threads_all(predicate: bool) -> bool {
-    together!("sync_threads_all"; (predicate as u32 => u32) -> u32) != 0
+    supplied!("sync_threads_all"; (predicate as u32 => u32) -> u32) != 0
 }
 
 /// A [`sync_threads`] that returns whether `predicate` holds for any thread.
 #[inline(always)]
 pub fn sync_threads_any(predicate: bool) -> bool {
-    together!("sync_threads_any"; (predicate as u32 => u32) -> u32) != 0
+    supplied!("sync_threads_any"; (predicate as u32 => u32) -> u32) != 0
 }
 
 /// Has the block see this thread's earlier accesses before its later ones: `__threadfence_block()`.

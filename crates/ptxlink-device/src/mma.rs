@@ -25,7 +25,7 @@ macro_rules! products {
         /// All 32 lanes of the warp must make this call together.
         #[inline(always)]
         pub unsafe fn $name(a: U32x4, b: U32x2, mut c: $sum) -> $sum {
-            together!("mma_", stringify!($name); (&a => &U32x4, &b => &U32x2, &mut c => &mut $sum));
+            supplied!("mma_", stringify!($name); (&a => &U32x4, &b => &U32x2, &mut c => &mut $sum));
             c
         }
     )*};
@@ -61,7 +61,7 @@ macro_rules! loads {
         #[inline(always)]
         pub unsafe fn $name<T>(row: *const Shared<T>) -> $fragments {
             let mut fragments = <$fragments>::splat(0);
-            together!(stringify!($name); (row.cast() => *const u8, &mut fragments => &mut $fragments));
+            supplied!(stringify!($name); (row.cast() => *const u8, &mut fragments => &mut $fragments));
             fragments
         }
     )*};

@@ -17,14 +17,3 @@ macro_rules! supplied {
         unsafe { function($($value),*) }
     }};
 }
-
-/// As `supplied!`, for what several threads do together.
-///
-/// rustc does not know that they must all make the same call, and copies a short run of code onto
-/// both sides of a branch. A second call, which does nothing, makes the run too long to copy.
-macro_rules! together {
-    ($($call:tt)+) => {{
-        supplied!("together"; ());
-        supplied!($($call)+)
-    }};
-}

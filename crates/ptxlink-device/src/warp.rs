@@ -32,11 +32,11 @@ macro_rules! shuffles {
             // PTX takes the bits that number a segment, and the lane at which to stop, in one word.
             let bounds = (WARP_SIZE - self.width) << 8 | $last;
             let bits = value.to_words();
-            let low = together!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32);
+            let low = supplied!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32);
             if size_of::<T>() <= 4 {
                 return T::from_words(low as u64);
             }
-            let high = together!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32);
+            let high = supplied!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32);
             T::from_words((high as u64) << 32 | low as u64)
         }
     )*};
@@ -60,7 +60,7 @@ impl Warp {
     /// They may be fewer than those that took the same branch. [`ballot`](Self::ballot) gives an exact set.
     #[inline(always)]
     pub fn active() -> Self {
-        Self::from_mask(together!("active_mask"; () -> u32))
+        Self::from_mask(supplied!("active_mask"; () -> u32))
     }
 
     /// A bit for each lane that takes part.
@@ -83,7 +83,7 @@ impl Warp {
     /// Waits for the lanes, and makes their writes visible: `__syncwarp()`.
     #[inline(always)]
     pub fn sync(self) {
-        together!("sync_warp"; (self.mask => u32))
+        supplied!("sync_warp"; (self.mask => u32))
     }
 
     shuffles! {
@@ -100,28 +100,28 @@ impl Warp {
     /// Whether `predicate` holds in every lane: `__all_sync()`.
     #[inline(always)]
     pub fn all(self, predicate: bool) -> bool {
-        together!("vote_all"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+        supplied!("vote_all"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
     }
 
     /// Whether `predicate` holds in any lane: `__any_sync()`.
     #[inline(always)]
     pub fn any(self, predicate: bool) -> bool {
-        together!("vote_any"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+        supplied!("vote_any"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
     }
 
     /// A bit for each lane in which `predicate` holds: `__ballot_sync()`.
     #[inline(always)]
     pub fn ballot(self, predicate: bool) -> u32 {
-        together!("vote_ballot"; (self.mask => u32, predicate as u32 => u32) -> u32)
+        supplied!("vote_ballot"; (self.mask => u32, predicate as u32 => u32) -> u32)
     }
 
     /// A bit for each lane whose `value` has the same bits as this one's: `__match_any_sync()`.
     #[inline(always)]
     pub fn match_any<T: WarpValue>(self, value: T) -> u32 {
         if size_of::<T>() <= 4 {
-            together!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32)
+            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32)
         } else {
-            together!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32)
+            supplied!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32)
         }
     }
 }

@@ -3,7 +3,9 @@ package overlap
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
+	"strconv"
 )
 
 // Limits of a counted loop.
@@ -29,7 +31,14 @@ func (f *function) count(turn trace, header *block) []*block {
 	}
 	kept, aside := turn.apart(counters)
 	ahead := &writer{function: f}
-	turns := ahead.safeTurns(turn, tests)
+	last := turn[len(turn)-1]
+	// If all other ways out are panics, a thread either does all its turns quickly or fails.
+	whole := tests[len(turn)-1].test != nil && !slices.ContainsFunc(turn[:len(turn)-1], func(s step) bool { return s.exit != nil && s.exit.returns })
+	count := ahead.safeTurns
+	if whole {
+		count = ahead.allTurns
+	}
+	turns := count(ahead.limitsOf(turn, tests))
 	if turn.count(matrix) > 0 {
 		// The threads of a warp must stay together.
 		mask, alike := f.spare("%r"), f.spare("%p")
@@ -54,7 +63,9 @@ func (f *function) count(turn trace, header *block) []*block {
 	}
 	_, after := aside.copied(len(aside))
 	after.instructions, after.next = append(catchUp.code, after.instructions...), entry
-	if last := turn[len(turn)-1]; last.exit != nil {
+	if whole {
+		after.next = last.exit
+	} else if last.exit != nil {
 		after.test, after.taken = last.leaves(), last.exit
 	}
 	entry.next, loop[len(loop)-1].next = loop[0], after
@@ -65,11 +76,12 @@ func (f *function) count(turn trace, header *block) []*block {
 // a loop of several copies, and then for each bit of what remains. The last block is empty.
 func (f *function) repeat(turn trace, times string) []*block {
 	copies := 1
-	for loads := turn.count(farLoad); 2*copies*max(loads, 1) <= mostLoadsCounted && 2*copies*len(turn) <= mostRepeated; {
+	for loads := turn.count(farLoad); 2*copies*max(loads, 1) <= xl() && 2*copies*len(turn) <= mostRepeated; {
 		copies *= 2
 	}
 	if turn.count(farEffect) > 0 {
-		copies = min(copies, 2) // no load can start before the last turn's store
+		xc, _ := strconv.Atoi(os.Getenv("XCOPIES"))
+		copies = min(copies, max(2, xc)) // no load can start before the last turn's store
 	}
 	w := &writer{function: f}
 	left := w.compute("%r", "mov.b32", times)
@@ -89,59 +101,6 @@ func (f *function) repeat(turn trace, times string) []*block {
 		some.next, blocks = guard.taken, append(blocks, some, guard.taken)
 	}
 	return blocks
-}
-
-// safeTurns returns a register that holds a number of turns which pass every test. A
-// test that ends the turn is made afterwards, so the last of them need not pass it.
-func (w *writer) safeTurns(turn trace, tests map[int]motion) string {
-	const most = "1073741824" // so that it is positive, whatever is added
-	sides := map[int][]string{}
-	turns := most
-	for i, needed := range turn.slice() {
-		if !needed {
-			continue
-		}
-		s, own := turn[i], ""
-		switch c := tests[i].test; {
-		case s.exit == nil:
-			_, operands := s.fields()
-			for _, operand := range operands {
-				sides[i] = append(sides[i], rename(operand, w.current))
-			}
-			w.speculate(s.instruction)
-			continue
-		case c == nil && s.leaves()[0] == '!':
-			own = w.compute("%r", "selp.b32", most, "0", w.current(predicate(s.block.test)))
-		case c == nil:
-			own = w.compute("%r", "selp.b32", "0", most, w.current(predicate(s.block.test)))
-		default:
-			own = w.turnsWhile(c, c.staysWhile(s), sides[c.at][c.side], sides[c.at][3-c.side], most)
-		}
-		if i == len(turn)-1 {
-			own = w.compute("%r", "add.s32", own, "1")
-		}
-		turns = w.compute("%r", "min.u32", own, turns)
-	}
-	return turns
-}
-
-// turnsWhile returns a register that holds no more than the number of turns for which a relation holds.
-func (w *writer) turnsWhile(c *comparison, relation, moving, limit, most string) string {
-	bits, class := c.kind[1:], map[int]string{32: "%r", 64: "%rd"}[integerBits(c.kind)]
-	from, to, stride := moving, limit, c.stride
-	if stride < 0 {
-		from, to, stride = limit, moving, -stride
-	}
-	distance := w.compute(class, "min.u"+bits, w.compute(class, "sub.s"+bits, to, from), most)
-	if class == "%rd" {
-		distance = w.compute("%r", "cvt.u32.u64", distance)
-	}
-	roundUp := map[string]int64{"lt": stride - 1, "gt": stride - 1, "ne": stride - 1, "le": stride, "ge": stride}[relation]
-	turns := w.compute("%r", "div.u32", w.compute("%r", "add.s32", distance, fmt.Sprint(roundUp)), fmt.Sprint(stride))
-	if relation == "ne" {
-		return turns
-	}
-	return w.compute("%r", "selp.b32", turns, "0", w.compute("%p", "setp."+relation+"."+c.kind, moving, limit))
 }
 
 // apart divides a turn's instructions. Those set aside are pure, share no register
@@ -184,4 +143,11 @@ func (t trace) apart(counters map[string]int64) (kept, aside trace) {
 		}
 	}
 	return kept, aside
+}
+
+func xl() int {
+	if n, err := strconv.Atoi(os.Getenv("XLOADS")); err == nil {
+		return n
+	}
+	return mostLoadsCounted
 }

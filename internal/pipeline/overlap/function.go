@@ -218,7 +218,7 @@ func inOrder(blocks, all []*block) []*block {
 
 func (f *function) print() []byte {
 	var out []byte
-	undeclared := map[string]string{"%p": "pred", "%r": "b32"} // the classes that a writer needs
+	undeclared := map[string]string{"%p": "pred", "%r": "b32", "%rd": "b64"} // the classes that a writer needs
 	for _, text := range f.declarations {
 		if name, _, ok := strings.Cut(text, "<"); ok && strings.Contains(name, "%") {
 			class := name[strings.IndexByte(name, '%'):]

@@ -105,6 +105,8 @@ func table() []repair {
 
 		// Straight-line strength reduction takes one address for another. slice::sort has that shape.
 		{name: "wrong-address", when: only(22), option: "-opt-disable=slsr"},
+		// It is also what spares a product of 64 bits for each row of a matrix.
+		{name: "row-products", stage: Compiling, when: func(t Target) bool { return t.LLVM == 22 && optimises(t) }, definition: shareProducts},
 		// NVPTX has no run-time library to convert between floats and i128.
 		{name: "wide-casts", when: since(16), option: "-expand-fp-convert-bits=64"},
 		// The vectoriser finds the distance between two elements in the type of their
@@ -136,6 +138,8 @@ func table() []repair {
 		// what the guard keeps out sends the whole warp down a slow path.
 		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Call), instruction: guardRoot},
 		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Divide), instruction: guardDivision},
+		// LLVM leaves a loop of known length rolled from 300 instructions, where nvcc unrolls it, and its indexes fold.
+		{name: "unroll", when: since(22), option: "-unroll-threshold=600"},
 		// ptxas moves no load above a branch, so each bounds check makes a thread wait for memory.
 		{name: "overlap", stage: Printing, when: optimisesForSpeed, module: inBodies(overlap.Rewrite)},
 

@@ -16,10 +16,6 @@ macro_rules! supplied {
     }};
 }
 
-macro_rules! together {
-    ($($call:tt)+) => { supplied!($($call)+) };
-}
-
 macro_rules! model {
     ($([$($name:expr),+] ($($parameter:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
         const _: () = {

@@ -41,8 +41,3 @@ define i32 @__ptxlink_match_any_u$BITS(i32 %mask, i$BITS %value) convergent {
   ret i32 %r
 }
 declare i32 @llvm.nvvm.match.any.sync.i$BITS(i32, i$BITS)
-
-; It only keeps rustc from copying the call beside it.
-define void @__ptxlink_together() {
-  ret void
-}

@@ -1,0 +1,40 @@
+package repair
+
+import "github.com/ptxlink/ptxlink/internal/format/ir"
+
+// shareProducts turns (y+k)*w into y*w + k*w where there are several for one y and
+// w, as for the rows of a stencil. LLVM then computes y*w once.
+func shareProducts(s *site) {
+	const fewest = 3
+	type factors struct{ y, w uint32 }
+	type product struct {
+		in      ir.Inst
+		y, k, w ir.Value
+	}
+	var products []product
+	count := map[factors]int{}
+	for op, in := range s.Instructions() {
+		if op != ir.Multiply || in.Type().Kind != ir.IntegerType || in.Type().Bits != 64 {
+			continue
+		}
+		for i := range 2 {
+			op, sum := s.Source(in.Arg(i))
+			if op != ir.Add {
+				continue
+			}
+			if _, constant := s.Integer(sum.Arg(1)); constant {
+				p := product{in, sum.Arg(0), sum.Arg(1), in.Arg(1 - i)}
+				p.y.Type, p.k.Type, p.w.Type = in.Type(), in.Type(), in.Type()
+				products = append(products, p)
+				count[factors{p.y.Number(), p.w.Number()}]++
+				break
+			}
+		}
+	}
+	for _, p := range products {
+		if count[factors{p.y.Number(), p.w.Number()}] >= fewest {
+			b := p.in.Replace()
+			b.Add(b.Multiply(p.y, p.w), b.Multiply(p.w, p.k))
+		}
+	}
+}
