@@ -119,7 +119,7 @@ func (s *session) build(ctx context.Context, set *input.Set, t choose.Target, co
 	if compiled(); err != nil {
 		return p, err
 	}
-	if p.Code, err = step(ctx, s, "link PTX", func() (join.Code, error) { return join.Join(p.Graph, parts, s.joinRequest(t)) }); err != nil {
+	if p.Code, err = step(ctx, s, "link PTX", func() (join.Code, error) { return join.Join(p.Graph, parts, s.joinRequest(t), s.log) }); err != nil {
 		return p, err
 	}
 	p.Machine, err = step(ctx, s, "assemble", func() (assemble.Machine, error) {

@@ -119,6 +119,9 @@ func (p Param) String() string {
 	return fmt.Sprintf(".align %d %s[%d]", p.Align, p.Type, p.Size/max(typeSize(p.Type), 1))
 }
 
+// Text returns the definition, or else the declaration, without its linkage.
+func (s *Symbol) Text() string { return s.text }
+
 // Signature describes the symbol in one line, with its types.
 func (s *Symbol) Signature() string {
 	switch {

@@ -39,10 +39,11 @@ type joiner struct {
 	*resolve.Graph
 	compiled []codegen.Part
 	ptx      *ptx.Module
+	log      *diag.Log
 }
 
 // Join links the parts with the PTX inputs, and inlines the wrappers.
-func Join(graph *resolve.Graph, compiled []codegen.Part, request Request) (Code, error) {
+func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *diag.Log) (Code, error) {
 	switch {
 	case request.DryRun:
 		return Code{}, nil
@@ -63,14 +64,53 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request) (Code,
 	if len(inputs) == 0 && len(graph.Linked)+len(graph.MachineModules()) > 0 {
 		return Code{}, nil
 	}
-	j := &joiner{Request: request, Graph: graph, compiled: compiled}
+	j := &joiner{Request: request, Graph: graph, compiled: compiled, log: log}
 	if err := j.join(inputs); err != nil {
 		return Code{}, errors.Join(err, graph.ReportUndefined(graph.Missing()))
 	}
 	if err := errors.Join(j.checkStillUndefined(), j.suitHeader(), j.checkLimits()); err != nil {
 		return Code{}, err
 	}
+	if err := j.followCalls(); err != nil {
+		return Code{}, err
+	}
 	return Code{Text: j.ptx.Bytes(), Module: j.ptx}, nil
+}
+
+// followCalls keeps kernels from paying for each other's function pointers, and warns of deep stacks.
+func (j *joiner) followCalls() error {
+	if len(j.compiled) == 0 || !callsAny(j.ptx) {
+		return nil
+	}
+	calls, whole := newCallGraph(j.ptx)
+	// Code that is not here could call through a pointer too, and a debugger should see one copy of each function.
+	closed := whole && !j.AllowUndefined && !j.ptx.Debug && len(j.MachineModules()) == 0 && !j.Emit.IsHost()
+	if closed && len(calls.targets) > 0 && len(calls.kernels) > 1 {
+		own := make(map[string]bool, len(j.Live))
+		for _, d := range j.Live {
+			own[d.Output] = d.Module.Bitcode != nil
+		}
+		if text := isolate(calls, j.Arch.SM, func(name string) bool { return own[name] }); text != nil {
+			if err := j.relink(text); err != nil {
+				return &diag.Error{Message: "cannot give kernels their own copies of functions: " + err.Error(), Help: "this is a fault in ptxlink; --allow-undefined avoids it"}
+			}
+			calls, _ = newCallGraph(j.ptx)
+		}
+	}
+	j.warnOfStacks(calls)
+	return nil
+}
+
+// relink takes the module from new text, without what is no longer used.
+func (j *joiner) relink(text []byte) error {
+	m, err := ptx.Parse(text)
+	if err != nil {
+		return err
+	}
+	options := j.linkOptions()
+	options.Order, options.MinVersion = nil, j.ptx.Version
+	j.ptx, err = ptx.Link([]ptx.Input{{Name: compiledName, Module: m}}, options)
+	return err
 }
 
 // Kernels returns the names to launch, sorted. Only the PTX shows those of module assembly.
@@ -90,7 +130,7 @@ func (c Code) Kernels(graph *resolve.Graph) []string {
 // compiledName is what errors call the PTX that LLVM made.
 const compiledName = "the compiled bitcode"
 
-func (j *joiner) join(inputs []ptx.Input) (err error) {
+func (j *joiner) linkOptions() ptx.LinkOptions {
 	options := ptx.LinkOptions{
 		Target:         j.Arch.Real().String(),
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
@@ -104,7 +144,11 @@ func (j *joiner) join(inputs []ptx.Input) (err error) {
 			options.Roots = append(options.Roots, d.Output)
 		}
 	}
-	if j.ptx, err = ptx.Link(inputs, options); err != nil {
+	return options
+}
+
+func (j *joiner) join(inputs []ptx.Input) (err error) {
+	if j.ptx, err = ptx.Link(inputs, j.linkOptions()); err != nil {
 		return j.explainPTXErrors(err)
 	}
 	return nil

@@ -90,6 +90,6 @@ func loopOverCopy(b ir.Builder, kind string, args []ir.Value, width uint64) {
 		text += "setp.le.u64 %done, $0, $1; @%done bra copy_up; mov.b64 %at, $2;\n" +
 			down("copy_tail_down", "%whole", narrow, 1) + down("copy_down", "0", wide, width) + "bra copy_tail_end;\ncopy_up: "
 	}
-	text += "mov.b64 %at, 0;\n" + up("copy_wide", "%whole", wide, width) + up("copy_tail", "$2", narrow, 1) + "}"
+	text += "mov.b64 %at, 0;\n" + up("copy_wide", "%whole", wide, width) + up("copy_tail", "$2", narrow, 1) + "\t}"
 	b.Assemble(ir.Asm{Text: text, Constraints: constraints}, ir.Void, args[:3]...)
 }

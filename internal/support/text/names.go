@@ -2,8 +2,10 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -73,10 +75,22 @@ func withoutUnitPrefix(name string) string {
 	return name
 }
 
+var dollars = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(SP|BP|RF|LT|GT|LP|RP|C|u[0-9a-f]+)\$|\$`) })
+
 // spellings lists what name may have been before it became a PTX identifier.
 // LLVM writes each character that PTX forbids as "_$_", which in a mangled
 // name is always a dot.
 func spellings(name string) []string {
+	if strings.HasPrefix(name, "_ZN") && strings.Contains(name, "$$") && !strings.Contains(name, "_$_") {
+		// For this target rustc writes the dots of its older mangling as dollars, which also surround its escapes.
+		dotted := dollars().ReplaceAllStringFunc(name, func(match string) string {
+			if match == "$" {
+				return "."
+			}
+			return match
+		})
+		return []string{dotted, name}
+	}
 	if !strings.Contains(name, "_$_") {
 		return []string{name}
 	}

@@ -87,15 +87,16 @@ func TestPrintable(t *testing.T) {
 
 func TestDemangle(t *testing.T) {
 	for in, want := range map[string]string{
-		"saxpy":                                 "saxpy",
-		"__nv_static_5__a_cu__Z1fi":             "f(int)",
-		"_Zebra":                                "_Zebra",
-		"_Z6mysqrtd":                            "mysqrt(double)",
-		"_ZN7physics4step17h0123456789abcdefE":  "physics::step",
-		"_RNvCs1234_7physics4step":              "physics::step",
-		"_RNvCs1234_7physics4step.llvm.1234":    "physics::step",
-		"_ZN4a_$__$_b1f17h0123456789abcdefE":    "a::b::f",
-		"_ZN1a1f17h0123456789abcdefE.llvm.1234": "a::f",
+		"saxpy":                     "saxpy",
+		"__nv_static_5__a_cu__Z1fi": "f(int)",
+		"_Zebra":                    "_Zebra",
+		"_Z6mysqrtd":                "mysqrt(double)",
+		"_ZN33_$LT$$RF$T$u20$as$u20$a$$Show$GT$4show17h0123456789abcdefE": "<&T as a::Show>::show",
+		"_ZN7physics4step17h0123456789abcdefE":                            "physics::step",
+		"_RNvCs1234_7physics4step":                                        "physics::step",
+		"_RNvCs1234_7physics4step.llvm.1234":                              "physics::step",
+		"_ZN4a_$__$_b1f17h0123456789abcdefE":                              "a::b::f",
+		"_ZN1a1f17h0123456789abcdefE.llvm.1234":                           "a::f",
 	} {
 		if got := Demangle(in); got != want {
 			t.Errorf("Demangle(%q) = %q, want %q", in, got, want)

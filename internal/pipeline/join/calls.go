@@ -1,0 +1,175 @@
+package join
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// A callGraph says what the functions of a module call, by name and through pointers.
+type callGraph struct {
+	*ptx.Module
+	nodes map[*ptx.Symbol]*node
+	// targets are the functions whose addresses are taken, by signature.
+	targets map[signature][]*node
+	kernels []*node
+}
+
+type node struct {
+	*ptx.Symbol
+	uses, calls []*node
+	takers      []*node // of its address
+	sites       []site
+}
+
+// A site is a call through a pointer.
+type site struct {
+	start, end           int // in the text
+	signature            signature
+	result, target, args string
+}
+
+// A signature is the sizes of a function's results and parameters.
+type signature string
+
+func signatureOf(results, params []ptx.Param) signature {
+	sizes := func(params []ptx.Param) (sizes []string) {
+		for _, p := range params {
+			sizes = append(sizes, fmt.Sprint(p.Size, p.Array))
+		}
+		return sizes
+	}
+	return signature(fmt.Sprint(sizes(results), sizes(params)))
+}
+
+func (n *node) signature() signature { return signatureOf(n.Results, n.Params) }
+
+// indirectCall matches what every version of LLVM prints.
+var indirectCall = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\w+ : \.callprototype\s*(\([^)]*\))?\s*_\s*(\([^)]*\))[^;]*;[^}]*?\s(call(?:\.uni)?\s*(\(\w+\),)?\s*(%\w+),\s*\(([^)]*)\)\s*,\s*\w+;)`)
+})
+
+// newCallGraph reports false if it has met a call that it cannot read.
+func newCallGraph(m *ptx.Module) (g *callGraph, whole bool) {
+	g, whole = &callGraph{Module: m, nodes: make(map[*ptx.Symbol]*node, len(m.Symbols)), targets: map[signature][]*node{}}, true
+	for _, s := range m.Symbols {
+		g.nodes[s] = &node{Symbol: s}
+	}
+	signatures := map[string]signature{}
+	for _, s := range m.Symbols {
+		n := g.nodes[s]
+		if s.Kind == ptx.Kernel && s.Defined {
+			g.kernels = append(g.kernels, n)
+		}
+		g.readUses(n)
+		whole = n.readSites(signatures) && whole
+	}
+	for _, s := range m.Symbols {
+		if n := g.nodes[s]; len(n.takers) > 0 {
+			g.targets[n.signature()] = append(g.targets[n.signature()], n)
+		}
+	}
+	return g, whole
+}
+
+func (g *callGraph) readUses(n *node) {
+	for _, name := range n.Refs {
+		if used := g.nodes[g.Lookup(name)]; used != nil {
+			n.uses = append(n.uses, used)
+		}
+	}
+	if !slices.ContainsFunc(n.uses, func(used *node) bool { return used.Kind == ptx.Function }) {
+		return
+	}
+	g.eachMention(n, func(used *node, _ int, called bool) {
+		if called && !slices.Contains(n.calls, used) {
+			n.calls = append(n.calls, used)
+		} else if !called && (len(used.takers) == 0 || used.takers[len(used.takers)-1] != n) {
+			used.takers = append(used.takers, n)
+		}
+	})
+}
+
+// eachMention visits each place where a symbol's body or initialiser names a function.
+func (g *callGraph) eachMention(n *node, visit func(used *node, at int, called bool)) {
+	text := n.Text()
+	body := max(strings.IndexAny(text, "{="), 0)
+	for _, used := range n.uses {
+		for at := body; used.Kind == ptx.Function; at += len(used.Name) {
+			next := strings.Index(text[at:], used.Name)
+			if next < 0 {
+				break
+			}
+			at += next
+			if end := at + len(used.Name); end < len(text) && isNameByte(text[end]) || isNameByte(text[at-1]) {
+				continue
+			}
+			statement := text[strings.LastIndexAny(text[:at], ";{}")+1 : at]
+			if !strings.Contains(statement[strings.LastIndexByte(statement, '\n')+1:], "//") {
+				visit(used, at, slices.ContainsFunc(strings.Fields(statement), func(word string) bool { return word == "call" || word == "call.uni" }))
+			}
+		}
+	}
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
+}
+
+func (n *node) readSites(signatures map[string]signature) (whole bool) {
+	text := n.Text()
+	for at := 0; ; {
+		next := strings.Index(text[at:], ".callprototype")
+		if next < 0 {
+			return !strings.Contains(text, ".calltargets")
+		}
+		start := strings.LastIndexAny(strings.TrimRight(text[:at+next], " :"), " \t\n") + 1
+		const longest = 1 << 12 // of a call, which keeps the match from scanning on
+		match := indirectCall().FindStringSubmatch(text[start:min(start+longest, len(text))])
+		if match == nil {
+			return false
+		}
+		prototype := match[1] + " f" + match[2]
+		if _, known := signatures[prototype]; !known {
+			m, err := ptx.Parse([]byte(".version 7.0\n.target sm_70\n.extern .func " + nameParams(prototype) + ";"))
+			if err != nil {
+				return false
+			}
+			signatures[prototype] = signatureOf(m.Symbols[0].Results, m.Symbols[0].Params)
+		}
+		at = start + len(match[0])
+		n.sites = append(n.sites, site{at - len(match[3]), at, signatures[prototype], match[4], match[5], strings.TrimSpace(match[6])})
+	}
+}
+
+// nameParams names those of a prototype, which are all "_".
+func nameParams(prototype string) string {
+	parts := strings.Split(prototype, " _")
+	for i := range parts[1:] {
+		parts[i+1] = " p" + strconv.Itoa(i) + parts[i+1]
+	}
+	return strings.Join(parts, "")
+}
+
+// reach adds to seen all that n uses, by any number of steps, and returns those that are new.
+func reach(n *node, seen map[*node]bool, next func(*node) []*node) (found []*node) {
+	if seen[n] {
+		return nil
+	}
+	seen[n], found = true, append(found, n)
+	for i := 0; i < len(found); i++ { //nolint:intrange // found grows
+		for _, used := range next(found[i]) {
+			if !seen[used] {
+				seen[used], found = true, append(found, used)
+			}
+		}
+	}
+	return found
+}
+
+func usesOf(n *node) []*node { return n.uses }
