@@ -50,6 +50,8 @@ type Binding struct {
 
 	// Space is where a variable is. If the module has it elsewhere, its address is converted.
 	Space Space
+	// Mutable makes a variable of a constant.
+	Mutable bool
 	// Type and Align, if set, replace those with which a variable is declared.
 	Type  *Type
 	Align uint64
@@ -345,6 +347,9 @@ func (c *cutter) variableFields(g *cutGlobal) []uint64 {
 	fields[varFlags] = fields[varFlags]&3 | uint64(g.Binding.Space)<<2
 	if g.Binding.NoSection {
 		fields[varSection] = 0
+	}
+	if g.Binding.Mutable {
+		fields[varFlags] &^= 1
 	}
 	align := g.Binding.Align
 	if d := g.definition; d != nil {

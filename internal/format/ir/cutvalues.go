@@ -145,7 +145,7 @@ func (c *cutter) makeImage(d *Definition) (value uint64, typ typeID) {
 	image := d.image
 	if len(image.Pieces) == 0 {
 		code := uint32(constNull)
-		if d.Undefined() {
+		if d.Undefined() || image.Unset {
 			code = constUndef
 		}
 		return c.makeConstant(Bytes(image.Size), code), c.typeID(Bytes(image.Size))

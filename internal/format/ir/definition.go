@@ -24,11 +24,12 @@ type Definition struct {
 	// Stepped is set if a constant in it is a step from an address.
 	Stepped bool
 
-	m      *Module
-	global int
-	body   *body
-	image  *Image  // in place of a variable's initialiser
-	attrs  attrKey // changes to a function's
+	m         *Module
+	global    int
+	body      *body
+	image     *Image  // in place of a variable's initialiser
+	attrs     attrKey // changes to a function's
+	relocated bool    // see LocateAtCalls
 }
 
 // A Reference is the use of one global by another.

@@ -13,6 +13,8 @@ type Image struct {
 	Pieces      []Piece
 	// Opaque keeps the optimiser from assuming that the variable holds this value.
 	Opaque bool
+	// Unset gives the variable no first value at all.
+	Unset bool
 }
 
 // A Piece of an Image is some bytes, or else an address of 64 bits.

@@ -1,6 +1,9 @@
 package ir
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // Allocated returns the type and the alignment of a Local that holds one value in the generic space.
 func (in Inst) Allocated() (t *Type, align uint64, ok bool) {
@@ -98,4 +101,22 @@ func (b Builder) Store(address, v Value, align uint64) {
 // Step adds an instruction whose result is some bytes on from an address, within the same object.
 func (b Builder) Step(address Value, bytes int64) Value {
 	return b.add(&added{code: instGEP, typ: address.Type, element: Integer(8), args: []Value{address, Int(Integer(64), bytes)}})
+}
+
+// Start returns a builder whose instructions go before all of a function's own.
+func (d *Definition) Start() Builder {
+	first := slices.IndexFunc(d.body.insts, func(in inst) bool { return in.class != marker && in.class != location && in.class != debugRecord })
+	return Inst{d, max(first, 0)}.Before()
+}
+
+// Address returns a constant address as a value.
+func (b Builder) Address(a Address) Value {
+	v := Value{id: uint32(a.Global), Type: Pointer(b.d.m.Globals[a.Global].Space())}
+	if v.Type.Space != a.Space {
+		v = b.Cast(ChangeSpace, v, Pointer(a.Space))
+	}
+	if a.Offset != 0 {
+		v = b.Step(v, a.Offset)
+	}
+	return v
 }

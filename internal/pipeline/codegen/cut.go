@@ -45,7 +45,7 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition) ([]byt
 	}
 	cut.Bind = func(index int) ir.Binding {
 		if d := defined[index]; d != nil {
-			return ir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), NoSection: d.Marker() != nil}
+			return ir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
 		}
 		return c.declaration(piece[0], index)
 	}
@@ -67,7 +67,7 @@ func (c *compiler) declaration(user *resolve.Definition, index int) ir.Binding {
 	g := &user.Module.Bitcode.Globals[index]
 	switch d := user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: index})); {
 	case d != nil:
-		return ir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Type: c.declared[d], Align: d.Align}
+		return ir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
 	case g.Intrinsic():
 		return ir.Binding{Name: g.Name}
 	}

@@ -11,7 +11,6 @@ package overlap
 
 import (
 	"bytes"
-	"os"
 	"slices"
 )
 
@@ -29,7 +28,7 @@ func Rewrite(body []byte, isKernel bool) []byte {
 	if hoisted := f.hoistChecks(); !quickened && !hoisted {
 		return nil
 	}
-	if quickened && isKernel && os.Getenv("XNOEARLY") == "" {
+	if quickened && isKernel {
 		f.blocks[0].instructions = slices.Insert(f.blocks[0].instructions, 0, &instruction{text: earlyLoad})
 	}
 	return f.print()

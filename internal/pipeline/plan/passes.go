@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"os"
-
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -49,9 +47,6 @@ func PassesFor(treatment Treatment, level target.Level, llvm int) (p Passes) {
 		p.Pipeline = "default<O2>,globaldce" // the functions' attributes ask for size
 	default:
 		p.Pipeline = "default<O" + string(level) + ">,globaldce"
-	}
-	if x := os.Getenv("XPASSES"); x != "" && treatment >= InlineAndTidy {
-		p.Pipeline = x
 	}
 	if treatment == ThreadAndOptimise {
 		// LLVM never threads jumps for a GPU. But until that is done, a loop over

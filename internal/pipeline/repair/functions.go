@@ -2,7 +2,10 @@ package repair
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
@@ -97,6 +100,15 @@ func dropComplexLocation(_ *site, in ir.Inst) {
 		}
 	}
 }
+
+func locateAtUsersLines(s *site) {
+	s.LocateAtCalls(func(file string) bool {
+		file = strings.ReplaceAll(file, `\`, "/")
+		return strings.Contains(file, "library/core/src/") || strings.Contains(file, "library/alloc/src/") || deviceCrate().MatchString(file)
+	})
+}
+
+var deviceCrate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/ptxlink-device(-\d[^/]*)?/src/`) })
 
 func keepSwitch(s *site, _ ir.Inst) {
 	if slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool { return s.isShared(ref.Global) }) {

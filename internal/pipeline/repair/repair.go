@@ -7,9 +7,7 @@
 package repair
 
 import (
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
@@ -101,6 +99,8 @@ type Bound struct {
 	Kernel bool
 	// Shared is set for a variable that a marker puts in shared memory.
 	Shared bool
+	// Table is set for a constant that has moved to shared memory, where each of its users must fill it.
+	Table bool
 	// Result is that of a function which is declared with another.
 	Result *ir.Type
 	// ClosesCycle is set for a variable whose initialiser leads back to its user's.
@@ -211,7 +211,7 @@ func Options(llvm int) (options []string) {
 			options = append(options, r.option)
 		}
 	}
-	return append(options, strings.Fields(os.Getenv("XOPTS"))...)
+	return options
 }
 
 // Names of the needs that are no intrinsic. The link supplies them.

@@ -2,7 +2,6 @@ package repair
 
 import (
 	"bytes"
-	"os"
 	"slices"
 	"strings"
 )
@@ -48,7 +47,7 @@ func (s *statement) operands() (operands []string) {
 func Print(text []byte, target Target) []byte {
 	repairs, byWord := needed(Printing, target), map[string][]func(*statement){}
 	for _, r := range repairs {
-		if r.module != nil && os.Getenv("XNOOVERLAP") == "" {
+		if r.module != nil {
 			text = r.module(text)
 		}
 	}

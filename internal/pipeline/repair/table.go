@@ -69,6 +69,8 @@ func table() []repair {
 		{name: "kernel-call", source: dropKernelConvention},
 		// A call's unused result must still be declared as the definition has it.
 		{name: "unused-result", stage: Binding, on: on(ir.Call), instruction: matchResult},
+		// An initialiser cannot hold an address in shared memory, and rustc makes such a table of a match.
+		{name: "table-in-shared", stage: Binding, definition: fillTables},
 		// LLVM aborts on variables whose initialisers lead back to themselves.
 		{name: "cycle", stage: Binding, when: makesPTX, definition: breakCycle},
 		{name: "cycle", stage: Printing, statement: restoreForwardNames},
@@ -122,6 +124,8 @@ func table() []repair {
 		// A load through a kernel's read-only parameter goes to a cache that is
 		// not coherent, even a volatile one. On an atomic one LLVM crashes.
 		{name: "coherent-load", stage: Compiling, on: on(ir.VolatileLoad, ir.AtomicLoad), instruction: keepLoadCoherent},
+		// A fault in an inlined ptr::write is reported at a line of core, with no word of who called it.
+		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug == ir.LinesOnly }, definition: locateAtUsersLines},
 		// LLVM prints initialisers rightly only if they are made of the usual
 		// integers, floats and pointers. It drops or shifts other members.
 		{name: "initialiser", stage: Compiling, definition: flattenInitialiser},

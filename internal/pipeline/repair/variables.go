@@ -1,6 +1,8 @@
 package repair
 
 import (
+	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
@@ -91,4 +93,41 @@ func breakCycle(s *site) {
 	}
 	image.Opaque = true
 	s.SetImage(image)
+}
+
+// fillTables has a function write the whole of a table each time that it runs.
+// All threads write the same, so it does not matter whose write a thread reads.
+func fillTables(s *site) {
+	for _, global := range slices.Sorted(maps.Keys(s.Bound)) {
+		if !s.Bound[global].Table {
+			continue
+		}
+		image, err := s.Module().Image(global, s.layout)
+		switch {
+		case err != nil:
+			s.Refusal, s.Help = err.Error(), "work its addresses out in a function"
+		case global == s.Index():
+			s.SetImage(&ir.Image{Size: image.Size, Align: max(image.Align, 8), Unset: true})
+		default:
+			fill(s.Start(), ir.Address{Global: global, Space: s.Module().Globals[global].Space()}, image)
+		}
+	}
+}
+
+func fill(b ir.Builder, table ir.Address, image *ir.Image) {
+	bytes, addresses := make([]byte, image.Size), map[uint64]ir.Address{}
+	for _, p := range image.Pieces {
+		if copy(bytes[p.At:], p.Bytes); p.Bytes == nil {
+			addresses[p.At] = p.Address
+		}
+	}
+	for at := uint64(0); at < image.Size; at++ {
+		table.Offset = int64(at)
+		if a, ok := addresses[at]; ok {
+			b.Store(b.Address(table), b.Address(a), 1<<min(bits.TrailingZeros64(at), 3))
+			at += 7
+		} else {
+			b.Store(b.Address(table), ir.Int(ir.Integer(8), int64(int8(bytes[at]))), 1)
+		}
+	}
 }

@@ -122,6 +122,9 @@ func (d *Definition) Space() ir.Space {
 	if d.Module.PTX != nil {
 		return map[string]ir.Space{".shared": ir.SharedMemory, ".const": ir.ConstantMemory}[d.Module.PTX.Symbols[d.Index].Space]
 	}
+	if d.IsTable() {
+		return ir.SharedMemory
+	}
 	return d.Symbol().Space(d.Global())
 }
 

@@ -102,6 +102,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d modules", g.Arch, len(g.Live), len(g.Linked)))
 
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
+	c.moveTables()
 	c.findCycles()
 	c.nameOutputs()
 	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkDeclarations(), c.checkVariables())

@@ -17,7 +17,7 @@ func (c *checker) checkVariables() error {
 	var errs []error
 	for _, d := range c.Live {
 		switch g := d.Global(); {
-		case g.Kind != ir.Variable || c.emit.IsIR():
+		case g.Kind != ir.Variable || c.emit.IsIR() || d.IsTable():
 		case g.Name == "llvm.global_ctors", g.Name == "llvm.global_dtors", isRunAtStart(d.Module.Bitcode.Section(d.Source)):
 			c.warnOfConstructors(d)
 		case g.ThreadLocal():
@@ -93,6 +93,41 @@ func (c *checker) findCycles() {
 	for _, d := range c.Live {
 		if d.Kind == input.Variable && d.code != nil && len(d.code.Globals) > 0 && state[d] == 0 {
 			visit(d)
+		}
+	}
+}
+
+// IsTable reports whether d is a constant that holds addresses in shared memory, and has moved there.
+func (d *Definition) IsTable() bool { return d.Kind == input.Variable && d.Bound[d.Source].Table }
+
+// moveTables moves those that only functions of their own module use.
+func (c *checker) moveTables() {
+	const largest = 1 << 10 // bytes, each of which costs its users a store
+	isShared := func(d *Definition) bool {
+		return d.Kind == input.Variable && d.Module != nil && d.Module.Machine == nil && d.Space() == ir.SharedMemory
+	}
+	users := map[*Definition][]*Definition{}
+	for _, d := range c.Live {
+		if g := d.Global(); g.Constant && g.Linkage.Local() && !d.Root && !d.UsedByName && slices.ContainsFunc(d.Uses, isShared) &&
+			new(ir.Layout).Size(d.VariableType()) <= largest {
+			users[d] = nil
+		}
+	}
+	for i := 0; len(users) > 0 && i < len(c.Live); i++ {
+		for _, used := range c.Live[i].Uses {
+			if _, isTable := users[used]; isTable {
+				users[used] = append(users[used], c.Live[i])
+			}
+		}
+	}
+	for _, table := range c.Live {
+		if len(users[table]) == 0 || slices.ContainsFunc(users[table], func(d *Definition) bool { return d.Kind == input.Variable }) {
+			continue
+		}
+		table.bind(table.Source, repair.Bound{Table: true})
+		for _, user := range users[table] {
+			user.bind(table.Source, repair.Bound{Table: true})
+			user.Uses = append(user.Uses, table.Uses...)
 		}
 	}
 }

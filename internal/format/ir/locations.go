@@ -1,0 +1,63 @@
+package ir
+
+import "path"
+
+// Records of debug information whose first fields have been the same since LLVM 4.
+const (
+	mdLocation   = 7  // distinct, line, column, scope, inlined at
+	mdFile       = 16 // distinct, name, folder
+	mdSubprogram = 21 // the file is field 4
+	mdBlock      = 22 // the file is field 2
+	mdBlockFile  = 23 // likewise
+)
+
+// fileOf returns the path of the source file of a scope.
+func (d *Definition) fileOf(scope uint64) string {
+	lookup := func(id uint64) node {
+		_, n := d.m.lookupNode(d.body, id-1)
+		return n
+	}
+	var file node
+	switch n := lookup(scope); n.code {
+	case mdSubprogram:
+		file = lookup(field(n.ops, 4))
+	case mdBlock, mdBlockFile:
+		file = lookup(field(n.ops, 2))
+	}
+	if file.code != mdFile {
+		return ""
+	}
+	return path.Join(string(lookup(field(file.ops, 2)).text), string(lookup(field(file.ops, 1)).text))
+}
+
+// LocateAtCalls gives code that was inlined from some files the location of the
+// call that brought it in, the innermost that is in none of them.
+func (d *Definition) LocateAtCalls(skip func(file string) bool) {
+	const line, column, scope, inlinedAt = 0, 1, 2, 3
+	const deepest = 1 << 10
+	skipped := map[uint64]bool{}
+	skips := func(scope uint64) bool {
+		if _, known := skipped[scope]; !known {
+			skipped[scope] = skip(d.fileOf(scope))
+		}
+		return skipped[scope]
+	}
+	for i := 0; d.body != nil && i < len(d.body.insts); i++ {
+		if d.body.insts[i].code != instLocation || len(d.body.operands(i)) <= inlinedAt {
+			continue
+		}
+		at := [4]uint64(d.body.operands(i))
+		for steps := 0; at[inlinedAt] != 0 && skips(at[scope]) && steps < deepest; steps++ {
+			_, call := d.m.lookupNode(d.body, at[inlinedAt]-1)
+			if call.code != mdLocation {
+				break
+			}
+			at = [4]uint64{line: field(call.ops, 1), column: field(call.ops, 2), scope: field(call.ops, 3) + 1, inlinedAt: field(call.ops, 4)}
+		}
+		if at != [4]uint64(d.body.operands(i)) && !skips(at[scope]) {
+			d.body.own()
+			d.relocated = true
+			copy(d.body.operands(i), at[:])
+		}
+	}
+}
