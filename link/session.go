@@ -42,7 +42,7 @@ func newSession(ctx context.Context, options Options) *session {
 	if s.Verbose || s.DryRun {
 		s.runner.Echo = s.log
 	}
-	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Threads: s.Threads, Runner: s.runner}
+	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Optimize: s.level(), Threads: s.Threads, Runner: s.runner}
 	engines.Kind = map[Engine]llvm.Kind{LibraryEngine: llvm.Library, ToolsEngine: llvm.Tools}[s.Engine]
 	for _, in := range s.Inputs {
 		if in.memory == nil { // its name is no path, and so leads to no toolchain

@@ -19,10 +19,11 @@ import (
 
 // An EngineRequest says where to find LLVM, and how to run it.
 type EngineRequest struct {
-	Search  llvm.Search
-	Kind    llvm.Kind
-	Threads int
-	Runner  *tool.Runner
+	Search   llvm.Search
+	Kind     llvm.Kind
+	Optimize target.Level
+	Threads  int
+	Runner   *tool.Runner
 }
 
 // Engines holds the LLVMs that a link has started. There is nearly always one.
@@ -120,7 +121,7 @@ func (e *Engines) Close() {
 }
 
 func (e *Engines) config(m *input.Module) llvm.Config {
-	config := llvm.Config{Search: e.request.Search, Kind: e.request.Kind, Options: llvmOptions, Runner: e.request.Runner}
+	config := llvm.Config{Search: e.request.Search, Kind: e.request.Kind, Options: e.llvmOptions, Runner: e.request.Runner}
 	if m != nil {
 		config.Version = m.Bitcode.LLVMVersion()
 	}
@@ -167,8 +168,8 @@ func engineError(err error) error {
 	return err
 }
 
-func llvmOptions(version int) []string {
-	options := repair.Options(version)
+func (e *Engines) llvmOptions(version int) []string {
+	options := repair.Options(version, e.request.Optimize)
 	if version == 22 {
 		// It takes a tenth of code generation, to find what the passes before it have found.
 		// On LLVM 23, the option itself costs as much.

@@ -42,6 +42,7 @@ func (b *block) successors() []*block {
 type parser struct {
 	*function
 	isKernel         bool
+	unreadable       bool
 	current          *block // nil after a branch
 	falls            *block // into the next one
 	byLabel          map[string]*block
@@ -73,7 +74,7 @@ func parse(body string, isKernel bool) *function {
 			defined++
 		}
 	}
-	if defined != len(p.byLabel) || len(p.blocks) == 0 {
+	if p.unreadable || defined != len(p.byLabel) || len(p.blocks) == 0 {
 		return nil
 	}
 	p.connect()
@@ -108,6 +109,7 @@ func (p *parser) read(text string) {
 	case strings.HasPrefix(line, beginAssembly):
 		p.add(text)
 	case strings.HasPrefix(code, "$L__BB") && strings.HasSuffix(code, ":"):
+		p.unreadable = p.unreadable || p.labelled(strings.TrimSuffix(code, ":")).label != ""
 		p.start(p.labelled(strings.TrimSuffix(code, ":")))
 		p.current.label = strings.TrimSuffix(code, ":")
 	case strings.HasPrefix(code, ".loc\t"), strings.HasPrefix(code, ".loc "):
@@ -168,6 +170,7 @@ func (p *parser) add(text string) {
 func (p *parser) branch(words []string) {
 	to := p.labelled(words[len(words)-1])
 	test, conditional := strings.CutPrefix(words[0], "@")
+	p.unreadable = p.unreadable || conditional && classOf(predicate(test)) != "%p"
 	b := p.falls
 	if conditional || b == nil {
 		b = p.block()

@@ -205,9 +205,9 @@ func Configure(cut *ir.Cut) {
 }
 
 // Options returns the command-line options that a major version of LLVM needs.
-func Options(llvm int) (options []string) {
+func Options(llvm int, level target.Level) (options []string) {
 	for _, r := range table() {
-		if r.option != "" && r.when(Target{LLVM: llvm}) {
+		if r.option != "" && r.when(Target{LLVM: llvm, Level: level}) {
 			options = append(options, r.option)
 		}
 	}

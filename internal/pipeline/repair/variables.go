@@ -78,7 +78,7 @@ func flattenInitialiser(s *site) {
 // breakCycle hides the cycle from LLVM behind another name. The optimiser must
 // not see that name, since it would take it for another variable.
 func breakCycle(s *site) {
-	if s.global().Kind != ir.Variable {
+	if s.global().Kind != ir.Variable || !slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool { return s.Bound[ref.Global].ClosesCycle }) {
 		return
 	}
 	image := s.image()

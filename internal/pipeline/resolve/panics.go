@@ -63,19 +63,19 @@ func (p *panics) within(m *input.Module) func(int) (int, bool) {
 	}
 }
 
-// makesInfo reports whether a function is one of the two in core that build the
-// handler's argument. They have #[track_caller], so the location is their last parameter.
-func makesInfo(at Place) bool {
-	name := text.Demangle(at.Symbol().Name)
-	return at.Module.Library == input.RustLibrary && at.Symbol().Binding != input.Local &&
-		(name == "core::panicking::panic_fmt" || name == "core::panicking::panic_nounwind_fmt")
+// tracksCaller reports whether a function is one of the two in core that build the
+// handler's argument, or the one whose way there has panics of its own that never
+// happen. They have #[track_caller], so the location is their last parameter.
+func tracksCaller(at Place) bool {
+	return at.Module.Library == input.RustLibrary && at.Symbol().Binding != input.Local && slices.Contains(
+		[]string{"core::panicking::panic_fmt", "core::panicking::panic_nounwind_fmt", "core::str::slice_error_fail"}, text.Demangle(at.Symbol().Name))
 }
 
 func (p *panics) endingOf(at Place) ending {
 	if answer, ok := p.known[at]; ok {
 		return answer
 	}
-	if t := at.Module.Bitcode.TypeOf(at.Index); p.locates && makesInfo(at) && t.Kind == ir.FunctionType && len(t.Params()) > 0 {
+	if t := at.Module.Bitcode.TypeOf(at.Index); p.locates && tracksCaller(at) && t.Kind == ir.FunctionType && len(t.Params()) > 0 {
 		p.known[at] = ending{true, len(t.Params()) - 1}
 		return p.known[at]
 	}

@@ -108,7 +108,7 @@ func (c *checker) moveTables() {
 	}
 	users := map[*Definition][]*Definition{}
 	for _, d := range c.Live {
-		if g := d.Global(); g.Constant && g.Linkage.Local() && !d.Root && !d.UsedByName && slices.ContainsFunc(d.Uses, isShared) &&
+		if g := d.Global(); g.Constant && !d.Root && !d.UsedByName && slices.ContainsFunc(d.Uses, isShared) &&
 			new(ir.Layout).Size(d.VariableType()) <= largest {
 			users[d] = nil
 		}
@@ -121,7 +121,7 @@ func (c *checker) moveTables() {
 		}
 	}
 	for _, table := range c.Live {
-		if len(users[table]) == 0 || slices.ContainsFunc(users[table], func(d *Definition) bool { return d.Kind == input.Variable }) {
+		if len(users[table]) == 0 || slices.ContainsFunc(users[table], func(d *Definition) bool { return d.Kind == input.Variable || d.Module != table.Module }) {
 			continue
 		}
 		table.bind(table.Source, repair.Bound{Table: true})
