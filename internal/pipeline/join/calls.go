@@ -2,6 +2,8 @@ package join
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -49,10 +51,15 @@ func signatureOf(results, params []ptx.Param) signature {
 
 func (n *node) signature() signature { return signatureOf(n.Results, n.Params) }
 
-// indirectCall matches what every version of LLVM prints.
-var indirectCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\w+ : \.callprototype\s*(\([^)]*\))?\s*_\s*(\([^)]*\))[^;]*;[^}]*?\s(call(?:\.uni)?\s*(\(\w+\),)?\s*(%\w+),\s*\(([^)]*)\)\s*,\s*\w+;)`)
-})
+// These match what every version of LLVM prints. A prototype is beside its call, or at the start of the function.
+var (
+	prototypePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([\w$]+)\s*:\s*\.callprototype\s*(\([^)]*\))?\s*_\s*(\([^)]*\))`)
+	})
+	callPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^call(?:\.uni)?\s*(\(\w+\),)?\s*(%\w+),\s*\(([^)]*)\)\s*,\s*([\w$]+);`)
+	})
+)
 
 // newCallGraph reports false if it has met a call that it cannot read.
 func newCallGraph(m *ptx.Module) (g *callGraph, whole bool) {
@@ -100,13 +107,11 @@ func (g *callGraph) eachMention(n *node, visit func(used *node, at int, called b
 	text := n.Text()
 	body := max(strings.IndexAny(text, "{="), 0)
 	for _, used := range n.uses {
-		for at := body; used.Kind == ptx.Function; at += len(used.Name) {
-			next := strings.Index(text[at:], used.Name)
-			if next < 0 {
-				break
-			}
-			at += next
-			if end := at + len(used.Name); end < len(text) && isNameByte(text[end]) || isNameByte(text[at-1]) {
+		if used.Kind != ptx.Function {
+			continue
+		}
+		for at := range places(text, used.Name) {
+			if end := at + len(used.Name); at <= body || end < len(text) && isNameByte(text[end]) || isNameByte(text[at-1]) {
 				continue
 			}
 			statement := text[strings.LastIndexAny(text[:at], ";{}")+1 : at]
@@ -121,20 +126,27 @@ func isNameByte(c byte) bool {
 	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
 }
 
-func (n *node) readSites(signatures map[string]signature) (whole bool) {
-	text := n.Text()
-	for at := 0; ; {
-		next := strings.Index(text[at:], ".callprototype")
-		if next < 0 {
-			return !strings.Contains(text, ".calltargets")
+// places yields each place where a word starts in some text.
+func places(text, word string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at += len(word) {
+			next := strings.Index(text[at:], word)
+			if at += next; next < 0 || !yield(at) {
+				return
+			}
 		}
-		start := strings.LastIndexAny(strings.TrimRight(text[:at+next], " :"), " \t\n") + 1
-		const longest = 1 << 12 // of a call, which keeps the match from scanning on
-		match := indirectCall().FindStringSubmatch(text[start:min(start+longest, len(text))])
+	}
+}
+
+// readSites reports false unless it finds the calls of every prototype. It adds to signatures, which are by their text.
+func (n *node) readSites(signatures map[string]signature) (whole bool) {
+	text, byLabel := n.Text(), map[string]signature{}
+	for at := range places(text, ".callprototype") {
+		match := prototypePattern().FindStringSubmatch(text[strings.LastIndexAny(strings.TrimRight(text[:at], " \t\n:"), " \t\n")+1:])
 		if match == nil {
 			return false
 		}
-		prototype := match[1] + " f" + match[2]
+		prototype := match[2] + " f" + match[3]
 		if _, known := signatures[prototype]; !known {
 			m, err := ptx.Parse([]byte(".version 7.0\n.target sm_70\n.extern .func " + nameParams(prototype) + ";"))
 			if err != nil {
@@ -142,9 +154,19 @@ func (n *node) readSites(signatures map[string]signature) (whole bool) {
 			}
 			signatures[prototype] = signatureOf(m.Symbols[0].Results, m.Symbols[0].Params)
 		}
-		at = start + len(match[0])
-		n.sites = append(n.sites, site{at - len(match[3]), at, signatures[prototype], match[4], match[5], strings.TrimSpace(match[6])})
+		byLabel[match[1]] = signatures[prototype]
 	}
+	unused := maps.Clone(byLabel)
+	for at := range places(text, "\tcall") {
+		if len(byLabel) == 0 {
+			break
+		}
+		if match := callPattern().FindStringSubmatch(text[at+1:]); match != nil {
+			n.sites = append(n.sites, site{at + 1, at + 1 + len(match[0]), byLabel[match[4]], match[1], match[2], strings.TrimSpace(match[3])})
+			delete(unused, match[4])
+		}
+	}
+	return len(unused) == 0 && !strings.Contains(text, ".calltargets") && !slices.ContainsFunc(n.sites, func(at site) bool { return at.signature == "" })
 }
 
 // nameParams names those of a prototype, which are all "_".

@@ -3,9 +3,7 @@ package overlap
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strconv"
 )
 
 // Limits of a counted loop.
@@ -13,7 +11,7 @@ const (
 	// mostCounted is the longest turn, in instructions, for which a few tests matter.
 	mostCounted = 160
 	// mostRepeated bounds the instructions in its copies, and mostLoadsCounted their loads.
-	mostRepeated, mostLoadsCounted = 96, 16
+	mostRepeated, mostLoadsCounted = 96, 32
 )
 
 // count makes an unrolled loop with no test but a counter. It runs for as many turns as are sure to pass all the tests. It
@@ -76,12 +74,11 @@ func (f *function) count(turn trace, header *block) []*block {
 // a loop of several copies, and then for each bit of what remains. The last block is empty.
 func (f *function) repeat(turn trace, times string) []*block {
 	copies := 1
-	for loads := turn.count(farLoad); 2*copies*max(loads, 1) <= xl() && 2*copies*len(turn) <= mostRepeated; {
+	for loads := turn.count(farLoad); 2*copies*max(loads, 1) <= mostLoadsCounted && 2*copies*len(turn) <= mostRepeated; {
 		copies *= 2
 	}
 	if turn.count(farEffect) > 0 {
-		xc, _ := strconv.Atoi(os.Getenv("XCOPIES"))
-		copies = min(copies, max(2, xc)) // no load can start before the last turn's store
+		copies = min(copies, 2) // no load can start before the last turn's store
 	}
 	w := &writer{function: f}
 	left := w.compute("%r", "mov.b32", times)
@@ -143,11 +140,4 @@ func (t trace) apart(counters map[string]int64) (kept, aside trace) {
 		}
 	}
 	return kept, aside
-}
-
-func xl() int {
-	if n, err := strconv.Atoi(os.Getenv("XLOADS")); err == nil {
-		return n
-	}
-	return mostLoadsCounted
 }

@@ -143,7 +143,7 @@ func table() []repair {
 		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Call), instruction: guardRoot},
 		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Divide), instruction: guardDivision},
 		// LLVM leaves a loop of known length rolled from 300 instructions, where nvcc unrolls it, and its indexes fold.
-		{name: "unroll", when: func(t Target) bool { return t.LLVM >= 22 && optimisesForSpeed(t) }, option: "-unroll-threshold=600"},
+		{name: "unroll", when: func(t Target) bool { return t.LLVM >= 22 && optimisesForSpeed(t) }, option: "-unroll-threshold=1000"},
 		// ptxas moves no load above a branch, so each bounds check makes a thread wait for memory.
 		{name: "overlap", stage: Printing, when: optimisesForSpeed, module: inBodies(overlap.Rewrite)},
 
