@@ -22,6 +22,10 @@ type Cut struct {
 	Debug  Debug
 	// NoNameTables leaves the index of names out of the debug information.
 	NoNameTables bool
+	// LinkageNames gives a function that has no linkage name its name for one.
+	LinkageNames bool
+	// EnumsAsUnions describes a type that has variants as a union of them and their tag.
+	EnumsAsUnions bool
 	// Add is added to every function but LLVM's own, and to calls of inline
 	// assembly and through pointers.
 	Add Attributes

@@ -87,7 +87,7 @@ func (c *cutter) writeBody(b *body) {
 	writeConstants(c.w, b.constants, c.number)
 	if c.Debug != NoDebug && len(b.metadata.nodes) > 0 {
 		c.w.Enter(blockMetadata)
-		c.copyNodes(&b.metadata, w.number)
+		c.copyNodes(b, w.number)
 		c.w.End()
 	}
 	if b.entry != nil {

@@ -128,7 +128,7 @@ func (c *cutter) wantsListed(id uint64) bool {
 func (c *cutter) writeModuleMetadata() {
 	c.w.Enter(blockMetadata)
 	if c.Debug != NoDebug {
-		c.copyNodes(&c.m.metadata, c.number)
+		c.copyNodes(nil, c.number)
 		for _, ops := range c.m.metadata.attached {
 			if g := c.own[ops[0]]; g != nil {
 				c.w.Record(mdGlobalAttach, append([]uint64{uint64(g.place)}, ops[1:]...)...)
@@ -161,14 +161,26 @@ func (c *cutter) writeModuleMetadata() {
 	c.w.End()
 }
 
-func (c *cutter) copyNodes(md *metadata, number func(uint64) uint64) {
+// copyNodes copies those of a function, or with nil the module's.
+func (c *cutter) copyNodes(b *body, number func(uint64) uint64) {
+	md, first := &c.m.metadata, uint64(0)
+	if b != nil {
+		md, first = &b.metadata, uint64(len(md.nodes))
+	}
 	nodes := md.nodes
 	if md.stringOps != nil {
 		c.w.Blob(mdStrings, md.stringOps, md.stringBlob)
-		nodes = nodes[md.stringOps[0]:]
+		nodes, first = nodes[md.stringOps[0]:], first+md.stringOps[0]
 	}
-	for _, n := range nodes {
-		c.writeNode(n, md != &c.m.metadata, number)
+	var changed map[uint64][]uint64
+	if c.EnumsAsUnions && c.Debug == FullDebug {
+		changed = enumsAsUnions(c.m, b)
+	}
+	for i, n := range nodes {
+		if ops, ok := changed[first+uint64(i)]; ok {
+			n.ops = ops
+		}
+		c.writeNode(n, b != nil, number)
 	}
 }
 
@@ -180,6 +192,10 @@ func (c *cutter) writeNode(n node, inFunction bool, number func(uint64) uint64) 
 		c.w.Record(mdValue, n.ops[0], number(n.ops[1]))
 	case n.code == mdValue:
 		c.w.Record(mdNode) // an empty tuple is how LLVM writes a value that is gone
+	case n.code == mdSubprogram && c.LinkageNames && len(n.ops) > subprogramLinkageName && n.ops[0]&1 != 0 && n.ops[subprogramLinkageName] == 0:
+		ops := slices.Clone(n.ops)
+		ops[subprogramLinkageName] = ops[subprogramName]
+		c.w.Record(n.code, ops...)
 	case n.code == mdCompileUnit:
 		ops := slices.Clone(n.ops)
 		if c.Debug == LinesOnly && field(ops, unitEmissionKind) != emitNothing {

@@ -63,6 +63,10 @@ func table() []repair {
 		{name: "speculatable", cut: func(c *ir.Cut) { c.Drop |= ir.Set(ir.Speculatable) }},
 		// LLVM 22 writes .debug_pubnames once for each compile unit, and ptxas refuses a second.
 		{name: "name-tables", cut: func(c *ir.Cut) { c.NoNameTables = true }},
+		// compute-sanitizer has no name for a frame without one, such as a kernel's.
+		{name: "sanitizer", cut: func(c *ir.Cut) { c.LinkageNames = true }},
+		// It crashes on the variants of a Rust enum, when it comes to report a fault.
+		{name: "sanitizer", cut: func(c *ir.Cut) { c.EnumsAsUnions = true }},
 
 		// PTX cannot call a kernel. Zig makes one of two identical kernels call the other.
 		{name: "kernel-call", stage: Binding, on: on(ir.Call), instruction: callKernelBody},
@@ -124,8 +128,9 @@ func table() []repair {
 		// A load through a kernel's read-only parameter goes to a cache that is
 		// not coherent, even a volatile one. On an atomic one LLVM crashes.
 		{name: "coherent-load", stage: Compiling, on: on(ir.VolatileLoad, ir.AtomicLoad), instruction: keepLoadCoherent},
-		// A fault in an inlined ptr::write is reported at a line of core, with no word of who called it.
-		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug == ir.LinesOnly }, definition: locateAtUsersLines},
+		// A fault in an inlined ptr::write is reported at a line of core, with no word of who called
+		// it, or in a debug build with a line of one file and the name of another.
+		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug != ir.NoDebug }, definition: locateAtUsersLines},
 		// LLVM prints initialisers rightly only if they are made of the usual
 		// integers, floats and pointers. It drops or shifts other members.
 		{name: "initialiser", stage: Compiling, definition: flattenInitialiser},
