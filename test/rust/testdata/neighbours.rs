@@ -34,10 +34,10 @@ pub extern "C" fn prints(x: f32) {
 #[cfg(neighbours)]
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".kernel")]
-pub unsafe extern "C" fn dispatches(words: *mut [u32; 96]) {
+pub unsafe extern "C" fn dispatches(tables: &[*mut [u32; 96]; 4], i: usize) {
     let reverse: unsafe fn(*mut [u32; 96]) = |words| unsafe {
         let all = words.read_volatile();
         words.write_volatile(core::array::from_fn(|i| all[95 - i]))
     };
-    unsafe { core::hint::black_box(reverse)(words) }
+    unsafe { core::hint::black_box(reverse)(tables[i]) }
 }
