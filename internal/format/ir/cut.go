@@ -24,8 +24,8 @@ type Cut struct {
 	NoNameTables bool
 	// LinkageNames gives a function that has no linkage name its name for one.
 	LinkageNames bool
-	// EnumsAsUnions describes a type that has variants as a union of them and their tag.
-	EnumsAsUnions bool
+	// UnitsAsStructs describes a basic type of no size, as Rust's () and ! are, as an empty struct.
+	UnitsAsStructs bool
 	// Add is added to every function but LLVM's own, and to calls of inline
 	// assembly and through pointers.
 	Add Attributes

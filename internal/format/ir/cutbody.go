@@ -290,9 +290,10 @@ func (w *bodyWriter) relative(number uint64) uint64 { return uint64(uint32(w.nex
 func (w *bodyWriter) writeAdded(insts []*added) {
 	for _, in := range insts {
 		var ops []uint64
-		if in.code == instCall {
+		switch in.code {
+		case instCall:
 			ops = []uint64{w.addedCallAttrs(in), callExplicitType, uint64(w.typeID(in.signature))}
-		} else if in.code == instGEP {
+		case instGEP:
 			const inBounds = 1
 			ops = []uint64{inBounds, uint64(w.typeID(in.element))}
 		}

@@ -149,7 +149,7 @@ func (c *cutter) writeModuleMetadata() {
 			}
 			n.ops = ops
 		}
-		c.writeNode(n, false, c.number)
+		c.writeNode(n, nil, c.number)
 	}
 	for _, list := range c.nodes.lists {
 		for i, id := range list.nodes {
@@ -163,32 +163,25 @@ func (c *cutter) writeModuleMetadata() {
 
 // copyNodes copies those of a function, or with nil the module's.
 func (c *cutter) copyNodes(b *body, number func(uint64) uint64) {
-	md, first := &c.m.metadata, uint64(0)
+	md := &c.m.metadata
 	if b != nil {
-		md, first = &b.metadata, uint64(len(md.nodes))
+		md = &b.metadata
 	}
 	nodes := md.nodes
 	if md.stringOps != nil {
 		c.w.Blob(mdStrings, md.stringOps, md.stringBlob)
-		nodes, first = nodes[md.stringOps[0]:], first+md.stringOps[0]
+		nodes = nodes[md.stringOps[0]:]
 	}
-	var changed map[uint64][]uint64
-	if c.EnumsAsUnions && c.Debug == FullDebug {
-		changed = enumsAsUnions(c.m, b)
-	}
-	for i, n := range nodes {
-		if ops, ok := changed[first+uint64(i)]; ok {
-			n.ops = ops
-		}
-		c.writeNode(n, b != nil, number)
+	for _, n := range nodes {
+		c.writeNode(n, b, number)
 	}
 }
 
-func (c *cutter) writeNode(n node, inFunction bool, number func(uint64) uint64) {
+func (c *cutter) writeNode(n node, b *body, number func(uint64) uint64) {
 	switch {
 	case n.code == mdString:
 		c.w.Text(mdString, string(n.text))
-	case n.code == mdValue && c.has(n.ops[1]) && (inFunction || n.ops[1] < uint64(c.m.valueCount())):
+	case n.code == mdValue && c.has(n.ops[1]) && (b != nil || n.ops[1] < uint64(c.m.valueCount())):
 		c.w.Record(mdValue, n.ops[0], number(n.ops[1]))
 	case n.code == mdValue:
 		c.w.Record(mdNode) // an empty tuple is how LLVM writes a value that is gone
@@ -196,6 +189,8 @@ func (c *cutter) writeNode(n node, inFunction bool, number func(uint64) uint64) 
 		ops := slices.Clone(n.ops)
 		ops[subprogramLinkageName] = ops[subprogramName]
 		c.w.Record(n.code, ops...)
+	case n.code == mdBasicType && c.UnitsAsStructs && isUnit(c.m, b, n):
+		c.w.Record(mdComposite, emptyStruct(n)...)
 	case n.code == mdCompileUnit:
 		ops := slices.Clone(n.ops)
 		if c.Debug == LinesOnly && field(ops, unitEmissionKind) != emitNothing {

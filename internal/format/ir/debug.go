@@ -2,12 +2,12 @@ package ir
 
 import (
 	"path"
-	"slices"
 )
 
 // Records of debug information whose first fields have been the same since LLVM 4.
 const (
-	mdLocation   = 7  // distinct, line, column, scope, inlined at
+	mdLocation   = 7 // distinct, line, column, scope, inlined at
+	mdBasicType  = 15
 	mdFile       = 16 // distinct, name, folder
 	mdComposite  = 18
 	mdSubprogram = 21 // the file is field 4
@@ -19,37 +19,33 @@ const (
 const (
 	subprogramName, subprogramLinkageName = 2, 3
 
-	compositeTag, compositeElements, compositeDiscriminator = 1, 11, 16
+	basicFlags, basicTag, basicName, basicSize = 0, 1, 2, 3
 )
 
-// enumsAsUnions returns new operands for some nodes of the module, or of a function if b is set, by their numbers.
-func enumsAsUnions(m *Module, b *body) map[uint64][]uint64 {
-	const union, variantPart = 0x17, 0x33
-	lookup := func(id uint64) node {
-		_, n := m.lookupNode(b, id-1)
-		return n
+// isUnit reports whether a basic type has no size. From LLVM 21 the size is a node, which a flag tells.
+func isUnit(m *Module, owner *body, basic node) bool {
+	const baseType, sizeIsNode = 0x24, 2
+	size := field(basic.ops, basicSize)
+	if field(basic.ops, basicTag) != baseType {
+		return false
 	}
-	nodes, first := m.metadata.nodes, 0
-	if b != nil {
-		nodes, first = b.metadata.nodes, len(nodes)
+	if field(basic.ops, basicFlags)&sizeIsNode == 0 || size == 0 {
+		return size == 0
 	}
-	changed := map[uint64][]uint64{}
-	for i, n := range nodes {
-		if n.code != mdComposite || len(n.ops) <= compositeElements {
-			continue
-		}
-		part := lookup(field(lookup(n.ops[compositeElements]).ops, 0))
-		if part.code != mdComposite || field(part.ops, compositeTag) != variantPart {
-			continue
-		}
-		ops, variants := slices.Clone(n.ops), field(part.ops, compositeElements)
-		ops[compositeTag], ops[compositeElements] = union, variants
-		changed[uint64(first+i)] = ops
-		if tag, list := field(part.ops, compositeDiscriminator), lookup(variants); tag != 0 && list.isTuple() && len(list.ops) > 0 {
-			changed[variants-1] = append([]uint64{tag}, list.ops...)
-		}
+	_, n := m.lookupNode(owner, size-1)
+	if n.code != mdValue {
+		return false
 	}
-	return changed
+	k := (&Definition{m: m, body: owner}).constant(n.ops[1])
+	return k != nil && k.code == constNull
+}
+
+// emptyStruct returns the operands of a struct with no members, in the oldest form that LLVM reads.
+func emptyStruct(basic node) []uint64 {
+	const notInOldTypeRef, structure, fields = 2, 0x13, 16
+	ops := make([]uint64, fields)
+	ops[0], ops[1], ops[2] = notInOldTypeRef, structure, field(basic.ops, basicName)
+	return ops
 }
 
 // fileOf returns the path of the source file of a scope.

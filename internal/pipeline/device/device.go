@@ -49,8 +49,12 @@ func Function(name string) (repair.Replacement, bool) {
 	for _, match := range mathsDeclaration().FindAllStringSubmatch(text, -1) {
 		calls = append(calls, match[1])
 	}
+	attributes := " alwaysinline nounwind {\n"
+	if strings.Contains(text, " noinline {\n") {
+		attributes = " nounwind {\n"
+	}
 	// The first brace that ends a line opens the body.
-	return repair.FromText(name, strings.Replace(text, " {\n", " alwaysinline nounwind {\n", 1), calls), true
+	return repair.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls), true
 }
 
 // IsUnknown reports whether name is spelt as these functions are, but is none of them.

@@ -184,7 +184,7 @@ func reach(n *node, seen map[*node]bool, next func(*node) []*node) (found []*nod
 		return nil
 	}
 	seen[n], found = true, append(found, n)
-	for i := 0; i < len(found); i++ { //nolint:intrange // found grows
+	for i := 0; i < len(found); i++ { // found grows
 		for _, used := range next(found[i]) {
 			if !seen[used] {
 				seen[used], found = true, append(found, used)

@@ -2,8 +2,11 @@ package join
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -19,6 +22,13 @@ func declared(params []ptx.Param, stem string) (list []string) {
 		} else {
 			list = append(list, fmt.Sprintf(".param %s %s%d%s", kind, stem, i, count))
 		}
+	}
+	return list
+}
+
+func numbered(stem string, n int) (list []string) {
+	for i := range n {
+		list = append(list, fmt.Sprint(stem, i))
 	}
 	return list
 }
@@ -68,16 +78,10 @@ func (s *isolator) dispatcher(f *family, targets []*node) string {
 		fmt.Fprintf(&collect, "\tld.param.b%d %s, [retval%d+%d];\n", bits, register, i, offset)
 		fmt.Fprintf(&give, "\tst.param.b%d [out%d+%d], %s;\n", bits, i, offset, register)
 	})
-	names := func(stem string, n int) (list []string) {
-		for i := range n {
-			list = append(list, fmt.Sprint(stem, i))
-		}
-		return list
-	}
 	call := func(prototype, callee, after string) string {
 		scope := append(declared(like.Params, "param"), declared(like.Results, "retval")...)
 		return fmt.Sprintf("\t{\n\t%s\n%s%s\tcall %s%s, %s%s;\n%s\t}\n\tbra.uni done;\n", strings.Join(append(scope, ""), "; "), &pass, prototype,
-			optional(names("retval", len(like.Results)), ", "), callee, parenthesised(names("param", len(like.Params))), after, &collect)
+			optional(numbered("retval", len(like.Results)), ", "), callee, parenthesised(numbered("param", len(like.Params))), after, &collect)
 	}
 	var tests, calls strings.Builder
 	for i, n := range targets {
@@ -88,4 +92,25 @@ func (s *isolator) dispatcher(f *family, targets []*node) string {
 	return header(f.dispatcher(targets), like, ".param .b64 target") + "{\n\t.reg .b64 %target, %known;\n\t.reg .pred %is;\n" + registers.String() +
 		"\tld.param.b64 %target, [target];\n" + take.String() + tests.String() + call(prototype, "%target", ", prototype") + calls.String() +
 		"done:\n" + give.String() + "\tret;\n}\n"
+}
+
+// keepAlive gives a kernel a call of each of its family's dispatchers that can recurse, which it never makes.
+// ptxas may find late that the real calls are dead, and it crashes as it removes functions that call each other.
+func (f *family) keepAlive(kernel string) string {
+	var calls strings.Builder
+	for _, signature := range slices.Sorted(maps.Keys(f.dispatch)) {
+		targets := f.dispatch[signature]
+		if !slices.ContainsFunc(targets, func(n *node) bool { return f.copied[n] }) {
+			continue
+		}
+		like := targets[0]
+		scope := slices.Concat(declared(like.Params, "param"), declared(like.Results, "retval"), []string{".param .b64 target;"})
+		fmt.Fprintf(&calls, "\t{ %s %s @%%never call %s%s, %s; }\n", repair.Never, strings.Join(scope, "; "),
+			optional(numbered("retval", len(like.Results)), ", "), f.dispatcher(targets), parenthesised(append(numbered("param", len(like.Params)), "target")))
+	}
+	head, body, found := strings.Cut(kernel, "\n{\n")
+	if !found || calls.Len() == 0 {
+		return kernel
+	}
+	return head + "\n{\n" + string(repair.AtEntry([]byte(body), calls.String()))
 }

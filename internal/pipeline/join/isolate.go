@@ -259,6 +259,9 @@ func (s *isolator) rewrite(families []*family) []byte {
 	for _, symbol := range s.Symbols {
 		n := s.nodes[symbol]
 		edited := s.textOf(n, familyOf[n])
+		if f := familyOf[n]; f != nil {
+			edited = f.keepAlive(edited)
+		}
 		if edited == n.Text() {
 			continue
 		} else if n.Kind == ptx.Variable {

@@ -128,6 +128,25 @@ func narrowBeforeStore(word string) func(*statement) {
 	}
 }
 
+// widenByProduct multiplies by one, which ptxas does not take for a conversion.
+func widenByProduct(word string) func(*statement) {
+	var sign byte
+	var to, from int
+	if n, _ := fmt.Sscanf(word, "cvt.%c%d.%c%d", &sign, &to, &sign, &from); n != 4 || sign != 'u' && sign != 's' || word[len("cvt.")] != sign || to <= from || from < 16 {
+		return nil
+	}
+	return func(s *statement) {
+		operands := s.operands()
+		switch {
+		case len(operands) != 2 || registerBits(operands[0]) != to || registerBits(operands[1]) != from || !s.holdsFloat(operands[1]):
+		case to == 2*from:
+			s.replace(fmt.Sprintf("mul.wide.%c%d %s, %s, 1;", sign, from, operands[0], operands[1]))
+		default:
+			s.replace(fmt.Sprintf("{ .reg .b32 %%wider; mul.wide.%[1]c16 %%wider, %[3]s, 1; mul.wide.%[1]c32 %[2]s, %%wider, 1; }", sign, operands[0], operands[1]))
+		}
+	}
+}
+
 // holdsFloat reports whether an instruction of the current function that
 // mentions a type of float writes a register.
 func (p *printed) holdsFloat(register string) bool {

@@ -65,8 +65,8 @@ func table() []repair {
 		{name: "name-tables", cut: func(c *ir.Cut) { c.NoNameTables = true }},
 		// compute-sanitizer has no name for a frame without one, such as a kernel's.
 		{name: "sanitizer", cut: func(c *ir.Cut) { c.LinkageNames = true }},
-		// It crashes on the variants of a Rust enum, when it comes to report a fault.
-		{name: "sanitizer", cut: func(c *ir.Cut) { c.EnumsAsUnions = true }},
+		// It crashes on a basic type of no size, when it comes to report a fault.
+		{name: "sanitizer", cut: func(c *ir.Cut) { c.UnitsAsStructs = true }},
 
 		// PTX cannot call a kernel. Zig makes one of two identical kernels call the other.
 		{name: "kernel-call", stage: Binding, on: on(ir.Call), instruction: callKernelBody},
@@ -160,6 +160,8 @@ func table() []repair {
 		{name: "negative-offset", stage: Printing, statement: signOffsets},
 		// Storing the low bits of a register that holds a float, ptxas converts the float to an integer.
 		{name: "narrow-store", stage: Printing, statement: narrowBeforeStore},
+		// It does the same as it widens the bits of a float that was made from a bool.
+		{name: "widen-float", stage: Printing, statement: widenByProduct},
 		// ptxas takes the negation or the magnitude of i16::MIN to be positive.
 		{name: "negate-16", stage: Printing, statement: wrapSigned16},
 		// ptxas loses a negation as it fuses two of min or max.

@@ -14,14 +14,21 @@ func dropNoReturn(text []byte) []byte {
 	return bytes.ReplaceAll(text, []byte(")\n.noreturn"), []byte(")"))
 }
 
-// yield is a place where the other side of a branch could run, so that ptxas
-// allows for it. No launch has that much shared memory, so it never does.
-const yield = "\t{ .reg .b32 %size; .reg .pred %never; mov.u32 %size, %dynamic_smem_size; setp.eq.u32 %never, %size, -1; @%never nanosleep.u32 0; }\n"
+// Never is PTX that declares a predicate, %never, which ptxas cannot know to be false. No launch has that much shared memory.
+const Never = ".reg .b32 %size; .reg .pred %never; mov.u32 %size, %dynamic_smem_size; setp.eq.u32 %never, %size, -1;"
+
+// yield is a place where the other side of a branch could run, so that ptxas allows for it.
+const yield = "\t{ " + Never + " @%never nanosleep.u32 0; }\n"
 
 func addYield(body []byte, isKernel bool) []byte {
 	if isKernel {
 		return nil
 	}
+	return AtEntry(body, yield)
+}
+
+// AtEntry puts lines before the first instruction of a function's body.
+func AtEntry(body []byte, lines string) []byte {
 	at := 0
 	for line := range bytes.Lines(body) {
 		if statement := bytes.TrimSpace(line); len(statement) > 0 && statement[0] != '.' && !bytes.HasPrefix(statement, []byte("// demoted")) && !bytes.HasPrefix(statement, []byte("$L__func_begin")) {
@@ -29,5 +36,5 @@ func addYield(body []byte, isKernel bool) []byte {
 		}
 		at += len(line)
 	}
-	return slices.Concat(body[:at], []byte(yield), body[at:])
+	return slices.Concat(body[:at], []byte(lines), body[at:])
 }

@@ -8,7 +8,8 @@ define void @__ptxlink_sync_threads() convergent {
 declare void @llvm.nvvm.barrier0()
 
 ; LLVM's intrinsics for these give bar.red, which a warp must reach at one copy of the call.
-define i32 @__ptxlink_sync_threads_count(i32 %predicate) convergent {
+; A count needs one copy all the same: ptxas leaves it in the register of only one of them.
+define i32 @__ptxlink_sync_threads_count(i32 %predicate) convergent noinline {
   %holds = icmp ne i32 %predicate, 0
   %r = call i32 asm sideeffect "barrier.red.popc.u32 $0, 0, $1;", "=r,b,~{memory}"(i1 %holds) convergent nounwind
   ret i32 %r
