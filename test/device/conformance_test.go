@@ -76,8 +76,8 @@ func TestGPUCrateMatchesCUDA(t *testing.T) {
 			for _, p := range profiles {
 				text := link(t, p.compile(t, s.rust(t)))
 				for _, found := range regexp.MustCompile(`\.func[^{;]*__ptxlink_(\w+)`).FindAllSubmatch(text, -1) {
-					// The way from a panic to the trap is cold, and stays out of line.
-					if name := string(found[1]); name != "trap" && !strings.HasPrefix(name, "panic") && !p.debug {
+					// The way from a panic to the trap is cold, and some barriers must have one copy.
+					if name := string(found[1]); !regexp.MustCompile(`^(trap$|barrier$|panic|sync_threads_(count|all|any))`).MatchString(name) && !p.debug {
 						t.Errorf("%s: %s is not inlined", s.name, name)
 					}
 				}

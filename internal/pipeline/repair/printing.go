@@ -37,13 +37,6 @@ func signOffsets(word string) func(*statement) {
 	}
 }
 
-func unalignBarrier(word string) func(*statement) {
-	if word != "bar.sync" {
-		return nil
-	}
-	return renameTo("barrier.sync")
-}
-
 func synchroniseVote(word string) func(*statement) {
 	mode, ok := strings.CutPrefix(word, "vote.")
 	if !ok || strings.HasPrefix(mode, "sync.") {

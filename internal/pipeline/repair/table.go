@@ -177,5 +177,8 @@ func table() []repair {
 		// onto both sides of a branch. From sm_70, barrier.sync lets them meet from
 		// different copies, and where ptxas sees no divergence it is the same machine code.
 		{name: "barrier", stage: Printing, when: func(t Target) bool { return t.SM >= 70 }, statement: unalignBarrier},
+		// But across calls ptxas loses track of a divided warp, and barrier.sync lets another warp
+		// through early. There, all threads go to one bar.sync in a function of its own.
+		{name: "one-barrier", stage: Printing, when: func(t Target) bool { return t.SM >= 70 && t.Debug != ir.FullDebug }, module: shareBarrier},
 	}
 }

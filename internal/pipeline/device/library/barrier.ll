@@ -7,18 +7,18 @@ define void @__ptxlink_sync_threads() convergent {
 }
 declare void @llvm.nvvm.barrier0()
 
-; LLVM's intrinsics for these give bar.red, which a warp must reach at one copy of the call.
-; A count needs one copy all the same: ptxas leaves it in the register of only one of them.
+; A warp must reach these at one copy, so they are never inlined. barrier.red would allow
+; several, but ptxas then leaves the result in the register of only one of them.
 define i32 @__ptxlink_sync_threads_count(i32 %predicate) convergent noinline {
   %holds = icmp ne i32 %predicate, 0
-  %r = call i32 asm sideeffect "barrier.red.popc.u32 $0, 0, $1;", "=r,b,~{memory}"(i1 %holds) convergent nounwind
+  %r = call i32 asm sideeffect "bar.red.popc.u32 $0, 0, $1;", "=r,b,~{memory}"(i1 %holds) convergent nounwind
   ret i32 %r
 }
 
 ; each NAME OP = all and, any or
-define i32 @__ptxlink_sync_threads_$NAME(i32 %predicate) convergent {
+define i32 @__ptxlink_sync_threads_$NAME(i32 %predicate) convergent noinline {
   %holds = icmp ne i32 %predicate, 0
-  %vote = call i1 asm sideeffect "barrier.red.$OP.pred $0, 0, $1;", "=b,b,~{memory}"(i1 %holds) convergent nounwind
+  %vote = call i1 asm sideeffect "bar.red.$OP.pred $0, 0, $1;", "=b,b,~{memory}"(i1 %holds) convergent nounwind
   %r = zext i1 %vote to i32
   ret i32 %r
 }
