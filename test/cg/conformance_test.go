@@ -71,7 +71,9 @@ func TestGPUWrappersMatchCUDA(t *testing.T) {
 		for _, name := range checks {
 			path := filepath.Join(dir, name+".ptx")
 			text := link(t, compileCheck(t, name), path)
-			if found := regexp.MustCompile(`\.func[^{;]*\bcg_\w+\(|\.aligned|\bbar\.sync`).Find(text); found != nil {
+			// The barrier that all callers share has one copy, so it may be aligned.
+			copied := regexp.MustCompile(`(?s)\.func __ptxlink_barrier\(\)\n\{.*?\n\}`).ReplaceAll(text, nil)
+			if found := regexp.MustCompile(`\.func[^{;]*\bcg_\w+\(|\.aligned|\bbar\.sync`).Find(copied); found != nil {
 				t.Errorf("%s: the PTX has %q", name, found)
 			}
 			if name == "cluster" {
