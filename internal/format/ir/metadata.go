@@ -138,29 +138,6 @@ func (b *body) subprogram() uint64 {
 	return 0
 }
 
-// Attached returns the integers in the tuple that is attached to a function
-// under a name, such as OpenCL's reqd_work_group_size.
-func (d *Definition) Attached(name string) (numbers []int64) {
-	if d.body == nil {
-		return nil
-	}
-	for _, ops := range d.body.attachments {
-		for i := 0; len(ops)%2 == 0 && i < len(ops); i += 2 {
-			if ops[i] == kindDebug || d.m.metadataKinds()[ops[i]] != name {
-				continue
-			}
-			_, tuple := d.m.lookupNode(d.body, ops[i+1])
-			for _, op := range tuple.ops {
-				if _, n := d.m.lookupNode(d.body, op-1); tuple.isTuple() && n.code == mdValue {
-					number, _ := d.Integer(Value{id: uint32(n.ops[1])})
-					numbers = append(numbers, number)
-				}
-			}
-		}
-	}
-	return numbers
-}
-
 func (m *Module) metadataKinds() map[uint64]string {
 	m.kindsOnce.Do(func() {
 		m.kinds = map[uint64]string{}
