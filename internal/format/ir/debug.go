@@ -1,8 +1,6 @@
 package ir
 
-import (
-	"path"
-)
+import "path"
 
 // Records of debug information whose first fields have been the same since LLVM 4.
 const (
@@ -36,8 +34,8 @@ func isUnit(m *Module, owner *body, basic node) bool {
 	if n.code != mdValue {
 		return false
 	}
-	k := (&Definition{m: m, body: owner}).constant(n.ops[1])
-	return k != nil && k.code == constNull
+	bits, known := (&Definition{m: m, body: owner}).Integer(Value{id: uint32(n.ops[1])})
+	return known && bits == 0
 }
 
 // emptyStruct returns the operands of a struct with no members, in the oldest form that LLVM reads.

@@ -93,7 +93,7 @@ func (g *callGraph) readUses(n *node) {
 	if !slices.ContainsFunc(n.uses, func(used *node) bool { return used.Kind == ptx.Function }) {
 		return
 	}
-	g.eachMention(n, func(used *node, _ int, called bool) {
+	n.eachMention(func(used *node, _ int, called bool) {
 		if called && !slices.Contains(n.calls, used) {
 			n.calls = append(n.calls, used)
 		} else if !called && (len(used.takers) == 0 || used.takers[len(used.takers)-1] != n) {
@@ -103,7 +103,7 @@ func (g *callGraph) readUses(n *node) {
 }
 
 // eachMention visits each place where a symbol's body or initialiser names a function.
-func (g *callGraph) eachMention(n *node, visit func(used *node, at int, called bool)) {
+func (n *node) eachMention(visit func(used *node, at int, called bool)) {
 	text := n.Text()
 	body := max(strings.IndexAny(text, "{="), 0)
 	for _, used := range n.uses {
