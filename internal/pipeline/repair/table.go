@@ -156,6 +156,8 @@ func table() []repair {
 		{name: "no-return", stage: Printing, module: dropNoReturn},
 		// So does one that calls an ordinary function, unless it might be made to wait there.
 		{name: "divergent-call", stage: Printing, when: func(t Target) bool { return t.SM >= 70 && t.Debug != ir.FullDebug }, module: inBodies(addYield)},
+		// ptxas takes the results of two calls for one, if the function returns a load of what it may have stored.
+		{name: "loaded-result", stage: Printing, when: func(t Target) bool { return t.Debug != ir.FullDebug }, module: inBodies(hideResult)},
 		// LLVM prints an address before a variable as x-4, and ptxas reads only x+-4.
 		{name: "negative-offset", stage: Printing, statement: signOffsets},
 		// Storing the low bits of a register that holds a float, ptxas converts the float to an integer.
