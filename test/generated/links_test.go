@@ -35,7 +35,7 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 				counts.add(l, tried)
 				dir := testenv.Stored(t, "gpu", func(dir string) {
 					// A recording is of many seeds, so one link of each is enough to repeat.
-					repeat := !testenv.Recording() || *other != "" || i == int(p.Seed)%len(p.Links)
+					repeat := !testenv.Recording() || *other != "" || len(p.Links) > 1 && i == int(p.Seed)%len(p.Links)
 					link(t, p, gpu, l, filepath.Join(dir, "out.ptx"), repeat)
 				})
 				ptx := filepath.Join(dir, "out.ptx")

@@ -22,7 +22,7 @@ import (
 const quickRange = "1-3,6-7,12-14,10000,10005-10007"
 
 var (
-	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350")
+	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four")
 	keep     = flag.String("keep", "", "write each seed's sources, link commands and PTX under `DIR`")
 	other    = flag.String("other", "", "repeat each link with the ptxlink at `PATH`, which must write the same bytes")
 	twins    = flag.Int("twins", 1, "also compare the first `N` seeds' optimised and unoptimised builds for the CPU")
@@ -31,31 +31,41 @@ var (
 
 func TestMain(m *testing.M) { kernels.Main(m) }
 
-func chosenSeeds(t *testing.T) []uint64 {
+// A seed is one program to try.
+type seed struct {
+	number  uint64
+	oneLink bool // in place of all four
+}
+
+func chosenSeeds(t *testing.T) []seed {
 	t.Helper()
-	var all []uint64
+	var all []seed
 	for span := range strings.SplitSeq(*seeds, ",") {
+		span, oneLink := strings.CutSuffix(span, ":once")
 		from, to, _ := strings.Cut(span, "-")
 		first, firstErr := strconv.ParseUint(from, 10, 32)
 		last, lastErr := strconv.ParseUint(cmp.Or(to, from), 10, 32)
 		if firstErr != nil || lastErr != nil || last < first {
 			t.Fatalf("-seeds: %q is neither a number nor FIRST-LAST", span)
 		}
-		for seed := first; seed <= last; seed++ {
-			all = append(all, seed)
+		for number := first; number <= last; number++ {
+			all = append(all, seed{number, oneLink})
 		}
 	}
 	return all
 }
 
-func eachSeed(t *testing.T, all []uint64, test func(*testing.T, *seeded.Program)) {
+func eachSeed(t *testing.T, all []seed, test func(*testing.T, *seeded.Program)) {
 	for _, seed := range all {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+		t.Run(fmt.Sprint(seed.number), func(t *testing.T) {
 			t.Parallel()
-			p := seeded.Generate(seed)
+			p := seeded.Generate(seed.number)
+			if seed.oneLink {
+				p.Links = p.Links[int(p.Seed)%len(p.Links):][:1]
+			}
 			t.Cleanup(func() {
 				if t.Failed() {
-					t.Logf("%s\nfor its sources and link commands: go test ./test/generated -seeds %d -keep DIR", p, seed)
+					t.Logf("%s\nfor its sources and link commands: go test ./test/generated -seeds %d -keep DIR", p, p.Seed)
 				}
 			})
 			test(t, p)
