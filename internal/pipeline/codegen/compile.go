@@ -64,7 +64,7 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, p
 	major := c.engine.Version
 	c.versions = target.PTXOf(major)
 	c.repairs = repair.Target{LLVM: major, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes}
-	c.cut = ir.Cut{Triple: target.Triple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
+	c.cut = ir.Cut{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
 	repair.Configure(&c.cut)
 	version, err := c.rewrite(bodies, parts)
 	if err != nil {

@@ -86,7 +86,7 @@ func (c *compiler) findBrokenModule(ctx context.Context, parts []*plan.Part) err
 			if err != nil {
 				return err
 			}
-			_, err = engine.Run(ctx, &llvm.Job{Name: "check", Modules: [][]byte{data}, KeepAll: true, Output: llvm.Bitcode})
+			_, err = engine.Run(ctx, &llvm.Job{Name: "check", CPU: c.cut.CPU, Modules: [][]byte{data}, KeepAll: true, Output: llvm.Bitcode})
 			var failure *llvm.Failure
 			if errors.As(err, &failure) {
 				return &diag.Error{

@@ -45,7 +45,7 @@ type api struct {
 	parseIR, link, verify, writeBitcode, print, disposeMessage           function
 	firstFunction, nextFunction, firstGlobal, nextGlobal                 function
 	firstAlias, nextAlias, isDeclaration, valueName, linkage, setLinkage function
-	createMachine, disposeMachine, emit                                  function
+	setTriple, createMachine, disposeMachine, emit                       function
 	passOptions, disposePassOptions                                      function
 	setHandler, severity, describe                                       function
 	runPasses, errorMessage                                              function
@@ -64,7 +64,7 @@ func (a *api) symbols() map[string]*function {
 		"LLVMGetFirstGlobal": &a.firstGlobal, "LLVMGetNextGlobal": &a.nextGlobal,
 		"LLVMGetFirstGlobalAlias": &a.firstAlias, "LLVMGetNextGlobalAlias": &a.nextAlias,
 		"LLVMIsDeclaration": &a.isDeclaration, "LLVMGetValueName": &a.valueName, "LLVMGetLinkage": &a.linkage, "LLVMSetLinkage": &a.setLinkage,
-		"LLVMCreateTargetMachine": &a.createMachine, "LLVMDisposeTargetMachine": &a.disposeMachine,
+		"LLVMSetTarget": &a.setTriple, "LLVMCreateTargetMachine": &a.createMachine, "LLVMDisposeTargetMachine": &a.disposeMachine,
 		"LLVMTargetMachineEmitToMemoryBuffer": &a.emit,
 		"LLVMCreatePassBuilderOptions":        &a.passOptions, "LLVMDisposePassBuilderOptions": &a.disposePassOptions,
 		"LLVMContextSetDiagnosticHandler": &a.setHandler, "LLVMGetDiagInfoSeverity": &a.severity, "LLVMGetDiagInfoDescription": &a.describe,

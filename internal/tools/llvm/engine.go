@@ -17,6 +17,11 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
+// MergeTriple is the triple for modules that are to be merged. LLVM's linker sets a declaration
+// aside by adding a number to its name, and for NVPTX alone it puts no dot between. There
+// v1 can become v14, and a later definition of v14 is then linked to it.
+const MergeTriple = "unknown-nvidia-cuda"
+
 // A Job is one run of LLVM: merge, internalize, optimise, emit.
 type Job struct {
 	// Name is the stem of the job's temporary files.
@@ -35,6 +40,7 @@ type Job struct {
 	GenericPasses string
 	Output        Output
 
+	// CPU, if set, also gives the merged module the GPU's triple.
 	CPU, Features string
 	CodeGenLevel  int // 0 to 3
 }

@@ -124,6 +124,9 @@ func (r *libraryRun) merge() error {
 			return errors.New("") // LLVM has reported why
 		}
 	}
+	if r.job.CPU != "" {
+		r.setTriple.call(r.module, uintptr(unsafe.Pointer(cString(target.Triple))))
+	}
 	if r.job.Verified {
 		return nil
 	}
