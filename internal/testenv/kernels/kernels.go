@@ -20,6 +20,7 @@ type Program struct {
 	Source    string
 	Benchmark bool // whether it is in the benchmark set
 	Generated int  // for a generated program, how many kernels it has
+	Cargo     bool // whether cargo builds it, with public crates
 }
 
 // A Profile is a way to compile.
@@ -46,14 +47,14 @@ func testdata(elem ...string) string {
 // All lists the programs: the benchmark set, and then those that are only tests.
 func All() ([]Program, error) {
 	var programs []Program
-	for _, set := range []string{"bench", "test"} {
+	for _, set := range []string{"bench", "cargo", "test"} {
 		files, err := readSources(testdata(set))
 		if err != nil {
 			return nil, err
 		}
 		first := len(programs)
 		for name, source := range files {
-			programs = append(programs, Program{Name: strings.TrimSuffix(name, ".rs"), Source: source, Benchmark: set == "bench"})
+			programs = append(programs, Program{Name: strings.TrimSuffix(name, ".rs"), Source: source, Benchmark: set != "test", Cargo: set == "cargo"})
 		}
 		slices.SortFunc(programs[first:], func(a, b Program) int { return strings.Compare(a.Name, b.Name) })
 		if set == "bench" {
@@ -79,11 +80,49 @@ func Named(name string) (Program, error) {
 // Build compiles p and its dependencies. For the CPU the result is a program to
 // run; for the GPU it is a link to replay.
 func (p Program) Build(profile Profile) (*toolchain.Build, error) {
+	if p.Cargo {
+		return p.buildWithCargo(profile)
+	}
 	crate := toolchain.Crate{Name: p.Name, Source: p.Source}
 	if profile.host {
 		crate.Type, crate.Flags = "bin", []string{"-Cstrip=symbols"}
 	}
 	return profile.compileWithDeps(crate)
+}
+
+var dependencyLine = regexp.MustCompile(`(?m)^//! dependency: (.*)`)
+
+func (p Program) buildWithCargo(profile Profile) (*toolchain.Build, error) {
+	rust, err := toolchain.FindRust()
+	if err != nil {
+		return nil, err
+	}
+	harness, err := HarnessFiles()
+	if err != nil {
+		return nil, err
+	}
+	pkg := toolchain.Package{
+		Name: p.Name, Source: p.Source, Release: profile.opt != "0", Host: profile.host,
+		Dependencies: []string{`harness = { path = "harness" }`},
+		Files:        map[string]string{"harness/Cargo.toml": toolchain.Manifest("harness")},
+	}
+	for name, source := range harness {
+		pkg.Files["harness/src/"+name] = source
+	}
+	for _, match := range dependencyLine.FindAllStringSubmatch(p.Source, -1) {
+		pkg.Dependencies = append(pkg.Dependencies, match[1])
+	}
+	return rust.BuildPackage(pkg)
+}
+
+var kernelStart = regexp.MustCompile(`(?m)^fn \w+\(case: &Case, out: &mut Out\) \{\n`)
+
+// Edited returns p with one more line in its middle kernel.
+func (p Program) Edited() Program {
+	starts := kernelStart.FindAllStringIndex(p.Source, -1)
+	at := starts[len(starts)/2][1]
+	p.Source = p.Source[:at] + "    out.int(case.seed.rotate_left(case.thread) / 7);\n" + p.Source[at:]
+	return p
 }
 
 var externCrate = regexp.MustCompile(`(?m)^extern crate (\w+);`)
@@ -153,6 +192,9 @@ func (profile Profile) compile(c toolchain.Crate) (*toolchain.Build, error) {
 		return nil, err
 	}
 	c.Opt, c.Debug, c.Host = profile.opt, profile.debugInfo, profile.host
+	if c.Debug {
+		c.Flags = append(c.Flags, "-Zremap-cwd-prefix=.") // an edit is built in another folder
+	}
 	return rust.Compile(c)
 }
 
