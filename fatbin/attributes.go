@@ -1,7 +1,6 @@
 package fatbin
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/object"
@@ -18,31 +17,9 @@ const (
 	secondLayout = 8
 )
 
-// attributes yields the records of a .nv.info or .nv.compat section. Each is a
-// format byte, an attribute byte and two bytes that are the value or, in
-// format 4, its size.
-func attributes(data []byte) iter.Seq2[byte, []byte] {
-	return func(yield func(byte, []byte) bool) {
-		for rest := data; len(rest) >= 4; {
-			value, size := rest[2:4], 4
-			if rest[0] == 4 {
-				var ok bool
-				if value, ok = slice(rest, 4, u16(value)); !ok {
-					return
-				}
-				size += len(value)
-			}
-			if !yield(rest[1], value) {
-				return
-			}
-			rest = rest[size:]
-		}
-	}
-}
-
 func kernelParams(info []byte) []Param {
 	var params []Param
-	for attribute, value := range attributes(info) {
+	for attribute, value := range object.CubinAttributes(info) {
 		if len(value) < 12 {
 			continue
 		}
@@ -63,7 +40,7 @@ func cubinArch(f *object.ELF) string {
 		sm, archOnly = f.Flags>>8&0xff, f.Flags&0x8 != 0
 	}
 	compat, _ := f.Section(".nv.compat")
-	for attribute, value := range attributes(compat) {
+	for attribute, value := range object.CubinAttributes(compat) {
 		if attribute == attributeArchOnly && len(value) > 0 && value[0] != 0 {
 			archOnly = true
 		}

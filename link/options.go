@@ -53,6 +53,9 @@ type Options struct {
 	// Relocatable makes output for a later link: it keeps every external
 	// definition, and implies AllowUndefined.
 	Relocatable bool
+	// WholeProgram links separately compiled CUDA from its PTX, and inlines calls
+	// between files, and between those and bitcode.
+	WholeProgram bool
 	// PtxasArgs and NvlinkArgs are more arguments for those tools, where they run.
 	PtxasArgs, NvlinkArgs []string
 
@@ -69,9 +72,13 @@ type Options struct {
 	// Threads bounds the work done at once. It defaults to the number of CPUs,
 	// and never changes the output.
 	Threads int
-	// Split says how finely to divide the bitcode for LLVM. It changes how long
-	// the link takes and what is inlined, and never what the program does.
+	// Split says how finely to divide the program for LLVM and ptxas. It changes how
+	// long the link takes and what is inlined, and never what the program does.
 	Split Split
+	// NoCache keeps the link from reading or writing the cache, which never changes the output.
+	NoCache bool
+	// CacheLimit bounds the bytes of compiled parts in the cache. It defaults to DefaultCacheLimit.
+	CacheLimit int64
 
 	// MaxUnpacked bounds the bytes that compressed inputs unpack to, all
 	// together. It defaults to DefaultMaxUnpacked.
@@ -81,6 +88,8 @@ type Options struct {
 
 	// Log receives what Verbose, DryRun, Report and Why print.
 	Log io.Writer
+	// Progress, if set, is a terminal on which to show how far a link has got once it has run for two seconds.
+	Progress io.Writer
 	// Verbose prints what was found and chosen, each program run, and each step's time.
 	Verbose bool
 	// DryRun prints the programs that the link would run, and writes no output.
@@ -107,6 +116,9 @@ const (
 	DefaultMaxUnpacked = 1 << 30
 	DefaultMaxNesting  = 16
 )
+
+// DefaultCacheLimit is in bytes.
+const DefaultCacheLimit = 1 << 30
 
 // An Input is a file to link. Its kind is told from its content.
 type Input struct {
@@ -177,7 +189,7 @@ const (
 	Oz Level = "z"
 )
 
-// A Split is a way of dividing a program into the parts that LLVM compiles side by side.
+// A Split is a way of dividing a program into the parts that LLVM and ptxas compile side by side.
 type Split string
 
 // The ways. The default is AutoSplit.
@@ -204,6 +216,7 @@ func (o *Options) complete() error {
 	o.Split = cmp.Or(o.Split, AutoSplit)
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	o.MaxUnpacked = cmp.Or(o.MaxUnpacked, DefaultMaxUnpacked)
+	o.CacheLimit = cmp.Or(o.CacheLimit, DefaultCacheLimit)
 	o.MaxNesting = cmp.Or(o.MaxNesting, DefaultMaxNesting)
 	o.AllowUndefined = o.AllowUndefined || o.Relocatable
 	if o.Log == nil {
@@ -229,8 +242,8 @@ func (o *Options) complete() error {
 		return diag.Usage("a float control is neither true nor false", "--fmad, --ftz, --prec-div and --prec-sqrt take true or false")
 	case emit.IsHost() && (o.Relocatable || o.AllowUndefined):
 		return diag.Usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --emit cubin")
-	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0:
-		return diag.Usage("a count or a limit is negative", "give --threads, --max-unpacked and --max-nesting a positive number")
+	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0 || o.CacheLimit < 0:
+		return diag.Usage("a count or a limit is negative", "give --threads, --cache-limit, --max-unpacked and --max-nesting a positive number")
 	case o.AllowUndefined && !o.Relocatable && emit.IsMachineCode():
 		return diag.Usage("machine code that is ready to load cannot have undefined symbols", "use --relocatable in place of --allow-undefined, and link the output again")
 	case o.Report && emit.IsIR():

@@ -141,6 +141,9 @@ func (s *session) reproducerFlags() (args []string) {
 	if s.Floats.FastMath {
 		args = append(args, "--use_fast_math")
 	}
+	if s.WholeProgram {
+		args = append(args, "--whole-program")
+	}
 	each("export-symbol", s.Exports...)
 	each("undefined", s.Require...)
 	each("Xptxas", s.PtxasArgs...)

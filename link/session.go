@@ -15,6 +15,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
@@ -29,6 +30,10 @@ type session struct {
 	runner  *tool.Runner
 	engines *codegen.Engines
 	toolkit cuda.Finder
+	permits chan struct{} // one for each job of LLVM's or ptxas's that may run
+	// Both are zero with NoCache.
+	cacheDir string
+	parts    *cache.Store
 
 	// These are nil until their steps have run. A reproducer wants them even if the link fails.
 	libraries *provide.Libraries
@@ -36,13 +41,22 @@ type session struct {
 }
 
 func newSession(ctx context.Context, options Options) *session {
-	s := &session{Options: options, toolkit: cuda.NewFinder(options.CUDAPath)}
+	s := &session{Options: options, toolkit: cuda.NewFinder(options.CUDAPath), permits: make(chan struct{}, options.Threads)}
 	s.log = &diag.Log{Out: stream.Cancellable(ctx, s.Log), Verbose: s.Verbose}
 	s.runner = &tool.Runner{DryRun: s.DryRun, KeepDir: s.SaveTemps, Reserved: s.isSpokenFor}
+	if !s.NoCache {
+		s.cacheDir = cache.Dir()
+	}
+	if s.SaveTemps == "" && !s.DryRun { // those are to show the tools at work
+		s.parts = cache.Open(s.cacheDir, s.CacheLimit)
+	}
+	if s.Progress != nil && !s.Verbose {
+		s.log.ShowProgress(stream.Cancellable(ctx, s.Progress), diag.Patience)
+	}
 	if s.Verbose || s.DryRun {
 		s.runner.Echo = s.log
 	}
-	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Optimize: s.level(), Threads: s.Threads, Runner: s.runner}
+	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Optimize: s.level(), Permits: s.permits, Runner: s.runner}
 	engines.Kind = map[Engine]llvm.Kind{LibraryEngine: llvm.Library, ToolsEngine: llvm.Tools}[s.Engine]
 	for _, in := range s.Inputs {
 		if in.memory == nil { // its name is no path, and so leads to no toolchain
@@ -54,7 +68,9 @@ func newSession(ctx context.Context, options Options) *session {
 }
 
 func (s *session) close() {
+	s.log.EndProgress()
 	s.engines.Close()
+	s.parts.Close()
 	// The result stands whether or not these succeed.
 	_ = s.runner.Close()
 	_ = s.files.Close()
@@ -82,7 +98,7 @@ func (s *session) inputRequest() input.Request {
 func (s *session) provideRequest() provide.Request {
 	return provide.Request{
 		Toolkit: s.toolkit, ToolkitNamed: s.CUDAPath != "", NoLibdevice: s.NoLibdevice,
-		Emit: s.emit(), AllowUndefined: s.AllowUndefined, Threads: s.Threads, Runner: s.runner,
+		Emit: s.emit(), AllowUndefined: s.AllowUndefined, Threads: s.Threads, Runner: s.runner, CacheDir: s.cacheDir,
 	}
 }
 
@@ -105,7 +121,7 @@ func (s *session) planRequest() plan.Request {
 }
 
 func (s *session) codegenRequest() codegen.Request {
-	return codegen.Request{Emit: s.emit(), Optimize: s.level(), Features: s.Features, Threads: s.Threads, Engines: s.engines, Guard: s.files.Guard}
+	return codegen.Request{Emit: s.emit(), Optimize: s.level(), Features: s.Features, Threads: s.Threads, Engines: s.engines, Cache: s.parts, Guard: s.files.Guard}
 }
 
 func (s *session) joinRequest(t choose.Target) join.Request {
@@ -116,6 +132,7 @@ func (s *session) assembleRequest(t choose.Target) assemble.Request {
 	return assemble.Request{
 		Target: t, Emit: s.emit(), Report: s.Report, Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
 		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Toolkit: s.toolkit, Runner: s.runner,
+		OnePart: s.Split == NoSplit, SmallestParts: s.Split == MaxSplit, Cache: s.parts, Permits: s.permits,
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 )
 
 const (
@@ -32,6 +34,9 @@ func (s section) renamed(rename func(string) string) section {
 func (m *Module) sectionLabels() map[string]bool {
 	labels := map[string]bool{}
 	for _, s := range m.sections {
+		if !strings.Contains(s.data, ":") {
+			continue
+		}
 		s.names(func(at span, isLabel bool) {
 			if isLabel {
 				labels[at.of(s.data)] = true
@@ -45,22 +50,26 @@ func (m *Module) hasDWARF() bool {
 	return slices.ContainsFunc(m.sections, func(s section) bool { return s.name == debugInfo })
 }
 
-// A dwarfOwner is the input whose DWARF the output keeps. DWARF cites labels
-// and variables inside functions as if their names were module-wide.
-type dwarfOwner struct {
-	source *source
-	cited  map[string]bool
+// debugInputs are the inputs whose DWARF the output keeps.
+type debugInputs struct {
+	first *source
+	// infos is nil unless there are several, whose DWARF is then merged.
+	infos map[*source]*dwarf.Info
+	// cited holds the first input whose DWARF cites each name. DWARF cites labels
+	// and variables inside functions as if their names were module-wide.
+	cited map[string]*source
 }
 
-// mergeDebugInfo fills in the output's files and sections.
-func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
-	owner := dwarfOwner{cited: map[string]bool{}}
+// mergeDebugInfo fills in the output's files, and the sections that need no merging.
+func (l *linker) mergeDebugInfo(out *Module) debugInputs {
+	owner := debugInputs{cited: map[string]*source{}}
 	used := slices.DeleteFunc(slices.Clone(l.sources), func(u *source) bool { return !u.used })
 	if i := slices.IndexFunc(used, func(u *source) bool { return u.Module.hasDWARF() }); i >= 0 {
 		// It goes first, so that its file numbers and string offsets stay as they are.
-		owner.source = used[i]
-		used = slices.Insert(slices.Delete(used, i, i+1), 0, owner.source)
-		out.Debug = owner.source.Module.Debug
+		owner.first = used[i]
+		used = slices.Insert(slices.Delete(used, i, i+1), 0, owner.first)
+		out.Debug = owner.first.Module.Debug
+		owner.read(used)
 	}
 	mergeFiles(out, used)
 	var pool strings.Builder
@@ -68,7 +77,7 @@ func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
 		u.labels = map[string]string{}
 		var sections []section
 		for _, s := range u.Module.sections {
-			if u == owner.source || s.name == debugStr {
+			if u == owner.first && owner.infos == nil || s.name == debugStr {
 				sections = append(sections, s)
 				l.nameLabels(u, s, owner.cited)
 			}
@@ -94,12 +103,12 @@ func (l *linker) mergeDebugInfo(out *Module) dwarfOwner {
 
 // nameLabels gives the labels of s their output names, and notes the other
 // names that it cites.
-func (l *linker) nameLabels(u *source, s section, cited map[string]bool) {
+func (l *linker) nameLabels(u *source, s section, cited map[string]*source) {
 	s.names(func(at span, isLabel bool) {
 		if name := at.of(s.data); isLabel {
 			u.labels[name] = l.names.Claim(name)
 		} else {
-			cited[name] = true
+			cited[name] = u
 		}
 	})
 }
@@ -151,21 +160,29 @@ func (u *source) renumberFiles(s *Symbol) []edit {
 // dropDanglingDebugRefs writes 0 for each address of dropped code or data in the
 // DWARF, as host linkers do.
 func (m *Module) dropDanglingDebugRefs() {
-	if !m.hasDWARF() {
+	if !m.hasDWARF() && m.units == nil {
 		return
 	}
-	known := m.sectionLabels()
-	for _, s := range m.Symbols {
-		known[s.Name] = true
-		if s.Kind != Variable && s.Defined {
-			for _, l := range s.analyse().locals {
-				known[l.name] = true
-			}
-		}
+	if m.units != nil {
+		m.writeUnits(m.units, nil)
+		return
 	}
+	known := m.citable()
 	for i, s := range m.sections {
 		m.sections[i] = s.zeroUnknown(known)
 	}
+}
+
+// citable returns the names that the DWARF may cite.
+func (m *Module) citable() map[string]bool {
+	known := m.sectionLabels()
+	for _, s := range m.Symbols {
+		known[s.Name] = true
+		for _, name := range s.citable {
+			known[name] = true
+		}
+	}
+	return known
 }
 
 // zeroUnknown replaces each value, such as "a", "a+4" or "a-b", that has a name

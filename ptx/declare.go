@@ -105,6 +105,9 @@ func (p *parser) finish(s *Symbol, start int) {
 		if l.space == "" && !strings.HasPrefix(l.name, "$L__") {
 			s.labels = append(s.labels, l.name)
 		}
+		if l.name[0] != '%' && (l.space != ".param" || l.depth == 1) {
+			s.citable = append(s.citable, l.name)
+		}
 	}
 	s.files = make([]span, len(p.fileNumbers))
 	for i, number := range p.fileNumbers {

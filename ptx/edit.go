@@ -43,6 +43,31 @@ func (s *Symbol) edited(edits []edit) (*Symbol, error) {
 	return out, nil
 }
 
+// respelled is edited for changes to whole names and numbers that s uses. It saves parsing s again.
+func (s *Symbol) respelled(edits []edit) *Symbol {
+	out := *s
+	if len(edits) == 0 {
+		return &out
+	}
+	out.text = applyEdits(s.text, span{0, len(s.text)}, edits)
+	move := func(spans ...span) []span {
+		moved, rest, shift := make([]span, len(spans)), edits, 0
+		place := func(at int) int {
+			for ; len(rest) > 0 && rest[0].end <= at; rest = rest[1:] {
+				shift += len(rest[0].with) - (rest[0].end - rest[0].start)
+			}
+			return at + shift
+		}
+		for i, at := range spans {
+			moved[i] = span{place(at.start), place(at.end)}
+		}
+		return moved
+	}
+	out.name, out.head, out.outer, out.files = move(s.name)[0], move(span{0, s.head})[0].end, move(s.outer...), move(s.files...)
+	out.Name = out.name.of(out.text)
+	return &out
+}
+
 // renameOuter returns the edits that rename s and the outer names that it uses.
 func (s *Symbol) renameOuter(rename func(string) string) []edit {
 	edits := appendRename(nil, s.text, s.name, rename)
@@ -92,7 +117,7 @@ func (m *Module) Rename(rename func(name string) string) (*Module, error) {
 		return name
 	}
 	out := *m
-	out.Symbols, out.sections, out.prototypes = nil, nil, nil
+	out.Symbols, out.sections, out.prototypes, out.units = nil, nil, nil, nil
 	for _, p := range m.prototypes {
 		out.prototypes = append(out.prototypes, prototype{outer(p.name), p.before})
 	}

@@ -58,32 +58,38 @@ func (l *linker) emit(out *Module) error {
 		slices.SortStableFunc(out.Symbols, l.Order)
 	}
 	out.index()
-	if u := dwarf.source; u != nil && slices.ContainsFunc(u.nodes, func(n *node) bool { return n.Defined && (n.root == nil || !n.defines) }) {
+	if dwarf.infos != nil {
+		out.units = l.debugUnits(dwarf)
+		out.dropDanglingDebugRefs()
+	} else if u := dwarf.first; u != nil && slices.ContainsFunc(u.nodes, func(n *node) bool { return n.Defined && (n.root == nil || !n.defines) }) {
 		out.dropDanglingDebugRefs()
 	}
 	return nil
 }
 
-func (l *linker) outputSymbol(n *node, dwarf dwarfOwner) (*Symbol, error) {
+func (l *linker) outputSymbol(n *node, dwarf debugInputs) (*Symbol, error) {
 	rename := func(name string) string {
 		if out := l.outputName(n.source, name); out != "" {
 			return out
 		}
 		return name
 	}
-	var edits []edit
+	var edits, spellings []edit
 	switch {
 	case n.defines && n.align != n.Symbol.align:
 		text := fmt.Sprintf("%s .align %d .b8 %s[%d];", n.Space, n.align, n.outName, n.DataSize)
 		edits = []edit{{span{0, len(n.text)}, text}}
 	case n.defines:
-		edits = slices.Concat(n.renameOuter(rename), n.source.renumberFiles(n.Symbol), l.avoidClashes(n, dwarf))
+		spellings, edits = append(n.renameOuter(rename), n.source.renumberFiles(n.Symbol)...), l.avoidClashes(n, dwarf)
 	case n.Defined:
 		edits = []edit{{span{n.head, len(n.text)}, ";"}}
 	}
-	s, err := n.edited(edits)
-	if err != nil {
-		return nil, err
+	s := n.respelled(spellings)
+	if len(edits) > 0 {
+		var err error
+		if s, err = n.edited(append(spellings, edits...)); err != nil {
+			return nil, err
+		}
 	}
 	s.Origin, s.aliasOf = n.source.Name, rename(n.aliasOf)
 	switch {
@@ -98,26 +104,33 @@ func (l *linker) outputSymbol(n *node, dwarf dwarfOwner) (*Symbol, error) {
 // avoidClashes returns the edits that rename those locals of n that ptxas would
 // take for something of another input: a label named like a symbol, or a name
 // that the DWARF cites.
-func (l *linker) avoidClashes(n *node, dwarf dwarfOwner) []edit {
+func (l *linker) avoidClashes(n *node, dwarf debugInputs) []edit {
 	clashes := map[string]bool{}
 	for _, label := range n.labels {
 		if l.names.Has(label) {
 			clashes[label] = true
 		}
 	}
-	othersDWARF := dwarf.source != nil && dwarf.source != n.source
-	if !othersDWARF && len(clashes) == 0 {
+	u := n.source
+	for _, name := range n.citable {
+		if citer := dwarf.cited[name]; citer != nil && citer != u {
+			clashes[name] = true
+		}
+	}
+	if len(clashes) == 0 {
 		return nil
 	}
-	renamed := map[string]string{}
+	if u.locals == nil {
+		u.locals = map[string]string{}
+	}
 	return n.renameLocals(func(name string) string {
-		if !clashes[name] && (!othersDWARF || !dwarf.cited[name]) {
+		if !clashes[name] {
 			return name
 		}
-		if renamed[name] == "" {
-			renamed[name] = l.names.Claim(name+"_$") + "_" // no digit last, for %r<n>
+		if u.locals[name] == "" {
+			u.locals[name] = l.names.Claim(name+"_$") + "_" // no digit last, for %r<n>
 		}
-		return renamed[name]
+		return u.locals[name]
 	})
 }
 

@@ -52,8 +52,8 @@ type LinkOptions struct {
 // of which the first wins. Private names that clash get a suffix. An input from
 // which nothing is kept has no say in the version or the target.
 //
-// Every input's line information is kept. DWARF sections come from the first
-// input that has them, since they hold offsets that cannot be relocated.
+// Every input's line information and DWARF are kept. If some DWARF is not of
+// versions 2 to 4 as compilers write them, only the first input's DWARF is.
 //
 // The error joins every [*UndefinedError], [*DuplicateError], [*MismatchError]
 // and [*TargetError] found.
@@ -91,6 +91,7 @@ type source struct {
 	byName map[string]*node
 	used   bool              // something of it is kept
 	labels map[string]string // output names of the labels in its sections
+	locals map[string]string // new names of its functions' labels and variables
 	files  map[int]int       // output numbers of its source files
 }
 

@@ -22,6 +22,8 @@ type Module struct {
 	prototypes    []prototype
 	files         []sourceFile
 	sections      []section
+	// units are what the sections were merged from, if several inputs had DWARF.
+	units []debugUnit
 }
 
 // Lookup returns the symbol with the given name, or nil.
@@ -94,6 +96,7 @@ type Symbol struct {
 	name    span
 	outer   []span   // names in text that none of its own scopes declares
 	files   []span   // file numbers in .loc directives
+	citable []string // the labels, parameters and variables that DWARF may cite
 	labels  []string // other than those that compilers number, as $L__BB0_1
 	align   int
 	dynamic bool   // dynamic shared memory

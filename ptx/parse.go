@@ -152,11 +152,26 @@ func (p *parser) section() {
 	name := p.take(tokDirective, "a section name such as .debug_info").of(p.src)
 	start := p.at.end
 	p.expect("{")
+	// DWARF can be most of a module, and only a comment could hide its end.
+	if size := strings.IndexByte(p.src[start:], '}'); p.err == nil && size >= 0 && isPlain(p.src[start:start+size]) {
+		p.at.end = start + size
+		p.next()
+	}
 	for p.kind != tokEOF && !p.is('}') {
 		p.next()
 	}
 	p.module.sections = append(p.module.sections, section{name, p.src[start:p.at.start]})
 	p.expect("}")
+}
+
+// isPlain reports whether text has no comment or string, and nothing that PTX forbids.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; classes[c] == classOther && c != '.' && c != ',' && c != '+' && c != '-' && c != ':' {
+			return false
+		}
+	}
+	return true
 }
 
 func (p *parser) pragma() string {

@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -31,8 +32,11 @@ func (m *Module) Bytes() []byte {
 // escapeNonASCII spares comments and file names from ptxas and the driver, which
 // refuse a module with any other byte in it, wherever that stands.
 func escapeNonASCII(text []byte) []byte {
-	first := slices.IndexFunc(text, func(c byte) bool { return c >= utf8.RuneSelf })
-	if first < 0 {
+	first := 0
+	for first+8 <= len(text) && binary.LittleEndian.Uint64(text[first:])&0x8080808080808080 == 0 {
+		first += 8
+	}
+	if !slices.ContainsFunc(text[first:], func(c byte) bool { return c >= utf8.RuneSelf }) {
 		return text
 	}
 	out := slices.Clone(text[:first])
@@ -50,6 +54,9 @@ func (m *Module) sizeEstimate() int {
 	size := 1024
 	for _, s := range m.Symbols {
 		size += len(s.text) + s.head + 32
+	}
+	for _, f := range m.files {
+		size += len(f.spec) + 16
 	}
 	for _, s := range m.sections {
 		size += len(s.data) + 64
@@ -166,6 +173,8 @@ func (p *printer) trailer() {
 		fmt.Fprintf(&p.out, ".file %d %s\n", f.number, f.spec)
 	}
 	for _, s := range p.module.sections {
-		fmt.Fprintf(&p.out, ".section %s\n{%s}\n", s.name, s.data)
+		p.out.WriteString(".section " + s.name + "\n{")
+		p.out.WriteString(s.data)
+		p.out.WriteString("}\n")
 	}
 }

@@ -38,6 +38,7 @@ const (
 
 // Classes of byte, in order. The table is a constant so that it costs nothing at start-up.
 const (
+	classOther  = '.'
 	classSpace  = '_'
 	classDigit  = 'd'
 	classLetter = 'l' // with _ and $

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ptxlink/ptxlink/internal/support/mapfile"
+	"github.com/ptxlink/ptxlink/internal/support/stream"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/link"
 )
 
@@ -48,6 +50,9 @@ func runLink(c *cobra.Command, flags *linkFlags) error {
 	}
 	if toStdout || flags.printLinkFlags {
 		options.Log = c.ErrOrStderr()
+	}
+	if w, ok := c.ErrOrStderr().(*stream.Writer); ok && text.IsTerminal(w.File) {
+		options.Progress = w
 	}
 	flags.sayIgnored(options.Log)
 	result, err := link.Run(c.Context(), options)

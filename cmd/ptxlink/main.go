@@ -90,6 +90,7 @@ func newRootCommand() *cobra.Command {
 		newInspectCommand(),
 		newExtractCommand(),
 		newDoctorCommand(),
+		newCacheCommand(),
 	)
 	return root
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/ptxcache"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
@@ -104,7 +105,7 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 			Help:    fmt.Sprintf("add --arch sm_%d", least.MinSM),
 		}
 	}
-	job.Name, job.Source = "cg", wrappers.CUDA(functions)
+	job.Name, job.Source, job.Dir = "cg", wrappers.CUDA(functions), cache.Dir()
 	var runner tool.Runner
 	defer runner.Close()
 	library, err := ptxcache.Compile(ctx, &runner, job)

@@ -17,6 +17,7 @@ type Log struct {
 
 	mu       sync.Mutex
 	warnings []*Error
+	progress progress
 }
 
 // Write passes text on as it is.
@@ -26,6 +27,7 @@ func (l *Log) Write(p []byte) (int, error) {
 	if l.Out == nil {
 		return len(p), nil
 	}
+	l.progress.erase()
 	return l.Out.Write(p)
 }
 

@@ -59,7 +59,7 @@ func TestExportsMatchTheIncumbent(t *testing.T) {
 	t.Parallel()
 	// The incumbent aborts on many of the other programs.
 	linkable := func(p kernels.Program) bool {
-		return p.Benchmark && p.Generated <= 200 || named("barriers", "dependency_kernel", "heap", "lock", "mutable_statics")(p)
+		return p.Benchmark && !p.Cargo && p.Generated <= 200 || named("barriers", "dependency_kernel", "heap", "lock", "mutable_statics")(p)
 	}
 	eachProgram(t, linkable, func(t *testing.T, p kernels.Program) {
 		b := build(t, p, kernels.Release)

@@ -34,6 +34,9 @@ var (
 )
 
 func variantsOf(p kernels.Program) []variant {
+	if p.Cargo { // they are large, and show nothing new about engines
+		return []variant{{profile: kernels.Release, engine: "library"}, {profile: kernels.Debug, engine: "library"}}
+	}
 	profiles := []kernels.Profile{kernels.Release, kernels.Debug}
 	if slices.Contains(debugInfoPrograms, p.Name) {
 		profiles = append(profiles, kernels.ReleaseDebugInfo)

@@ -117,3 +117,13 @@ func (w *Writer) align() {
 		w.fixed(0, 32-w.nbits)
 	}
 }
+
+// PackLengths is the inverse of [Lengths].
+func PackLengths(lengths []uint64) []byte {
+	w := Writer{buf: make([]byte, 0, len(lengths)+8)}
+	for _, n := range lengths {
+		w.vbr(n, 6)
+	}
+	w.align()
+	return w.buf
+}

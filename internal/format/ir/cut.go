@@ -20,6 +20,8 @@ type Cut struct {
 	// Supply says how something that an edit needs appears.
 	Supply func(Need) Binding
 	Debug  Debug
+	// Shorten, if set, gives what to call something in the debug information in place of its name.
+	Shorten func(name []byte) []byte
 	// NoNameTables leaves the index of names out of the debug information.
 	NoNameTables bool
 	// LinkageNames gives a function that has no linkage name its name for one.
@@ -92,6 +94,7 @@ type cutter struct {
 	// targetAttrs are the CPU and the features, as an attrKey holds them.
 	targetAttrs string
 	nodes       nodeTable
+	pruner      *pruner // nil if all debug information is copied, or none
 	err         error
 }
 
@@ -120,6 +123,12 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 	for _, d := range cut.Define {
 		c.define(d)
 		size += 12*d.Size + 256
+	}
+	if cut.Debug != NoDebug {
+		c.pruner = newPruner(m)
+	}
+	if c.pruner != nil {
+		c.pruner.trimUnits(func(global uint64) bool { return c.own[global] != nil })
 	}
 	for i := range cut.Define {
 		c.gatherDefinition(c.globals[i])

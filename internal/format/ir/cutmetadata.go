@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// A Cut treats metadata in one of two ways. With debug information, every node
-// is copied under its old number, so the layouts of debug nodes, which change
-// with each LLVM, need not be known. Without it, only the tuples, strings and
+// A Cut treats metadata in one of two ways. With debug information, nodes
+// keep their old numbers, so the layouts of debug nodes, which change
+// with each LLVM, need not be known in full. Without it, only the tuples, strings and
 // values in use are kept, under new numbers, all at module level.
 
 // A nodeTable numbers the nodes of a Cut without debug information.
@@ -71,9 +71,9 @@ func (c *cutter) nodeNumber(b *body, id uint64) (uint64, bool) {
 	return n, ok
 }
 
-func (c *cutter) gatherValuesOf(md *metadata) {
-	for _, n := range md.nodes {
-		if n.code == mdValue {
+func (c *cutter) gatherValuesOf(b *body, md *metadata) {
+	for i, n := range md.nodes {
+		if n.code == mdValue && c.pruner.has(b, i) {
 			c.gatherPlainValue(n.ops[1], 0)
 		}
 	}
@@ -81,7 +81,10 @@ func (c *cutter) gatherValuesOf(md *metadata) {
 
 func (c *cutter) gatherBodyMetadata(b *body) {
 	if c.Debug != NoDebug {
-		c.gatherValuesOf(&b.metadata)
+		if c.pruner != nil {
+			c.pruner.keepBody(b)
+		}
+		c.gatherValuesOf(b, &b.metadata)
 		return
 	}
 	for _, ops := range b.attachments {
@@ -93,9 +96,6 @@ func (c *cutter) gatherBodyMetadata(b *body) {
 
 func (c *cutter) gatherModuleMetadata() {
 	md := &c.m.metadata
-	if c.Debug != NoDebug {
-		c.gatherValuesOf(md)
-	}
 	for _, list := range md.lists {
 		nodes := slices.DeleteFunc(slices.Clone(list.nodes), func(id uint64) bool { return !c.wantsListed(id) })
 		if len(nodes) == 0 {
@@ -105,8 +105,18 @@ func (c *cutter) gatherModuleMetadata() {
 		for _, id := range nodes {
 			if c.Debug == NoDebug {
 				c.gatherNode(nil, id, 0)
+			} else if c.pruner != nil {
+				c.pruner.keep(nil, id)
 			}
 		}
+	}
+	for _, ops := range md.attached {
+		for i := 2; c.pruner != nil && c.own[ops[0]] != nil && i < len(ops); i += 2 {
+			c.pruner.keep(nil, ops[i])
+		}
+	}
+	if c.Debug != NoDebug {
+		c.gatherValuesOf(nil, md)
 	}
 }
 
@@ -167,12 +177,22 @@ func (c *cutter) copyNodes(b *body, number func(uint64) uint64) {
 	if b != nil {
 		md = &b.metadata
 	}
-	nodes := md.nodes
-	if md.stringOps != nil {
-		c.w.Blob(mdStrings, md.stringOps, md.stringBlob)
-		nodes = nodes[md.stringOps[0]:]
+	first := 0
+	if ops, blob := md.stringOps, md.stringBlob; ops != nil {
+		if first = int(ops[0]); c.pruner != nil {
+			ops, blob = c.pruner.strings(b, md.nodes[:first], c.Shorten)
+		}
+		c.w.Blob(mdStrings, ops, blob)
 	}
-	for _, n := range nodes {
+	for i := first; i < len(md.nodes); i++ {
+		n := md.nodes[i]
+		if !c.pruner.has(b, i) {
+			n = node{record: record{code: mdNode}}
+		} else if b == nil && c.pruner != nil && n.isTuple() {
+			if list, ok := c.pruner.lists[uint64(i)]; ok {
+				n.ops = list
+			}
+		}
 		c.writeNode(n, b, number)
 	}
 }

@@ -4,13 +4,21 @@ import "path"
 
 // Records of debug information whose first fields have been the same since LLVM 4.
 const (
-	mdLocation   = 7 // distinct, line, column, scope, inlined at
-	mdBasicType  = 15
-	mdFile       = 16 // distinct, name, folder
-	mdComposite  = 18
-	mdSubprogram = 21 // the file is field 4
-	mdBlock      = 22 // the file is field 2
-	mdBlockFile  = 23 // likewise
+	mdLocation       = 7 // distinct, line, column, scope, inlined at
+	mdEnumerator     = 14
+	mdBasicType      = 15
+	mdFile           = 16 // distinct, name, folder
+	mdDerivedType    = 17
+	mdComposite      = 18
+	mdSubroutineType = 19
+	mdSubprogram     = 21 // the file is field 4
+	mdBlock          = 22 // the file is field 2
+	mdBlockFile      = 23 // likewise
+	mdNamespace      = 24
+	mdTemplateType   = 25
+	mdGlobalVariable = 27
+	mdLocalVariable  = 28
+	mdArgList        = 46
 )
 
 // Fields of those records.

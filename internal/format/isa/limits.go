@@ -3,6 +3,8 @@ package isa
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -76,4 +78,29 @@ func OverShared(m *ptx.Module) (*ptx.Symbol, Use) {
 		}
 	}
 	return nil, Use{}
+}
+
+// Registers returns the most that a kernel's bounds leave each thread.
+func Registers(kernel *ptx.Symbol) int {
+	const inMultiprocessor, most, warp, unit = 64 << 10, 255, 32, 8
+	head, _, _ := strings.Cut(kernel.Text(), "{")
+	words := strings.FieldsFunc(head, func(c rune) bool { return c <= ' ' || c == ',' || c == ')' })
+	product := func(directive string) int {
+		result, at := 1, slices.Index(words, directive)
+		for i := at + 1; at >= 0 && i < len(words); i++ {
+			n, err := strconv.ParseUint(words[i], 0, 16)
+			if err != nil {
+				break
+			}
+			result = min(result*max(int(n), 1), inMultiprocessor)
+		}
+		return result
+	}
+	// A multiprocessor has four files of registers, and a warp's are all in one.
+	warps := (max(product(".maxntid"), product(".reqntid")) + warp - 1) / warp * product(".minnctapersm")
+	limit := min(most, inMultiprocessor/((warps+3)/4*4*warp)/unit*unit)
+	if stated := product(".maxnreg"); stated > 1 {
+		return min(limit, stated)
+	}
+	return limit
 }

@@ -1,5 +1,5 @@
 // Package assemble is the seventh step of a link. It has ptxas turn the linked PTX
-// into machine code, and nvlink link that with the cubins among the inputs.
+// into machine code, a large program in parts, and nvlink link that with the cubins among the inputs.
 package assemble
 
 import (
@@ -8,16 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
@@ -30,8 +29,14 @@ type Request struct {
 	Report                      bool
 	Relocatable, AllowUndefined bool
 	PtxasArgs, NvlinkArgs       []string
-	Toolkit                     cuda.Finder
-	Runner                      *tool.Runner
+	// OnePart and SmallestParts override the parts that assemble fastest.
+	OnePart, SmallestParts bool
+
+	Toolkit cuda.Finder
+	Runner  *tool.Runner
+	Cache   *cache.Store
+	// Permits has room for the programs that may run at once.
+	Permits chan struct{}
 }
 
 // Machine is one architecture's machine code. It is empty if none is wanted.
@@ -49,11 +54,13 @@ type assembler struct {
 	code join.Code
 	log  *diag.Log
 
-	tools   *cuda.Toolkit
-	gpu     target.Arch
-	debug   bool                     // the PTX is marked so, which nvlink must be told too
-	printed string                   // by the tools
-	inputOf map[string]*input.Module // by the file that nvlink is given
+	tools         *cuda.Toolkit
+	ptxasIdentity string
+	gpu           target.Arch
+	debug         bool                     // the PTX is marked so, which nvlink must be told too
+	printed       string                   // by the tools
+	stacks        map[string]int64         // of the kernels that nvlink could not give one
+	inputOf       map[string]*input.Module // by the file that nvlink is given
 }
 
 // Assemble makes machine code, if the output or a report needs it.
@@ -69,13 +76,23 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 	if lowest := toolkit.LowestArch(); a.gpu.SM < lowest.SM {
 		a.gpu = lowest // only a report on PTX gets here
 	}
+	if path, err := toolkit.Tool("ptxas"); err == nil {
+		a.ptxasIdentity = cache.Identity(path)
+	}
 	cubin, err := a.run(ctx, graph.MachineModules())
 	if err != nil {
 		return Machine{}, a.blameArch(err)
 	}
 	printed := cuda.ParseLog(a.printed)
 	for _, line := range printed.Warnings {
-		log.Warn(&diag.Error{Message: line})
+		if !strings.Contains(line, mixedParts) {
+			log.Warn(&diag.Error{Message: line})
+		}
+	}
+	for name, stack := range a.stacks {
+		usage := printed.Usage[name]
+		usage.Stack = int(stack)
+		printed.Usage[name] = usage
 	}
 	return Machine{Cubin: cubin, Usage: Usage{Arch: a.gpu, BySymbol: printed.Usage}, HasRuntime: a.linksRuntime(cubin)}, nil
 }
@@ -90,80 +107,42 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	if hasPTX {
-		// A report on PTX that still has externs can only be had as if for a later link.
-		file, err := a.ptxas(ctx, needsNvlink || a.Relocatable || !a.Emit.IsMachineCode() && a.AllowUndefined)
-		if err != nil {
-			return nil, err
+	if !hasPTX {
+		return a.nvlink(ctx, files, flags)
+	}
+	ptxasFlags, err := a.ptxasFlags()
+	if err != nil {
+		return nil, err
+	}
+	if parts := a.plan(); parts != nil {
+		cubin, err := a.inParts(ctx, parts, ptxasFlags, files, flags)
+		if err == nil || ctx.Err() != nil {
+			return cubin, err
 		}
-		files = append(files, file)
+		// If the program is at fault, the whole of it gives the better message.
+		a.printed = ""
+		a.log.Say(fmt.Sprintf("%s: assembling it whole, since its parts failed: %v", a.Arch, err))
 	}
-	if !needsNvlink {
-		return a.Runner.ReadFile(files[0])
+	// A report on PTX that still has externs can only be had as if for a later link.
+	if needsNvlink || a.Relocatable || !a.Emit.IsMachineCode() && a.AllowUndefined {
+		ptxasFlags = append(ptxasFlags, "-c")
 	}
-	return a.nvlink(ctx, files, flags)
+	whole, err := a.ptxas(ctx, a.Arch.String(), a.code.Text, ptxasFlags)
+	if a.record(whole.log, a.PtxasArgs); err != nil {
+		return nil, a.ptxasError(err, whole.log)
+	} else if !needsNvlink {
+		return whole.cubin, nil
+	}
+	file, err := whole.file(a.Runner)
+	if err != nil {
+		return nil, err
+	}
+	return a.nvlink(ctx, append(files, file), flags)
 }
 
 // isFinished reports whether a lone cubin can go into the output as it is.
 func (a *assembler) isFinished(m *input.Module) bool {
 	return m.Machine.Finished == a.gpu.String() && !a.Relocatable && !a.Report
-}
-
-// ptxas assembles the linked PTX, and returns the cubin's path.
-func (a *assembler) ptxas(ctx context.Context, relocatable bool) (string, error) {
-	flags, err := a.ptxasFlags()
-	if err != nil {
-		return "", err
-	}
-	if relocatable {
-		flags = append(flags, "-c")
-	}
-	input, err := a.Runner.WriteFile(a.Arch.String()+".ptx", a.code.Text)
-	if err != nil {
-		return "", err
-	}
-	output, err := a.Runner.Path(a.Arch.String() + ".cubin")
-	if err != nil {
-		return "", err
-	}
-	log, err := a.tools.Ptxas(ctx, a.Runner, a.gpu, input, output, slices.Concat(flags, a.reportFlags(), a.PtxasArgs)...)
-	a.record(log, a.PtxasArgs)
-	return output, a.ptxasError(err, log)
-}
-
-// ptxasError adds the first line that ptxas cites, since its file will be gone.
-func (a *assembler) ptxasError(err error, log string) error {
-	err = cuda.Explain("cannot assemble the linked PTX for "+a.gpu.String(), err)
-	e, ok := errors.AsType[*diag.Error](err)
-	_, cited, _ := strings.Cut(log, ".ptx, line ")
-	cited, _, _ = strings.Cut(cited, ";")
-	if number, _ := strconv.Atoi(cited); ok && number > 0 {
-		if lines := bytes.SplitN(a.code.Text, []byte("\n"), number+1); number <= len(lines) {
-			e.Notes = append(e.Notes, fmt.Sprintf("line %d is  %.200s", number, bytes.Join(bytes.Fields(lines[number-1]), []byte(" "))))
-		}
-	}
-	return err
-}
-
-// ptxasFlags returns what the PTX itself calls for.
-func (a *assembler) ptxasFlags() ([]string, error) {
-	if a.Runner.DryRun {
-		return nil, nil
-	}
-	m := a.code.Module
-	if version := m.Version; !a.tools.Version.IsZero() && version.Compare(target.MaxPTX(a.tools.Version)) > 0 {
-		return nil, &diag.Error{
-			Message: fmt.Sprintf("the linked PTX has version %s, and %s reads only up to %s", version, a.tools, target.MaxPTX(a.tools.Version)),
-			Help:    fmt.Sprintf("name CUDA %s or later with --cuda-path, or compile the inputs for an older PTX", target.ReleaseFor(version)),
-		}
-	}
-	switch a.debug = m.Debug; {
-	case m.Debug:
-		return []string{"-g"}, nil
-	case a.DebugInfo != ir.NoDebug:
-		return []string{"-lineinfo"}, nil
-	}
-	return nil, nil
 }
 
 func (a *assembler) reportFlags() []string {

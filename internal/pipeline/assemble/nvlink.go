@@ -16,6 +16,7 @@ import (
 )
 
 func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, error) {
+	defer a.log.Job("nvlink")()
 	output, err := a.Runner.Path(a.Arch.String() + ".linked.cubin")
 	if err != nil {
 		return nil, err

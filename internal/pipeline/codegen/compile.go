@@ -19,6 +19,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -32,6 +33,7 @@ type Request struct {
 	Features []string
 	Threads  int
 	Engines  *Engines
+	Cache    *cache.Store
 	// Guard runs a function that reads the inputs, on whatever goroutine.
 	Guard func(func() error) error
 }
@@ -44,6 +46,7 @@ type compiler struct {
 
 	engine   *llvm.Engine
 	versions []target.PTX // those that the engine knows
+	tools    string       // see identity
 	repairs  repair.Target
 	cut      ir.Cut                           // what all cuts have in common
 	code     resolve.Bodies                   // repaired
@@ -86,6 +89,10 @@ type Part struct {
 	IR     []byte // if that is the output
 	Module *ptx.Module
 	Needs  isa.Needs
+
+	// made is the PTX, if the cache is to have it under key.
+	made []byte
+	key  cache.Key
 }
 
 func (c *compiler) runner() *tool.Runner { return c.Engines.request.Runner }
@@ -101,8 +108,11 @@ func (c *compiler) compileAll(ctx context.Context, parts []*plan.Part, version t
 	results, errs := make([]Part, len(parts)), make([]error, len(parts))
 	var group errgroup.Group
 	group.SetLimit(c.Threads + 1) // one is cut while the others run
+	c.tools = c.identity(parts)
+	done := c.log.Expect("compiling", len(parts))
 	for _, i := range heaviestFirst(parts) {
 		group.Go(func() error {
+			defer done()
 			errs[i] = c.Guard(func() (err error) {
 				results[i], err = c.compilePart(ctx, fmt.Sprintf("%s.part%d", c.Arch, i), parts[i])
 				return err
@@ -118,6 +128,7 @@ func (c *compiler) compileAll(ctx context.Context, parts []*plan.Part, version t
 		return nil, errs[i]
 	}
 	c.passOnWarnings()
+	c.keep(results)
 	return results, nil
 }
 
@@ -163,24 +174,52 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 	passes := plan.PassesFor(part.Treatment, c.Optimize, c.engine.Version)
 	job.Passes, job.GenericPasses, job.CodeGenLevel = passes.Pipeline, passes.Generic, passes.CodeGenLevel
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
-	if job.Modules, err = c.cutPart(part); err != nil {
+	var names *glossary
+	if c.DebugInfo == ir.FullDebug && !c.Emit.IsIR() {
+		names = &glossary{tokens: map[string][]byte{}}
+	}
+	if job.Modules, err = c.cutPart(part, names); err != nil {
 		return out, err
 	}
-	c.Engines.permits <- struct{}{}
-	data, err := c.runPart(ctx, job)
-	<-c.Engines.permits
-	if err != nil || c.Emit.IsIR() || c.runner().DryRun {
-		return Part{IR: data}, err
+	data, cached := c.lookUp(job, names, part, &out)
+	if cached {
+		c.log.Say(name + ": found in the cache")
+	} else {
+		c.Engines.request.Permits <- struct{}{}
+		data, err = c.runPart(ctx, job)
+		<-c.Engines.request.Permits
+		if err != nil || c.Emit.IsIR() || c.runner().DryRun {
+			return Part{IR: data}, err
+		}
+		if data, err = c.finish(data, names, part); err != nil {
+			return out, err
+		} else if c.tools != "" {
+			out.made = data
+		}
 	}
-	data = repair.Print(data, c.repairs)
 	if out.Module, err = ptx.Parse(data); err != nil {
 		return out, &diag.Error{
 			Message: "LLVM made PTX that cannot be read: " + err.Error(),
 			Help:    "check the inline assembly in the inputs; --save-temps keeps the PTX",
 		}
 	}
-	out.Needs = isa.Scan(data)
+	code, _ := cutSections(data)
+	out.Needs = isa.Scan(code)
 	return out, nil
+}
+
+// finish makes LLVM's PTX into what is cached and joined.
+func (c *compiler) finish(data []byte, names *glossary, part *plan.Part) ([]byte, error) {
+	defer c.log.Job("finish")()
+	if names == nil {
+		return repair.Print(data, c.repairs), nil
+	}
+	code, sections := cutSections(data)
+	data, err := names.finishDebugInfo(repair.Print(code, c.repairs), sections, part.Name())
+	if err != nil {
+		return nil, &diag.Error{Message: "LLVM made debug information that cannot be read: " + err.Error(), Help: "upgrade ptxlink, or link without --debug"}
+	}
+	return data, nil
 }
 
 // runPart stops between the optimiser and code generation, for the repairs that belong there.

@@ -14,10 +14,10 @@ import (
 )
 
 // cutPart returns the modules that LLVM merges into a part.
-func (c *compiler) cutPart(part *plan.Part) (modules [][]byte, err error) {
+func (c *compiler) cutPart(part *plan.Part, names *glossary) (modules [][]byte, err error) {
 	defer c.log.Job("cut")()
 	for _, piece := range pieces(part) {
-		data, err := c.cutPiece(part, piece)
+		data, err := c.cutPiece(part, piece, names)
 		if err != nil {
 			return nil, err
 		}
@@ -30,7 +30,7 @@ func (c *compiler) cutPart(part *plan.Part) (modules [][]byte, err error) {
 }
 
 // cutPiece returns a module that defines what a part takes from one input.
-func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition) ([]byte, error) {
+func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names *glossary) ([]byte, error) {
 	m := piece[0].Module
 	if d := piece[0]; m.Helper != nil {
 		var calls []string
@@ -42,6 +42,9 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition) ([]byt
 	cut, defined := c.cut, make(map[int]*resolve.Definition, len(piece))
 	for _, d := range piece {
 		cut.Define, defined[d.Source] = append(cut.Define, c.code[d]), d
+	}
+	if names != nil {
+		cut.Shorten = names.shorten
 	}
 	cut.Bind = func(index int) ir.Binding {
 		if d := defined[index]; d != nil {

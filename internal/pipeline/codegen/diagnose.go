@@ -82,7 +82,7 @@ func (c *compiler) findBrokenModule(ctx context.Context, parts []*plan.Part) err
 	defer engine.Close()
 	for _, part := range parts {
 		for _, piece := range pieces(part) {
-			data, err := c.cutPiece(part, piece)
+			data, err := c.cutPiece(part, piece, nil)
 			if err != nil {
 				return err
 			}

@@ -22,8 +22,9 @@ type EngineRequest struct {
 	Search   llvm.Search
 	Kind     llvm.Kind
 	Optimize target.Level
-	Threads  int
-	Runner   *tool.Runner
+	// Permits has room for the jobs that may run at once.
+	Permits chan struct{}
+	Runner  *tool.Runner
 }
 
 // Engines holds the LLVMs that a link has started. There is nearly always one.
@@ -31,7 +32,6 @@ type EngineRequest struct {
 type Engines struct {
 	request EngineRequest
 	log     *diag.Log
-	permits chan struct{} // one for each job that may run
 
 	mu      sync.Mutex
 	started []*llvm.Engine
@@ -42,7 +42,7 @@ type Engines struct {
 
 // NewEngines starts none yet.
 func NewEngines(request EngineRequest, log *diag.Log) *Engines {
-	return &Engines{request: request, log: log, permits: make(chan struct{}, request.Threads)}
+	return &Engines{request: request, log: log}
 }
 
 // Expect starts, in the background, an engine for the first module that it is given.

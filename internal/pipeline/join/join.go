@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
@@ -32,6 +34,19 @@ type Code struct {
 	Text []byte
 	// Module is nil if Text is LLVM IR.
 	Module *ptx.Module
+
+	calls func() *callGraph
+}
+
+// Taken returns the functions whose addresses are taken.
+func (c Code) Taken() (functions []*ptx.Symbol) {
+	g := c.calls()
+	for _, s := range g.Symbols {
+		if len(g.nodes[s].takers) > 0 {
+			functions = append(functions, s)
+		}
+	}
+	return functions
 }
 
 type joiner struct {
@@ -39,6 +54,7 @@ type joiner struct {
 	*resolve.Graph
 	compiled []codegen.Part
 	ptx      *ptx.Module
+	calls    *callGraph // nil until it is needed
 	log      *diag.Log
 }
 
@@ -53,8 +69,8 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 		return Code{Text: compiled[0].IR}, nil
 	}
 	var inputs []ptx.Input
-	for _, part := range compiled {
-		inputs = append(inputs, ptx.Input{Name: compiledName, Module: part.Module})
+	for i, part := range compiled {
+		inputs = append(inputs, ptx.Input{Name: fmt.Sprint(compiledName, ", part ", i), Module: part.Module})
 	}
 	for _, m := range graph.Linked {
 		if m.PTX != nil {
@@ -74,7 +90,14 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 	if err := j.followCalls(); err != nil {
 		return Code{}, err
 	}
-	return Code{Text: j.ptx.Bytes(), Module: j.ptx}, nil
+	return Code{Text: j.ptx.Bytes(), Module: j.ptx, calls: sync.OnceValue(j.callGraph)}, nil
+}
+
+func (j *joiner) callGraph() *callGraph {
+	if j.calls == nil {
+		j.calls, _ = newCallGraph(j.ptx)
+	}
+	return j.calls
 }
 
 // followCalls keeps kernels from paying for each other's function pointers, and warns of deep stacks.
@@ -97,6 +120,7 @@ func (j *joiner) followCalls() error {
 			calls, _ = newCallGraph(j.ptx)
 		}
 	}
+	j.calls = calls
 	j.warnOfStacks(calls)
 	return nil
 }
@@ -129,6 +153,8 @@ func (c Code) Kernels(graph *resolve.Graph) []string {
 
 // compiledName is what errors call the PTX that LLVM made.
 const compiledName = "the compiled bitcode"
+
+func isCompiled(origin string) bool { return strings.HasPrefix(origin, compiledName) }
 
 func (j *joiner) linkOptions() ptx.LinkOptions {
 	options := ptx.LinkOptions{
@@ -166,7 +192,7 @@ func (j *joiner) sourceOrder() func(a, b *ptx.Symbol) int {
 		ranks[d.Output] = modules[d.Module]<<32 | d.Source
 	}
 	return func(a, b *ptx.Symbol) int {
-		switch compiledA, compiledB := a.Origin == compiledName, b.Origin == compiledName; {
+		switch compiledA, compiledB := isCompiled(a.Origin), isCompiled(b.Origin); {
 		case compiledA && compiledB:
 			return cmp.Or(cmp.Compare(ranks[a.Name], ranks[b.Name]), cmp.Compare(a.Name, b.Name))
 		case compiledA:
@@ -244,7 +270,7 @@ func (j *joiner) explainPTXErrors(err error) error {
 
 func (j *joiner) whereUsed(e *ptx.MismatchError) string {
 	for _, user := range j.Live {
-		if e.DeclaredIn == compiledName && user.Module.IsIR() && slices.ContainsFunc(user.Uses, func(d *resolve.Definition) bool { return d.Output == e.Name }) {
+		if isCompiled(e.DeclaredIn) && user.Module.IsIR() && slices.ContainsFunc(user.Uses, func(d *resolve.Definition) bool { return d.Output == e.Name }) {
 			return fmt.Sprintf("by %s (%s)", user, user.Module.Short())
 		}
 	}

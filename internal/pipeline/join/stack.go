@@ -33,14 +33,29 @@ type depth struct {
 
 type stackWalk struct {
 	*callGraph
-	known map[*node]depth
+	frameOf func(*node) int64
+	known   map[*node]depth
 	// above holds the frames of the calls in progress, and all that are above them.
 	above map[*node]int64
 	// byName holds those of them that lead to the present one with no call through a pointer.
 	byName map[*node]bool
 }
 
-func frameOf(n *node) (size int64) {
+func newStackWalk(g *callGraph, frameOf func(*node) int64) *stackWalk {
+	return &stackWalk{g, frameOf, map[*node]depth{}, map[*node]int64{}, map[*node]bool{}}
+}
+
+// Stacks returns what each kernel needs unless it recurses, given the size of each function's frame.
+func (c Code) Stacks(frames map[string]int64) map[string]int64 {
+	g := c.calls()
+	w, stacks := newStackWalk(g, func(n *node) int64 { return frames[n.Name] }), map[string]int64{}
+	for _, kernel := range g.kernels {
+		stacks[kernel.Name] = w.depthOf(kernel, 0).size
+	}
+	return stacks
+}
+
+func guessFrame(n *node) (size int64) {
 	for text := n.Text(); ; {
 		_, rest, found := strings.Cut(text, "\t.local .align ")
 		if !found {
@@ -58,7 +73,7 @@ func (w *stackWalk) depthOf(n *node, above int64) depth {
 	} else if d, known := w.known[n]; known || running || !n.Defined {
 		return d
 	}
-	frame := frameOf(n)
+	frame := w.frameOf(n)
 	w.above[n], w.byName[n] = above, true
 	d := depth{unknown: len(n.sites) > 0}
 	add := func(callee *node) {
@@ -88,7 +103,7 @@ func (w *stackWalk) depthOf(n *node, above int64) depth {
 
 // warnOfStacks warns of the kernels that may need more stack than the driver will give them.
 func (j *joiner) warnOfStacks(g *callGraph) {
-	w := &stackWalk{g, map[*node]depth{}, map[*node]int64{}, map[*node]bool{}}
+	w := newStackWalk(g, guessFrame)
 	var kernels []string
 	var deepest depth
 	for _, kernel := range g.kernels {

@@ -40,6 +40,14 @@ func (p *Part) First() string {
 	return p.Definitions[0].String()
 }
 
+// Name is that of the first definition in the output, which is in no other part but as a copy.
+func (p *Part) Name() string {
+	if len(p.Definitions) == 0 {
+		return ""
+	}
+	return p.Definitions[0].Output
+}
+
 // Names returns the names of the definitions in a role.
 func (p *Part) Names(r Role) (names []string) {
 	for _, d := range p.Definitions {

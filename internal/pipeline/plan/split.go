@@ -11,12 +11,12 @@ package plan
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/support/runs"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -39,7 +39,10 @@ func Parts(graph *resolve.Graph, request Request) []*Part {
 	s := &splitter{triage: newTriage(graph, defs, request), owner: map[*resolve.Definition]*Part{}}
 	if !s.canSplit(defs) {
 		whole := &Part{Treatment: Optimise}
-		whole.add(defs...)
+		for _, d := range defs {
+			whole.add(d)
+			whole.Weight += optimiserWeight * d.Size
+		}
 		return s.assignOwners([]*Part{whole})
 	}
 	return s.assignOwners(s.pack(s.groups(defs)))
@@ -58,10 +61,9 @@ type group struct {
 	weight    int
 }
 
-// canSplit reports whether separate parts can be joined as PTX. DWARF would
-// repeat in each, and assembly must stay with what it names.
+// canSplit reports whether separate parts can be joined as PTX.
 func (s *splitter) canSplit(defs []*resolve.Definition) bool {
-	return len(defs) > 0 && !s.OnePart && !s.Indivisible && s.Assembly == "" && s.DebugInfo != ir.FullDebug
+	return len(defs) > 0 && !s.OnePart && !s.Indivisible && s.Assembly == ""
 }
 
 // groups returns a group for each root, and for each function that has a
@@ -107,44 +109,73 @@ func (s *splitter) group(head *resolve.Definition) group {
 	return g
 }
 
-// partSize returns the weight of a part. Each part costs as much as compiling
-// some forty instructions, and many small parts keep many cores busy.
+// partSize returns the most that a part should weigh. Each part costs as much as compiling some
+// forty instructions, and many small parts keep many cores busy. It has few values, so that an edit seldom changes it.
 func (s *splitter) partSize(total int) int {
-	size := min(max(12*int(math.Sqrt(float64(total))), 300), 1500)
+	size := 500
+	for size < 2000 && size*size < 200*total {
+		size *= 2
+	}
 	if s.Optimize == target.O0 {
 		size *= 3
 	}
-	if s.DebugInfo != ir.NoDebug {
-		size = max(size, total/8) // each part carries its modules' debug information whole
+	for s.DebugInfo != ir.NoDebug && size < total/8 {
+		size *= 2 // each part pays for all of its modules' debug nodes, used or not
 	}
 	return size
 }
 
-// pack fills parts with groups in the order reached, which keeps neighbours together.
+// pack makes parts of groups in the order reached, which keeps neighbours together.
 func (s *splitter) pack(groups []group) (parts []*Part) {
 	total, weights, most := 0, map[Treatment]int{}, CompileOnly
 	for _, g := range groups {
 		total, weights[g.treatment], most = total+g.weight, weights[g.treatment]+g.weight, max(most, g.treatment)
 	}
 	const notWorthAPart = 40
-	size, filling := s.partSize(total), map[Treatment]*Part{}
-	for _, g := range groups {
-		if weights[g.treatment] < notWorthAPart && !s.SmallestParts {
-			g.treatment = most
+	size := s.partSize(total)
+	if s.DebugInfo != ir.NoDebug {
+		// A module's functions share the descriptions of their types, which each part must repeat.
+		place := make(map[*input.Module]int, len(s.Linked))
+		for i, m := range s.Linked {
+			place[m] = i
 		}
-		part := filling[g.treatment]
-		if part == nil || s.SmallestParts || part.Weight+g.weight > size && part.Weight > notWorthAPart && g.weight > notWorthAPart {
-			part = &Part{Treatment: g.treatment}
-			parts = append(parts, part)
-			if g.weight < size || filling[g.treatment] == nil {
-				filling[g.treatment] = part
+		slices.SortStableFunc(groups, func(a, b group) int { return place[a.defs[0].Module] - place[b.defs[0].Module] })
+	}
+	var byTreatment [ThreadAndOptimise + 1][]group
+	for _, g := range groups {
+		if s.SmallestParts {
+			parts = append(parts, s.newPart(g.treatment, g))
+		} else if weights[g.treatment] < notWorthAPart {
+			byTreatment[most] = append(byTreatment[most], g)
+		} else {
+			byTreatment[g.treatment] = append(byTreatment[g.treatment], g)
+		}
+	}
+	for treatment, groups := range byTreatment {
+		// A group that is larger than a part leaves the rest as they would be without it.
+		var small []group
+		for _, g := range groups {
+			if g.weight >= size {
+				parts = append(parts, s.newPart(Treatment(treatment), g))
+			} else {
+				small = append(small, g)
 			}
 		}
+		for _, run := range runs.Split(small, size, func(g group) (string, int) { return g.defs[0].Output, g.weight }) {
+			parts = append(parts, s.newPart(Treatment(treatment), run...))
+		}
+	}
+	return parts
+}
+
+func (s *splitter) newPart(treatment Treatment, groups ...group) *Part {
+	part := &Part{Treatment: treatment}
+	for _, g := range groups {
 		part.add(g.defs...)
 		part.Weight += g.weight
 		s.owner[g.defs[0]] = part
 	}
-	return parts
+	return part
 }
 
 // assignOwners gives each definition that has no owner yet to the first part that

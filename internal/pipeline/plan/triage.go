@@ -21,7 +21,7 @@ type triage struct {
 func newTriage(graph *resolve.Graph, defs []*resolve.Definition, request Request) *triage {
 	t := &triage{
 		Request: request, Graph: graph,
-		optimised: map[*input.Module]bool{}, hot: map[*resolve.Definition]bool{}, inlines: map[*resolve.Definition][]*resolve.Definition{},
+		optimised: map[*input.Module]bool{}, hot: graph.Hot(), inlines: map[*resolve.Definition][]*resolve.Definition{},
 	}
 	for _, d := range defs {
 		t.optimised[d.Module] = t.optimised[d.Module] || d.Optimised
@@ -30,7 +30,6 @@ func newTriage(graph *resolve.Graph, defs []*resolve.Definition, request Request
 		// Rust's library and libdevice are optimised, even where the few functions in use do not show it.
 		t.optimised[m] = t.optimised[m] || m.IsStandardLibrary() || m.IsLibdevice()
 	}
-	t.markHot(defs)
 	return t
 }
 
@@ -48,39 +47,6 @@ const (
 
 func (t Treatment) String() string {
 	return [...]string{"already optimised", "to inline into", "to inline into and rework", "to optimise", "to thread and optimise"}[t]
-}
-
-// markHot finds the code whose speed matters: what the roots call, short of a
-// panic. A function whose address is taken counts only if such code calls
-// through a pointer. Otherwise it is a callback of core::fmt's, or the host's.
-func (t *triage) markHot(defs []*resolve.Definition) {
-	var hot []*resolve.Definition
-	mark := func(d *resolve.Definition) {
-		if !t.hot[d] {
-			t.hot[d], hot = true, append(hot, d)
-		}
-	}
-	for _, d := range defs {
-		if d.Root || d.UsedByName {
-			mark(d)
-		}
-	}
-	callsPointer := false
-	for i := 0; i < len(hot); i++ { //nolint:intrange // hot grows
-		d := hot[i]
-		for _, callee := range d.Calls {
-			mark(callee)
-		}
-		if callsPointer || !d.CallsPointer || d.Module.IsStandardLibrary() {
-			continue
-		}
-		callsPointer = true
-		for _, d := range defs {
-			if d.Taken {
-				mark(d)
-			}
-		}
-	}
 }
 
 // Sizes of functions, in instructions.

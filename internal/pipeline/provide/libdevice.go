@@ -25,6 +25,8 @@ type Request struct {
 	AllowUndefined bool
 	Threads        int
 	Runner         *tool.Runner
+	// CacheDir is where compiled wrappers are kept, or "".
+	CacheDir string
 }
 
 // Libraries opens each library once, when it is first asked for. It is safe for concurrent use.

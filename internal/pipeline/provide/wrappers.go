@@ -79,7 +79,7 @@ func (l *Libraries) compileWrappers(ctx context.Context, toolkit *cuda.Toolkit, 
 	for i, group := range groups {
 		jobs.Go(func() (err error) {
 			source := wrappers.CUDA(wrappers.Functions(group))
-			libraries[i], err = ptxcache.Compile(ctx, l.Runner, ptxcache.Job{Name: "cg-" + group, Source: source, Arch: target.Arch{SM: arch.SM}, Toolkit: toolkit})
+			libraries[i], err = ptxcache.Compile(ctx, l.Runner, ptxcache.Job{Name: "cg-" + group, Source: source, Arch: target.Arch{SM: arch.SM}, Toolkit: toolkit, Dir: l.CacheDir})
 			return cuda.Explain("cannot compile the functions of cooperative groups", err)
 		})
 	}

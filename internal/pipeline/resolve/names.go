@@ -7,6 +7,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/support/runs"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
@@ -14,8 +15,17 @@ import (
 // Names that something outside LLVM knows are given out first, and so stay.
 func (c *checker) nameOutputs() {
 	names := text.NewNamer("$", len(c.Live))
+	children := map[*Definition]int{}
 	give := func(d *Definition) {
 		base := legalName(d.Name)
+		if !d.Root && !d.UsedByName && d.Parent != nil && d.Module != nil && d.Module.IsIR() && !c.emit.IsIR() {
+			// The cache finds a part by its content, so an edit elsewhere must not change the names in it.
+			stem, isMadeUp := stemOf(d)
+			if base = legalName(stem); isMadeUp || names.Has(base) {
+				children[d.Parent]++
+				base += fmt.Sprint("$", runs.Hash(fmt.Sprint(d.Parent.Output, " ", children[d.Parent]))%1e7)
+			}
+		}
 		for d.Output == "" || c.definedOutsideLLVM(d.Output) {
 			d.Output = names.Claim(base)
 		}
@@ -41,6 +51,20 @@ func (c *checker) nameOutputs() {
 			})
 		}
 	}
+}
+
+// stemOf returns d's name without the hash of its whole module that LLVM may have added. Of a
+// name that a compiler has made up for a constant, from a hash or a count, it returns only the kind.
+func stemOf(d *Definition) (stem string, isMadeUp bool) {
+	if d.Kind == input.Variable {
+		for _, kind := range [...]string{"anon.", "alloc_", "vtable.", "str.", ".str"} {
+			if strings.HasPrefix(d.Name, kind) && d.Global().Constant {
+				return strings.Trim(kind, "._"), true
+			}
+		}
+	}
+	stem, _, _ = strings.Cut(d.Name, ".llvm.")
+	return stem, stem == ""
 }
 
 func (c *checker) definedOutsideLLVM(name string) bool {

@@ -44,10 +44,14 @@ func (p Place) write(ctx context.Context, data []byte) error {
 			return err
 		})
 	}
-	return replace(p.path, data)
+	return Replace(p.path, data)
 }
 
-func replace(path string, data []byte) error {
+// TempPrefix starts the name of a file that is still being written.
+const TempPrefix = ".ptxlink-"
+
+// Replace is Write for a path that only ever holds an ordinary file.
+func Replace(path string, data []byte) error {
 	if _, err := os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err // such as a loop of links, which renaming would break
 	}
@@ -72,7 +76,7 @@ func replace(path string, data []byte) error {
 func createBeside(path string) (*os.File, error) {
 	dir, _ := filepath.Split(path)
 	for {
-		name := dir + ".ptxlink-" + strconv.FormatUint(rand.Uint64(), 36)
+		name := dir + TempPrefix + strconv.FormatUint(rand.Uint64(), 36)
 		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if !errors.Is(err, fs.ErrExist) {
 			return file, err

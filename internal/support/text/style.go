@@ -12,9 +12,12 @@ import (
 type Style struct{ Colour bool }
 
 // StyleFor colours only for a terminal, and honours NO_COLOR.
-func StyleFor(w io.Writer) Style {
+func StyleFor(w io.Writer) Style { return Style{os.Getenv("NO_COLOR") == "" && IsTerminal(w)} }
+
+// IsTerminal reports whether w is a terminal that takes escape sequences.
+func IsTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
-	return Style{ok && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(f.Fd()))}
+	return ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(f.Fd()))
 }
 
 // Bold marks a heading.

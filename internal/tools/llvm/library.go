@@ -103,26 +103,9 @@ func (r *libraryRun) merge() error {
 		uintptr(r.job.CodeGenLevel), 0, 0)
 	var message uintptr
 	borrowed := map[string]bool{}
-	for _, data := range r.job.Modules {
-		buffer := r.bufferCopy.call(uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)), uintptr(unsafe.Pointer(cString("input"))))
-		var module uintptr
-		if failed(r.parseIR.call(r.context, buffer, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&message)))) {
-			return errors.New(goString(message))
-		}
-		if r.module == 0 {
-			r.module = module
-			continue
-		}
-		// The linker would leave out those that the modules so far do not use.
-		for v := range r.globals(module) {
-			if int32(r.linkage.call(v)) == availableExternallyLinkage {
-				borrowed[r.name(v)] = true
-				r.setLinkage.call(v, externalLinkage)
-			}
-		}
-		if failed(r.link.call(r.module, module)) {
-			return errors.New("") // LLVM has reported why
-		}
+	var err error
+	if r.module, err = r.mergeAll(r.job.Modules, borrowed); err != nil {
+		return err
 	}
 	if r.job.CPU != "" {
 		r.setTriple.call(r.module, uintptr(unsafe.Pointer(cString(target.Triple))))
@@ -137,6 +120,56 @@ func (r *libraryRun) merge() error {
 	}
 	r.disposeMessage.call(message)
 	return nil
+}
+
+// mergeAll merges modules into the first. LLVM walks all that it has so far for each one that it
+// adds, so those after the first few, which are the smallest, are merged in groups beforehand.
+func (r *libraryRun) mergeAll(modules [][]byte, borrowed map[string]bool) (merged uintptr, err error) {
+	if merged, err = r.parse(modules[0]); err != nil {
+		return 0, err
+	}
+	for _, group := range mergeGroups(modules[1:]) {
+		module, err := r.mergeAll(group, borrowed)
+		if err != nil {
+			return 0, err
+		}
+		// The linker would leave out those that the modules so far do not use.
+		for v := range r.globals(module) {
+			if int32(r.linkage.call(v)) == availableExternallyLinkage {
+				borrowed[r.name(v)] = true
+				r.setLinkage.call(v, externalLinkage)
+			}
+		}
+		if failed(r.link.call(merged, module)) {
+			return 0, errors.New("") // LLVM has reported why
+		}
+	}
+	return merged, nil
+}
+
+// mergeGroups returns groups of about equal size, or of one module each if there are few.
+func mergeGroups(modules [][]byte) (groups [][][]byte) {
+	const fanIn = 8
+	total := 0
+	for _, m := range modules {
+		total += len(m)
+	}
+	for start, end, size := 0, 0, 0; end < len(modules); {
+		size, end = size+len(modules[end]), end+1
+		if len(modules) <= fanIn || size*fanIn >= total || end == len(modules) {
+			groups, start, size = append(groups, modules[start:end]), end, 0
+		}
+	}
+	return groups
+}
+
+func (r *libraryRun) parse(data []byte) (module uintptr, err error) {
+	var message uintptr
+	buffer := r.bufferCopy.call(uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)), uintptr(unsafe.Pointer(cString("input"))))
+	if failed(r.parseIR.call(r.context, buffer, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&message)))) {
+		return 0, errors.New(goString(message))
+	}
+	return module, nil
 }
 
 // setLinkages does what opt's internalize pass does. That takes its list from

@@ -12,18 +12,6 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Dir returns the cache's folder, or "" if this user has none.
-func Dir() string {
-	if dir := os.Getenv("PTXLINK_CACHE_DIR"); dir != "" {
-		return dir
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "ptxlink")
-}
-
 // An entry is the path of one file in the cache. Its first line is a comment
 // with a checksum of its name and the rest.
 type entry string

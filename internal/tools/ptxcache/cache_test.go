@@ -117,7 +117,7 @@ func TestKeyHoldsEveryInput(t *testing.T) {
 	for _, toolkit := range []*cuda.Toolkit{old, later, {Root: "/a"}, {Root: "/b"}} {
 		for _, sm := range []int{80, 90} {
 			for _, source := range []string{"x", "y"} {
-				names[Job{"a", []byte(source), target.Arch{SM: sm}, toolkit}.fileName()] = true
+				names[Job{"a", []byte(source), target.Arch{SM: sm}, toolkit, ""}.fileName()] = true
 			}
 		}
 	}
@@ -129,10 +129,10 @@ func TestKeyHoldsEveryInput(t *testing.T) {
 func TestCompileIsReproducible(t *testing.T) {
 	toolkit, err := cuda.Find(testenv.CUDA(t))
 	testenv.Check(t, err)
-	job := Job{"a", []byte("static __device__ int unused;\n" + `extern "C" __device__ int one() { return 1; } extern "C" __device__ int two() { return 2; }`), target.Arch{SM: 90}, toolkit}
+	job := Job{"a", []byte("static __device__ int unused;\n" + `extern "C" __device__ int one() { return 1; } extern "C" __device__ int two() { return 2; }`), target.Arch{SM: 90}, toolkit, ""}
 	var outputs [2]Library
 	for i := range outputs {
-		t.Setenv("PTXLINK_CACHE_DIR", t.TempDir())
+		job.Dir = t.TempDir()
 		outputs[i], err = Compile(t.Context(), &tool.Runner{KeepDir: filepath.Join(t.TempDir(), "it's $odd, here")}, job)
 		testenv.Check(t, err)
 	}

@@ -1,5 +1,5 @@
-// Package ptxcache compiles CUDA C++ to PTX, and keeps the result in the user's
-// cache folder. A compile takes seconds, and a link milliseconds.
+// Package ptxcache compiles CUDA C++ to PTX, and keeps the result in a
+// folder. A compile takes seconds, and a link milliseconds.
 package ptxcache
 
 import (
@@ -8,6 +8,7 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
@@ -20,6 +21,8 @@ type Job struct {
 	Source  []byte
 	Arch    target.Arch
 	Toolkit *cuda.Toolkit
+	// Dir is the cache's folder, or "" for none.
+	Dir string
 }
 
 // Compile returns the source's external functions. A dry run returns nil,
@@ -32,11 +35,10 @@ func Compile(ctx context.Context, r *tool.Runner, job Job) (Library, error) {
 		}
 		return newLibrary(text)
 	}
-	dir := Dir()
-	if dir == "" {
+	if job.Dir == "" {
 		return build()
 	}
-	e := entry(filepath.Join(dir, job.fileName()))
+	e := entry(filepath.Join(job.Dir, job.fileName()))
 	if !r.DryRun {
 		return e.get(ctx, build)
 	}
@@ -56,4 +58,15 @@ func (job Job) fileName() string {
 		fmt.Fprintf(h, "\x00%s", job.Toolkit.Root)
 	}
 	return fmt.Sprintf("%s-cuda%s-%s-%016x.ptx", job.Name, job.Toolkit.Version, job.Arch, h.Sum64())
+}
+
+// Files returns those that Compile has left in a folder.
+func Files(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be read shows none
+	for _, entry := range entries {
+		if ours, _ := filepath.Match("*-cuda*-sm_*-"+strings.Repeat("[0-9a-f]", 16)+".ptx*", entry.Name()); ours {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
 }

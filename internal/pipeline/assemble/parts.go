@@ -1,0 +1,63 @@
+package assemble
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// inParts assembles parts side by side, and links them with the other files.
+func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files, nvlinkFlags []string) ([]byte, error) {
+	lists, order := make([]ptx.Part, len(parts)), make([]int, len(parts))
+	for i, p := range parts {
+		lists[i], order[i] = p.Part, i
+	}
+	texts := a.code.Module.Parts(lists)
+	if texts == nil {
+		return nil, errors.New("its DWARF cannot be divided")
+	}
+	a.log.Say(fmt.Sprintf("%s: assembling in %d parts", a.Arch, len(parts)))
+	// The longest start first, so that all end together.
+	slices.SortStableFunc(order, func(i, j int) int { return parts[j].cost - parts[i].cost })
+	results, paths, done := make([]assembled, len(parts)), make([]string, len(parts)), a.log.Expect("assembling", len(parts))
+	group, partsCtx := errgroup.WithContext(ctx)
+	group.SetLimit(cap(a.Permits))
+	for _, i := range order {
+		group.Go(func() (err error) {
+			defer done()
+			if slices.ContainsFunc(a.PtxasArgs, func(arg string) bool { return strings.Contains(arg, "maxrregcount") }) {
+				parts[i].registers = 0 // the user's limit stands
+			}
+			flags := slices.Concat(ptxasFlags, parts[i].flags())
+			if results[i], err = a.ptxas(partsCtx, fmt.Sprintf("%s.piece%d", a.Arch, i), texts[i], flags); err == nil {
+				paths[i], err = results[i].file(a.Runner)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, result := range results {
+		a.record(result.log, a.PtxasArgs)
+	}
+	if len(files) > 0 {
+		return a.nvlink(ctx, slices.Concat(files, paths), nvlinkFlags)
+	}
+	cubin, err := a.nvlink(ctx, paths, append(slices.Clone(nvlinkFlags), "--suppress-stack-size-warning"))
+	if err != nil {
+		return nil, err
+	}
+	a.stacks, err = settleStacks(cubin, a.code.Stacks)
+	return cubin, err
+}
+
+// mixedParts is what nvlink says of any parts that are linked with those of -ewp. The layout
+// keeps them to what cudadevrt is: functions that are called by name, and variables.
+const mixedParts = "-ewp compiled objects should only link with libcudadevrt"

@@ -1,0 +1,178 @@
+package assemble
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/support/runs"
+	"github.com/ptxlink/ptxlink/ptx"
+)
+
+// A part is a share of the linked PTX that ptxas assembles on its own.
+type part struct {
+	ptx.Part
+	// whole is set if ptxas is to treat it as a whole program, and its calls are then as cheap as in one.
+	whole bool
+	// registers is the most that its functions may use, or 0 for no limit.
+	registers int
+	// cost grows as ptxas's time does.
+	cost int
+}
+
+func (p part) flags() []string {
+	switch {
+	case p.whole:
+		return []string{"-ewp"}
+	case p.registers > 0:
+		return []string{"-c", fmt.Sprint("-maxrregcount=", p.registers)}
+	}
+	return []string{"-c"}
+}
+
+// costOf grows faster than the size of some code.
+func costOf(size int) int { return size + size*size/partSize }
+
+// Sizes of PTX, in bytes.
+const (
+	// worthSplitting takes ptxas about half a second.
+	worthSplitting = 256 << 10
+	// partSize takes it ten times as long as starting does.
+	partSize = 64 << 10
+)
+
+// plan returns the parts of the program, or nil if it is best assembled whole.
+func (a *assembler) plan() []part {
+	m := a.code.Module
+	switch {
+	case m == nil || a.OnePart || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70:
+		return nil
+	case !a.SmallestParts && !isLarge(m) || slices.ContainsFunc(m.Symbols, a.mustStayPrivate):
+		return nil
+	}
+	divide := a.byClass
+	if m.Debug {
+		divide = byOrigin
+	}
+	parts := divide(m)
+	if code := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.cost == 0 }); len(code) < 2 && !a.SmallestParts {
+		return nil
+	}
+	return parts
+}
+
+// isLarge counts a function once for each kernel that reaches it, since ptxas compiles it for each.
+func isLarge(m *ptx.Module) bool {
+	if x := os.Getenv("XF"); x != "" {
+		return x == "1"
+	}
+	size := 0
+	for _, kernel := range m.Symbols {
+		if kernel.Kind != ptx.Kernel {
+			continue
+		}
+		for s := range reach(m, map[*ptx.Symbol]bool{}, nil, kernel) {
+			if size += codeSize(s) + 1; size >= worthSplitting {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func codeSize(s *ptx.Symbol) int {
+	if s.Kind == ptx.Variable {
+		return 0
+	}
+	return s.TextSize
+}
+
+// reach yields some symbols and all that they use, except those that have been seen. It goes no further from those that stop picks.
+func reach(m *ptx.Module, seen map[*ptx.Symbol]bool, stop func(*ptx.Symbol) bool, starts ...*ptx.Symbol) iter.Seq[*ptx.Symbol] {
+	return func(yield func(*ptx.Symbol) bool) {
+		for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
+			s := queue[0]
+			if seen[s] {
+				continue
+			}
+			if seen[s] = true; !yield(s) {
+				return
+			}
+			if stop == nil || !stop(s) {
+				for _, name := range s.Refs {
+					queue = append(queue, m.Lookup(name))
+				}
+			}
+		}
+	}
+}
+
+// mustStayPrivate reports whether s could be taken for something in another cubin if parts shared it.
+func (a *assembler) mustStayPrivate(s *ptx.Symbol) bool {
+	definer := a.Definer(s.Name)
+	return s.Defined && s.Linkage == ptx.Private && definer != nil && definer.Machine != nil
+}
+
+// byOrigin keeps code with the DWARF that describes it. All calls in a debug build follow the ABI anyway.
+func byOrigin(m *ptx.Module) (parts []part) {
+	index := map[string]int{}
+	for _, s := range m.Symbols {
+		if !s.Defined {
+			continue
+		}
+		if _, ok := index[s.Origin]; !ok {
+			index[s.Origin], parts = len(parts), append(parts, part{})
+		}
+		p := &parts[index[s.Origin]]
+		p.Own, p.cost = append(p.Own, s), p.cost+codeSize(s)
+	}
+	return parts
+}
+
+// A class is the symbols that may be in one part.
+type class struct {
+	ptx.Kind
+	whole     bool
+	registers int
+}
+
+func (a *assembler) byClass(m *ptx.Module) (parts []part) {
+	l, classes, total := a.newLayout(m), map[class][]*ptx.Symbol{}, 0
+	for _, s := range m.Symbols {
+		if whole := l.whole[s] != nil; s.Defined && (whole || l.shared[s]) {
+			c := class{s.Kind, whole, l.registers[s]}
+			classes[c], total = append(classes[c], s), total+l.weight(s)
+		}
+	}
+	size := partSize
+	if total > 32*partSize {
+		size *= 2
+	}
+	order := func(a, b class) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
+	for _, c := range slices.SortedFunc(maps.Keys(classes), order) {
+		limit := size
+		if c.Kind == ptx.Variable {
+			limit *= 16 // data is quick
+		} else if a.SmallestParts {
+			limit = 0
+		}
+		for _, run := range runs.Split(classes[c], limit, func(s *ptx.Symbol) (string, int) { return s.Name, l.weight(s) }) {
+			p, copied := part{Part: ptx.Part{Own: run, LoadsAddresses: c.whole}, whole: c.whole, registers: c.registers}, map[*ptx.Symbol]bool{}
+			for _, s := range run {
+				if s.Kind != ptx.Variable {
+					p.cost += costOf(l.weight(s))
+				}
+				for _, used := range l.whole[s] {
+					if !copied[used] && used != s {
+						copied[used], p.Copies = true, append(p.Copies, used)
+					}
+				}
+			}
+			parts = append(parts, p)
+		}
+	}
+	return parts
+}

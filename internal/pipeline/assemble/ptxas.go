@@ -1,0 +1,110 @@
+package assemble
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cache"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
+)
+
+// An assembled is what one run of ptxas made and printed.
+type assembled struct {
+	name, log string
+	cubin     []byte
+	path      string // "" if it came from the cache
+}
+
+// file returns the path of the cubin.
+func (m assembled) file(runner *tool.Runner) (string, error) {
+	if m.path != "" {
+		return m.path, nil
+	}
+	return runner.WriteFile(m.name+".cubin", m.cubin)
+}
+
+// ptxas assembles some PTX, unless the cache has the result. It is safe for concurrent use.
+func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags []string) (m assembled, err error) {
+	m.name, flags = name, slices.Concat(flags, a.reportFlags(), a.PtxasArgs)
+	store, key := a.cacheFor(text, flags)
+	if entry, ok := store.Get(key); ok {
+		log, cubin, _ := bytes.Cut(entry, []byte{0})
+		a.log.Say(name + ".cubin: found in the cache")
+		return assembled{name: name, log: string(log), cubin: cubin}, nil
+	}
+	input, err := a.Runner.WriteFile(name+".ptx", text)
+	if err != nil {
+		return m, err
+	}
+	if m.path, err = a.Runner.Path(name + ".cubin"); err != nil {
+		return m, err
+	}
+	a.Permits <- struct{}{}
+	end := a.log.Job("ptxas")
+	m.log, err = a.tools.Ptxas(ctx, a.Runner, a.gpu, input, m.path, flags...)
+	end()
+	if <-a.Permits; err != nil {
+		return m, err
+	}
+	if m.cubin, err = a.Runner.ReadFile(m.path); err == nil && !strings.Contains(m.log, "\x00") {
+		store.Put(key, slices.Concat([]byte(m.log), []byte{0}, m.cubin))
+	}
+	return m, err
+}
+
+// cacheFor returns no store if the key cannot hold all that the cubin depends on.
+func (a *assembler) cacheFor(text []byte, flags []string) (*cache.Store, cache.Key) {
+	if a.Cache == nil || a.ptxasIdentity == "" || slices.ContainsFunc(flags, readsFile) {
+		return nil, cache.Key{}
+	}
+	return a.Cache, cache.NewKey(append([]string{a.ptxasIdentity, a.gpu.String()}, flags...), text)
+}
+
+func readsFile(flag string) bool {
+	name, _, _ := strings.Cut(strings.TrimLeft(flag, "-"), "=")
+	return name == "optf" || name == "options-file" || name == "knobs-file" || name == "apply-controls" || strings.HasSuffix(name, ".ptx")
+}
+
+// ptxasError adds the first line that ptxas cites, since its file will be gone.
+func (a *assembler) ptxasError(err error, log string) error {
+	err = cuda.Explain("cannot assemble the linked PTX for "+a.gpu.String(), err)
+	e, ok := errors.AsType[*diag.Error](err)
+	_, cited, _ := strings.Cut(log, ".ptx, line ")
+	cited, _, _ = strings.Cut(cited, ";")
+	if number, _ := strconv.Atoi(cited); ok && number > 0 {
+		if lines := bytes.SplitN(a.code.Text, []byte("\n"), number+1); number <= len(lines) {
+			e.Notes = append(e.Notes, fmt.Sprintf("line %d is  %.200s", number, bytes.Join(bytes.Fields(lines[number-1]), []byte(" "))))
+		}
+	}
+	return err
+}
+
+// ptxasFlags returns what the PTX itself calls for.
+func (a *assembler) ptxasFlags() ([]string, error) {
+	if a.Runner.DryRun {
+		return nil, nil
+	}
+	m := a.code.Module
+	if version := m.Version; !a.tools.Version.IsZero() && version.Compare(target.MaxPTX(a.tools.Version)) > 0 {
+		return nil, &diag.Error{
+			Message: fmt.Sprintf("the linked PTX has version %s, and %s reads only up to %s", version, a.tools, target.MaxPTX(a.tools.Version)),
+			Help:    fmt.Sprintf("name CUDA %s or later with --cuda-path, or compile the inputs for an older PTX", target.ReleaseFor(version)),
+		}
+	}
+	switch a.debug = m.Debug; {
+	case m.Debug:
+		return []string{"-g"}, nil
+	case a.DebugInfo != ir.NoDebug:
+		return []string{"-lineinfo"}, nil
+	}
+	return nil, nil
+}

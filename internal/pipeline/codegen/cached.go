@@ -1,0 +1,63 @@
+package codegen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
+	"github.com/ptxlink/ptxlink/internal/tools/cache"
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
+)
+
+// worthCaching is the least weight of a program whose parts are cached. LLVM compiles a smaller one in
+// about the time that it takes to load.
+const worthCaching = 1000
+
+// identity returns what the PTX of a job depends on besides the job, or "" if it is not to be cached.
+func (c *compiler) identity(parts []*plan.Part) string {
+	weight := 0
+	for _, part := range parts {
+		weight += part.Weight
+	}
+	if c.Cache == nil || c.Emit.IsIR() || weight < worthCaching {
+		return ""
+	}
+	files := []string{c.engine.Library}
+	if !c.engine.UsesLibrary() {
+		if files = []string{c.engine.Tool("llvm-link"), c.engine.Tool("opt"), c.engine.Tool("llc")}; c.engine.Library != "" {
+			files = append(files, c.engine.Library)
+		}
+	}
+	tools := cache.Identity(files...)
+	if tools == "" || cache.Self() == "" {
+		return ""
+	}
+	// LLVM's options follow from the target of the repairs.
+	return fmt.Sprintf("%s %s %#v", cache.Self(), tools, c.repairs)
+}
+
+// lookUp returns a job's repaired PTX if the cache has it, and notes the key in out.
+func (c *compiler) lookUp(job *llvm.Job, names *glossary, part *plan.Part, out *Part) ([]byte, bool) {
+	if c.tools == "" {
+		return nil, false
+	}
+	settings := *job
+	settings.Name, settings.Modules = "", nil
+	contents := job.Modules
+	if names != nil {
+		contents = slices.Concat(contents, names.names)
+	}
+	out.key = cache.NewKey([]string{c.tools, fmt.Sprintf("%#v", settings), part.Name()}, contents...)
+	return c.Cache.Get(out.key)
+}
+
+// keep caches what LLVM has made, unless it has warned of something: a later link must warn too.
+func (c *compiler) keep(parts []Part) {
+	for i := range parts {
+		if part := &parts[i]; part.made != nil && strings.TrimSpace(c.engine.Warnings()) == "" {
+			c.Cache.Put(part.key, part.made)
+			part.made = nil
+		}
+	}
+}
