@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
 
@@ -74,15 +73,6 @@ func findLinkers(peers *regexp.Regexp, llvm int) ([]linker, error) {
 func findScript() (string, error) {
 	root, err := toolchain.Root()
 	return filepath.Join(root, "bench", "llvm-script.sh"), err
-}
-
-// replayable builds p. Debug builds are timed with debug info stripped.
-func replayable(p kernels.Program, profile kernels.Profile) (*toolchain.Build, error) {
-	b, err := p.Build(profile)
-	if err == nil && profile == kernels.Debug {
-		b = b.WithoutDebugInfo()
-	}
-	return b, err
 }
 
 // job returns the link of b, with more arguments at the end.

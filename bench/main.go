@@ -23,7 +23,7 @@ import (
 )
 
 type options struct {
-	kernels, profiles, peers, extras *regexp.Regexp
+	kernels, profiles, peers, extras, shapes *regexp.Regexp
 
 	out   string
 	limit time.Duration
@@ -45,7 +45,8 @@ func parseFlags() options {
 	filter(&o.kernels, "kernels", "the programs")
 	filter(&o.profiles, "profiles", "those of release and debug")
 	filter(&o.peers, "peers", "those of "+incumbentName+", "+scriptName+" and "+wrapperName)
-	filter(&o.extras, "extras", "those of floor and threads")
+	filter(&o.extras, "extras", "those of cubins, growth, floor and threads")
+	filter(&o.shapes, "shapes", "for growth, the shapes")
 	flag.StringVar(&o.out, "out", "build/bench", "the `folder` for report.md and chart.svg")
 	flag.DurationVar(&o.limit, "limit", 2*time.Minute, "how long one link may take")
 	flag.IntVar(&o.llvm, "llvm", 0, "also time ptxlink with this `release` of LLVM, such as 23")
@@ -81,11 +82,19 @@ func run(ctx context.Context, o options) error {
 		if !o.profiles.MatchString(profile.Name) {
 			continue
 		}
-		t, err := measureTable(ctx, o, linkers, profile)
-		if err != nil {
+		for _, cargo := range []bool{false, true} {
+			t, err := measureTable(ctx, o, linkers, profile, cargo)
+			if err != nil {
+				return err
+			} else if len(t.rows) > 0 {
+				r.tables = append(r.tables, t)
+			}
+		}
+	}
+	if o.extras.MatchString("growth") {
+		if r.growth, err = measureGrowth(ctx, o, linkers); err != nil {
 			return err
 		}
-		r.tables = append(r.tables, t)
 	}
 	if o.extras.MatchString("floor") {
 		if r.floor, err = measureFloor(ctx, o); err != nil {
@@ -113,31 +122,53 @@ func (o options) programs() ([]kernels.Program, error) {
 	return slices.DeleteFunc(all, func(p kernels.Program) bool { return !p.Benchmark || !o.kernels.MatchString(p.Name) }), err
 }
 
-func measureTable(ctx context.Context, o options, linkers []linker, profile kernels.Profile) (table, error) {
+// measureTable times the programs that cargo builds, or the others.
+func measureTable(ctx context.Context, o options, linkers []linker, profile kernels.Profile, cargo bool) (table, error) {
 	t := table{profile: profile.Name}
+	if cargo {
+		t.profile += ", public crates"
+	}
 	programs, err := o.programs()
 	if err != nil {
 		return t, err
 	}
-	for _, p := range programs {
-		build, err := replayable(p, profile)
+	for _, p := range slices.DeleteFunc(programs, func(p kernels.Program) bool { return p.Cargo != cargo }) {
+		r, err := measureRow(ctx, o, linkers, p, profile)
 		if err != nil {
 			return t, err
-		}
-		r := row{name: p.Name, generated: p.Generated}
-		for _, l := range linkers {
-			limit := o.limit
-			if slowest := r.slowestPeer(); l.name == wrapperName && slowest > 0 {
-				limit = max(slowest, 2*time.Second) // past this it is last, by however much
-			}
-			res, err := measure(ctx, l.job(build), limit)
-			if err != nil {
-				return t, err
-			}
-			log.Printf("%-8s %-16s %-21s %s", profile.Name, p.Name, l.name, res.timeText())
-			r.results = append(r.results, res)
 		}
 		t.rows = append(t.rows, r)
 	}
 	return t, nil
+}
+
+func measureRow(ctx context.Context, o options, linkers []linker, p kernels.Program, profile kernels.Profile) (row, error) {
+	r := row{name: p.Name, generated: p.Generated}
+	build, err := p.Build(profile)
+	if err != nil {
+		return r, err
+	}
+	dir, err := os.MkdirTemp("", "ptxlink-row")
+	if err != nil {
+		return r, err
+	}
+	defer os.RemoveAll(dir)
+	for _, l := range linkers {
+		limit, j := o.limit, l.job(build)
+		if fastest := r.fastestPeer(); l.name == wrapperName && fastest > 0 {
+			limit = max(fastest, time.Second) // past this it is not the fastest, by however much
+		}
+		j.keep = filepath.Join(dir, l.name+".ptx")
+		res, err := measure(ctx, j, limit)
+		if err != nil {
+			return r, err
+		}
+		log.Printf("%-8s %-16s %-21s %s", profile.Name, p.Name, l.name, res.timeText())
+		r.results = append(r.results, res)
+	}
+	peer := slices.IndexFunc(linkers, func(l linker) bool { return l.name == incumbentName })
+	if o.extras.MatchString("cubins") && peer >= 0 && r.results[peer].ok() && (profile == kernels.Release || p.Cargo) {
+		r.cubin, err = measureCubin(ctx, o, linkers[0], p, profile, dir, r.results[peer])
+	}
+	return r, err
 }

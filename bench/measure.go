@@ -21,7 +21,9 @@ import (
 type job struct {
 	command   func(ctx context.Context, out string) (*exec.Cmd, error)
 	writesPTX bool
-	own       bool // ptxlink uses every core, so it is never timed while memory is sampled
+	keep      string // if set, a path that gets the first run's output
+	cache     string // if set, a folder that each run has a copy of as its cache
+	own       bool   // ptxlink uses every core, so it is never timed while memory is sampled
 }
 
 // A result is what a job cost.
@@ -37,10 +39,11 @@ type result struct {
 func (r result) ok() bool { return r.failure == "" && !r.timedOut }
 
 const (
-	runOnceAbove = 2 * time.Second // a peer as slow as this is not run again
-	timeBudget   = time.Second     // for the timed runs of one job
-	minRuns      = 3
-	maxRuns      = 41
+	runOnceAbove  = 2 * time.Second // a peer as slow as this is not run again
+	timeBudget    = time.Second     // for the timed runs of one job
+	longestTiming = 5 * time.Second // after which fewer than minRuns will do
+	minRuns       = 3
+	maxRuns       = 41
 )
 
 // measure runs j once for its memory and output, and then for its time. Its
@@ -51,7 +54,7 @@ func measure(ctx context.Context, j job, limit time.Duration) (result, error) {
 		return res, err
 	}
 	var times []time.Duration
-	for spent := time.Duration(0); len(times) < minRuns || spent < timeBudget && len(times) < maxRuns; {
+	for spent := time.Duration(0); len(times) < minRuns && spent < longestTiming || spent < timeBudget && len(times) < maxRuns; {
 		again, err := runOnce(ctx, j, limit, false)
 		if err != nil || !again.ok() {
 			return again, err
@@ -78,11 +81,20 @@ func runOnce(ctx context.Context, j job, limit time.Duration, sample bool) (resu
 	if err != nil {
 		return result{}, err
 	}
-	// An empty cache folder makes every run a cold one.
-	cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "XDG_CACHE_HOME="+dir, "TMPDIR="+dir)
+	// An empty cache folder makes a run a cold one.
+	cache := filepath.Join(dir, "cache")
+	if j.cache != "" {
+		if err := os.CopyFS(cache, os.DirFS(j.cache)); err != nil {
+			return result{}, err
+		}
+	}
+	cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "PTXLINK_CACHE_DIR="+cache, "TMPDIR="+dir)
 	res, err := execute(cmd, limit, sample)
 	if err == nil && res.ok() && j.writesPTX && sample {
 		res.readPTX(out)
+	}
+	if err == nil && res.ok() && j.keep != "" && sample {
+		err = os.Rename(out, j.keep)
 	}
 	time.Sleep(10 * time.Millisecond) // let any process that it left behind finish exiting
 	return res, errors.Join(err, ctx.Err())
@@ -123,7 +135,9 @@ func (r *result) readPTX(path string) {
 		r.failure = "its output has no kernel"
 		return
 	}
-	r.fileSize = len(text)
+	if r.fileSize = len(text); r.fileSize > 20e6 {
+		return // it is a table, with no code to speak of
+	}
 	code, _, _ := bytes.Cut(text, []byte(".section")) // DWARF comes last
 	for line := range bytes.Lines(code) {
 		r.codeSize += len(notCode.ReplaceAll(line, nil))

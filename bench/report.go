@@ -20,6 +20,7 @@ type row struct {
 	name      string
 	generated int
 	results   []result
+	cubin     *cubinTimes // nil if it was not measured
 }
 
 type table struct {
@@ -31,16 +32,16 @@ type report struct {
 	linkers        []linker
 	tables         []table
 	floor, threads []row
+	growth         []growthRow
 }
 
-func (r row) slowestPeer() time.Duration {
-	var slowest time.Duration
+func (r row) fastestPeer() (fastest time.Duration) {
 	for i, res := range r.results {
-		if i > 0 && res.ok() {
-			slowest = max(slowest, res.time)
+		if i > 0 && res.ok() && (fastest == 0 || res.time < fastest) {
+			fastest = res.time
 		}
 	}
-	return slowest
+	return fastest
 }
 
 // speedUp is ptxlink's over the fastest of the given peers that finished, or 0.
@@ -116,9 +117,11 @@ func (r report) markdown() string {
 		r.writeTable(&w, t, "time", result.timeText, speed)
 		writeScaling(&w, t)
 		r.writeFailures(&w, t)
+		writeCubins(&w, t)
 		r.writeTable(&w, t, "peak memory of the process tree", result.memoryText, nil)
 		r.writeTable(&w, t, "PTX size", result.sizeText, size)
 	}
+	writeGrowth(&w, r.growth)
 	writeList(&w, "Floor", r.floor, false)
 	writeList(&w, "Threads", r.threads, true)
 	return w.String()

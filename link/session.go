@@ -110,6 +110,7 @@ func (s *session) resolveRequest(t choose.Target) resolve.Request {
 	return resolve.Request{
 		Target: t, Emit: s.emit(), Optimize: s.level(), Debug: s.Debug, Floats: s.Floats.request(),
 		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
+		WholeProgram: s.WholeProgram, Threads: s.Threads, Guard: s.files.Guard,
 		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
 		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice,
 	}
@@ -125,20 +126,20 @@ func (s *session) codegenRequest() codegen.Request {
 }
 
 func (s *session) joinRequest(t choose.Target) join.Request {
-	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, DryRun: s.DryRun}
+	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, WholeProgram: s.WholeProgram, DryRun: s.DryRun}
 }
 
 func (s *session) assembleRequest(t choose.Target) assemble.Request {
 	return assemble.Request{
 		Target: t, Emit: s.emit(), Report: s.Report, Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
 		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Toolkit: s.toolkit, Runner: s.runner,
-		OnePart: s.Split == NoSplit, SmallestParts: s.Split == MaxSplit, Cache: s.parts, Permits: s.permits,
+		OnePart: s.Split == NoSplit, SmallestParts: s.Split == MaxSplit, WholeProgram: s.WholeProgram, Cache: s.parts, Permits: s.permits,
 	}
 }
 
 func (s *session) packRequest() pack.Request {
 	return pack.Request{
-		Emit: s.emit(), Relocatable: s.Relocatable, CUDARuntime: string(s.CUDARuntime),
+		Emit: s.emit(), Relocatable: s.Relocatable, WholeProgram: s.WholeProgram, CUDARuntime: string(s.CUDARuntime),
 		Toolkit: s.toolkit, Runner: s.runner, Runtime: s.libraries.Runtime,
 	}
 }

@@ -12,8 +12,12 @@ import (
 // the next twice would grow without limit.
 const maxInlineText = 256 << 10
 
+// maxGrowth bounds the text that is inlined into one function.
+const maxGrowth = 16 * maxInlineText
+
 type inliner struct {
 	module  *Module
+	choose  func(*Symbol) bool
 	chosen  map[string]bool
 	callees map[string]*callee // nil while it is being expanded, or if it cannot be inlined
 	done    map[string]bool
@@ -33,7 +37,7 @@ type callee struct {
 // inline replaces the direct calls of the functions that choose picks.
 func inline(m *Module, choose func(*Symbol) bool) (changed bool, err error) {
 	in := inliner{
-		module: m, chosen: map[string]bool{}, callees: map[string]*callee{},
+		module: m, choose: choose, chosen: map[string]bool{}, callees: map[string]*callee{},
 		done: map[string]bool{}, names: newNamer(), marker: "$i",
 	}
 	for _, s := range m.Symbols {
@@ -75,12 +79,18 @@ func (in *inliner) expand(s *Symbol) error {
 			}
 		}
 	}
+	in.serial = 0 // so that a function's text does not depend on those before it
 	if calls {
 		if err := in.rewrite(s, in.inlineCalls(s)); err != nil {
 			return err
 		}
+		if !in.module.Debug { // a debugger looks for variables in the frame
+			if err := in.rewrite(s, s.promoteFrame(in.tag())); err != nil {
+				return err
+			}
+		}
 	}
-	if in.chosen[s.Name] && len(s.text) <= maxInlineText && canInline(s) {
+	if s.TextSize = len(s.text); in.chosen[s.Name] && s.TextSize <= maxInlineText && in.choose(s) && canInline(s) {
 		if err := in.rewrite(s, in.hoistStatics(s)); err != nil {
 			return err
 		}
@@ -168,12 +178,13 @@ func (in *inliner) inlineCalls(s *Symbol) []edit {
 		c.declares[l.name] = true
 	}
 	var edits []edit
+	growth := 0
 	for i, stmt := range c.stmts {
-		if stmt.opcode.of(s.text) != "call" {
+		if stmt.opcode.of(s.text) != "call" || growth > maxGrowth {
 			continue
 		}
 		if f, actuals := in.matchCall(c, i); f != nil {
-			edits = append(edits, in.inlineCall(c, i, f, actuals)...)
+			edits, growth = append(edits, in.inlineCall(c, i, f, actuals)...), growth+len(f.text)
 		}
 	}
 	return edits

@@ -28,7 +28,8 @@ type LinkOptions struct {
 	// Hide picks definitions to make private. Kernels and roots never are.
 	Hide func(name string) bool
 
-	// Inline picks functions whose direct calls give way to their bodies. A call
+	// Inline picks functions whose direct calls give way to their bodies. It is
+	// asked again of each once its own calls have. A call
 	// stays if it is recursive, passes arguments in .reg space, or the function
 	// uses alloca or has over 256 KiB of text.
 	Inline func(*Symbol) bool

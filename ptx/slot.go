@@ -31,6 +31,15 @@ type operand struct {
 
 // parseAccess reports whether statement i is an access, and takes it apart.
 func parseAccess(text string, b *body, i int) (a access, ok bool) {
+	if !strings.Contains(b.stmts[i].of(text), ".param") {
+		return a, false
+	}
+	a, ok = parseAnyAccess(text, b, i)
+	return a, ok && a.space.end != 0
+}
+
+// parseAnyAccess does the same for a load or store in any space.
+func parseAnyAccess(text string, b *body, i int) (a access, ok bool) {
 	a.stmt = b.stmts[i]
 	opcode := a.stmt.opcode.of(text)
 	if a.store = opcode == "st"; !a.store && opcode != "ld" {
@@ -43,9 +52,6 @@ func parseAccess(text string, b *body, i int) (a access, ok bool) {
 		}
 		a.wholeVector = a.wholeVector || t.tok == ".v2" || t.tok == ".v4" || t.tok == ".v8"
 		a.typ = t.tok
-	}
-	if a.space.end == 0 {
-		return a, false
 	}
 	locals := map[int]use{} // by offset
 	for _, u := range b.uses[a.stmt.uses.start:a.stmt.uses.end] {

@@ -57,14 +57,21 @@ func TestGPUCasesGiveKnownResults(t *testing.T) {
 		}
 		dir := testenv.Stored(t, "ptx", func(dir string) { c.link(t, filepath.Join(dir, "out.ptx")) })
 		gpu := testenv.GPU(t)
-		module, err := gpu.Load(testenv.ReadFile(t, dir, "out.ptx"))
-		testenv.Check(t, err)
-		defer func() { testenv.Check(t, module.Unload()) }()
-		for _, line := range c.lines["run"] {
-			given, want, _ := strings.Cut(line, "->")
-			if got := run(t, gpu, module, parseWords(t, given), len(parseWords(t, want))); !slices.Equal(got, parseWords(t, want)) {
-				t.Errorf("%s-> %#x, want%s", given, got, want)
+		images := []string{filepath.Join(dir, "out.ptx")}
+		if c.lines["run"] != nil {
+			images = append(images, filepath.Join(t.TempDir(), "parts.cubin"))
+			testenv.Run(t, testenv.Ptxlink(t), images[0], "--split=max", "--arch", gpu.Device.Arch(), "-o", images[1])
+		}
+		for _, image := range images {
+			module, err := gpu.Load(testenv.ReadFile(t, image))
+			testenv.Check(t, err)
+			for _, line := range c.lines["run"] {
+				given, want, _ := strings.Cut(line, "->")
+				if got := run(t, gpu, module, parseWords(t, given), len(parseWords(t, want))); !slices.Equal(got, parseWords(t, want)) {
+					t.Errorf("%s: %s-> %#x, want%s", filepath.Base(image), given, got, want)
+				}
 			}
+			testenv.Check(t, module.Unload())
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,15 +19,27 @@ import (
 
 // A project is a folder to build in.
 type project struct {
-	t   *testing.T
-	dir string
+	t     *testing.T
+	dir   string
+	flags []string // for every link
+}
+
+// eachMode runs a test for the plain device link, and for --whole-program.
+func eachMode(t *testing.T, test func(*testing.T, project)) {
+	for name, flags := range map[string][]string{"plain": nil, "whole-program": {"--whole-program"}} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t)
+			p.flags = flags
+			test(t, p)
+		})
+	}
 }
 
 func newProject(t *testing.T) project {
 	if runtime.GOOS != "linux" {
 		t.Skip("the device link is for Linux")
 	}
-	return project{t, t.TempDir()}
+	return project{t: t, dir: t.TempDir()}
 }
 
 func (p project) path(name string) string { return filepath.Join(p.dir, name) }
@@ -79,7 +92,7 @@ func (p project) archive(name string, members ...string) string {
 
 func (p project) ptxlink(args ...string) string {
 	p.t.Helper()
-	return p.run(testenv.Ptxlink(p.t), args...)
+	return p.run(testenv.Ptxlink(p.t), slices.Concat(p.flags, args)...)
 }
 
 // staticlib device-links inputs into name, and returns what the host linker needs.
@@ -103,7 +116,11 @@ func (p project) symbols(file string) []string {
 // checkProgram has build make a program called "program", checks that it holds
 // linked kernels, and runs it if there is a GPU.
 func checkProgram(t *testing.T, want string, build func(project)) {
-	p := newProject(t)
+	eachMode(t, func(_ *testing.T, p project) { p.checkProgram(want, build) })
+}
+
+func (p project) checkProgram(want string, build func(project)) {
+	t := p.t
 	dir := testenv.Stored(t, "build", func(dir string) {
 		p.dir = dir
 		build(p)

@@ -87,7 +87,7 @@ var mistakes = []struct {
 	{"declared with another type", func(p project) []string {
 		user := p.compile("user.o", "extern __device__ long calls;\n__global__ void k() { calls++; }", "-dc", "-arch=sm_90")
 		return []string{p.named("user.o", user), p.archive("libmath.a", p.nvcc("math"))}
-	}, []string{"'calls'", "'libmath.a, member math.o'", "'user.o'", "make the declaration agree"}},
+	}, []string{"calls", "libmath.a, member math.o", "user.o", "make the declaration agree"}},
 	{"no host object", func(p project) []string {
 		return []string{p.compile("gcd90.cubin", gcdSource, "-cubin", "-rdc=true", "-arch=sm_90")}
 	}, []string{"no input is a host object", "--emit fatbin"}},
@@ -102,16 +102,17 @@ var mistakes = []struct {
 func TestMistakes(t *testing.T) {
 	for _, m := range mistakes {
 		t.Run(m.name, func(t *testing.T) {
-			p := newProject(t)
-			cmd := p.command(testenv.Ptxlink(t), append(m.inputs(p), "-dlink", "-o", p.write("link.o", []byte("earlier")))...)
-			output, _ := cmd.CombinedOutput()
-			missing := slices.DeleteFunc(slices.Clone(m.want), func(s string) bool { return strings.Contains(string(output), s) })
-			if cmd.ProcessState.ExitCode() != 1 || len(missing) > 0 {
-				t.Errorf("%v, without %q:\n%s", cmd.ProcessState, missing, output)
-			}
-			if string(testenv.ReadFile(t, p.path("link.o"))) != "earlier" {
-				t.Error("the earlier output was changed")
-			}
+			eachMode(t, func(t *testing.T, p project) {
+				cmd := p.command(testenv.Ptxlink(t), slices.Concat(m.inputs(p), p.flags, []string{"-dlink", "-o", p.write("link.o", []byte("earlier"))})...)
+				output, _ := cmd.CombinedOutput()
+				missing := slices.DeleteFunc(slices.Clone(m.want), func(s string) bool { return strings.Contains(string(output), s) })
+				if cmd.ProcessState.ExitCode() != 1 || len(missing) > 0 {
+					t.Errorf("%v, without %q:\n%s", cmd.ProcessState, missing, output)
+				}
+				if string(testenv.ReadFile(t, p.path("link.o"))) != "earlier" {
+					t.Error("the earlier output was changed")
+				}
+			})
 		})
 	}
 }

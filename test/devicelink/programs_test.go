@@ -133,7 +133,7 @@ func TestGPUExamples(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			checkProgram(t, c.want, func(out project) {
+			newProject(t).checkProgram(c.want, func(out project) {
 				p := newProject(t)
 				p.copySources(filepath.Join(testenv.Root(t), "examples", name))
 				testenv.Check(t, os.WriteFile(out.path("program"), testenv.ReadFile(t, p.dir, c.build(p)), 0o700))

@@ -36,7 +36,11 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 				dir := testenv.Stored(t, "gpu", func(dir string) {
 					// A recording is of many seeds, so one link of each is enough to repeat.
 					repeat := !testenv.Recording() || *other != "" || len(p.Links) > 1 && i == int(p.Seed)%len(p.Links)
-					link(t, p, gpu, l, filepath.Join(dir, "out.ptx"), repeat)
+					if l.Cubin {
+						linkColdAndWarm(t, gpu, l, filepath.Join(dir, "out.ptx"))
+					} else {
+						link(t, p, gpu, l, filepath.Join(dir, "out.ptx"), repeat)
+					}
 				})
 				ptx := filepath.Join(dir, "out.ptx")
 				if _, err := os.Stat(ptx); err != nil {
@@ -46,7 +50,10 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 				if testenv.Recording() || *linkOnly {
 					return
 				}
-				cubin := assemble(t, ptx)
+				cubin := ptx
+				if !l.Cubin {
+					cubin = assemble(t, ptx)
+				}
 				counts.add(l, assembled)
 				if testenv.HasGPU() {
 					testenv.Check(t, workers.Compare(filepath.Join(cpu, "program"), cubin))
@@ -80,7 +87,8 @@ func link(t *testing.T, p *seeded.Program, b *testenv.Build, l seeded.Link, out 
 	run := func(linker, out, name string, more ...string) []byte {
 		cmd, err := l.Command(t.Context(), b, linker, out)
 		testenv.Check(t, err)
-		cmd.Args = append(cmd.Args, more...)
+		// Each has a cache of its own, or the second would repeat nothing.
+		cmd.Args, cmd.Env = append(cmd.Args, more...), append(cmd.Env, "PTXLINK_CACHE_DIR="+t.TempDir())
 		keepFile(t, p, name+".sh", script(cmd, out, name+".ptx"))
 		if messages, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%.1500s%s", err, messages, quote(cmd.Args))
@@ -96,6 +104,26 @@ func link(t *testing.T, p *seeded.Program, b *testenv.Build, l seeded.Link, out 
 	linker := cmp.Or(*other, testenv.Ptxlink(t))
 	if !bytes.Equal(first, run(linker, filepath.Join(t.TempDir(), "out.ptx"), l.String()+"-again", "--threads", "1")) {
 		t.Errorf("a second link, by %s on one thread, wrote other bytes", linker)
+	}
+}
+
+// linkColdAndWarm writes out from the cache that a first link has filled, and checks that it has that link's bytes.
+func linkColdAndWarm(t *testing.T, b *testenv.Build, l seeded.Link, out string) {
+	t.Helper()
+	cache := t.TempDir()
+	run := func() (cubin []byte, log string) {
+		cmd, err := l.Command(t.Context(), b, testenv.Ptxlink(t), out)
+		testenv.Check(t, err)
+		cmd.Args, cmd.Env = append(cmd.Args, "-v"), append(cmd.Env, "PTXLINK_CACHE_DIR="+cache)
+		printed, err := cmd.CombinedOutput()
+		if _, why, fell := bytes.Cut(printed, []byte("since its parts failed")); err != nil || fell {
+			t.Fatalf("%v %.600s\n%s\n%s", err, why, printed[max(len(printed)-600, 0):], quote(cmd.Args))
+		}
+		return testenv.ReadFile(t, out), string(printed)
+	}
+	cold, _ := run()
+	if warm, log := run(); !bytes.Equal(cold, warm) || strings.Contains(log, "ptxas -arch") {
+		t.Errorf("a warm link wrote other bytes, or ran ptxas:\n%.2000s", log)
 	}
 }
 

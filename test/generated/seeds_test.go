@@ -19,10 +19,10 @@ import (
 )
 
 // quickRange leaves out seeds that take ptxas several seconds for each link.
-const quickRange = "1-3,6-7,12-14,10000,10005-10007"
+const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin"
 
 var (
-	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four")
+	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, and :cubin does so to a cubin")
 	keep     = flag.String("keep", "", "write each seed's sources, link commands and PTX under `DIR`")
 	other    = flag.String("other", "", "repeat each link with the ptxlink at `PATH`, which must write the same bytes")
 	twins    = flag.Int("twins", 1, "also compare the first `N` seeds' optimised and unoptimised builds for the CPU")
@@ -35,6 +35,7 @@ func TestMain(m *testing.M) { kernels.Main(m) }
 type seed struct {
 	number  uint64
 	oneLink bool // in place of all four
+	cubin   bool
 }
 
 func chosenSeeds(t *testing.T) []seed {
@@ -42,6 +43,7 @@ func chosenSeeds(t *testing.T) []seed {
 	var all []seed
 	for span := range strings.SplitSeq(*seeds, ",") {
 		span, oneLink := strings.CutSuffix(span, ":once")
+		span, cubin := strings.CutSuffix(span, ":cubin")
 		from, to, _ := strings.Cut(span, "-")
 		first, firstErr := strconv.ParseUint(from, 10, 32)
 		last, lastErr := strconv.ParseUint(cmp.Or(to, from), 10, 32)
@@ -49,7 +51,7 @@ func chosenSeeds(t *testing.T) []seed {
 			t.Fatalf("-seeds: %q is neither a number nor FIRST-LAST", span)
 		}
 		for number := first; number <= last; number++ {
-			all = append(all, seed{number, oneLink})
+			all = append(all, seed{number, oneLink || cubin, cubin})
 		}
 	}
 	return all
@@ -62,6 +64,9 @@ func eachSeed(t *testing.T, all []seed, test func(*testing.T, *seeded.Program)) 
 			p := seeded.Generate(seed.number)
 			if seed.oneLink {
 				p.Links = p.Links[int(p.Seed)%len(p.Links):][:1]
+			}
+			if seed.cubin {
+				p.Links[0] = p.Links[0].ToCubin()
 			}
 			t.Cleanup(func() {
 				if t.Failed() {

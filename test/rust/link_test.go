@@ -85,8 +85,8 @@ func TestOutputDependsOnTheInputAlone(t *testing.T) {
 				}
 				b, cache := build(t, p, profile), t.TempDir()
 				first := linkInNewFolder(t, b, cache, "1")
-				if !bytes.Equal(first, linkInNewFolder(t, b, cache, "16")) {
-					t.Errorf("%s: the output changed with 16 threads, another folder and a warm cache", profile.Name)
+				if !bytes.Equal(first, linkInNewFolder(t, b, t.TempDir(), "16")) || !bytes.Equal(first, linkInNewFolder(t, b, cache, "2")) {
+					t.Errorf("%s: the output changed with more threads, another folder or a warm cache", profile.Name)
 				}
 			}
 		})
@@ -107,7 +107,7 @@ func linkInNewFolder(t *testing.T, b *testenv.Build, cache, threads string) []by
 	}
 	out := "out-" + threads + ".ptx"
 	cmd := moved.Command(t.Context(), testenv.Ptxlink(t), out, "--threads", threads)
-	cmd.Dir, cmd.Env = dir, append(cmd.Env, "XDG_CACHE_HOME="+cache)
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, "PTXLINK_CACHE_DIR="+cache)
 	testenv.Output(t, cmd)
 	return testenv.ReadFile(t, dir, out)
 }

@@ -90,8 +90,15 @@ func (c *Cursor) readAbbreviated(a abbrev) {
 	for i, f := range a[1:] {
 		switch f.encoding {
 		case encArray:
-			element := a[i+2]
-			for n := c.count(1); n > 0; n-- {
+			element, n := a[i+2], c.count(1)
+			if c.LongBytes > 0 && n >= c.LongBytes && i == 0 && (element.encoding == encChar6 || element.encoding == encFixed && element.value <= 8) {
+				c.Blob = make([]byte, n)
+				for i := range c.Blob {
+					c.Blob[i] = byte(c.scalar(element))
+				}
+				return
+			}
+			for ; n > 0; n-- {
 				c.Ops = append(c.Ops, c.scalar(element))
 			}
 			return

@@ -65,6 +65,8 @@ type Cursor struct {
 	Code uint32
 	Ops  []uint64
 	Blob []byte
+	// LongBytes, if set, is the length from which a record that is one array of bytes comes as a new Blob, in an eighth of the room.
+	LongBytes uint64
 
 	block   Block
 	pos     uint64

@@ -10,19 +10,27 @@ import (
 type constant struct {
 	record
 	typ typeID
+	// bytes holds the operands of a long string, in place of ops.
+	bytes []byte
 }
+
+const longString = 64 << 10
 
 func readConstants(b bitstream.Block, store *arena) ([]constant, error) {
 	var constants []constant
 	typ := noType
 	c := b.Open()
-	for c.Next() {
+	for c.LongBytes = longString; c.Next(); {
 		switch {
 		case c.IsBlock:
+		case c.Blob != nil && (c.Code == constString || c.Code == constCString):
+			constants = append(constants, constant{record{code: c.Code}, typ, c.Blob})
+		case c.Blob != nil:
+			constants = append(constants, constant{record{c.Code, appendText(nil, string(c.Blob))}, typ, nil})
 		case c.Code == constSetType:
 			typ = typeID(field(c.Ops, 0))
 		default:
-			constants = append(constants, constant{record{c.Code, store.keep(c.Ops)}, typ})
+			constants = append(constants, constant{record{c.Code, store.keep(c.Ops)}, typ, nil})
 		}
 	}
 	return constants, c.Err()
@@ -79,6 +87,10 @@ func writeConstants(w *bitstream.Writer, constants []constant, number func(uint6
 		if c.typ != typ {
 			typ = c.typ
 			w.Record(constSetType, uint64(typ))
+		}
+		if c.bytes != nil {
+			w.Text(c.code, string(c.bytes))
+			continue
 		}
 		ops = append(ops[:0], c.ops...)
 		_ = c.eachOperand(func(i int) { ops[i] = number(ops[i]) }) // checked when the constant was reached

@@ -200,7 +200,7 @@ func (c *cutter) gatherValue(id uint64) {
 	default:
 		g, binding := &c.m.Globals[id], c.Bind(int(id))
 		if binding.Null {
-			c.values[id] = c.addConstant(constant{record{code: constNull}, c.typeID(Pointer(g.Space()))})
+			c.values[id] = c.addConstant(constant{record: record{code: constNull}, typ: c.typeID(Pointer(g.Space()))})
 		} else {
 			c.values[id] = c.addressIn(c.declare(g, binding), g.Space())
 		}

@@ -72,7 +72,7 @@ func (c *cutter) made(entry int) uint64 {
 }
 
 func (c *cutter) makeConstant(t *Type, code uint32, ops ...uint64) uint64 {
-	return c.made(c.addConstant(constant{record{code, ops}, c.typeID(t)}))
+	return c.made(c.addConstant(constant{record: record{code, ops}, typ: c.typeID(t)}))
 }
 
 // addressIn returns the entry for g's address as one in a space.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // An Image is a variable's first value as it lies in memory: bytes and
@@ -62,6 +63,12 @@ func (d *Definition) Undefined() bool {
 	return c != nil && (c.code == constUndef || c.code == constPoison)
 }
 
+// Zeroed reports whether a variable's definition says that it is all zeros.
+func (d *Definition) Zeroed() bool {
+	c := d.constant(d.m.Globals[d.global].variableField(varInit) - 1)
+	return c != nil && c.code == constNull
+}
+
 // AddressOf returns the constant address that v is, if it is one.
 func (d *Definition) AddressOf(v Value) (Address, bool) {
 	a, err := (&evaluator{Definition: d, layout: new(Layout)}).address(uint64(v.id), 0)
@@ -75,6 +82,13 @@ func (e *evaluator) put(id uint64, t *Type, at uint64, depth int) error {
 	c := e.constant(id)
 	switch {
 	case c != nil && (c.code == constNull || c.code == constUndef || c.code == constPoison):
+		return nil
+	case c != nil && c.bytes != nil:
+		if size := uint64(len(c.bytes)); size > e.layout.Size(t) || at+size > e.image.Size {
+			return errors.New("damaged bitcode: a constant does not fit its type")
+		}
+		e.work += uint64(len(c.bytes))
+		e.image.Pieces = append(e.image.Pieces, Piece{At: at, Bytes: slices.Clip(c.bytes)})
 		return nil
 	case c != nil && len(t.Elems) > 0 && t.Kind != FunctionType:
 		return e.putAggregate(c, t, at, depth)
@@ -183,7 +197,7 @@ func (e *evaluator) putBytes(at uint64, data []byte) error {
 		return nil
 	}
 	pieces := e.image.Pieces
-	if n := len(pieces); n == 0 || pieces[n-1].Bytes == nil || at > pieces[n-1].At+uint64(len(pieces[n-1].Bytes))+gapWorthAPiece {
+	if n := len(pieces); n == 0 || pieces[n-1].Bytes == nil || len(pieces[n-1].Bytes) >= longString && at >= pieces[n-1].At+uint64(len(pieces[n-1].Bytes)) || at > pieces[n-1].At+uint64(len(pieces[n-1].Bytes))+gapWorthAPiece {
 		pieces = append(pieces, Piece{At: at})
 	}
 	last, end := &pieces[len(pieces)-1], at+uint64(len(data))

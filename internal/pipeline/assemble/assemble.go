@@ -31,6 +31,8 @@ type Request struct {
 	PtxasArgs, NvlinkArgs       []string
 	// OnePart and SmallestParts override the parts that assemble fastest.
 	OnePart, SmallestParts bool
+	// WholeProgram asks for a whole program's code, even beside other cubins.
+	WholeProgram bool
 
 	Toolkit cuda.Finder
 	Runner  *tool.Runner

@@ -21,6 +21,10 @@ func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
+	// nvlink takes nothing after cudadevrt.
+	if i := slices.IndexFunc(files, func(path string) bool { return a.Runtime != nil && a.inputOf[path] == a.Runtime }); i >= 0 {
+		files = slices.Concat(files[:i], files[i+1:], files[i:i+1])
+	}
 	flags = append(flags, a.reportFlags()...)
 	for _, arg := range a.PtxasArgs {
 		flags = append(flags, "-Xptxas="+arg) // for the PTX and LTO IR in fatbins

@@ -31,7 +31,7 @@ func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files
 	for _, i := range order {
 		group.Go(func() (err error) {
 			defer done()
-			if slices.ContainsFunc(a.PtxasArgs, func(arg string) bool { return strings.Contains(arg, "maxrregcount") }) {
+			if slices.ContainsFunc(slices.Concat(ptxasFlags, a.PtxasArgs), func(arg string) bool { return strings.Contains(arg, "maxrregcount") }) {
 				parts[i].registers = 0 // the user's limit stands
 			}
 			flags := slices.Concat(ptxasFlags, parts[i].flags())

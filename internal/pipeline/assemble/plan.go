@@ -46,11 +46,12 @@ const (
 
 // plan returns the parts of the program, or nil if it is best assembled whole.
 func (a *assembler) plan() []part {
-	m := a.code.Module
+	// Beside other cubins, the alternative is ptxas -c for all of it.
+	m, always := a.code.Module, a.SmallestParts || a.WholeProgram && len(a.MachineModules()) > 0
 	switch {
 	case m == nil || a.OnePart || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70:
 		return nil
-	case !a.SmallestParts && !isLarge(m) || slices.ContainsFunc(m.Symbols, a.mustStayPrivate):
+	case !always && !isLarge(m) || slices.ContainsFunc(m.Symbols, a.mustStayPrivate):
 		return nil
 	}
 	divide := a.byClass
@@ -58,7 +59,7 @@ func (a *assembler) plan() []part {
 		divide = byOrigin
 	}
 	parts := divide(m)
-	if code := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.cost == 0 }); len(code) < 2 && !a.SmallestParts {
+	if code := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.cost == 0 }); len(code) == 0 || len(code) == 1 && !always {
 		return nil
 	}
 	return parts

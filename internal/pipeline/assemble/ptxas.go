@@ -102,9 +102,9 @@ func (a *assembler) ptxasFlags() ([]string, error) {
 	}
 	switch a.debug = m.Debug; {
 	case m.Debug:
-		return []string{"-g"}, nil
-	case a.DebugInfo != ir.NoDebug:
-		return []string{"-lineinfo"}, nil
+		return append([]string{"-g"}, a.PtxasOptions...), nil
+	case a.DebugInfo != ir.NoDebug || a.HasLines:
+		return append([]string{"-lineinfo"}, a.PtxasOptions...), nil
 	}
-	return nil, nil
+	return slices.Clone(a.PtxasOptions), nil
 }

@@ -81,7 +81,8 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, p
 	if err != nil {
 		return nil, errors.Join(c.diagnose(ctx, parts, err), graph.ReportUndefined(graph.Missing()))
 	}
-	return compiled, nil
+	bulk, err := c.printBulk(c.archPTX())
+	return append(compiled, bulk...), err
 }
 
 // A Part is what LLVM made of one part.
@@ -203,8 +204,7 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 			Help:    "check the inline assembly in the inputs; --save-temps keeps the PTX",
 		}
 	}
-	code, _ := cutSections(data)
-	out.Needs = isa.Scan(code)
+	out.Needs = isa.Scan(data)
 	return out, nil
 }
 

@@ -23,7 +23,7 @@ func (c *compiler) cutPart(part *plan.Part, names *glossary) (modules [][]byte, 
 		}
 		modules = append(modules, data)
 	}
-	if len(modules) == 0 || c.Assembly != "" {
+	if len(modules) == 0 || part.HasAssembly {
 		modules = append(modules, c.textModule("module asm "+ir.Quote(c.Assembly)))
 	}
 	return modules, nil

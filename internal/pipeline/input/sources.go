@@ -17,6 +17,8 @@ import (
 type Image struct {
 	Kind fatbin.Kind
 	Arch target.Arch
+	// Options are those that it was compiled with, for ptxas.
+	Options string
 	// Open unpacks the code: for nvlink, or else for our own PTX linker.
 	Open func(forNvlink bool) (*Module, error)
 }
@@ -45,13 +47,12 @@ func (s *Set) NewSource(where Origin, host *Host, container fatbin.Fatbin) *Sour
 			continue
 		}
 		open := sync.OnceValues(func() (*Module, error) { return s.openEntry(source, e) })
-		source.Images = append(source.Images, &Image{Kind: e.Kind, Arch: arch, Open: func(forNvlink bool) (*Module, error) {
+		source.Images = append(source.Images, &Image{Kind: e.Kind, Arch: arch, Options: e.Options, Open: func(forNvlink bool) (*Module, error) {
 			m, err := open()
 			if err != nil || m.PTX == nil || !forNvlink || container.Section == fatbin.OffloadSection {
 				return m, err
 			}
-			// The host looks up a file's private kernels and variables by name,
-			// so its PTX is assembled as it stands, and not merged with others.
+			// Short of --whole-program, a file's PTX is assembled as it stands, with its own options.
 			release := target.ReleaseFor(m.PTX.Version)
 			return &Module{Origin: m.Origin, Symbols: m.Symbols, Machine: &MachineCode{Data: container.Data, Extension: ".fatbin", Toolkit: release}}, nil
 		}})
@@ -188,6 +189,16 @@ func (source *Source) Pick(arch target.Arch, emit target.Format) (best *Image) {
 		}
 	}
 	return best
+}
+
+// PTXFor returns the PTX that stands for the same code as an image does, or nil.
+func (source *Source) PTXFor(picked *Image, arch target.Arch) *Image {
+	// That of an earlier GPU was compiled with another __CUDA_ARCH__.
+	if image := source.Pick(arch, target.ToPTX); image != nil && image.Kind == fatbin.PTX &&
+		image.Arch.SM >= picked.Arch.SM && (image.Arch.Suffix != 0 || picked.Arch.Suffix == 0) {
+		return image
+	}
+	return nil
 }
 
 // IsOptional reports whether a link can do without the source. Kernels are always kept.

@@ -15,7 +15,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/codegen"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -26,7 +25,9 @@ type Request struct {
 	Target         choose.Target
 	Emit           target.Format
 	AllowUndefined bool
-	DryRun         bool
+	// WholeProgram inlines the calls between inputs that LLVM could not.
+	WholeProgram bool
+	DryRun       bool
 }
 
 // Code is a program as text. It is empty in a dry run, and if all of the program is machine code.
@@ -70,6 +71,7 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 	}
 	var inputs []ptx.Input
 	for i, part := range compiled {
+		shareAssembly(graph, part.Module)
 		inputs = append(inputs, ptx.Input{Name: fmt.Sprint(compiledName, ", part ", i), Module: part.Module})
 	}
 	for _, m := range graph.Linked {
@@ -87,6 +89,9 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 	if err := errors.Join(j.checkStillUndefined(), j.suitHeader(), j.checkLimits()); err != nil {
 		return Code{}, err
 	}
+	if err := j.mendInlined(); err != nil {
+		return Code{}, err
+	}
 	if err := j.followCalls(); err != nil {
 		return Code{}, err
 	}
@@ -98,6 +103,18 @@ func (j *joiner) callGraph() *callGraph {
 		j.calls, _ = newCallGraph(j.ptx)
 	}
 	return j.calls
+}
+
+// shareAssembly lets other parts use what module assembly defines, and may keep private, in one of them.
+func shareAssembly(graph *resolve.Graph, part *ptx.Module) {
+	if graph.Assembly == "" {
+		return
+	}
+	for _, d := range graph.Externs {
+		if s := part.Lookup(d.Output); s != nil && s.Defined && s.Linkage == ptx.Private && graph.InAssembly[d.Output] && (s.Space != ".shared" || s.DataSize > 0) {
+			s.Linkage = ptx.Visible
+		}
+	}
 }
 
 // followCalls keeps kernels from paying for each other's function pointers, and warns of deep stacks.
@@ -132,7 +149,7 @@ func (j *joiner) relink(text []byte) error {
 		return err
 	}
 	options := j.linkOptions()
-	options.Order, options.MinVersion = nil, j.ptx.Version
+	options.Order, options.Inline, options.MinVersion = nil, nil, j.ptx.Version
 	j.ptx, err = ptx.Link([]ptx.Input{{Name: compiledName, Module: m}}, options)
 	return err
 }
@@ -161,7 +178,7 @@ func (j *joiner) linkOptions() ptx.LinkOptions {
 		Target:         j.Arch.Real().String(),
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
 		Roots:          slices.Concat(j.UsedByMachineCode(), slices.Sorted(maps.Keys(j.InAssembly))),
-		Inline:         inlineWrappers,
+		Inline:         j.inlined(),
 		Hide:           func(string) bool { return true },
 		Order:          j.sourceOrder(),
 	}
@@ -254,6 +271,8 @@ func (j *joiner) explainPTXErrors(err error) error {
 		var calls *ptx.MismatchError
 		var unfit *ptx.TargetError
 		switch {
+		case errors.As(err, &calls) && !strings.Contains(calls.Declared, ".func ") && !strings.Contains(calls.Declared, ".entry "):
+			errs[i] = resolve.Misdeclared(calls.Name, "as  "+calls.Declared+" "+j.whereUsed(calls), "as   "+calls.Defined+" in "+j.whereDefined(calls))
 		case errors.As(err, &calls):
 			errs[i] = resolve.Mismatch(calls.Name, calls.Declared+" "+j.whereUsed(calls), calls.Defined+" in "+j.whereDefined(calls))
 		case errors.As(err, &unfit):
@@ -283,7 +302,3 @@ func (j *joiner) whereDefined(e *ptx.MismatchError) string {
 	}
 	return e.DefinedIn
 }
-
-// inlineWrappers picks the functions to inline. It goes by name, so that it
-// also finds those that a library bundled.
-func inlineWrappers(s *ptx.Symbol) bool { return provide.IsWrapper(s.Name) }

@@ -24,8 +24,8 @@ type Program struct {
 
 // A Request says what the output is.
 type Request struct {
-	Emit        target.Format
-	Relocatable bool
+	Emit                      target.Format
+	Relocatable, WholeProgram bool
 	// CUDARuntime is the one to name in LinkFlags: static, shared or none.
 	CUDARuntime string
 	Toolkit     cuda.Finder
@@ -124,6 +124,9 @@ func (program Program) ptxArch() target.Arch {
 func (p *packer) forwardProgram() *resolve.Graph {
 	if slices.ContainsFunc(p.programs, func(program Program) bool { return program.Arch.Virtual }) {
 		return nil
+	}
+	if p.Emit.IsHost() && p.WholeProgram {
+		return nil // it stays in the objects, as in any device link
 	}
 	for _, program := range slices.Backward(p.programs) {
 		if program.Arch.Suffix != 'a' && len(program.MachineModules()) == 0 {

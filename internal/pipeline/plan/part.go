@@ -8,6 +8,8 @@ type Part struct {
 	Roles       map[*resolve.Definition]Role
 	Treatment   Treatment
 	Weight      int
+	// HasAssembly is set for the one part that has the program's module-level assembly.
+	HasAssembly bool
 }
 
 // A Role is how a definition appears in a part. Each is private or exported in exactly one.

@@ -29,12 +29,17 @@ type Request struct {
 	KeepLists bool
 }
 
+// compiles reports whether d is for LLVM. Codegen itself prints the bulk data of PTX.
+func (r Request) compiles(d *resolve.Definition) bool {
+	return d.Module != nil && d.Module.IsIR() && (!d.Bulk || r.KeepLists)
+}
+
 // Parts returns the parts of a program. Each live definition that LLVM compiles
 // is Private or Exported in exactly one.
 func Parts(graph *resolve.Graph, request Request) []*Part {
 	defs := slices.DeleteFunc(slices.Clone(graph.Live), func(d *resolve.Definition) bool {
 		// A list such as llvm.used has done its work, unless a later link is to read it.
-		return !d.Module.IsIR() || d.IsList() && !request.KeepLists
+		return !request.compiles(d) || d.IsList() && !request.KeepLists
 	})
 	s := &splitter{triage: newTriage(graph, defs, request), owner: map[*resolve.Definition]*Part{}}
 	if !s.canSplit(defs) {
@@ -45,7 +50,12 @@ func Parts(graph *resolve.Graph, request Request) []*Part {
 		}
 		return s.assignOwners([]*Part{whole})
 	}
-	return s.assignOwners(s.pack(s.groups(defs)))
+	s.cutChains(defs)
+	parts := s.pack(s.groups(defs))
+	if len(parts) == 0 {
+		return nil
+	}
+	return s.assignOwners(parts)
 }
 
 // A splitter divides a program's bitcode into parts.
@@ -63,7 +73,7 @@ type group struct {
 
 // canSplit reports whether separate parts can be joined as PTX.
 func (s *splitter) canSplit(defs []*resolve.Definition) bool {
-	return len(defs) > 0 && !s.OnePart && !s.Indivisible && s.Assembly == ""
+	return len(defs) > 0 && !s.OnePart && !s.Indivisible
 }
 
 // groups returns a group for each root, and for each function that has a
@@ -191,7 +201,7 @@ func (s *splitter) assignOwners(parts []*Part) []*Part {
 		for i := 0; i < len(part.Definitions); i++ { //nolint:intrange // part.Definitions grows
 			shared[part.Definitions[i]] = shared[part.Definitions[i]] || s.owner[part.Definitions[i]] != part
 			for _, d := range part.Definitions[i].Uses {
-				if d.Module != nil && d.Module.IsIR() && s.owner[d] == nil {
+				if s.compiles(d) && s.owner[d] == nil {
 					s.owner[d] = part
 					part.add(d)
 				}
@@ -199,7 +209,13 @@ func (s *splitter) assignOwners(parts []*Part) []*Part {
 			}
 		}
 	}
+	// Module assembly goes to a part that the join is sure to keep.
+	home := parts[0]
+	if i := slices.IndexFunc(s.Live, func(d *resolve.Definition) bool { return d.Root && s.owner[d] != nil }); i >= 0 {
+		home = s.owner[s.Live[i]]
+	}
 	for _, part := range parts {
+		part.HasAssembly = s.Assembly != "" && part == home
 		for _, d := range part.Definitions {
 			if s.owner[d] != part {
 				part.Roles[d] = Copied

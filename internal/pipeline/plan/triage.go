@@ -138,7 +138,7 @@ func (t *triage) visibleFrom(d *resolve.Definition, how Treatment) []*resolve.De
 	visible, folds := slices.Clone(t.inlined(d)), how >= InlineAndTidy || d.Reflects // the question is a string, and LLVM crashes if it cannot see it
 	for _, used := range d.Uses {
 		switch m := used.Module; {
-		case m == nil || m.Bitcode == nil || isReplaceable(used):
+		case !t.compiles(used) || m.Bitcode == nil || isReplaceable(used):
 			// LLVM has no body for it, or a later link may give it another.
 		case used.Constant && folds:
 			visible = append(visible, used) // loads from it become its values

@@ -61,11 +61,7 @@ func declaresAlike(at Place, target *Definition) bool {
 func (c *checker) reconcile(user *Definition, at Place, target *Definition, layout *ir.Layout) error {
 	by, in := fmt.Sprintf(" by %s (%s)", user, user.Module.Short()), " in "+target.Module.Short()
 	if declared := &at.Module.Bitcode.Globals[at.Index]; at.Symbol().Kind == input.Variable && target.Kind == input.Variable {
-		return &diag.Error{
-			Message: "a declaration of " + target.String() + " does not match its definition",
-			Notes:   []string{"declared in  " + spaceName(declared.Space()) + by, "defined in   " + spaceName(target.Space()) + in},
-			Help:    "make the declaration agree with the definition",
-		}
+		return Misdeclared(target.Name, "in  "+spaceName(declared.Space())+by, "in   "+spaceName(target.Space())+in)
 	}
 	// Apart, the two would be declared differently in PTX. Together, LLVM calls through a pointer.
 	c.Indivisible = true
@@ -101,6 +97,15 @@ func spaceName(space ir.Space) string {
 		return "constant memory"
 	}
 	return fmt.Sprint("address space ", space)
+}
+
+// Misdeclared reports a variable that is declared otherwise than it is defined.
+func Misdeclared(name, declared, defined string) *diag.Error {
+	return &diag.Error{
+		Message: "a declaration of " + text.Demangle(name) + " does not match its definition",
+		Notes:   []string{"declared " + declared, "defined " + defined},
+		Help:    "make the declaration agree with the definition",
+	}
 }
 
 // Mismatch reports a call whose signature is not that of the definition.

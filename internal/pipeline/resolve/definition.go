@@ -61,6 +61,8 @@ type Traits struct {
 	Optimised, NoInline, Constant bool
 	// CallsPointer and IndexedLocals are those of [ir.Behaviour].
 	CallsPointer, IndexedLocals bool
+	// Bulk is set for a large table of plain data, which LLVM would take many times its size to print.
+	Bulk bool
 	// Reflects is set if it asks LLVM about the target.
 	Reflects bool
 	// PassesConstantTo lists the functions that it gives the address of a constant.

@@ -27,6 +27,9 @@ type Graph struct {
 	Indivisible bool
 	// Flushes is set if float controls flush denormals anywhere.
 	Flushes bool
+	// PtxasOptions are those that the PTX of a whole program was compiled with, and HasLines is set if any has -lineinfo.
+	PtxasOptions []string
+	HasLines     bool
 	// Unlisted is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	Unlisted bool
 
@@ -83,6 +86,9 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals,
 		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, ir.NoInline), Constant: d.Global().Constant,
 	}
+	const bulky = 1 << 20 // bytes
+	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= ir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
+		!d.IsList() && new(ir.Layout).Size(d.VariableType()) >= bulky
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || repair.Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {

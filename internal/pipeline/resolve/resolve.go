@@ -29,6 +29,11 @@ type Request struct {
 
 	Exports, Require            []string
 	AllowUndefined, Relocatable bool
+	// WholeProgram takes a source's PTX in place of its machine code.
+	WholeProgram bool
+	Threads      int
+	// Guard runs a function that reads the inputs, on whatever goroutine.
+	Guard func(func() error) error
 	// DryRun is set if nothing will be compiled, so that no use can be optimised away.
 	DryRun bool
 

@@ -3,12 +3,10 @@ package resolve
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
@@ -96,22 +94,6 @@ func namesIn(assembly string) iter.Seq[string] {
 	}
 }
 
-// checkRelease refuses machine code from a later toolkit than the one that would link it.
-func (r *resolver) checkRelease(m *input.Module) error {
-	if m.Machine == nil {
-		return nil
-	}
-	toolkit, err := r.Toolkit()
-	if err != nil || toolkit.Version.IsZero() || m.Machine.Toolkit.Compare(toolkit.Version) <= 0 {
-		return nil //nolint:nilerr // assemble reports a missing toolkit
-	}
-	return &diag.Error{
-		Message: fmt.Sprintf("%s was built by CUDA %s, which is newer than the toolkit that links it", m.Origin, m.Machine.Toolkit),
-		Notes:   []string{fmt.Sprintf("this link uses CUDA %s, in %s", toolkit.Version, toolkit.Root)},
-		Help:    fmt.Sprintf("name CUDA %s or later with --cuda-path, or compile it again with CUDA %s", m.Machine.Toolkit, toolkit.Version),
-	}
-}
-
 // reachRoots starts from the kernels and what else must be kept. It takes them
 // in order of name, so that the order of the inputs does not show in the output.
 func (r *resolver) reachRoots() error {
@@ -181,30 +163,4 @@ func (r *resolver) keptBy(m *input.Module) (places []Place) {
 		}
 	}
 	return places
-}
-
-// selectModules returns the modules that take part in the link for this architecture.
-func (r *resolver) selectModules() ([]*input.Module, error) {
-	modules := slices.Clip(r.set.Modules)
-	var errs []error
-	var lacking []*input.Source
-	for _, source := range r.set.Sources {
-		image := source.Pick(r.Arch, r.Emit)
-		if image == nil {
-			if !source.IsOptional() {
-				lacking = append(lacking, source)
-			}
-			continue
-		}
-		m, err := image.Open(r.Emit.IsMachineCodeFor(r.Arch))
-		if err == nil {
-			err = r.checkRelease(m)
-		}
-		modules, errs = append(modules, m), append(errs, err)
-	}
-	if err := errors.Join(diag.JoinFirst(errs...), r.advisor.lackingArch(lacking)); err != nil {
-		return nil, err
-	}
-	r.Unlisted = slices.ContainsFunc(modules, func(m *input.Module) bool { return m.Machine != nil && m.Machine.Unlisted })
-	return r.withRuntime(modules)
 }

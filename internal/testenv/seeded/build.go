@@ -126,6 +126,9 @@ func (l Link) Command(ctx context.Context, b *toolchain.Build, linker, out strin
 	if !l.Libdevice {
 		args = append(args, "--no-libdevice")
 	}
+	if l.Cubin {
+		args = append(args, "--emit=cubin", "--arch=sm_90")
+	}
 	if l.Stripped {
 		b = b.WithoutDebugInfo()
 	}

@@ -23,6 +23,15 @@ type Link struct {
 	Split     string
 	Libdevice bool
 	Stripped  bool // whether rustc's --debug is left out
+	Cubin     bool // whether it ends in machine code for sm_90, and not in PTX
+}
+
+// ToCubin returns the link as one to a cubin, which may be assembled in parts.
+func (l Link) ToCubin() Link {
+	if l.Cubin = true; l.Split == "none" {
+		l.Split = "auto"
+	}
+	return l
 }
 
 // The LLVMs that programs are linked with.
@@ -96,6 +105,9 @@ func (l Link) String() string {
 	}
 	if l.Stripped {
 		name += "-stripped"
+	}
+	if l.Cubin {
+		name += "-cubin"
 	}
 	return name
 }

@@ -184,6 +184,9 @@ func OldRustRlibs(version string) ([]string, error) {
 // installed the tools that this package finds.
 func Environ() []string {
 	env := os.Environ()
+	if os.Getenv("PTXLINK_CACHE_DIR") == "" { // the user's own is left alone
+		env = append(env, "PTXLINK_CACHE_DIR="+Cache("ptxlink"))
+	}
 	var path []string
 	if rust, err := FindRust(); err == nil {
 		path = append(path, filepath.Dir(rust.Rustc))

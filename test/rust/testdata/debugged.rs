@@ -1,0 +1,31 @@
+#![no_std]
+#![feature(abi_ptx)]
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}
+
+unsafe extern "C" {
+    safe fn innermost(depth: i32) -> i32;
+}
+
+struct Point {
+    across: i32,
+    down: i32,
+}
+
+static mut VISITS: i32 = 77;
+
+#[inline(never)]
+fn middle(point: &Point) -> i32 {
+    let area = point.across * point.down;
+    unsafe { VISITS += 1 };
+    innermost(area) + area
+}
+
+#[unsafe(no_mangle)]
+pub extern "ptx-kernel" fn outermost(out: &mut i32) {
+    let corner = Point { across: 6, down: 7 };
+    *out = middle(&corner) + corner.down;
+}
