@@ -2,9 +2,7 @@ package assemble
 
 import (
 	"maps"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/isa"
@@ -179,9 +177,9 @@ func (l *layout) limitRegisters() {
 		}
 		bound, forCold := isa.Registers(kernel), registersToPanic
 		if formats {
-			forCold = xenv("XC", registersToFormat)
+			forCold = registersToFormat
 		}
-		forHot, forCold := min(bound, xenv("XH", registersToWork)), min(bound, forCold)
+		forHot, forCold := min(bound, registersToWork), min(bound, forCold)
 		hot[forHot], cold[forCold] = append(hot[forHot], calls...), append(cold[forCold], calls...)
 	}
 	for isCold, callsByLimit := range map[bool]map[int][]*ptx.Symbol{false: hot, true: cold} {
@@ -198,11 +196,4 @@ func (l *layout) limitRegisters() {
 			}
 		}
 	}
-}
-
-func xenv(name string, n int) int {
-	if v, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return v
-	}
-	return n
 }

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"os"
+	"math"
 	"slices"
 
+	"github.com/ptxlink/ptxlink/internal/format/isa"
 	"github.com/ptxlink/ptxlink/internal/support/runs"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -67,9 +68,6 @@ func (a *assembler) plan() []part {
 
 // isLarge counts a function once for each kernel that reaches it, since ptxas compiles it for each.
 func isLarge(m *ptx.Module) bool {
-	if x := os.Getenv("XF"); x != "" {
-		return x == "1"
-	}
 	size := 0
 	for _, kernel := range m.Symbols {
 		if kernel.Kind != ptx.Kernel {
@@ -119,13 +117,18 @@ func (a *assembler) mustStayPrivate(s *ptx.Symbol) bool {
 
 // byOrigin keeps code with the DWARF that describes it. All calls in a debug build follow the ABI anyway.
 func byOrigin(m *ptx.Module) (parts []part) {
-	index := map[string]int{}
+	index, registers := map[string]int{}, math.MaxInt
+	for _, s := range m.Symbols {
+		if s.Kind == ptx.Kernel {
+			registers = min(registers, isa.Registers(s))
+		}
+	}
 	for _, s := range m.Symbols {
 		if !s.Defined {
 			continue
 		}
 		if _, ok := index[s.Origin]; !ok {
-			index[s.Origin], parts = len(parts), append(parts, part{})
+			index[s.Origin], parts = len(parts), append(parts, part{registers: registers})
 		}
 		p := &parts[index[s.Origin]]
 		p.Own, p.cost = append(p.Own, s), p.cost+codeSize(s)
