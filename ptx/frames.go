@@ -40,6 +40,9 @@ type frameFinder struct {
 	makers map[int][]span
 }
 
+// outermost is the depth of a local that can be named anywhere in a body. Parameters are less deep.
+const outermost = 2
+
 // largestInRegisters bounds a frame that is kept in registers, in bytes.
 const largestInRegisters = 512
 
@@ -50,13 +53,9 @@ type frameAccess struct {
 	generic bool
 }
 
-// promoteFrame returns the edits that keep s's frame in registers, if its address is used only to load and store fixed
-// places. Otherwise they make such accesses local in place of generic.
-func (s *Symbol) promoteFrame(tag string) (edits []edit) {
-	if !strings.Contains(s.text, "cvta.local") {
-		return nil
-	}
-	f := frameFinder{text: s.text, body: s.analyse(), locals: map[int]int{}, writes: map[register][]step{}, places: map[register]*framePlace{}, makers: map[int][]span{}}
+// newFrameFinder also returns s's instructions, by their places among its statements.
+func newFrameFinder(s *Symbol) (*frameFinder, map[int]step) {
+	f := &frameFinder{text: s.text, body: s.analyse(), locals: map[int]int{}, writes: map[register][]step{}, places: map[register]*framePlace{}, makers: map[int][]span{}}
 	for _, u := range f.uses {
 		f.locals[u.start] = u.local
 	}
@@ -67,6 +66,16 @@ func (s *Symbol) promoteFrame(tag string) (edits []edit) {
 			f.noteWrites(steps[i])
 		}
 	}
+	return f, steps
+}
+
+// promoteFrame returns the edits that keep s's frame in registers, if its address is used only to load and store fixed
+// places. Otherwise they make such accesses local in place of generic.
+func (s *Symbol) promoteFrame(tag string) (edits []edit) {
+	if !strings.Contains(s.text, "cvta.local") {
+		return nil
+	}
+	f, steps := newFrameFinder(s)
 	accesses, escapes := map[int][]frameAccess{}, map[int]bool{}
 	for i := range f.stmts {
 		if in, ok := steps[i]; ok {
@@ -209,7 +218,6 @@ func (f *frameFinder) placeOf(t *scanner) *framePlace {
 	if t.next(); !ok || local == noLocal {
 		return nil
 	}
-	const outermost = 2 // so that it can be named anywhere in the body
 	if l := f.body.locals[local]; l.space == ".local" && l.depth == outermost {
 		return &framePlace{variable: local}
 	}

@@ -88,6 +88,9 @@ func (in *inliner) expand(s *Symbol) error {
 			if err := in.rewrite(s, s.promoteFrame(in.tag())); err != nil {
 				return err
 			}
+			if err := in.rewrite(s, placeInGlobal(s)); err != nil {
+				return err
+			}
 		}
 	}
 	if s.TextSize = len(s.text); in.chosen[s.Name] && s.TextSize <= maxInlineText && in.choose(s) && canInline(s) {

@@ -80,9 +80,12 @@ func OverShared(m *ptx.Module) (*ptx.Symbol, Use) {
 	return nil, Use{}
 }
 
+// MostRegisters is what a thread can have.
+const MostRegisters = 255
+
 // Registers returns the most that a kernel's bounds leave each thread.
 func Registers(kernel *ptx.Symbol) int {
-	const inMultiprocessor, most, warp, unit = 64 << 10, 255, 32, 8
+	const inMultiprocessor, warp, unit = 64 << 10, 32, 8
 	head, _, _ := strings.Cut(kernel.Text(), "{")
 	words := strings.FieldsFunc(head, func(c rune) bool { return c <= ' ' || c == ',' || c == ')' })
 	product := func(directive string) int {
@@ -98,7 +101,7 @@ func Registers(kernel *ptx.Symbol) int {
 	}
 	// A multiprocessor has four files of registers, and a warp's are all in one.
 	warps := (max(product(".maxntid"), product(".reqntid")) + warp - 1) / warp * product(".minnctapersm")
-	limit := min(most, inMultiprocessor/((warps+3)/4*4*warp)/unit*unit)
+	limit := min(MostRegisters, inMultiprocessor/((warps+3)/4*4*warp)/unit*unit)
 	if stated := product(".maxnreg"); stated > 1 {
 		return min(limit, stated)
 	}

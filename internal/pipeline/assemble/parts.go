@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -33,6 +34,9 @@ func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files
 			defer done()
 			if slices.ContainsFunc(slices.Concat(ptxasFlags, a.PtxasArgs), func(arg string) bool { return strings.Contains(arg, "maxrregcount") }) {
 				parts[i].registers = 0 // the user's limit stands
+			}
+			if !parts[i].whole && slices.ContainsFunc(parts[i].Own, repair.MayCallItself) {
+				texts[i] = repair.ForLinking(texts[i])
 			}
 			flags := slices.Concat(ptxasFlags, parts[i].flags())
 			if results[i], err = a.ptxas(partsCtx, fmt.Sprintf("%s.piece%d", a.Arch, i), texts[i], flags); err == nil {

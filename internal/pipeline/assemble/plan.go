@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/isa"
@@ -117,7 +116,7 @@ func (a *assembler) mustStayPrivate(s *ptx.Symbol) bool {
 
 // byOrigin keeps code with the DWARF that describes it. All calls in a debug build follow the ABI anyway.
 func byOrigin(m *ptx.Module) (parts []part) {
-	index, registers := map[string]int{}, math.MaxInt
+	index, registers := map[string]int{}, isa.MostRegisters
 	for _, s := range m.Symbols {
 		if s.Kind == ptx.Kernel {
 			registers = min(registers, isa.Registers(s))

@@ -15,6 +15,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/codegen"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -95,6 +96,9 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 	if err := j.followCalls(); err != nil {
 		return Code{}, err
 	}
+	if err := j.mendRecursion(); err != nil {
+		return Code{}, err
+	}
 	return Code{Text: j.ptx.Bytes(), Module: j.ptx, calls: sync.OnceValue(j.callGraph)}, nil
 }
 
@@ -139,6 +143,20 @@ func (j *joiner) followCalls() error {
 	}
 	j.calls = calls
 	j.warnOfStacks(calls)
+	return nil
+}
+
+// mendRecursion prepares a module that is to be linked with others, by nvlink now or by anything later.
+func (j *joiner) mendRecursion() error {
+	isExported := func(s *ptx.Symbol) bool { return s.Kind == ptx.Function && s.Defined && s.Linkage != ptx.Private }
+	isLinked := j.AllowUndefined || len(j.MachineModules()) > 0 || slices.ContainsFunc(j.ptx.Symbols, isExported)
+	if !isLinked || j.ptx.Debug || !slices.ContainsFunc(j.ptx.Symbols, repair.MayCallItself) {
+		return nil
+	}
+	if err := j.relink(repair.ForLinking(j.ptx.Bytes())); err != nil {
+		return &diag.Error{Message: "cannot give a recursive function its twin: " + err.Error(), Help: "this is a fault in ptxlink; a debug build avoids it"}
+	}
+	j.calls = nil
 	return nil
 }
 
