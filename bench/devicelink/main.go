@@ -1,5 +1,6 @@
 // Devicelink times ptxlink beside nvcc -dlink on a generated CUDA project, with
-// the same command line, and checks that both link the same symbols.
+// the same command line, and checks that both link the same symbols. Then it
+// times --whole-program beside -dlto.
 package main
 
 import (
@@ -33,7 +34,7 @@ func run(runs int, out string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	objects, err := compileUnits(units)
+	objects, err := compileAll(units, compileUnit)
 	if err != nil {
 		return err
 	}
@@ -56,17 +57,19 @@ func run(runs int, out string) error {
 		}
 		report += "| " + c.name + " | " + cells + " |\n"
 	}
+	whole, err := compareWholePrograms(dir)
+	if err != nil {
+		return err
+	}
+	report += whole
 	fmt.Print(report)
 	return toolchain.WriteFiles(out, map[string]string{"devicelink.md": report})
 }
 
 // compare runs the two linkers in turns, so that noise falls on both alike.
 func compare(dir string, args []string, runs int) (cells string, err error) {
-	var linkers [2]string
-	if linkers[0], err = toolchain.CUDATool("nvcc"); err != nil {
-		return "", err
-	}
-	if linkers[1], err = toolchain.Ptxlink(); err != nil {
+	linkers, err := findLinkers()
+	if err != nil {
 		return "", err
 	}
 	var times [2][]time.Duration
@@ -75,16 +78,30 @@ func compare(dir string, args []string, runs int) (cells string, err error) {
 		for i, linker := range linkers {
 			cmd := exec.Command(linker, append([]string{"-dlink", "-o", outputs[i]}, args...)...)
 			cmd.Env = toolchain.Environ()
-			start := time.Now()
-			if _, err := toolchain.Output(cmd); err != nil {
+			took, err := timed(cmd)
+			if err != nil {
 				return "", err
 			}
-			times[i] = append(times[i], time.Since(start))
+			times[i] = append(times[i], took)
 		}
 	}
 	symbols, err := sameSymbols(outputs[0], outputs[1])
 	theirs, ours := median(times[0]), median(times[1])
 	return fmt.Sprintf("%d | %.1f ms | %.1f ms | %.1f×", symbols, theirs, ours, theirs/ours), err
+}
+
+// findLinkers returns nvcc and ptxlink.
+func findLinkers() (linkers [2]string, err error) {
+	if linkers[0], err = toolchain.CUDATool("nvcc"); err == nil {
+		linkers[1], err = toolchain.Ptxlink()
+	}
+	return linkers, err
+}
+
+func timed(cmd *exec.Cmd) (time.Duration, error) {
+	start := time.Now()
+	_, err := toolchain.Output(cmd)
+	return time.Since(start), err
 }
 
 func median(times []time.Duration) (milliseconds float64) {

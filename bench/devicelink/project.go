@@ -55,15 +55,19 @@ void launch_SELF(float *data, int n) { kernel_SELF<<<(n + 127) / 128, 128>>>(dat
 `)
 }
 
-// compileUnits returns the first n objects. They are cached.
-func compileUnits(n int) ([]string, error) {
+func compileUnit(i int) (string, error) {
+	return cudacc.Nvcc(fmt.Sprintf("unit%d.o", i), unit(i), "-dc", gencode)
+}
+
+// compileAll returns n objects. They are cached.
+func compileAll(n int, compile func(i int) (string, error)) ([]string, error) {
 	log.Printf("compiling %d CUDA files, which takes minutes the first time", n)
 	objects := make([]string, n)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range objects {
 		group.Go(func() (err error) {
-			objects[i], err = cudacc.Nvcc(fmt.Sprintf("unit%d.o", i), unit(i), "-dc", gencode)
+			objects[i], err = compile(i)
 			return err
 		})
 	}

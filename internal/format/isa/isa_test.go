@@ -11,6 +11,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/isa"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 )
 
 const samples = `ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [%rd0];
@@ -74,4 +75,15 @@ func FuzzScan(f *testing.F) {
 			t.Errorf("%q is not there", needs.Instruction)
 		}
 	})
+}
+
+func TestRegistersFollowFromAKernelsBounds(t *testing.T) {
+	for bounds, want := range map[string]int{
+		"": 255, ".maxntid 1024, 1, 1": 64, ".reqntid 16, 16 .minnctapersm 4": 64, ".maxntid 640": 96, ".maxnreg 40": 40, ".maxntid 32": 255,
+	} {
+		m := ptxtest.Parse(t, []byte(".version 8.0 .target sm_90 .entry k() "+bounds+" { ret; }"))
+		if got := isa.Registers(m.Lookup("k")); got != want {
+			t.Errorf("%q: got %d, want %d", bounds, got, want)
+		}
+	}
 }

@@ -130,6 +130,10 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 		ptxasFlags = append(ptxasFlags, "-c")
 	}
 	whole, err := a.ptxas(ctx, a.Arch.String(), a.code.Text, ptxasFlags)
+	if err != nil && strings.Contains(whole.log, "with max regcount of") && !a.limitsRegisters(ptxasFlags) {
+		// ptxas -c does not hold a function to the bounds of the kernels that call it.
+		whole, err = a.ptxas(ctx, a.Arch.String(), a.code.Text, append(ptxasFlags, limitTo(leastRegisters(a.code.Module))))
+	}
 	if a.record(whole.log, a.PtxasArgs); err != nil {
 		return nil, a.ptxasError(err, whole.log)
 	} else if !needsNvlink {

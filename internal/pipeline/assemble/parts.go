@@ -32,7 +32,7 @@ func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files
 	for _, i := range order {
 		group.Go(func() (err error) {
 			defer done()
-			if slices.ContainsFunc(slices.Concat(ptxasFlags, a.PtxasArgs), func(arg string) bool { return strings.Contains(arg, "maxrregcount") }) {
+			if a.limitsRegisters(ptxasFlags) {
 				parts[i].registers = 0 // the user's limit stands
 			}
 			if !parts[i].whole && slices.ContainsFunc(parts[i].Own, repair.MayCallItself) {
@@ -60,6 +60,11 @@ func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files
 	}
 	a.stacks, err = settleStacks(cubin, a.code.Stacks)
 	return cubin, err
+}
+
+// limitsRegisters reports whether the user has set a limit, here or when compiling.
+func (a *assembler) limitsRegisters(ptxasFlags []string) bool {
+	return slices.ContainsFunc(slices.Concat(ptxasFlags, a.PtxasArgs), func(arg string) bool { return strings.Contains(arg, "maxrregcount") })
 }
 
 // mixedParts is what nvlink says of any parts that are linked with those of -ewp. The layout

@@ -28,9 +28,22 @@ func (p part) flags() []string {
 	case p.whole:
 		return []string{"-ewp"}
 	case p.registers > 0:
-		return []string{"-c", fmt.Sprint("-maxrregcount=", p.registers)}
+		return []string{"-c", limitTo(p.registers)}
 	}
 	return []string{"-c"}
+}
+
+func limitTo(registers int) string { return fmt.Sprint("-maxrregcount=", registers) }
+
+// leastRegisters returns the most that every kernel's bounds allow.
+func leastRegisters(m *ptx.Module) int {
+	registers := isa.MostRegisters
+	for _, s := range m.Symbols {
+		if s.Kind == ptx.Kernel {
+			registers = min(registers, isa.Registers(s))
+		}
+	}
+	return registers
 }
 
 // costOf grows faster than the size of some code.
@@ -116,12 +129,7 @@ func (a *assembler) mustStayPrivate(s *ptx.Symbol) bool {
 
 // byOrigin keeps code with the DWARF that describes it. All calls in a debug build follow the ABI anyway.
 func byOrigin(m *ptx.Module) (parts []part) {
-	index, registers := map[string]int{}, isa.MostRegisters
-	for _, s := range m.Symbols {
-		if s.Kind == ptx.Kernel {
-			registers = min(registers, isa.Registers(s))
-		}
-	}
+	index, registers := map[string]int{}, leastRegisters(m)
 	for _, s := range m.Symbols {
 		if !s.Defined {
 			continue

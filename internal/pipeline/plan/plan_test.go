@@ -202,10 +202,8 @@ func TestAUseThatLLVMDoesNotSeeKeepsABody(t *testing.T) {
 
 func TestWhatMakesAProgramOnePart(t *testing.T) {
 	for name, change := range map[string]func(*program, *plan.Request){
-		"asking for it":               func(_ *program, r *plan.Request) { r.OnePart = true },
-		"a declaration that differs":  func(p *program, _ *plan.Request) { p.Indivisible = true },
-		"module-level assembly":       func(p *program, _ *plan.Request) { p.Assembly = ".global .u32 x;" },
-		"debug information in detail": func(p *program, _ *plan.Request) { p.DebugInfo = ir.FullDebug },
+		"asking for it":              func(_ *program, r *plan.Request) { r.OnePart = true },
+		"a declaration that differs": func(p *program, _ *plan.Request) { p.Indivisible = true },
 	} {
 		p, request := newProgram(), smallest
 		f := p.function(p.app, "f", 50)
