@@ -32,6 +32,7 @@ func runScripts(t *testing.T, dir string, path ...string) {
 		Dir: filepath.Join("testdata", dir),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", strings.Join(append(slices.Clone(path), env.Getenv("PATH")), string(os.PathListSeparator)))
+			env.Setenv("PTXLINK_CACHE_DIR", t.TempDir())
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
