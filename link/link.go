@@ -83,6 +83,7 @@ func (s *session) link(ctx context.Context) (*Result, error) {
 	if err := cmp.Or(s.checkOutputs(), err); err != nil {
 		return nil, err
 	}
+	s.toolkit = choose.Toolkit(set, s.toolkitRequest(), s.log)
 	s.libraries = provide.New(ctx, set, &s.files, s.provideRequest(), s.log)
 	s.targets, err = step(ctx, s, "choose architectures", func() ([]choose.Target, error) { return choose.Targets(ctx, set, s.chooseRequest(), s.log) })
 	if err != nil {

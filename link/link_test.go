@@ -72,7 +72,7 @@ func TestWhatRustLeavesToTheLinker(t *testing.T) {
 	}
 }
 
-// Each function here is large enough for a part of its own, and all share one
+// Each function here has a part of its own, and all share one
 // mutable variable and the string that asks LLVM for the architecture.
 func TestPartsShareTheirGlobals(t *testing.T) {
 	testenv.Rust(t)
@@ -86,7 +86,7 @@ func TestPartsShareTheirGlobals(t *testing.T) {
 	testenv.Check(t, os.WriteFile(path, []byte(source), 0o666))
 	for _, level := range []link.Level{link.O0, link.O3} {
 		var log strings.Builder
-		result, err := link.Run(t.Context(), link.Options{Inputs: []link.Input{{Path: path}}, Archs: []string{"sm_80"}, Optimize: level, Verbose: true, Log: &log})
+		result, err := link.Run(t.Context(), link.Options{Inputs: []link.Input{{Path: path}}, Archs: []string{"sm_80"}, Optimize: level, Split: link.MaxSplit, Verbose: true, Log: &log})
 		testenv.Check(t, err)
 		ptxtest.Assemble(t, result.Data)
 		ptx := string(result.Data)

@@ -56,8 +56,8 @@ type Options struct {
 	// WholeProgram links separately compiled CUDA from its PTX, and inlines calls
 	// between files, and between those and bitcode.
 	WholeProgram bool
-	// PtxasArgs and NvlinkArgs are more arguments for those tools, where they run.
-	PtxasArgs, NvlinkArgs []string
+	// PtxasArgs, NvlinkArgs and FatbinArgs are more arguments for ptxas, nvlink and fatbinary, where they run.
+	PtxasArgs, NvlinkArgs, FatbinArgs []string
 
 	// Engine defaults to the library where it loads, and else to the tools.
 	Engine Engine
@@ -240,8 +240,8 @@ func (o *Options) complete() error {
 		return diag.Usage("unknown CUDA runtime: "+string(o.CUDARuntime), "--cudart takes static, shared or none")
 	case !o.Floats.valid():
 		return diag.Usage("a float control is neither true nor false", "--fmad, --ftz, --prec-div and --prec-sqrt take true or false")
-	case emit.IsHost() && (o.Relocatable || o.AllowUndefined):
-		return diag.Usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --emit cubin")
+	case emit.IsHost() && o.AllowUndefined && (!o.Relocatable || o.Emit == StaticLib):
+		return diag.Usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --relocatable with --emit object or cubin")
 	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0 || o.CacheLimit < 0:
 		return diag.Usage("a count or a limit is negative", "give --threads, --cache-limit, --max-unpacked and --max-nesting a positive number")
 	case o.AllowUndefined && !o.Relocatable && emit.IsMachineCode():

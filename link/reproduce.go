@@ -148,6 +148,7 @@ func (s *session) reproducerFlags() (args []string) {
 	each("undefined", s.Require...)
 	each("Xptxas", s.PtxasArgs...)
 	each("Xnvlink", s.NvlinkArgs...)
+	each("Xfatbin", s.FatbinArgs...)
 	each("cudart", string(s.CUDARuntime))
 	each("engine", string(s.Engine))
 	each("split", string(s.Split))

@@ -86,7 +86,7 @@ func (in Input) request() input.Input {
 
 func (s *session) inputRequest() input.Request {
 	request := input.Request{
-		LibraryPaths: s.LibraryPaths, Emit: s.emit(), MaxUnpacked: s.MaxUnpacked, MaxNesting: s.MaxNesting,
+		LibraryPaths: s.LibraryPaths, Emit: s.emit(), MaxUnpacked: s.MaxUnpacked, MaxNesting: s.MaxNesting, Relocatable: s.Relocatable,
 		Assemble: s.engines.Assemble, Expect: s.engines.Expect,
 	}
 	for _, in := range s.Inputs {
@@ -104,6 +104,10 @@ func (s *session) provideRequest() provide.Request {
 
 func (s *session) chooseRequest() choose.Request {
 	return choose.Request{Archs: s.Archs, DefaultArch: s.DefaultArch, Emit: s.emit(), Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit}
+}
+
+func (s *session) toolkitRequest() choose.ToolkitRequest {
+	return choose.ToolkitRequest{Request: s.chooseRequest(), Named: s.CUDAPath != "", Threads: s.Threads, Guard: s.files.Guard}
 }
 
 func (s *session) resolveRequest(t choose.Target) resolve.Request {
@@ -139,7 +143,7 @@ func (s *session) assembleRequest(t choose.Target) assemble.Request {
 
 func (s *session) packRequest() pack.Request {
 	return pack.Request{
-		Emit: s.emit(), Relocatable: s.Relocatable, WholeProgram: s.WholeProgram, CUDARuntime: string(s.CUDARuntime),
+		Emit: s.emit(), Relocatable: s.Relocatable, WholeProgram: s.WholeProgram, CUDARuntime: string(s.CUDARuntime), FatbinArgs: s.FatbinArgs,
 		Toolkit: s.toolkit, Runner: s.runner, Runtime: s.libraries.Runtime,
 	}
 }

@@ -18,10 +18,11 @@ func MinVersion(name string) (Version, bool) {
 }
 
 // DriverSupplies reports whether the driver defines name when it loads a module,
-// so that a linked module may leave it undefined.
+// so that a linked module may leave it undefined. It knows the names of CUDA 13.2.
 func DriverSupplies(name string) bool {
 	switch name {
-	case "vprintf", "malloc", "free", "__assertfail":
+	case "vprintf", "malloc", "free", "__assertfail", "vfprintf", "__profile", "cudaGraphLaunch", "cudaGraphSetConditional",
+		"cudaGraphKernelNodeSetParam", "cudaGraphKernelNodeSetGridDim", "cudaGraphKernelNodeSetEnabled", "cudaGraphKernelNodeUpdatesApply":
 		return true
 	}
 	// The device runtime's system calls, such as cnpLaunchDevice.

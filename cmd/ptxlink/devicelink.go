@@ -11,19 +11,9 @@ import (
 	"github.com/ptxlink/ptxlink/link"
 )
 
-// takesValue reports whether arg is one of our flags, with its value still to come.
-func (f *linkFlags) takesValue(arg string) bool {
-	name, dashed := strings.CutPrefix(arg, "-")
-	flag := f.set.Lookup(strings.TrimPrefix(name, "-"))
-	if len(name) == 1 {
-		flag = f.set.ShorthandLookup(name)
-	}
-	return dashed && flag != nil && flag.NoOptDefVal == ""
-}
-
 func (f *linkFlags) sayIgnored(w io.Writer) {
-	if f.Verbose && len(f.ignored) > 0 {
-		_, _ = fmt.Fprintln(w, "ptxlink: ignoring flags that are not for a device link:", text.Printable(strings.Join(f.ignored, " ")))
+	if f.Verbose && len(f.nvcc.ignored) > 0 {
+		_, _ = fmt.Fprintln(w, "ptxlink: ignoring flags that are not for a device link:", text.Printable(strings.Join(f.nvcc.ignored, " ")))
 	}
 }
 

@@ -83,7 +83,7 @@ func (f *doctorFlags) platform() (p doctor.Platform, err error) {
 		return doctor.FindPlatform(), nil
 	}
 	if f.driver != "" {
-		if p.Driver, err = doctor.ParseDriver(f.driver); err != nil {
+		if p, err = doctor.ParseDriver(f.driver); err != nil {
 			return p, inFlag("--driver", err)
 		}
 	}

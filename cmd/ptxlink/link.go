@@ -59,9 +59,10 @@ func runLink(c *cobra.Command, flags *linkFlags) error {
 	if err != nil {
 		return err
 	}
-	for _, w := range result.Warnings {
-		_, _ = fmt.Fprintln(c.ErrOrStderr(), "ptxlink: warning:", w)
+	for _, flag := range flags.nvcc.phases {
+		warn(c, &link.Error{Message: flag + " does nothing in a link", Help: "give it to nvcc, or to the nvcc that ptxlink setup writes"})
 	}
+	warn(c, result.Warnings...)
 	if flags.printLinkFlags {
 		return printLinkFlags(c.OutOrStdout(), result.LinkFlags)
 	}
@@ -69,6 +70,12 @@ func runLink(c *cobra.Command, flags *linkFlags) error {
 		_, err = c.OutOrStdout().Write(result.Data)
 	}
 	return err
+}
+
+func warn(c *cobra.Command, warnings ...*link.Error) {
+	for _, w := range warnings {
+		_, _ = fmt.Fprintln(c.ErrOrStderr(), "ptxlink: warning:", w)
+	}
 }
 
 func (f *linkFlags) parse(c *cobra.Command, args []string) error {
@@ -81,15 +88,18 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 		return err
 	}
 	f.set = c.Flags()
-	if args, f.ignored, err = translateNVCC(args, f.takesValue, read); err != nil {
+	if f.nvcc, err = translateNVCC(args, f.set, read); err != nil {
 		return usageError(c, err.Error())
 	}
-	if err := f.set.Parse(withLongToolFlags(args)); err != nil {
+	if err := f.set.Parse(f.nvcc.args); err != nil {
 		return usageError(c, err.Error())
 	}
 	f.takeInputs()
 	if help, _ := f.set.GetBool("help"); help {
 		return pflag.ErrHelp
+	}
+	if f.Output == "" && !f.printLinkFlags {
+		f.Output = f.nvcc.defaultOutput()
 	}
 	if f.Optimize == "lto" { // the ptx flavour's way to ask for optimisation
 		f.Optimize = link.O3

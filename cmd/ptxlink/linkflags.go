@@ -11,7 +11,7 @@ type linkFlags struct {
 	link.Options
 	target         string
 	printLinkFlags bool
-	ignored        []string // nvcc's flags that have no bearing on a link
+	nvcc           *nvccLine
 
 	set   *pflag.FlagSet
 	taken int  // how many of the set's plain arguments are in Inputs
@@ -47,6 +47,7 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.WholeProgram, "whole-program", false, "link -dc objects from their PTX, and inline calls between files")
 	set.Func("Xptxas", "pass ptxas `ARGS`, split at commas and spaces (one dash works too)", addToolArgs(&f.PtxasArgs))
 	set.Func("Xnvlink", "pass nvlink `ARGS`, likewise", addToolArgs(&f.NvlinkArgs))
+	set.Func("Xfatbin", "pass fatbinary `ARGS`, likewise, such as -compress-all", addToolArgs(&f.FatbinArgs))
 	set.BoolVar(&f.Report, "report", false, "print each kernel's registers, spills, stack, shared memory and kind of launch")
 
 	set.StringVar((*string)(&f.Engine), "engine", "", "run LLVM as a `KIND`: library or tools (default: library if it loads)")

@@ -3,45 +3,71 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/spf13/pflag"
 )
 
 // nvccLine rewrites a command line that a build system meant for nvcc or clang.
 // Whatever it does not know passes through, for the link command to judge.
 type nvccLine struct {
-	// ownValue reports whether one of our own flags takes the next argument.
-	ownValue func(flag string) bool
+	own      *pflag.FlagSet
 	readFile fileReader
 
 	args    []string
 	ignored []string // what has no bearing on a device link
+	phases  []string // flags that ask nvcc for something else
+	inputs  []string
 	archs   []string // from -gencode and --offload-arch
 	arch    []string // from -arch, which -code overrides
 	code    []string
-	emit    string
-	files   int // options files read
+	// emit is from -dlink or -lib, and image from -cubin, -fatbin or -ptx.
+	emit, image string
+	deviceLink  bool
+	// forwards is set if unknown flags are the host compiler's.
+	forwards bool
+	unknown  []int // places in args
+	outputs  int   // how often -o is given, apart from its value
+	folder   string
+	files    int // options files read
 }
 
-// translateNVCC returns args in our own flags, and the arguments that it dropped.
-func translateNVCC(args []string, ownValue func(flag string) bool, read fileReader) (out, ignored []string, err error) {
-	l := nvccLine{ownValue: ownValue, readFile: read}
+// translateNVCC returns a line whose args are in our own flags.
+func translateNVCC(args []string, own *pflag.FlagSet, read fileReader) (*nvccLine, error) {
+	l := &nvccLine{own: own, readFile: read}
 	if err := l.read(args, 0); err != nil {
-		return nil, nil, err
+		return l, err
+	}
+	if err := l.settleUnknown(); err != nil {
+		return l, err
 	}
 	if len(l.code) == 0 {
 		l.code = l.arch
 	}
 	// These go first, so that our own flags win, and stay clear of any "--".
+	var first []string
 	for _, arch := range slices.Concat(l.archs, l.code) {
-		if flag := "--arch=" + arch; !slices.Contains(out, flag) {
-			out = append(out, flag)
+		if flag := "--arch=" + arch; !slices.Contains(first, flag) {
+			first = append(first, flag)
 		}
 	}
-	if l.emit != "" {
-		out = append(out, "--emit="+l.emit)
+	if emit := cmp.Or(l.image, l.emit); emit != "" {
+		first = append(first, "--emit="+emit)
 	}
-	return append(out, l.args...), l.ignored, nil
+	l.args = append(first, l.args...)
+	return l, nil
+}
+
+// defaultOutput is nvcc's for a device link, or "".
+func (l *nvccLine) defaultOutput() string {
+	if !l.deviceLink || l.emit != "object" {
+		return ""
+	}
+	return filepath.Join(l.folder, "a_dlink."+cmp.Or(l.image, "o"))
 }
 
 func (l *nvccLine) read(args []string, depth int) error {
@@ -51,25 +77,78 @@ func (l *nvccLine) read(args []string, depth int) error {
 			break
 		}
 		name, value, joined := cutNVCCFlag(args[0])
-		role, wantsValue := nvccRole(name)
-		if role == notNVCC {
-			wantsValue = len(args) > 1 && l.ownValue(args[0])
-			joined = false
+		flag := lookUpNVCC(name)
+		if found := attachedValue.FindStringSubmatch(args[0]); flag.role == notNVCC && found != nil {
+			name, value, joined = found[0][:2], found[0][2:], true
+			flag = lookUpNVCC(name)
 		}
-		// nvcc's -Werror has a value, and clang's has none.
-		if strings.TrimLeft(name, "-") == "Werror" && len(args) > 1 {
-			wantsValue = isNVCCWarning(args[1])
+		if flag.role == notNVCC {
+			own := l.ownFlag(args[0])
+			flag.wantsValue, joined = len(args) > 1 && own != nil && own.NoOptDefVal == "", false
+		}
+		// nvcc's -Werror has a value, and clang's has none. gcc's -O needs none.
+		if strings.TrimLeft(name, "-") == "Werror" {
+			flag.wantsValue = len(args) > 1 && isNVCCWarning(args[1])
+		} else if name == "-O" && !joined && (len(args) == 1 || !attachedValue.MatchString(name+args[1])) && l.forwards {
+			flag = nvccFlag{role: nvccIgnored}
 		}
 		words := args[:1]
-		if wantsValue && !joined {
+		if flag.wantsValue && !joined {
 			if len(args) == 1 {
 				return fmt.Errorf("%s needs a value", name)
 			}
 			words, value = args[:2], args[1]
 		}
 		args = args[len(words):]
-		if err := l.apply(role, name, value, words, depth); err != nil {
+		if err := l.apply(flag.role, name, value, words, depth); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// attachedValue matches the flags of one letter whose values may follow with no space.
+var attachedValue = regexp.MustCompile(`(?s)^-(?:[lL].+|t\d+|O(?:\d+|s|z|lto))$`)
+
+// ownFlag returns the flag of ours that arg spells, with no value.
+func (l *nvccLine) ownFlag(arg string) *pflag.Flag {
+	if name, ok := strings.CutPrefix(arg, "--"); ok {
+		return l.own.Lookup(name)
+	} else if len(arg) == 2 && arg[0] == '-' {
+		return l.own.ShorthandLookup(arg[1:])
+	}
+	return nil
+}
+
+// ownShorthands matches the other ways to write our flags of one letter, but for -oFILE.
+var ownShorthands = regexp.MustCompile(`^-(?:[gv]+|j\d+|u.+)$`)
+
+// readUnlisted takes an input, a flag of ours, or one that nvcc does not know either.
+func (l *nvccLine) readUnlisted(words []string) {
+	name, _, _ := strings.Cut(words[0], "=")
+	switch {
+	case !strings.HasPrefix(name, "-") || name == "-":
+		l.inputs = append(l.inputs, words[0])
+	case l.ownFlag(name) != nil || ownShorthands.MatchString(name):
+	case slices.ContainsFunc(hostPrefixes[:], func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+		l.ignored = append(l.ignored, words[0])
+		return
+	default:
+		l.unknown = append(l.unknown, len(l.args))
+	}
+	l.args = append(l.args, words...)
+}
+
+// settleUnknown drops the flags that nvcc would give to the host's compiler, and lets none pass for -oFILE beside another -o.
+func (l *nvccLine) settleUnknown() error {
+	for _, at := range slices.Backward(l.unknown) {
+		switch flag := l.args[at]; {
+		case strings.HasPrefix(flag, "-o") && l.outputs == 0:
+			l.outputs++
+		case l.forwards:
+			l.ignored, l.args = append(l.ignored, flag), slices.Delete(l.args, at, at+1)
+		case !strings.HasPrefix(flag, "--"):
+			return fmt.Errorf("unknown flag: %s", flag)
 		}
 	}
 	return nil
@@ -101,17 +180,24 @@ func isNVCCWarning(list string) bool {
 func (l *nvccLine) apply(role nvccFlagRole, name, value string, words []string, depth int) error {
 	switch role {
 	case notNVCC:
-		l.args = append(l.args, words...)
-	case nvccIgnored:
+		l.readUnlisted(words)
+	case nvccOwn:
+		l.readOwn(name, words)
+	case nvccOtherPhase:
+		l.phases = append(l.phases, name)
+	case nvccImage:
+		l.image = strings.TrimLeft(name, "-")
+	case nvccOutputDirectory:
+		l.folder = value
+	case nvccIgnored, nvccForwarding:
+		l.forwards = l.forwards || role == nvccForwarding
 		l.ignored = append(l.ignored, strings.Join(words, " "))
 	case nvccGencode, nvccArch, nvccCode, nvccArchList:
 		return l.readArchs(role, name, value, depth)
 	case nvccOptionsFile:
 		return l.readOptionsFiles(value, depth)
 	case nvccObject:
-		if l.emit == "" {
-			l.emit = "object"
-		}
+		l.emit, l.deviceLink = cmp.Or(l.emit, "object"), true
 	case nvccLibrary:
 		l.emit = "staticlib"
 	case nvccMachine:
@@ -119,9 +205,24 @@ func (l *nvccLine) apply(role nvccFlagRole, name, value string, words []string, 
 			return fmt.Errorf("%s: only 64-bit code can be linked; use -m64", strings.Join(words, " "))
 		}
 	case nvccRenamed:
-		l.args = append(l.args, renameNVCCFlag(name, value)...)
+		renamed := renameNVCCFlag(name, value)
+		if l.args = append(l.args, renamed...); slices.Index(renamed, "-o") == 0 {
+			l.outputs++
+		}
 	}
 	return nil
+}
+
+// readOwn gives a flag the number of dashes that pflag needs.
+func (l *nvccLine) readOwn(name string, words []string) {
+	bare, dashes := strings.TrimLeft(name, "-"), "--"
+	if len(bare) == 1 {
+		dashes = "-"
+	}
+	if bare == "o" {
+		l.outputs++
+	}
+	l.args = append(append(l.args, dashes+strings.TrimLeft(words[0], "-")), words[1:]...)
 }
 
 func renameNVCCFlag(name, value string) []string {
@@ -135,18 +236,38 @@ func renameNVCCFlag(name, value string) []string {
 	switch strings.TrimLeft(name, "-") {
 	case "output-file":
 		return []string{"-o", value}
-	case "library":
+	case "library", "l":
 		return each("-l", list)
-	case "library-path":
-		return each("-L", list)
+	case "library-path", "L":
+		if len(list) == 1 && list[0] == value {
+			list = nil
+		}
+		return each("-L", append([]string{value}, list...)) // a folder's name may have a comma
+	case "optimize", "O":
+		if level, err := strconv.Atoi(value); err == nil {
+			value = strconv.Itoa(min(level, 3))
+		}
+		return []string{"--optimize=" + value}
+	case "t":
+		return []string{"--threads=" + value}
+	case "verbose2", "v2":
+		return []string{"-v"}
+	case "relocatable-link", "r":
+		return []string{"--relocatable"}
 	case "ptxas-options", "Xcuda-ptxas":
-		return []string{"-Xptxas", value}
+		return []string{"--Xptxas", value}
 	case "nvlink-options":
-		return []string{"-Xnvlink", value}
+		return []string{"--Xnvlink", value}
+	case "Xcuda-fatbinary":
+		return []string{"--Xfatbin", value}
+	case "compress-mode":
+		return []string{"--Xfatbin", "--compress-mode=" + value}
+	case "no-compress":
+		return []string{"--Xfatbin", "--compress=false"}
 	case "maxrregcount":
-		return []string{"-Xptxas", "-maxrregcount=" + value}
+		return []string{"--Xptxas", "-maxrregcount=" + value}
 	case "G", "device-debug":
-		return []string{"-Xnvlink", "-g"}
+		return []string{"--Xnvlink", "-g", "--Xfatbin", "-g"}
 	case "cudart":
 		return []string{"--cudart=" + value}
 	case "fmad", "ftz", "prec-div", "prec-sqrt":
@@ -157,88 +278,4 @@ func renameNVCCFlag(name, value string) []string {
 		return []string{"--report"}
 	}
 	return []string{"--dry-run"}
-}
-
-type nvccFlagRole int
-
-const (
-	notNVCC nvccFlagRole = iota
-	nvccIgnored
-	nvccRenamed
-	nvccGencode
-	nvccArch
-	nvccCode
-	nvccArchList
-	nvccOptionsFile
-	nvccObject
-	nvccLibrary
-	nvccMachine
-)
-
-// nvccRole says what a flag means, and whether it has a value. nvcc spells most
-// flags with one dash or two.
-func nvccRole(flag string) (role nvccFlagRole, wantsValue bool) {
-	if !strings.HasPrefix(flag, "-") {
-		return notNVCC, false
-	}
-	switch strings.TrimLeft(flag, "-") {
-	case "gencode", "generate-code":
-		return nvccGencode, true
-	case "arch", "gpu-architecture":
-		if flag == "--arch" {
-			return nvccArchList, true
-		}
-		return nvccArch, true
-	case "code", "gpu-code":
-		return nvccCode, true
-	case "offload-arch", "cuda-gpu-arch":
-		return nvccArchList, true
-	case "options-file", "optf":
-		return nvccOptionsFile, true
-	case "dlink", "device-link":
-		return nvccObject, false
-	case "lib":
-		return nvccLibrary, false
-	case "m64", "m32":
-		return nvccMachine, false
-	case "m", "machine":
-		return nvccMachine, true
-	case "output-file", "library", "library-path", "ptxas-options", "Xcuda-ptxas", "nvlink-options", "maxrregcount", "cudart",
-		"fmad", "ftz", "prec-div", "prec-sqrt":
-		return nvccRenamed, true
-	case "G", "device-debug", "dryrun", "res-usage", "resource-usage", "use_fast_math", "use-fast-math":
-		return nvccRenamed, false
-	}
-	return ignoredNVCCRole(flag)
-}
-
-// ignoredNVCCRole knows the flags for compiling, and for the host's compiler
-// and linker, neither of which we run. Objects from -dlto need no flag here.
-func ignoredNVCCRole(flag string) (role nvccFlagRole, wantsValue bool) {
-	switch strings.TrimLeft(flag, "-") {
-	case "I", "include-path", "isystem", "system-include", "iquote", "idirafter", "include", "pre-include",
-		"D", "define-macro", "U", "undefine-macro", "std", "x", "MF", "MT", "optimize",
-		"ccbin", "compiler-bindir", "arbin", "archiver-binary", "cudadevrt", "ldir", "libdevice-directory", "target-dir", "target-directory",
-		"Xcompiler", "compiler-options", "Xlinker", "linker-options", "Xarchive", "archive-options",
-		"Xcudafe", "Xcicc", "Xfatbin", "Xcuda-fatbinary", "Xclang", "mllvm",
-		"rdc", "relocatable-device-code", "default-stream", "dopt", "Ofc", "Ofast-compile",
-		"diag-error", "diag-suppress", "diag-warn", "brief-diag", "brief-diagnostics", "keep-dir", "compress-mode",
-		"t", "split-compile", "split-compile-extended", "static-global-template-stub", "device-entity-has-hidden-visibility":
-		return nvccIgnored, true
-	case "w", "MD", "MMD", "MP", "shared", "pthread", "pipe", "keep", "lineinfo", "generate-line-info", "dlto", "dlink-time-opt",
-		"extended-lambda", "extra-device-vectorization", "restrict", "noeh", "no-exceptions",
-		"allow-unsupported-compiler", "use-local-env", "noprof", "dont-use-profile", "objdir-as-tempdir", "objtemp", "no-compress",
-		"disable-warnings", "display-error-number", "src-in-ptx", "source-in-ptx",
-		"offload-new-driver", "no-offload-new-driver", "offload-link", "cuda-include-ptx", "no-cuda-include-ptx", "no-cuda-version-check":
-		return nvccIgnored, false
-	}
-	for _, prefix := range [...]string{
-		"-I", "-isystem", "-D", "-U", "-W", "--W", "-f", "-march", "-mtune", "-mcpu", "-stdlib", "-ggdb", "-gdwarf",
-		"-expt-", "--expt-", "--forward-unknown-",
-	} {
-		if strings.HasPrefix(flag, prefix) && flag != "-fatbin" {
-			return nvccIgnored, false
-		}
-	}
-	return notNVCC, false
 }

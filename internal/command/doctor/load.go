@@ -160,12 +160,12 @@ func checkCode(it *inspect.Item, arch target.Arch, driver target.CUDA) (findings
 	case isPTX && version.Compare(target.MaxPTX(driver)) > 0:
 		findings = append(findings, Finding{
 			Problem, fmt.Sprintf("%s is PTX %s, but the driver reads up to %s", it.Path(), version, target.MaxPTX(driver)),
-			fmt.Sprintf("update to %s, or build it with CUDA %s or older", driverFor(target.ReleaseFor(version)), driver),
+			fmt.Sprintf("update to %s, or build it with CUDA %s or older", target.DriverFor(target.ReleaseFor(version)), driver),
 		})
 	case toolkit.Major > driver.Major: // within a major release, any driver loads any cubin
 		findings = append(findings, Finding{
 			Problem, fmt.Sprintf("%s was built with CUDA %s, but the driver supports %s", it.Path(), toolkit, driver),
-			fmt.Sprintf("update to %s, or build it with CUDA %d", driverFor(target.CUDA{Major: toolkit.Major}), driver.Major),
+			fmt.Sprintf("update to %s, or build it with CUDA %d", target.DriverFor(target.CUDA{Major: toolkit.Major}), driver.Major),
 		})
 	}
 	return findings

@@ -43,6 +43,7 @@ type Rustc struct {
 // A Platform is what runs GPU code, here or elsewhere. What is unknown is zero.
 type Platform struct {
 	Driver    target.CUDA // the newest CUDA release that it supports
+	OrLater   bool        // the driver is later than any known, and so may support more
 	GPUs      []GPU
 	Here      bool
 	DriverErr error // why this machine's driver does not work

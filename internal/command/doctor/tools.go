@@ -101,7 +101,7 @@ func (t Tools) checkToolkit(p Platform) (findings []Finding) {
 		}
 	}
 	have, want := p.Driver, toolkit.Version
-	fix := fmt.Sprintf("update to %s, or install CUDA %s", driverFor(want), have)
+	fix := fmt.Sprintf("update to %s, or install CUDA %s", target.DriverFor(want), have)
 	switch {
 	case have.IsZero() || want.IsZero():
 	case want.Major > have.Major:
@@ -146,7 +146,7 @@ func (p Platform) check() (findings []Finding) {
 	for _, gpu := range p.GPUs {
 		if needs := target.ReleaseFor(gpu.Arch.MinPTX()); !p.Driver.IsZero() && needs.Compare(p.Driver) > 0 {
 			findings = append(findings, Finding{
-				Problem, fmt.Sprintf("a driver for CUDA %s is older than %s", p.Driver, gpu.Arch), "update to " + driverFor(needs),
+				Problem, fmt.Sprintf("a driver for CUDA %s is older than %s", p.Driver, gpu.Arch), "update to " + target.DriverFor(needs),
 			})
 		}
 	}

@@ -92,6 +92,26 @@ func (l *Link) Write() (data []byte, defines []string, err error) {
 	return b.bytes(), b.defined, nil
 }
 
+// WriteRelocatable returns an object that brings l's fatbin to a later device link. It asks
+// that link to register l's modules, whose own objects then go to the host linker alone.
+func (l *Link) WriteRelocatable() []byte {
+	m := &amd64
+	if l.Machine == object.MachineARM64 {
+		m = &arm64
+	}
+	b := newBuilder(l.Machine, m.absolute)
+	fatbin := b.section("__nv_relfatbin", object.SectionProgBits, flagAlloc, 8)
+	ids := b.section("__nv_module_id", object.SectionProgBits, flagAlloc, 1)
+	(&Link{}).writeWrapper(b.section(".nvFatBinSegment", object.SectionProgBits, flagAlloc|flagWrite, 8), fatbin.at(0), address{})
+	b.section(".note.GNU-stack", object.SectionProgBits, 0, 1)
+	fatbin.data = l.Fatbin
+	for _, id := range l.Modules {
+		ids.appendString(id)
+		b.external(registerPrefix+id, 0)
+	}
+	return b.bytes()
+}
+
 const (
 	stateSize  = 48
 	moduleSize = 24

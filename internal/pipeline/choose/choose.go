@@ -1,4 +1,4 @@
-// Package choose is the second step of a link. It picks the architectures to link for.
+// Package choose is the second step of a link. It picks the toolkit, and the architectures to link for.
 package choose
 
 import (

@@ -2,7 +2,6 @@ package input
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 )
@@ -32,22 +31,19 @@ func sameModule(a, b *Host) *diag.Error {
 	}
 }
 
-// nothingToLink explains why no host object has relocatable device code.
-func (o *opener) nothingToLink() error {
-	var errs []error
+// nothingToLink explains why no host object has relocatable device code. That is no error,
+// since a build may device-link a target whatever it holds.
+func (o *opener) nothingToLink() *diag.Error {
+	e := &diag.Error{Message: "no input is a host object with relocatable device code, so the device link registers nothing", Help: HelpRelocatable}
 	for _, h := range o.Hosts {
 		if h.Complete {
-			errs = append(errs, notRelocatable(h.Origin))
+			e.Notes = append(e.Notes, h.Origin.String()+" was compiled without -dc or -fgpu-rdc")
+		} else if h.AlreadyLinked {
+			e.Notes = append(e.Notes, h.Origin.String()+" is already device-linked")
 		}
 	}
-	switch {
-	case len(errs) > 0:
-		return diag.JoinFirst(errs...)
-	case slices.ContainsFunc(o.Hosts, func(h *Host) bool { return h.AlreadyLinked }):
-		return &diag.Error{Message: "the inputs are already device-linked", Help: "give them to the host linker as they are"}
+	if e.Notes = diag.FirstFew(e.Notes); len(o.Sources)+len(o.Modules) > 0 {
+		e.Help += "; for code that the driver API loads, use --emit fatbin"
 	}
-	return &diag.Error{
-		Message: "no input is a host object with relocatable device code",
-		Help:    HelpRelocatable + "; for code that the driver API loads, use --emit fatbin",
-	}
+	return e
 }

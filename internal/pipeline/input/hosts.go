@@ -14,11 +14,14 @@ import (
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// checkHosts refuses a device link with nothing to link, or for an unknown CPU.
+// checkHosts refuses a device link for an unknown CPU, or for two.
 func (o *opener) checkHosts() error {
 	i := slices.IndexFunc(o.Hosts, (*Host).IsPending)
 	if i < 0 {
-		return o.nothingToLink()
+		if !o.Relocatable || len(o.Sources)+len(o.Modules) == 0 {
+			o.log.Warn(o.nothingToLink())
+		}
+		return nil
 	}
 	first := o.Hosts[i]
 	if !hostobj.Supported(first.Machine) {
@@ -26,6 +29,12 @@ func (o *opener) checkHosts() error {
 	}
 	var errs []error
 	for _, h := range o.Hosts {
+		if o.Relocatable && h.IsPending() && len(h.Records) > 0 {
+			errs = append(errs, &diag.Error{
+				Message: fmt.Sprintf("%s is from clang's new offload driver, whose kernels a later device link could not register", h.Origin),
+				Help:    "compile it with --no-offload-new-driver, or leave it for the final device link",
+			})
+		}
 		if h.Machine != first.Machine && !h.Searched {
 			errs = append(errs, &diag.Error{
 				Message: fmt.Sprintf("%s: its host code is for another CPU than that of %s", h.Origin, first.Origin),

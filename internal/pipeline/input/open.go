@@ -33,6 +33,8 @@ type Request struct {
 	// Expect is told of each named file of bitcode at once, since loading LLVM
 	// takes longer than opening and resolving everything else.
 	Expect func(*Module)
+	// Relocatable is set if the output is for a later link.
+	Relocatable bool
 }
 
 // An Input is a file, or bytes in place of one.

@@ -3,11 +3,13 @@ package pack
 import (
 	"bytes"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/hostobj"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
 	"github.com/ptxlink/ptxlink/internal/target"
@@ -19,15 +21,18 @@ const linkMember = "device_link.o"
 // packHost wraps the linked fatbin in a device-link object, and that in a
 // library if one is asked for.
 func (p *packer) packHost(fatbin []byte) error {
-	link := &hostobj.Link{Fatbin: fatbin}
+	link := &hostobj.Link{Machine: p.hostMachine(), Fatbin: fatbin}
 	pending := slices.DeleteFunc(slices.Clone(p.hosts), func(h *input.Host) bool { return !h.IsPending() })
 	runtime := p.linkedRuntime()
 	for _, h := range append(pending, runtime...) {
-		link.Machine = pending[0].Machine
 		link.Modules, link.Records = append(link.Modules, h.Modules...), append(link.Records, h.Records...)
 	}
 	p.result.LinkFlags = p.linkFlags(runtime)
 	if p.Runner.DryRun {
+		return nil
+	}
+	if p.Relocatable {
+		p.result.Data = link.WriteRelocatable()
 		return nil
 	}
 	object, defines, err := link.Write()
@@ -45,6 +50,18 @@ func (p *packer) packHost(fatbin []byte) error {
 	}
 	p.result.Data = library.Bytes()
 	return nil
+}
+
+// hostMachine returns the CPU of the objects, and with none that of this machine.
+func (p *packer) hostMachine() uint16 {
+	if i := slices.IndexFunc(p.hosts, (*input.Host).IsPending); i >= 0 {
+		return p.hosts[i].Machine
+	} else if len(p.hosts) > 0 {
+		return p.hosts[0].Machine
+	} else if runtime.GOARCH == "arm64" {
+		return object.MachineARM64
+	}
+	return object.MachineAMD64
 }
 
 // linkedRuntime returns cudadevrt's host object if any architecture links it.

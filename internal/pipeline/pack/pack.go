@@ -3,8 +3,10 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
@@ -28,6 +30,7 @@ type Request struct {
 	Relocatable, WholeProgram bool
 	// CUDARuntime is the one to name in LinkFlags: static, shared or none.
 	CUDARuntime string
+	FatbinArgs  []string
 	Toolkit     cuda.Finder
 	Runner      *tool.Runner
 	// Runtime returns cudadevrt, which has been opened if any program has it.
@@ -55,11 +58,7 @@ func Pack(ctx context.Context, set *input.Set, programs []Program, request Reque
 	case target.ToCubin:
 		p.result.Data = programs[0].Cubin
 	case target.ToFatbin:
-		var flags []string
-		if p.Relocatable {
-			flags = append(flags, "--device-c")
-		}
-		p.result.Data, err = p.packFatbin(ctx, flags...)
+		p.result.Data, err = p.packFatbin(ctx)
 	case target.ToObject, target.ToStaticLib:
 		var fatbin []byte
 		if fatbin, err = p.packFatbin(ctx); err == nil {
@@ -73,7 +72,7 @@ func Pack(ctx context.Context, set *input.Set, programs []Program, request Reque
 
 // packFatbin returns a fatbin of every architecture's machine code, and of PTX
 // for the GPUs that have none.
-func (p *packer) packFatbin(ctx context.Context, flags ...string) ([]byte, error) {
+func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 	toolkit, err := p.Toolkit.Need("a fatbin is made by CUDA's fatbinary")
 	if err != nil {
 		return nil, err
@@ -102,10 +101,31 @@ func (p *packer) packFatbin(ctx context.Context, flags ...string) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	if err := toolkit.Fatbinary(ctx, p.Runner, images, output, flags...); err != nil {
+	if err := toolkit.Fatbinary(ctx, p.Runner, images, output, p.fatbinFlags(toolkit)...); err != nil {
 		return nil, cuda.Explain("cannot make the fatbin", err)
 	}
 	return p.Runner.ReadFile(output)
+}
+
+// fatbinFlags leaves compression to fatbinary, as nvcc does. It compresses PTX, and code that is for a debugger or a later link.
+func (p *packer) fatbinFlags(toolkit *cuda.Toolkit) (flags []string) {
+	if p.Relocatable {
+		flags = append(flags, "--device-c")
+	}
+	isDebug := func(program Program) bool { return program.Module != nil && program.Module.Debug }
+	if slices.ContainsFunc(p.programs, isDebug) || slices.Contains(p.FatbinArgs, "-g") {
+		flags = append(flags, "-g")
+	}
+	hasModes := toolkit.Version.IsZero() || toolkit.Version.Compare(target.CUDA{Major: 12, Minor: 8}) >= 0
+	for _, arg := range p.FatbinArgs {
+		if mode, ok := strings.CutPrefix(arg, "--compress-mode="); ok && !hasModes {
+			arg = cmp.Or(map[string]string{"none": "--compress=false", "size": "--compress-all"}[mode], "--compress=true")
+		}
+		if !slices.Contains(flags, arg) {
+			flags = append(flags, arg)
+		}
+	}
+	return flags
 }
 
 // ptxArch returns the target of the linked PTX, which an input may have tied to its family.
@@ -125,7 +145,7 @@ func (p *packer) forwardProgram() *resolve.Graph {
 	if slices.ContainsFunc(p.programs, func(program Program) bool { return program.Arch.Virtual }) {
 		return nil
 	}
-	if p.Emit.IsHost() && p.WholeProgram {
+	if p.Emit.IsHost() && (p.WholeProgram && !p.Relocatable || len(p.programs[0].Live) == 0) {
 		return nil // it stays in the objects, as in any device link
 	}
 	for _, program := range slices.Backward(p.programs) {

@@ -38,7 +38,7 @@ type Request struct {
 	DryRun bool
 
 	Providers Providers
-	// Toolkit and NoLibdevice only improve errors.
+	// Toolkit says what the driver supplies. NoLibdevice only improves errors.
 	Toolkit     cuda.Finder
 	NoLibdevice bool
 }
@@ -110,6 +110,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	c.moveTables()
 	c.findCycles()
 	c.nameOutputs()
+	g.advisor.askToolkit(ctx)
 	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkDeclarations(), c.checkVariables())
 	if err != nil || !g.advisor.canDeferUndefined() {
 		err = errors.Join(err, g.ReportUndefined(g.Missing()))

@@ -1,8 +1,10 @@
 package resolve
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -45,6 +47,28 @@ func (a *advisor) reportUndefinedInLTO(name string) error {
 // LLVM answers it as it compiles one.
 func IsSupplied(name string) bool {
 	return ptx.DriverSupplies(name) || repair.Reflects(name)
+}
+
+// mostAsked is far more functions than a release of CUDA adds to the driver.
+const mostAsked = 64
+
+// askToolkit has nvlink judge the C functions that CUDA code calls and nothing defines, since a later toolkit's driver may supply them.
+func (a *advisor) askToolkit(ctx context.Context) {
+	asked := map[string]*Definition{}
+	for _, d := range a.Missing() {
+		if d.Parent != nil && !d.Parent.Module.IsIR() && !strings.HasPrefix(d.Name, "_Z") && len(asked) < mostAsked &&
+			!strings.ContainsFunc(d.Name, func(r rune) bool { return r > 0x7f || !isNameByte(byte(r)) }) {
+			asked[d.Name] = d
+		}
+	}
+	if len(asked) == 0 || a.AllowUndefined || !a.Emit.IsMachineCodeFor(a.Arch) {
+		return
+	}
+	if toolkit, err := a.Toolkit(); err == nil {
+		for _, name := range toolkit.Supplied(ctx, a.Arch, slices.Sorted(maps.Keys(asked))) {
+			asked[name].Supplied = true
+		}
+	}
 }
 
 // isDynamicShared reports whether an undefined symbol is the shared memory

@@ -49,3 +49,28 @@ func (t *Toolkit) UnknownArch(arch target.Arch) error {
 		Usage:   true,
 	}
 }
+
+// Supplied returns those of some functions that nvlink leaves for the driver to define. It returns none if nvlink does not say.
+func (t *Toolkit) Supplied(ctx context.Context, arch target.Arch, names []string) []string {
+	const control = "ptxlink_has_no_such_function"
+	var declarations, calls string
+	for _, name := range append(slices.Clip(names), control) {
+		declarations, calls = declarations+".extern .func "+name+"();\n", calls+"call "+name+", ();\n"
+	}
+	r := &tool.Runner{}
+	defer func() { _ = r.Close() }()
+	source, err := r.WriteFile("probe.ptx", fmt.Appendf(nil, ".version %s\n.target %s\n.address_size 64\n%s.visible .entry probe() {\n%s}\n",
+		arch.MinPTX(), arch.Real(), declarations, calls))
+	if err != nil {
+		return nil
+	}
+	if _, err := t.Ptxas(ctx, r, arch, source, source+".cubin", "-c"); err != nil {
+		return nil
+	}
+	log, _ := t.Nvlink(ctx, r, arch, []string{source + ".cubin"}, source+".linked.cubin") // it fails, for the control
+	isUndefined := func(name string) bool { return strings.Contains(log, "Undefined reference to '"+name+"'") }
+	if !isUndefined(control) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(names), isUndefined)
+}
