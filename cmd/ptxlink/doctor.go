@@ -50,9 +50,11 @@ func (f *doctorFlags) run(c *cobra.Command, args []string) error {
 	file := &inspect.Item{}
 	var verdicts []doctor.Verdict
 	if len(args) > 0 {
+		store := &doctor.PTXStore{}
+		f.reader.OnCode = store.Keep
 		file = f.reader.Use(c.Context(), args[0], func(it *inspect.Item, data []byte) {
 			if readErrors(it) == nil {
-				verdicts = doctor.CheckFile(it, data, tools, platform)
+				verdicts = doctor.CheckFile(c.Context(), doctor.File{Item: it, Data: data, PTX: store}, tools, platform)
 			}
 		})
 	}
@@ -71,7 +73,7 @@ func (f *doctorFlags) run(c *cobra.Command, args []string) error {
 	}
 	for _, verdict := range verdicts {
 		printer.Verdict(file.Name, verdict)
-		if len(verdict.Findings) > 0 {
+		if doctor.HasProblem(verdict.Findings) {
 			err = errors.New(file.Name + " will not load")
 		}
 	}

@@ -19,9 +19,10 @@ import (
 
 func platform(t *testing.T, driver string, sm int) doctor.Platform {
 	t.Helper()
-	version, err := doctor.ParseDriver(driver)
+	p, err := doctor.ParseDriver(driver)
 	testenv.Check(t, err)
-	return doctor.Platform{Driver: version, GPUs: []doctor.GPU{{Arch: target.Arch{SM: sm}}}}
+	p.GPUs = []doctor.GPU{{Arch: target.Arch{SM: sm}}}
+	return p
 }
 
 func TestParseDriver(t *testing.T) {
@@ -30,7 +31,7 @@ func TestParseDriver(t *testing.T) {
 		"12": "error", "340": "error", "new": "error", "5350": "error",
 	} {
 		version, err := doctor.ParseDriver(driver)
-		got := version.String()
+		got := version.Driver.String()
 		if err != nil {
 			got = "error"
 		}
@@ -93,6 +94,8 @@ func samples(t *testing.T) []sample {
 		{"PTX for a later GPU", ptx("8.7", "sm_120", entry), "no code for sm_90"},
 		{"PTX newer than any driver", ptx("99.0", "sm_90", entry), "is PTX 99.0"},
 		{"PTX older than its target", ptx("7.0", "sm_90", entry), "raise its .version to 7.8"},
+		{"parameters over the limit", ptx("7.8", "sm_90", ".visible .entry k(.param .align 8 .b8 block[8192]) { ret; }"), "ptxas refuses"},
+		{"unknown instruction", ptx("7.8", "sm_90", ".visible .entry k() { leap; }"), "line 4"},
 		{"unused extern", ptx("7.8", "sm_90", ".extern .func f();"+entry), ""},
 		{"extern function", ptx("7.8", "sm_90", ".extern .func f(); .visible .entry k() { call f, (); ret; }"), "unresolved externs: f"},
 		{"byte order mark", append([]byte("\ufeff"), ptx("7.8", "sm_90", entry)...), "byte order mark"},
@@ -116,7 +119,43 @@ func (s sample) describe(t *testing.T) *inspect.Item {
 }
 
 func (s sample) check(t *testing.T, p doctor.Platform) doctor.Verdict {
-	return doctor.CheckFile(s.describe(t), s.data, doctor.Tools{}, p)[0]
+	store := &doctor.PTXStore{}
+	reader := inspect.Reader{MaxUnpacked: 1 << 24, MaxNesting: 1, OnCode: store.Keep}
+	toolkit, err := cuda.Find(testenv.CUDA(t))
+	testenv.Check(t, err)
+	file := doctor.File{Item: reader.Bytes(t.Context(), s.name, s.data), Data: s.data, PTX: store}
+	return doctor.CheckFile(t.Context(), file, doctor.Tools{Toolkits: []*cuda.Toolkit{toolkit}}, p)[0]
+}
+
+func TestADriverPastTheTableIsAtLeastTheLast(t *testing.T) {
+	s := sample{name: "later", data: []byte(".version 11.0\n.target sm_90\n.address_size 64\n.visible .entry k() { ret; }")}
+	expect(t, "known driver", s.check(t, platform(t, "610", 90)).Findings, "is PTX 11.0")
+	if findings := s.check(t, platform(t, "700", 90)).Findings; doctor.HasProblem(findings) || len(findings) != 1 {
+		t.Errorf("got %v, want one note", findings)
+	}
+}
+
+func TestPrograms(t *testing.T) {
+	const main = "__global__ void k(int *p) { *p = 1; }\nint main() { k<<<1, 1>>>(0); }"
+	later, err := cudacc.Nvcc("later.o", "__global__ void later() {}", "-c", "-gencode=arch=compute_100,code=sm_100")
+	testenv.Check(t, err)
+	for name, c := range map[string]struct {
+		flags          []string
+		want           string
+		loads, inParts bool
+	}{
+		"linked again by the driver": {[]string{"-rdc=true", "-arch=sm_80"}, "the driver will compile and link", true, false},
+		"nothing to link again":      {[]string{"-rdc=true", "-gencode=arch=compute_80,code=sm_80"}, "only cubin for sm_80", false, false},
+		"one kernel for later GPUs":  {[]string{"-arch=sm_90", later}, "later()", true, true},
+		"every kernel for others":    {[]string{"-gencode=arch=compute_80,code=sm_80", later}, "only cubin for sm_100", false, false},
+	} {
+		path, err := cudacc.Nvcc("program", main, c.flags...)
+		testenv.Check(t, err)
+		v := sample{name: name, data: testenv.ReadFile(t, path)}.check(t, platform(t, "580", 90))
+		if doctor.HasProblem(v.Findings) == c.loads || v.Partly != c.inParts || !strings.Contains(fmt.Sprint(v.Findings), c.want) {
+			t.Errorf("%s: %+v", name, v)
+		}
+	}
 }
 
 func TestCheckFile(t *testing.T) {
@@ -152,7 +191,7 @@ func TestGPUVerdicts(t *testing.T) {
 			expect(t, s.name, s.check(t, here).Findings, "unresolved externs: step()")
 			continue
 		}
-		if findings := s.check(t, supposed).Findings; (err == nil) != (len(findings) == 0) {
+		if findings := s.check(t, supposed).Findings; (err == nil) == doctor.HasProblem(findings) {
 			t.Errorf("%s: doctor says %v, and the driver %v", s.name, findings, err)
 		}
 		if v := s.check(t, here); err == nil && (!v.Tried || len(v.Findings) > 0) {

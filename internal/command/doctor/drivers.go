@@ -22,3 +22,12 @@ func ParseDriver(s string) (p Platform, err error) {
 	}
 	return p, nil
 }
+
+// tooOld reports what needs a later driver. One that is past our table is at
+// least as able as the last in it, so then there is only a doubt.
+func (p Platform) tooOld(what, fix string) Finding {
+	if p.OrLater {
+		return Finding{Note, what + ", or more: it is later than any that ptxlink knows", "give --driver the CUDA version that nvidia-smi shows"}
+	}
+	return Finding{Problem, what, fix}
+}

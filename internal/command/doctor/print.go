@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/support/text"
@@ -54,7 +55,9 @@ func (pr Printer) Machine(t Tools, p Platform) {
 		}
 		toolkits = append(toolkits, fmt.Sprintf("CUDA %s, %s (from %s)", version, toolkit.Root, toolkit.Source))
 	}
-	if !p.Driver.IsZero() {
+	if p.OrLater {
+		drivers = append(drivers, fmt.Sprintf("supports at least CUDA %s and PTX %s", p.Driver, target.MaxPTX(p.Driver)))
+	} else if !p.Driver.IsZero() {
 		drivers = append(drivers, fmt.Sprintf("supports CUDA %s and PTX %s", p.Driver, target.MaxPTX(p.Driver)))
 	} else if !p.Here {
 		drivers = append(drivers, "not given, so not checked")
@@ -92,6 +95,8 @@ func (pr Printer) Summary(findings []Finding) {
 }
 
 func (pr Printer) findings(findings []Finding) {
+	findings = slices.Clone(findings)
+	slices.SortStableFunc(findings, func(a, b Finding) int { return strings.Compare(string(b.Severity), string(a.Severity)) }) // problems first
 	for _, f := range findings[:min(len(findings), maxFindings)] {
 		label := pr.Style.Accent(string(f.Severity) + ":")
 		if f.Severity == Problem {
@@ -111,16 +116,18 @@ func (pr Printer) findings(findings []Finding) {
 // Verdict says whether the named file will load, and if not, why.
 func (pr Printer) Verdict(name string, v Verdict) {
 	answer := pr.Style.Good("will load")
-	if len(v.Findings) > 0 {
+	if HasProblem(v.Findings) {
 		answer = pr.Style.Bad("will not load")
 	}
 	var where, how string
 	if !v.GPU.Arch.IsZero() {
 		where = " on " + text.Printable(v.GPU.String())
-	} else if len(v.Findings) == 0 {
+	} else if !HasProblem(v.Findings) {
 		where = " with that driver, on a GPU that it has code for"
 	}
-	if v.Tried {
+	if v.Partly && !HasProblem(v.Findings) {
+		how = ", but some kernels are for other GPUs"
+	} else if v.Tried {
 		how = "; the driver was asked"
 	}
 	fmt.Fprintf(pr.W, "\n%s %s%s%s\n", text.Printable(name), answer, where, how)

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -49,12 +48,6 @@ func (r Rustc) check() (findings []Finding) {
 		findings = append(findings, Finding{
 			Note, "rustc has no standard library for " + rustTarget,
 			"run `rustup target add " + rustTarget + "`, or build with -Zbuild-std=core or --sysroot",
-		})
-	}
-	if !strings.Contains(r.Release, "nightly") && !strings.Contains(r.Release, "dev") && os.Getenv("RUSTC_BOOTSTRAP") == "" {
-		findings = append(findings, Finding{
-			Note, "Rust " + r.Release + " is not a nightly, and kernels need #![feature(abi_ptx)]",
-			"use a nightly toolchain, or set RUSTC_BOOTSTRAP=1",
 		})
 	}
 	return findings
@@ -105,14 +98,14 @@ func (t Tools) checkToolkit(p Platform) (findings []Finding) {
 	switch {
 	case have.IsZero() || want.IsZero():
 	case want.Major > have.Major:
-		findings = append(findings, Finding{
-			Problem, fmt.Sprintf("the toolkit is CUDA %s but the driver supports %s, so nothing that the toolkit builds will load", want, have), fix,
-		})
+		findings = append(findings, p.tooOld(
+			fmt.Sprintf("the toolkit is CUDA %s, whose code needs a driver as recent, but the driver supports %s", want, have), fix,
+		))
 	case target.MaxPTX(want).Compare(target.MaxPTX(have)) > 0:
-		findings = append(findings, Finding{
-			Problem, fmt.Sprintf("the toolkit writes PTX %s, for cooperative groups too, but the driver reads up to %s", target.MaxPTX(want), target.MaxPTX(have)),
-			"link with --emit cubin, or " + fix,
-		})
+		findings = append(findings, p.tooOld(
+			fmt.Sprintf("the toolkit writes PTX %s, for cooperative groups too, but the driver reads up to %s", target.MaxPTX(want), target.MaxPTX(have)),
+			"link with --emit cubin, or "+fix,
+		))
 	}
 	return findings
 }

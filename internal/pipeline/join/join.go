@@ -82,6 +82,12 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 	}
 	if len(inputs) == 0 && len(graph.Linked)+len(graph.MachineModules()) > 0 {
 		return Code{}, nil
+	} else if len(inputs) == 0 { // a device link of nothing still registers a fatbin
+		empty, err := ptx.Parse(fmt.Appendf(nil, ".version %s\n.target sm_30\n.address_size 64\n", target.Newer(target.PTX{Major: 6}, graph.Arch.MinPTX())))
+		if err != nil {
+			return Code{}, err
+		}
+		inputs = append(inputs, ptx.Input{Name: compiledName, Module: empty})
 	}
 	j := &joiner{Request: request, Graph: graph, compiled: compiled, log: log}
 	if err := j.join(inputs); err != nil {

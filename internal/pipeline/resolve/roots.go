@@ -13,7 +13,8 @@ import (
 // withRuntime adds cudadevrt to modules if they may call it. Like an archive's
 // member, it is linked only if they do.
 func (r *resolver) withRuntime(modules []*input.Module) ([]*input.Module, error) {
-	if !r.Emit.IsMachineCodeFor(r.Arch) || !r.Unlisted && !slices.ContainsFunc(modules, mayCallRuntime) {
+	isForLaterDeviceLink := r.Relocatable && r.Emit.IsHost() // which brings cudadevrt itself
+	if !r.Emit.IsMachineCodeFor(r.Arch) || isForLaterDeviceLink || !r.Unlisted && !slices.ContainsFunc(modules, mayCallRuntime) {
 		return modules, nil
 	}
 	source, err := r.Providers.Runtime()
