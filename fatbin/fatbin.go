@@ -115,6 +115,22 @@ type Entry struct {
 	Size int64
 	// Obfuscated reports that the payload cannot be unpacked. LTO IR always is.
 	Obfuscated bool
+
+	whole []byte // its header and padded payload
+}
+
+// Filter returns a new container with only the entries that keep accepts. It is
+// for NVIDIA's format, and not for a Fatbin from [OffloadSection].
+func (f Fatbin) Filter(keep func(*Entry) bool) []byte {
+	start := u16(f.Data[6:])
+	out := bytes.Clone(f.Data[:start])
+	for i := range f.Entries {
+		if e := &f.Entries[i]; keep(e) {
+			out = append(out, e.whole...)
+		}
+	}
+	binary.LittleEndian.PutUint64(out[8:], uint64(len(out))-start)
+	return out
 }
 
 // A FormatError reports bytes that are not a well-formed fatbin.
@@ -190,6 +206,7 @@ func parseEntry(data []byte, offset int) (Entry, uint64, error) {
 		Version: Version{Major: int(u16(header[26:])), Minor: int(u16(header[24:]))},
 		Source:  headerString(header, 32), Debug: flags&flagDebug != 0,
 		Compression: compression(flags), Stored: payload, Size: int64(size), Obfuscated: u64(header[48:]) != 0,
+		whole: data[:start+size],
 	}
 	// A cubin's header keeps binary attributes where the others keep options.
 	if at := u32(header[20:]); at != 0 && e.Kind != Cubin {

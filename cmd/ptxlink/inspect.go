@@ -11,7 +11,7 @@ import (
 
 func newInspectCommand() *cobra.Command {
 	var reader inspect.Reader
-	var asJSON bool
+	var asJSON, sizes bool
 	c := &cobra.Command{
 		Use:   "inspect FILE...",
 		Short: "Show what is inside rlibs, archives, objects, fatbins, bitcode and PTX",
@@ -22,16 +22,22 @@ func newInspectCommand() *cobra.Command {
 		RunE: func(c *cobra.Command, paths []string) error {
 			var files []*inspect.Item
 			for _, path := range paths {
-				files = append(files, reader.File(c.Context(), path))
+				file := reader.File(c.Context(), path)
+				if files = append(files, file); sizes {
+					file.Measure()
+				}
 			}
 			out := c.OutOrStdout()
 			if asJSON {
 				return errors.Join(inspect.WriteJSON(out, files), readErrors(files...))
+			} else if sizes {
+				return errors.Join(inspect.WriteSizes(out, files, outputStyle(c)), readErrors(files...))
 			}
 			return errors.Join(inspect.WriteTable(out, files, outputStyle(c)), readErrors(files...))
 		},
 	}
 	c.Flags().BoolVarP(&reader.Symbols, "symbols", "s", false, "list defined and undefined names, demangled")
+	c.Flags().BoolVar(&sizes, "size", false, "show bytes by architecture and by kernel")
 	c.Flags().BoolVar(&asJSON, "json", false, "write JSON in place of a table")
 	addLimitFlags(c, &reader)
 	return c

@@ -31,6 +31,11 @@ const (
 
 func main() {
 	delayFirstCollection()
+	if s, err := asStandIn(os.Args); err != nil {
+		os.Exit(report(os.Stderr, err))
+	} else if s != nil {
+		os.Exit(s.run(os.Stdout, os.Stderr))
+	}
 	os.Exit(run(watchSignals(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -43,11 +48,18 @@ func delayFirstCollection() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRootCommand()
+	return execute(ctx, root, func() []string {
+		addVersion(root)
+		addBuiltinExamples(root) // the completion commands read root's output as they are made
+		return withDefaultCommand(root, args)
+	}, stdout, stderr)
+}
+
+// execute runs a command, and returns the exit code. prepare gives the arguments, once the command has its streams.
+func execute(ctx context.Context, root *cobra.Command, prepare func() []string, stdout, stderr io.Writer) int {
 	root.SetOut(stream.Cancellable(ctx, stdout))
 	root.SetErr(stream.Cancellable(ctx, stderr))
-	addVersion(root)
-	addBuiltinExamples(root) // after SetOut, which the completion commands read as they are made
-	root.SetArgs(withDefaultCommand(root, args))
+	root.SetArgs(prepare())
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
@@ -89,7 +101,9 @@ func newRootCommand() *cobra.Command {
 		newWrappersCommand(),
 		newInspectCommand(),
 		newExtractCommand(),
+		newPruneCommand(),
 		newDoctorCommand(),
+		newSetupCommand(),
 		newCacheCommand(),
 	)
 	return root

@@ -195,7 +195,7 @@ func (l *nvccLine) apply(role nvccFlagRole, name, value string, words []string, 
 	case nvccGencode, nvccArch, nvccCode, nvccArchList:
 		return l.readArchs(role, name, value, depth)
 	case nvccOptionsFile:
-		return l.readOptionsFiles(value, depth)
+		return readOptionsFiles(value, l.readFile, &l.files, depth, l.read)
 	case nvccObject:
 		l.emit, l.deviceLink = cmp.Or(l.emit, "object"), true
 	case nvccLibrary:

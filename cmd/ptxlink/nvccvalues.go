@@ -102,12 +102,13 @@ func archList(list string) (archs []string) {
 	return archs
 }
 
-func (l *nvccLine) readOptionsFiles(paths string, depth int) error {
+// readOptionsFiles passes each file's arguments to use. count is how many files have been read.
+func readOptionsFiles(paths string, read fileReader, count *int, depth int, use func(args []string, depth int) error) error {
 	for path := range strings.SplitSeq(strings.Trim(paths, `"'`), ",") {
-		if l.files++; depth == maxOptionsDepth || l.files > maxOptionsFiles {
+		if *count++; depth == maxOptionsDepth || *count > maxOptionsFiles {
 			return fmt.Errorf("--options-file %s: options files nest more than %d deep, or number more than %d; does one name itself?", path, maxOptionsDepth, maxOptionsFiles)
 		}
-		data, err := l.readFile(path)
+		data, err := read(path)
 		if err != nil {
 			return fmt.Errorf("--options-file %w", err)
 		}
@@ -119,7 +120,7 @@ func (l *nvccLine) readOptionsFiles(paths string, depth int) error {
 		if !closed {
 			return fmt.Errorf("--options-file %s: a quote is not closed", path)
 		}
-		if err := l.read(words, depth+1); err != nil {
+		if err := use(words, depth+1); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ const (
 
 func (r *Reader) addSymbol(it *Item, s Symbol, params []string) {
 	if s.Kind == kindKernel && s.Defined {
-		it.Kernels = append(it.Kernels, newKernel(s.Name, params))
+		it.Kernels = append(it.Kernels, newKernel(s.Name, params, s.size))
 	}
 	if r.Symbols {
 		s.Demangled = text.Demangle(s.Name)
@@ -97,7 +97,7 @@ func (r *Reader) describePTX(it *Item, code []byte) error {
 			linkage = linkageGlobal
 		default:
 		}
-		r.addSymbol(it, Symbol{Name: s.Name, Kind: string(s.Kind), Linkage: linkage, Defined: s.Defined}, params)
+		r.addSymbol(it, Symbol{Name: s.Name, Kind: string(s.Kind), Linkage: linkage, Defined: s.Defined, size: int64(s.TextSize)}, params)
 		if !s.Defined && used[s.Name] && !ptx.DriverSupplies(s.Name) {
 			it.Unresolved = append(it.Unresolved, s.Name)
 		}
@@ -121,7 +121,7 @@ func (r *Reader) describeCubin(it *Item, code []byte) error {
 			params = append(params, fmt.Sprintf("%d bytes", p.Size))
 		}
 		linkage := [...]string{fatbin.Local: linkageLocal, fatbin.Global: linkageGlobal, fatbin.Weak: linkageWeak}[s.Binding]
-		r.addSymbol(it, Symbol{Name: s.Name, Kind: s.Kind.String(), Linkage: linkage, Defined: s.Defined}, params)
+		r.addSymbol(it, Symbol{Name: s.Name, Kind: s.Kind.String(), Linkage: linkage, Defined: s.Defined, size: int64(min(s.Size, uint64(len(code))))}, params)
 		if !s.Defined && s.Binding == fatbin.Global && !ptx.DriverSupplies(s.Name) {
 			it.Unresolved = append(it.Unresolved, s.Name)
 		}

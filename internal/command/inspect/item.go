@@ -54,6 +54,9 @@ type Item struct {
 	// Unresolved lists what PTX or a cubin uses, but neither it nor the driver defines.
 	Unresolved []string `json:"unresolved,omitempty"`
 
+	// Sizes is set by Measure.
+	Sizes *Sizes `json:"sizes,omitempty"`
+
 	parent  *Item
 	source  *mapfile.Set // holds the file that its bytes are in
 	refused bool         // it is or holds a payload over the limit
@@ -65,10 +68,12 @@ type Kernel struct {
 	Name      string   `json:"name"`
 	Demangled string   `json:"demangled"`
 	Params    []string `json:"params"`
+
+	size int64 // of its own machine code or PTX
 }
 
-func newKernel(name string, params []string) Kernel {
-	return Kernel{name, text.Demangle(name), append([]string{}, params...)}
+func newKernel(name string, params []string, size int64) Kernel {
+	return Kernel{name, text.Demangle(name), append([]string{}, params...), size}
 }
 
 // A Symbol is a name that an item defines or needs.
@@ -78,6 +83,8 @@ type Symbol struct {
 	Kind      string `json:"kind"`    // kernel, function, variable or other
 	Linkage   string `json:"linkage"` // global, weak, common or local
 	Defined   bool   `json:"defined"`
+
+	size int64
 }
 
 // All yields the item and all that it holds, outermost first.

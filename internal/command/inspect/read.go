@@ -18,7 +18,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/support/mapfile"
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Reader describes files.
@@ -135,11 +134,7 @@ func (r *Reader) finish(it *Item, err error) {
 	for _, m := range it.Members {
 		it.Archs = append(it.Archs, m.Archs...)
 	}
-	slices.SortFunc(it.Archs, func(a, b string) int {
-		first, _ := target.ScanArch(a)
-		second, _ := target.ScanArch(b)
-		return cmp.Or(first.Compare(second), strings.Compare(a, b))
-	})
+	slices.SortFunc(it.Archs, compareArchs)
 	it.Archs = slices.Clip(slices.Compact(it.Archs))
 }
 

@@ -151,6 +151,9 @@ func open(root, source string) *Toolkit {
 	if err != nil {
 		return nil
 	}
+	if viewed, err := os.Readlink(filepath.Join(installRoot(root), ViewLink)); err == nil {
+		root = viewed
+	}
 	t := layOut(installRoot(root))
 	t.Source = source
 	if _, err := t.Tool("ptxas"); err != nil {

@@ -54,7 +54,13 @@ func (t *Toolkit) String() string {
 }
 
 // Tool returns the path of a program such as "ptxas", or a *MissingError.
-func (t *Toolkit) Tool(name string) (string, error) { return t.part(t.bin, executable(name)) }
+func (t *Toolkit) Tool(name string) (string, error) {
+	path, err := t.part(t.bin, executable(name))
+	if err == nil && (name == "nvcc" || name == "nvlink") && IsStandIn(path) {
+		return "", &MissingError{Toolkit: t, Part: "NVIDIA's " + name}
+	}
+	return path, err
+}
 
 // Libdevice returns the path of the maths library's bitcode, or a *MissingError.
 func (t *Toolkit) Libdevice() (string, error) { return t.part(t.libdevice, "libdevice.10.bc") }

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ptxlink/ptxlink/ar"
+	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/format/hostobj"
+	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
+	"github.com/ptxlink/ptxlink/link"
+)
+
+// runAsNvlink makes one architecture's cubin, and the list of modules that NVIDIA's link.stub includes.
+func (s *standIn) runAsNvlink(stdout, stderr io.Writer) int {
+	own := linkFlagSet()
+	line := &nvlinkLine{own: own}
+	err := line.read(s.args, 0)
+	theirs := withoutOurFlags(s.args, own, func(flag string) bool { return lookUpNvlink(flag).wantsValue })
+	switch {
+	case line.isTheirs || len(s.args) == 0:
+		return s.handOver(theirs, stderr)
+	case err != nil:
+		return s.giveUp(err, theirs, stderr)
+	}
+	flags := &linkFlags{}
+	c := &cobra.Command{Use: "nvlink", DisableFlagParsing: true, SilenceErrors: true, SilenceUsage: true}
+	flags.register(c.Flags())
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if err := flags.parse(c, args); err != nil {
+			return err
+		}
+		return line.link(c, flags.Options)
+	}
+	return execute(watchSignals(), c, func() []string { return append(s.linkArgs(), line.args...) }, stdout, stderr)
+}
+
+func (l *nvlinkLine) link(c *cobra.Command, options link.Options) error {
+	if len(options.Archs) > 1 {
+		options.Archs = options.Archs[len(options.Archs)-1:]
+	}
+	output := options.Output
+	options.Emit, options.Log = link.Cubin, c.ErrOrStderr()
+	// Only a device link passes over host code, and knows the modules to register.
+	if l.registers != "" || slices.ContainsFunc(options.Inputs, mayHoldHostCode) {
+		options.Emit, options.Output, options.FatbinArgs = link.Object, "", []string{"--compress=false"}
+	}
+	result, err := link.Run(c.Context(), options)
+	if err != nil {
+		return err
+	}
+	if !l.quiet {
+		warn(c, result.Warnings...)
+	}
+	if options.Emit == link.Cubin || options.DryRun {
+		return nil
+	}
+	cubin, modules, err := unwrap(result.Data)
+	if err != nil {
+		return err
+	}
+	if l.registers != "" {
+		if err := writeOutput(c.Context(), l.registers, registerFile(modules)); err != nil {
+			return err
+		}
+	}
+	return writeOutput(c.Context(), output, cubin)
+}
+
+func mayHoldHostCode(in link.Input) bool {
+	if in.Library {
+		return false
+	}
+	file, err := os.Open(in.Path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, 64)
+	n, _ := file.ReadAt(head, 0) // the link reports a file that cannot be read
+	return ar.Is(head[:n]) || object.Sniff(head[:n]).IsHost()
+}
+
+// unwrap returns the machine code of a device-link object for one architecture, and its modules.
+func unwrap(linked []byte) (cubin []byte, modules []string, err error) {
+	f, err := object.ParseELF(linked)
+	if err != nil {
+		return nil, nil, err
+	}
+	host, err := hostobj.Read(f)
+	if err != nil {
+		return nil, nil, err
+	}
+	fatbins, err := fatbin.Find(linked)
+	if err != nil {
+		return nil, nil, err
+	}
+	var cubins []fatbin.Entry
+	for _, found := range fatbins {
+		cubins = append(cubins, slices.DeleteFunc(found.Entries, func(e fatbin.Entry) bool { return e.Kind != fatbin.Cubin })...)
+	}
+	if len(cubins) != 1 {
+		return nil, nil, &link.Error{Message: "nvlink makes machine code for one architecture", Help: "name it, as in --arch sm_90", Usage: true}
+	}
+	cubin, err = cubins[0].Unpack(cubins[0].Size)
+	return cubin, append(host.Registers, host.Modules...), err
+}
+
+func registerFile(modules []string) []byte {
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "#define NUM_PRELINKED_OBJECTS %d\n", len(modules))
+	for _, id := range modules {
+		// An ID is part of an identifier. Anything else in it must not become code.
+		fmt.Fprintf(&out, "DEFINE_REGISTER_FUNC(%s)\n", strings.Map(func(r rune) rune {
+			if r == '$' || r >= '0' && r <= '9' || r|0x20 >= 'a' && r|0x20 <= 'z' {
+				return r
+			}
+			return '_'
+		}, id))
+	}
+	return out.Bytes()
+}
+
+func writeOutput(ctx context.Context, path string, data []byte) error {
+	err := outfile.Write(ctx, path, data)
+	if err == nil || errors.Is(err, ctx.Err()) {
+		return err
+	}
+	return &link.Error{Message: fmt.Sprintf("cannot write %s: %v", path, err), Help: "check that its folder exists, and can be written to"}
+}

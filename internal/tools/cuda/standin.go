@@ -1,0 +1,59 @@
+package cuda
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// StandInMark is a line of every script that ptxlink setup writes.
+const StandInMark = "# Written by ptxlink setup."
+
+// ViewLink is the link, in a view of a toolkit, to the toolkit itself.
+const ViewLink = ".ptxlink-toolkit"
+
+// IsStandIn reports whether the program at path is ptxlink under another name.
+func IsStandIn(path string) bool {
+	if self, err := os.Executable(); err == nil {
+		own, ownErr := os.Stat(self)
+		if other, err := os.Stat(path); err == nil && ownErr == nil && os.SameFile(own, other) {
+			return true
+		}
+	}
+	return bytes.Contains(readHead(path), []byte("\n"+StandInMark))
+}
+
+// FindReal returns NVIDIA's program of that name, or a wrapper of it, for a stand-in: the one that PATH would
+// otherwise have given, else a toolkit's. lastResort comes before those that nobody named. It returns "" if
+// there is none, or only those that were tried.
+func FindReal(name, lastResort string, tried []string) string {
+	usable := func(path string) bool { return isFile(path) && !slices.Contains(tried, path) && !IsStandIn(path) }
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if path := filepath.Join(dir, executable(name)); filepath.IsAbs(dir) && usable(path) {
+			return path
+		}
+	}
+	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), lastResort}
+	for root := range candidates() {
+		roots = append(roots, root)
+	}
+	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == "" }) {
+		if t := open(root, ""); t != nil {
+			if path, err := t.Tool(name); err == nil && usable(path) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// RootOf returns the folder of the toolkit that a program is a part of, or "" if it is of none.
+func RootOf(program string) string {
+	if path, err := filepath.EvalSymlinks(program); err == nil && isFile(filepath.Join(filepath.Dir(path), executable("ptxas"))) {
+		if t := open(filepath.Dir(filepath.Dir(path)), ""); t != nil {
+			return t.Root
+		}
+	}
+	return ""
+}
