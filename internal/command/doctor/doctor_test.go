@@ -136,7 +136,7 @@ func TestADriverPastTheTableIsAtLeastTheLast(t *testing.T) {
 }
 
 func TestPrograms(t *testing.T) {
-	const main = "__global__ void k(int *p) { *p = 1; }\nint main() { k<<<1, 1>>>(0); }"
+	const main = "#ifndef NONE\n__global__ void k(int *p) { *p = 1; }\n#endif\nint main() {}"
 	later, err := cudacc.Nvcc("later.o", "__global__ void later() {}", "-c", "-gencode=arch=compute_100,code=sm_100")
 	testenv.Check(t, err)
 	for name, c := range map[string]struct {
@@ -147,6 +147,7 @@ func TestPrograms(t *testing.T) {
 		"linked again by the driver": {[]string{"-rdc=true", "-arch=sm_80"}, "the driver will compile and link", true, false},
 		"nothing to link again":      {[]string{"-rdc=true", "-gencode=arch=compute_80,code=sm_80"}, "only cubin for sm_80", false, false},
 		"one kernel for later GPUs":  {[]string{"-arch=sm_90", later}, "later()", true, true},
+		"no kernel at all":           {[]string{"-gencode=arch=compute_80,code=sm_80", "-DNONE"}, "none of its fatbins holds a kernel", true, false},
 		"every kernel for others":    {[]string{"-gencode=arch=compute_80,code=sm_80", later}, "only cubin for sm_100", false, false},
 	} {
 		path, err := cudacc.Nvcc("program", main, c.flags...)

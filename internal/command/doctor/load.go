@@ -44,7 +44,7 @@ func CheckFile(ctx context.Context, file File, t Tools, p Platform) []Verdict {
 		if slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.GPU.Arch == gpu.Arch }) {
 			continue
 		}
-		l := loader{gpu: gpu.Arch, platform: p, unlinked: unlinked}
+		l := loader{gpu: gpu.Arch, platform: p, inHost: file.Kind == inspect.Object, unlinked: unlinked}
 		v := Verdict{GPU: gpu}
 		v.Findings, v.Partly = l.load(images)
 		if p.Here && len(p.GPUs) == 0 {

@@ -13,6 +13,7 @@ import (
 type loader struct {
 	gpu      target.Arch
 	platform Platform
+	inHost   bool // the images are inside a program, a library or an object
 	// unlinked are the relocatable fatbins, which stay in a program after its device link.
 	unlinked []*inspect.Item
 	compiled []compiledPTX
@@ -44,6 +45,9 @@ func (l *loader) load(images []*inspect.Item) (findings []Finding, partly bool) 
 	}
 	lost := slices.DeleteFunc(kernels(foreign...), func(name string) bool { return loaded[name] })
 	switch {
+	case len(foreign) == len(images) && len(lost) == 0 && l.inHost:
+		// nvcc adds an empty device link, for its default architecture, to all that it links.
+		return []Finding{{Note, "none of its fatbins holds a kernel, so any that it has are packed in a way of its own, and were not checked", "its maker says which GPUs those are for"}}, false
 	case len(foreign) == len(images) || len(loaded) == 0 && len(lost) > 0:
 		for _, image := range foreign {
 			findings = append(findings, l.noCode(image))

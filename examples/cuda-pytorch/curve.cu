@@ -1,0 +1,1 @@
+__device__ float curve(float x) { return x / (1 + fabsf(x)); }
