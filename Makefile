@@ -36,7 +36,7 @@ seeds:
 
 # Check the Go and the Rust.
 lint: build
-	scripts/setup lint rust cuda
+	scripts/setup lint rust cuda crates host
 	scripts/lint-rust
 	go vet ./...
 	PATH="$(CACHE)/lint/bin:$$PATH" golangci-lint run ./...

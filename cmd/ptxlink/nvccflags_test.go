@@ -1,21 +1,14 @@
 package main
 
 import (
-	"context"
 	"os"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/ptxlink/ptxlink/internal/support/mapfile"
 )
 
 func translateForTest(args []string) (out, ignored string, err error) {
-	own := func(flag string) bool {
-		return slices.Contains([]string{"-o", "-L", "-Xptxas", "--export-symbol"}, flag)
-	}
-	outs, ignoreds, err := translateNVCC(args, own, func(path string) ([]byte, error) { return mapfile.Read(context.Background(), path) })
-	return strings.Join(outs, "|"), strings.Join(ignoreds, "|"), err
+	line, err := translateNVCC(args, linkFlagSet(), readArguments)
+	return strings.Join(line.args, "|"), strings.Join(line.ignored, "|"), err
 }
 
 func TestNVCCArchitectures(t *testing.T) {

@@ -99,6 +99,18 @@ func Program(tb testing.TB, name string) string {
 	return found(tb, toolchain.Program, name)
 }
 
+// Builder returns the path of bazel, meson, ninja or a recent cmake.
+func Builder(tb testing.TB, name string) string {
+	tb.Helper()
+	return found(tb, toolchain.Builder, name)
+}
+
+// OtherCUDA returns the root of CUDA "12.4" or "13.2".
+func OtherCUDA(tb testing.TB, release string) string {
+	tb.Helper()
+	return found(tb, toolchain.OtherCUDA, release)
+}
+
 // OldRustRlibs lists the standard library's rlibs of Rust "1.19" or "1.29".
 func OldRustRlibs(tb testing.TB, version string) []string {
 	tb.Helper()

@@ -72,9 +72,6 @@ var mistakes = []struct {
 		testenv.Check(p.t, err)
 		return []string{p.clang("roots", newDriver), p.named("math.o", whole)}
 	}, []string{"undefined symbol: mysqrt(double)", "math.o may define it, but was compiled without -dc or -fgpu-rdc", "clang -fgpu-rdc"}},
-	{"everything without -dc", func(p project) []string {
-		return []string{p.named("math.o", p.compile("math.o", p.source("math"), "-c", "-arch=sm_90"))}
-	}, []string{"math.o was compiled without -dc", "compile with nvcc -dc"}},
 	{"newer toolkit", func(p project) []string {
 		return []string{p.nvcc("roots"), p.fromTheFuture()}
 	}, []string{"math.o was built by CUDA 99.1", "this link uses CUDA", "name CUDA 99.1 or later with --cuda-path"}},
@@ -88,9 +85,6 @@ var mistakes = []struct {
 		user := p.compile("user.o", "extern __device__ long calls;\n__global__ void k() { calls++; }", "-dc", "-arch=sm_90")
 		return []string{p.named("user.o", user), p.archive("libmath.a", p.nvcc("math"))}
 	}, []string{"calls", "libmath.a, member math.o", "user.o", "make the declaration agree"}},
-	{"no host object", func(p project) []string {
-		return []string{p.compile("gcd90.cubin", gcdSource, "-cubin", "-rdc=true", "-arch=sm_90")}
-	}, []string{"no input is a host object", "--emit fatbin"}},
 	{"cut short", func(p project) []string {
 		return []string{p.write("math.o", testenv.ReadFile(p.t, p.nvcc("math"))[:1000])}
 	}, []string{"math.o: damaged ELF file", "build it again"}},
@@ -115,4 +109,19 @@ func TestMistakes(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNothingToLinkIsAWarning(t *testing.T) {
+	eachMode(t, func(t *testing.T, p project) {
+		p.write("host.c", []byte("int host;"))
+		p.run(testenv.Program(t, "cc"), "-c", "host.c")
+		whole := p.named("whole.o", p.compile("whole.o", "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }", "-c", "-arch=sm_90"))
+		for input, want := range map[string]string{whole: "whole.o was compiled without -dc", "host.o": "warning: "} {
+			output, err := p.command(testenv.Ptxlink(t), append(p.flags, "-dlink", "-arch=sm_90", input, "-o", "link.o")...).CombinedOutput()
+			if err != nil || !strings.Contains(string(output), want) {
+				t.Errorf("%s: %v, without %q:\n%s", input, err, want, output)
+			}
+			p.run(testenv.CUDATool(t, "nvcc"), "--no-device-link", whole, "link.o", "-o", "program")
+		}
+	})
 }

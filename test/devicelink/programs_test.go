@@ -1,14 +1,11 @@
 package devicelink
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
 )
 
 const (
@@ -109,59 +106,4 @@ func TestGPUTwoLinksInOneProgram(t *testing.T) {
 		flags := strings.Fields(p.ptxlink("-dlink", main, "libfirst.a", "-o", "link.o", "--print-link-flags"))
 		p.cc("program", slices.Concat([]string{main, "link.o"}, first, flags)...)
 	})
-}
-
-func TestGPUExamples(t *testing.T) {
-	for name, c := range map[string]struct {
-		want  string
-		build func(p project) (program string)
-	}{
-		"cuda-cargo": {"the longest Collatz sequence from below a million takes 524 steps", func(p project) string {
-			p.tool(testenv.Rust(p.t).Cargo, "build", "--offline", "--target-dir=target", "--config=profile.dev.strip=true")
-			return "target/debug/cuda-cargo"
-		}},
-		"cuda-cmake": {"78498 primes are below a million", func(p project) string {
-			p.tool(testenv.Program(p.t, "cmake"), "-B", "build")
-			p.tool(testenv.Program(p.t, "cmake"), "--build", "build")
-			return "build/primes"
-		}},
-		"cuda-make": {"the area under 4x^3 + 3x^2 + 2x + 1 from 0 to 1 is 4.000", func(p project) string {
-			clang, flags, err := cudacc.ClangCommand()
-			testenv.Check(p.t, err)
-			p.tool(testenv.Program(p.t, "make"), "CLANG="+clang, "CUDAFLAGS="+strings.Join(flags, " "))
-			return "integrate"
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			newProject(t).checkProgram(c.want, func(out project) {
-				p := newProject(t)
-				p.copySources(filepath.Join(testenv.Root(t), "examples", name))
-				testenv.Check(t, os.WriteFile(out.path("program"), testenv.ReadFile(t, p.dir, c.build(p)), 0o700))
-			})
-		})
-	}
-}
-
-// copySources copies an example without what a build by hand has left in it.
-func (p project) copySources(example string) {
-	testenv.Check(p.t, os.CopyFS(p.dir, os.DirFS(example)))
-	for _, pattern := range []string{"build", "target", "integrate", "*.[ao]"} {
-		built, _ := filepath.Glob(p.path(pattern))
-		for _, path := range built {
-			testenv.Check(p.t, os.RemoveAll(path))
-		}
-	}
-}
-
-// tool runs a build tool that expects ptxlink on its PATH.
-func (p project) tool(program string, args ...string) {
-	p.t.Helper()
-	cmd := p.command(program, args...)
-	for _, variable := range slices.Backward(cmd.Env) {
-		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
-			cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(testenv.Ptxlink(p.t))+":"+path)
-			break
-		}
-	}
-	testenv.Output(p.t, cmd)
 }

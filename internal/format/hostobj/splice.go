@@ -1,6 +1,7 @@
 package hostobj
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -118,8 +119,8 @@ func moveAddends(table []byte, symbols []object.Symbol, splices map[int]splice) 
 	return table
 }
 
-// layOutAgain writes the sections in the order of their headers, and then the headers.
-// Only tables need aligning in a file that is never loaded, and eight bytes does for them.
+// layOutAgain writes the sections, the most aligned first so as to need little padding, and
+// then their headers. In a file that is never loaded, nothing needs more than eight bytes.
 func layOutAgain(data []byte, f *object.ELF, contents [][]byte) []byte {
 	entrySize := int(binary.LittleEndian.Uint16(data[58:]))
 	headers := slices.Clone(data[binary.LittleEndian.Uint64(data[40:]):][:len(contents)*entrySize])
@@ -129,7 +130,9 @@ func layOutAgain(data []byte, f *object.ELF, contents [][]byte) []byte {
 			out = append(out, 0)
 		}
 	}
-	for s := range f.Sections() {
+	sections := slices.Collect(f.Sections())
+	slices.SortStableFunc(sections, func(a, b object.Section) int { return cmp.Compare(min(b.Alignment, 8), min(a.Alignment, 8)) })
+	for _, s := range sections {
 		align(s.Alignment)
 		header := headers[s.Index*entrySize:]
 		binary.LittleEndian.PutUint64(header[24:], uint64(len(out)))

@@ -134,6 +134,15 @@ func LDC() (string, error) { return installed("front-ends", "ldc", "bin", "ldc2"
 // Libclc finds the bitcode of OpenCL's built-in functions.
 func Libclc() (string, error) { return installed("front-ends", "libclc", "nvptx64--nvidiacl.bc") }
 
+// Builder finds bazel, meson, ninja, or a cmake that can use clang with CUDA 13.
+func Builder(name string) (string, error) { return installed("builders", "builders", "bin", name) }
+
+// RulesCC finds the one repository that Bazel would download to build C++.
+func RulesCC() (string, error) { return installed("builders", "rules-cc", "usr/share/bazel/rules/cc") }
+
+// OtherCUDA finds the root of CUDA "12.4" or "13.2".
+func OtherCUDA(release string) (string, error) { return installed("other-cudas", "cuda-"+release) }
+
 // installed finds a file that a part of scripts/setup puts in one of the cache's folders.
 func installed(part, folder string, elem ...string) (string, error) {
 	name := filepath.Join(folder, filepath.Join(elem...))
