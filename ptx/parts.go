@@ -15,6 +15,9 @@ type Part struct {
 	// LoadsAddresses has it load a function's address from a variable that the
 	// function's owner defines, since ptxas -ewp lets no instruction name one.
 	LoadsAddresses bool
+	// Constants are variables in constant memory to declare first, in order, if it uses any of them.
+	// ptxas -ewp takes those that are declared to lie end to end, and leaves nvlink no way to move them.
+	Constants []*Symbol
 }
 
 // addressSuffix makes the name of such a variable.
@@ -121,7 +124,18 @@ func (d *divider) part(part Part) *Module {
 			w.add(addressOf(s, Visible))
 		}
 	}
-	for _, s := range slices.Clone(w.Symbols) {
+	usesConstant := func(s *Symbol) bool {
+		return slices.ContainsFunc(s.Refs, func(name string) bool { return m.byName[name] != nil && m.byName[name].Space == ".const" })
+	}
+	defined := slices.Clone(w.Symbols)
+	if slices.ContainsFunc(defined, usesConstant) {
+		w.Symbols = nil
+		for _, s := range part.Constants {
+			w.add(s.declaration())
+		}
+		w.Symbols = append(w.Symbols, defined...)
+	}
+	for _, s := range defined {
 		for _, name := range s.Refs {
 			if f := m.byName[strings.TrimSuffix(name, addressSuffix)]; w.byName[name] == nil && m.byName[name] == nil {
 				w.add(addressOf(f, Extern))

@@ -60,6 +60,7 @@ type assembler struct {
 	ptxasIdentity string
 	gpu           target.Arch
 	debug         bool                     // the PTX is marked so, which nvlink must be told too
+	constantsMove bool                     // so a kernel that uses one cannot be assembled as a whole program
 	printed       string                   // by the tools
 	stacks        map[string]int64         // of the kernels that nvlink could not give one
 	inputOf       map[string]*input.Module // by the file that nvlink is given
@@ -118,6 +119,12 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 	}
 	if parts := a.plan(); parts != nil {
 		cubin, err := a.inParts(ctx, parts, ptxasFlags, files, flags)
+		if errors.Is(err, errConstantsMoved) {
+			a.printed, a.constantsMove = "", true
+			if parts = a.plan(); parts != nil {
+				cubin, err = a.inParts(ctx, parts, ptxasFlags, files, flags)
+			}
+		}
 		if err == nil || ctx.Err() != nil {
 			return cubin, err
 		}

@@ -36,8 +36,9 @@ type layout struct {
 	// cold are the functions that only a panic or core::fmt reaches, and formats those of core::fmt that hot code calls.
 	cold, formats map[*ptx.Symbol]bool
 	// apart are the symbols that no kernel gets a copy of.
-	apart map[*ptx.Symbol]bool
-	taken []*ptx.Symbol // the functions that a pointer may lead to
+	apart         map[*ptx.Symbol]bool
+	constantsMove bool
+	taken         []*ptx.Symbol // the functions that a pointer may lead to
 
 	// whole holds, for each kernel that is assembled as a whole program, itself and its copies.
 	whole map[*ptx.Symbol][]*ptx.Symbol
@@ -49,7 +50,8 @@ type layout struct {
 func (a *assembler) newLayout(m *ptx.Module) *layout {
 	l := &layout{
 		Module: m, cold: map[*ptx.Symbol]bool{}, formats: map[*ptx.Symbol]bool{}, apart: map[*ptx.Symbol]bool{}, taken: a.code.Taken(),
-		whole: map[*ptx.Symbol][]*ptx.Symbol{}, shared: map[*ptx.Symbol]bool{}, registers: map[*ptx.Symbol]int{},
+		constantsMove: a.constantsMove,
+		whole:         map[*ptx.Symbol][]*ptx.Symbol{}, shared: map[*ptx.Symbol]bool{}, registers: map[*ptx.Symbol]int{},
 	}
 	a.findCold(l)
 	used := map[string]bool{}
@@ -150,6 +152,8 @@ func (l *layout) closure(kernel *ptx.Symbol) (own, calls []*ptx.Symbol) {
 	for s := range reach(l.Module, map[*ptx.Symbol]bool{}, isApart, kernel) {
 		switch {
 		case s.Kind == ptx.Kernel && s != kernel, s.Space == ".shared" && !s.Defined:
+			return nil, nil
+		case isConstant(s) && (!s.Defined || l.constantsMove), s == kernel && strings.Contains(s.Text(), ".const ."):
 			return nil, nil
 		case !isApart(s):
 			own, size = append(own, s), size+codeSize(s)

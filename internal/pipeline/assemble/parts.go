@@ -15,6 +15,10 @@ import (
 
 // inParts assembles parts side by side, and links them with the other files.
 func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files, nvlinkFlags []string) ([]byte, error) {
+	constants, err := a.placeConstants(ctx, parts, ptxasFlags)
+	if err != nil {
+		return nil, err
+	}
 	lists, order := make([]ptx.Part, len(parts)), make([]int, len(parts))
 	for i, p := range parts {
 		lists[i], order[i] = p.Part, i
@@ -51,12 +55,15 @@ func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files
 	for _, result := range results {
 		a.record(result.log, a.PtxasArgs)
 	}
-	if len(files) > 0 {
-		return a.nvlink(ctx, slices.Concat(files, paths), nvlinkFlags)
+	if len(files) == 0 {
+		nvlinkFlags = append(slices.Clone(nvlinkFlags), "--suppress-stack-size-warning")
 	}
-	cubin, err := a.nvlink(ctx, paths, append(slices.Clone(nvlinkFlags), "--suppress-stack-size-warning"))
-	if err != nil {
-		return nil, err
+	cubin, err := a.nvlink(ctx, slices.Concat(files, paths), nvlinkFlags)
+	if err == nil {
+		err = checkConstants(cubin, constants)
+	}
+	if err != nil || len(files) > 0 {
+		return cubin, err
 	}
 	a.stacks, err = settleStacks(cubin, a.code.Stacks)
 	return cubin, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/isa"
@@ -146,6 +147,7 @@ func byOrigin(m *ptx.Module) (parts []part) {
 // A class is the symbols that may be in one part.
 type class struct {
 	ptx.Kind
+	constant  bool
 	whole     bool
 	registers int
 }
@@ -154,7 +156,7 @@ func (a *assembler) byClass(m *ptx.Module) (parts []part) {
 	l, classes, total := a.newLayout(m), map[class][]*ptx.Symbol{}, 0
 	for _, s := range m.Symbols {
 		if whole := l.whole[s] != nil; s.Defined && (whole || l.shared[s]) {
-			c := class{s.Kind, whole, l.registers[s]}
+			c := class{s.Kind, isConstant(s), whole, l.registers[s]}
 			classes[c], total = append(classes[c], s), total+l.weight(s)
 		}
 	}
@@ -165,7 +167,9 @@ func (a *assembler) byClass(m *ptx.Module) (parts []part) {
 	order := func(a, b class) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
 	for _, c := range slices.SortedFunc(maps.Keys(classes), order) {
 		limit := size
-		if c.Kind == ptx.Variable {
+		if c.constant {
+			limit = math.MaxInt32 // see placeConstants
+		} else if c.Kind == ptx.Variable {
 			limit *= 16 // data is quick
 		} else if a.SmallestParts {
 			limit = 0
