@@ -2,7 +2,7 @@
 
 load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
 
-_OPTIMISATION = {"opt": ["-O2", "-DNDEBUG"], "dbg": ["-g"], "fastbuild": []}
+_OPTIMISATION = {"opt": ["-O2", "-DNDEBUG"], "dbg": [], "fastbuild": []}
 
 def _number(arch):
     kind, _, number = arch.partition("_")
@@ -58,6 +58,9 @@ def compile(ctx, tools, cc, compiler, archs, context, source):
     args = ctx.actions.args()
     program, inputs, env = (_nvcc if compiler == "nvcc" else _clang)(ctx, tools, cc, archs, source, args)
     args.add_all(_OPTIMISATION[ctx.var["COMPILATION_MODE"]])
+    if ctx.var["COMPILATION_MODE"] == "dbg":
+        # For the host alone. clang would have ptxas record the names of its temporary files.
+        args.add_all(["-g"] if compiler == "nvcc" else ["-Xarch_host", "-g"])
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(depset(transitive = [context.includes, context.quote_includes]), format_each = "-I%s")
     args.add_all(depset(transitive = [context.system_includes, context.external_includes]), before_each = "-isystem")

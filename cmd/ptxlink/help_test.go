@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
@@ -20,12 +19,15 @@ func eachListedFlag(t *testing.T, tool string, check func(*testing.T, listedFlag
 	for _, root := range []string{testenv.CUDA(t), testenv.OtherCUDA(t, "12.4"), testenv.OtherCUDA(t, "13.2")} {
 		t.Run(filepath.Base(root), func(t *testing.T) {
 			help := testenv.Run(t, filepath.Join(root, "bin", tool), "--help")
-			found := regexp.MustCompile(`(?m)^(--[\w-]+)([^(\n]*)(?:\((-[\w-]+)\))?`).FindAllStringSubmatch(help, -1)
+			found := regexp.MustCompile(`(?m)^(--[\w-]+)( +<[^(\n]*| +[^-( \n][^(\n]*|) *(?:\((-[\w-]+)\))?`).FindAllStringSubmatch(help, -1)
 			if len(found) < 25 {
 				t.Fatalf("only %d flags are listed", len(found))
 			}
 			for _, f := range found {
-				check(t, listedFlag{slices.DeleteFunc([]string{f[1], f[3]}, func(s string) bool { return s == "" }), strings.TrimSpace(f[2]) != ""})
+				// --lto is rustc's too, and as harmless. Some flags are listed without the value that they take.
+				spellings := slices.DeleteFunc([]string{f[1], f[3]}, func(s string) bool { return s == "" || s == "--lto" })
+				unlisted := []string{"--dependency-output", "--qpp-config", "--nvvmpath", "--uidx-file", "--device-stack-protector"}
+				check(t, listedFlag{spellings, f[2] != "" || slices.Contains(unlisted, f[1])})
 			}
 		})
 	}
@@ -51,9 +53,8 @@ func TestEveryFlagOfNVCCIsKnown(t *testing.T) {
 
 func TestEveryFlagOfNvlinkIsKnown(t *testing.T) {
 	eachListedFlag(t, "nvlink", func(t *testing.T, f listedFlag) {
-		unlistedValue := slices.Contains([]string{"--nvvmpath", "--uidx-file", "--device-stack-protector"}, f.spellings[0])
 		for _, name := range f.spellings {
-			if flag := lookUpNvlink(name); flag.role == notNvlink || flag.wantsValue != (f.wantsValue || unlistedValue) {
+			if flag := lookUpNvlink(name); flag.role == notNvlink || flag.wantsValue != f.wantsValue {
 				t.Errorf("%s is %+v in the table, and in --help %+v", name, flag, f)
 			}
 		}

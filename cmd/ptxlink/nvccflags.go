@@ -45,6 +45,14 @@ func translateNVCC(args []string, own *pflag.FlagSet, read fileReader) (*nvccLin
 	if err := l.settleUnknown(); err != nil {
 		return l, err
 	}
+	for i, arg := range l.args {
+		// nvcc takes any level, as gcc does.
+		if level, ok := strings.CutPrefix(arg, "--optimize="); ok && l.deviceLink {
+			if n, _ := strconv.Atoi(level); n > 3 {
+				l.args[i] = "--optimize=3"
+			}
+		}
+	}
 	if len(l.code) == 0 {
 		l.code = l.arch
 	}
@@ -244,9 +252,6 @@ func renameNVCCFlag(name, value string) []string {
 		}
 		return each("-L", append([]string{value}, list...)) // a folder's name may have a comma
 	case "optimize", "O":
-		if level, err := strconv.Atoi(value); err == nil {
-			value = strconv.Itoa(min(level, 3))
-		}
 		return []string{"--optimize=" + value}
 	case "t":
 		return []string{"--threads=" + value}

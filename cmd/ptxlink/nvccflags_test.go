@@ -47,15 +47,16 @@ func TestNVCCLines(t *testing.T) {
 	}
 	const rustc = "--export-symbol|-Ik|a.o|-L|dir|--target|nvptx64-nvidia-cuda|--target-feature=+ptx78|-o|-dlink|-O3|--debug|--lto"
 	for _, c := range []struct{ line, out, ignored string }{
-		{rustc, rustc, ""},
-		{"-Xptxas|-maxrregcount=8|--|-Dfile", "-Xptxas|-maxrregcount=8|--|-Dfile", ""},
+		{rustc, strings.Replace(rustc, "-O3", "--optimize=3", 1), ""},
+		{"-Xptxas|-maxrregcount=8|--|-Dfile", "--Xptxas|-maxrregcount=8|--|-Dfile", ""},
 		{"-forward-unknown-to-host-compiler|-O3|-DNDEBUG|-Xcompiler=-fPIC|-Wno-deprecated-gpu-targets|-shared|-dlink|--options-file|objects.rsp",
-			`--emit=object|-O3|a b.o|c d.o|dir\é.o|-lcudadevrt|-L/opt/my cuda`,
+			`--emit=object|--optimize=3|a b.o|c d.o|dir\é.o|-l|cudadevrt|-L|/opt/my cuda`,
 			"-forward-unknown-to-host-compiler|-DNDEBUG|-Xcompiler=-fPIC|-Wno-deprecated-gpu-targets|-shared"},
 		{"-lib|-dlink|-m|64|-ccbin|g++|-I|inc|-std=c++17|--expt-relaxed-constexpr|--use_fast_math|--ftz|true|-lineinfo|a.o", "--emit=staticlib|--use_fast_math=true|--ftz=true|a.o",
 			"-ccbin g++|-I inc|-std=c++17|--expt-relaxed-constexpr|-lineinfo"},
 		{"-fmad=false|-prec-div|false|--prec-sqrt=true|-use_fast_math", "--fmad=false|--prec-div=false|--prec-sqrt=true|--use_fast_math=true", ""},
 		{"-Werror|all-warnings|-Werror|a.o|-Xcompiler|-o", "a.o", "-Werror all-warnings|-Werror|-Xcompiler -o"},
+		{"-O7|-dlink|-forward-unknown-opts|-openmp|-o|x.o|-lto|-link-me", "--emit=object|--optimize=3|-o|x.o|-l|ink-me", "-forward-unknown-opts|-lto|-openmp"},
 		{"--output-file=x.o|--library|a,b|-cudart|shared|-dryrun", "-o|x.o|-l|a|-l|b|--cudart=shared|--dry-run", ""},
 	} {
 		if out, ignored, err := translateForTest(strings.Split(c.line, "|")); out != c.out || ignored != c.ignored || err != nil {

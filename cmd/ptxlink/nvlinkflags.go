@@ -30,7 +30,7 @@ var nvlinkFlags = map[nvlinkFlagRole]string{
 	nvlinkTheirs:      "help,h version,V dump-callgraph dump-callgraph-no-demangle emit-ptx gen-host-linker-script,ghls=",
 	// LTO is done whenever an input needs it, with the toolkit's own NVVM.
 	nvlinkIgnored: "dlto link-time-opt,lto nvvmpath= cpu-arch= host-ccbin= host-linker-options= shared report-arch",
-	nvlinkPassed: `debug,g verbose,v disable-warnings,w warning-as-error,Werror extra-warnings,extrawarn disable-infos
+	nvlinkPassed: `debug,g verbose,v verbose2,v2 disable-warnings,w warning-as-error,Werror extra-warnings,extrawarn disable-infos
 		suppress-arch-warning suppress-debug-info suppress-stack-size-warning preserve-relocs keep-system-libraries
 		kernels-used= variables-used= use-host-info ignore-host-info device-stack-protector= uidx-file,uidx= time=
 		Xnvvm= Ofast-compile,Ofc= split-compile= split-compile-extended=`,

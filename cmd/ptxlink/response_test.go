@@ -25,8 +25,8 @@ func TestSavedFormsOfArgumentFiles(t *testing.T) {
 	for kind, read := range map[string]func(fileReader) ([]string, error){
 		"response": func(r fileReader) ([]string, error) { return expandResponseFiles([]string{"@args.txt"}, r, 0) },
 		"options": func(r fileReader) ([]string, error) {
-			args, _, err := translateNVCC([]string{"--options-file", "args.txt"}, func(string) bool { return false }, r)
-			return args, err
+			line, err := translateNVCC([]string{"--options-file", "args.txt"}, linkFlagSet(), r)
+			return line.args, err
 		},
 	} {
 		from := func(saved string) ([]string, error) {

@@ -71,8 +71,8 @@ func TestGPUExamples(t *testing.T) {
 // The project enables CUDA late and in a subfolder, and has two crates.
 func TestGPUCMakeAddsRustCrates(t *testing.T) {
 	for name, flags := range map[string]func(project) []string{
-		"release":     func(project) []string { return []string{"-GNinja", "-DPTXLINK_FLAGS=--whole-program"} },
-		"debug": func(project) []string { return []string{"-DCMAKE_BUILD_TYPE=Debug"} },
+		"release": func(project) []string { return []string{"-GNinja", "-DPTXLINK_FLAGS=--whole-program"} },
+		"debug":   func(project) []string { return []string{"-DCMAKE_BUILD_TYPE=Debug"} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

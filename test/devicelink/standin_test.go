@@ -47,7 +47,7 @@ func TestNvccStandInHandsOverAllButDeviceLinks(t *testing.T) {
 		"-dlink|--help":                             "[-dlink][--help]",
 		"-dc|--whole-program|--split|none|a.cu":     "[-dc][a.cu]",
 		"-dc|-Xcompiler|--no-cache|--no-cache|a.cu": "[-dc][-Xcompiler][--no-cache][a.cu]",
-		"-dlink|-yet-to-come|a.o":               "ptxlink: warning: unknown flag: -yet-to-come; leaving this link to " + p.path("real/nvcc") + "\n[-dlink][-yet-to-come][a.o]",
+		"-dlink|-yet-to-come|a.o":                   "ptxlink: warning: unknown flag: -yet-to-come; leaving this link to " + p.path("real/nvcc") + "\n[-dlink][-yet-to-come][a.o]",
 	} {
 		if got, state := run(strings.Split(line, "|")...); got != want+"input warned\n" || state.ExitCode() != 7 {
 			t.Errorf("%s: %v, after %q", line, state, got)

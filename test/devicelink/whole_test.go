@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +24,35 @@ func TestGPUCallsAcrossFiles(t *testing.T) {
 				p.cc("program", p.staticlib("libout.a", p.nvcc("features"), p.archive("libhelpers.a", p.nvcc("helpers")), "--split", split)...)
 			})
 		})
+	}
+}
+
+// Each kernel uses other constants, and is assembled apart from them.
+func TestGPUConstantsInParts(t *testing.T) {
+	for name, inputs := range map[string]func(p project) []string{
+		"alone":            func(p project) []string { return []string{p.nvcc("constants")} },
+		"beside cudadevrt": func(p project) []string { return []string{p.nvcc("constants", "-arch=sm_90", "-DNESTED")} },
+		"beside a cubin's": func(p project) []string {
+			const source = "__constant__ double4 theirs[3]; __global__ void user(double *p) { *p = theirs[1].x; }"
+			return []string{p.compile("theirs.o", source, "-dc", only90, "-w"), p.nvcc("constants")}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			checkProgram(t, "52 29", func(p project) { p.cc("program", p.staticlib("libout.a", append(inputs(p), "--split=max")...)...) })
+		})
+	}
+}
+
+func TestAPartReadsAConstantWhereItIs(t *testing.T) {
+	p := newProject(t)
+	p.ptxlink(p.nvcc("constants"), "--whole-program", "--split=max", "-o", "out.cubin")
+	place := regexp.MustCompile(`0x([0-9a-f]+) +0x8 +.* second\n`).FindStringSubmatch(p.run(testenv.CUDATool(t, "cuobjdump"), "-elf", "out.cubin"))
+	if place == nil {
+		t.Fatal("the cubin lacks the constant")
+	}
+	offset, _ := strconv.ParseInt(place[1], 16, 32)
+	if code := p.run(testenv.CUDATool(t, "cuobjdump"), "-sass", "out.cubin"); !strings.Contains(code, fmt.Sprintf("c[0x3][%#x]", offset+4)) {
+		t.Errorf("second is at %#x, and the code is\n%s", offset, code)
 	}
 }
 
