@@ -266,6 +266,8 @@ const (
 	Truncate     Cast = 0
 	ZeroExtend   Cast = 1
 	SignExtend   Cast = 2
+	FromUnsigned Cast = 5
+	FromSigned   Cast = 6
 	PointerToInt Cast = 9
 	IntToPointer Cast = 10
 	BitCast      Cast = 11

@@ -31,6 +31,8 @@ const (
 	Narrow // trunc
 	WidenUnsigned
 	WidenSigned
+	UnsignedToFloat
+	SignedToFloat
 	MakePointer // inttoptr
 	Reinterpret // bitcast
 	Compare
@@ -66,7 +68,10 @@ func (d *Definition) Instructions() iter.Seq2[Opcode, Inst] {
 
 var binaryOpcodes = [...]Opcode{binaryAdd: Add, binarySub: Subtract, binaryMultiply: Multiply, 4: Divide, 6: Remainder, 7: ShiftLeft, 8: ShiftRight, 11: Or, 12: Xor}
 
-var castOpcodes = [...]Opcode{Truncate: Narrow, ZeroExtend: WidenUnsigned, SignExtend: WidenSigned, IntToPointer: MakePointer, BitCast: Reinterpret}
+var castOpcodes = [...]Opcode{
+	Truncate: Narrow, ZeroExtend: WidenUnsigned, SignExtend: WidenSigned, FromUnsigned: UnsignedToFloat, FromSigned: SignedToFloat,
+	IntToPointer: MakePointer, BitCast: Reinterpret,
+}
 
 func (b *body) opcode(i int) Opcode {
 	if class := b.insts[i].class; class == debugRecord || class == debugCall {

@@ -126,3 +126,17 @@ func separateLargeCopy(s *site, in ir.Inst) {
 		in.SetArg(1, in.Before().Copy(value))
 	}
 }
+
+// fenceHalf keeps the optimiser from looking back through a conversion that may overflow.
+func fenceHalf(_ *site, in ir.Inst) {
+	t, from := in.Type(), in.Arg(0)
+	if t.Scalar().String() != "f16" || from.Type.Scalar().Bits <= 16 {
+		return
+	}
+	how := ir.FromSigned
+	if in.Opcode() == ir.UnsignedToFloat {
+		how = ir.FromUnsigned
+	}
+	b := in.Replace()
+	b.Call(b.Need("llvm.arithmetic.fence."+t.String()), ir.Func(t, t), b.Cast(how, from, t))
+}

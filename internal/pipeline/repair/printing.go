@@ -45,6 +45,18 @@ func synchroniseVote(word string) func(*statement) {
 	return withOperands("{ .reg .b32 %%voters; activemask.b32 %%voters; vote.sync." + mode + " %[1]s, %[2]s, %%voters; }")
 }
 
+func extendAfterLoad(word string) func(*statement) {
+	load, isSigned := strings.CutSuffix(word, ".s8")
+	if !isSigned || load != "ld.param" && load != "ld.param::func" {
+		return nil
+	}
+	return func(s *statement) {
+		if operands := s.operands(); len(operands) == 2 && registerBits(operands[0]) == 16 {
+			s.replace(fmt.Sprintf("{ .reg .b16 %%byte; %s.u8 %%byte, %s; cvt.s16.s8 %s, %%byte; }", load, operands[1], operands[0]))
+		}
+	}
+}
+
 // wrapSigned16 computes without a sign, which gives the same bits. A subtraction
 // counts too, since ptxas may find that it is from zero.
 func wrapSigned16(word string) func(*statement) {

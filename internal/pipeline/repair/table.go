@@ -109,6 +109,8 @@ func table() []repair {
 		// The optimiser makes a switch into a table, which cannot hold addresses in shared memory.
 		{name: "shared-table", stage: Optimising, on: on(ir.Switch), instruction: keepSwitch},
 
+		// An integer with few significant bits is taken to fit an f16 exactly, however large it is.
+		{name: "half-overflow", stage: Optimising, when: optimises, on: on(ir.UnsignedToFloat, ir.SignedToFloat), instruction: fenceHalf},
 		// Straight-line strength reduction takes one address for another. slice::sort has that shape.
 		{name: "wrong-address", when: only(22), option: "-opt-disable=slsr"},
 		// It is also what spares a product of 64 bits for each row of a matrix.
@@ -164,6 +166,8 @@ func table() []repair {
 		{name: "narrow-store", stage: Printing, statement: narrowBeforeStore},
 		// It does the same as it widens the bits of a float that was made from a bool.
 		{name: "widen-float", stage: Printing, statement: widenByProduct},
+		// It takes a signed byte of a function's argument or result to have 16 zeros above it, once it is in 16 bits.
+		{name: "signed-byte", stage: Printing, statement: extendAfterLoad},
 		// ptxas takes the negation or the magnitude of i16::MIN to be positive.
 		{name: "negate-16", stage: Printing, statement: wrapSigned16},
 		// ptxas loses a negation as it fuses two of min or max.
@@ -181,6 +185,6 @@ func table() []repair {
 		{name: "barrier", stage: Printing, when: func(t Target) bool { return t.SM >= 70 }, statement: unalignBarrier},
 		// But across calls ptxas loses track of a divided warp, and barrier.sync lets another warp
 		// through early. There, all threads go to one bar.sync in a function of its own.
-		{name: "one-barrier", stage: Printing, when: func(t Target) bool { return t.SM >= 70 && t.Debug != ir.FullDebug }, module: shareBarrier},
+		{name: "one-barrier", stage: Printing, when: func(t Target) bool { return t.SM >= 70 }, module: shareBarrier},
 	}
 }
