@@ -55,11 +55,12 @@ func (pr Printer) Machine(t Tools, p Platform) {
 		}
 		toolkits = append(toolkits, fmt.Sprintf("CUDA %s, %s (from %s)", version, toolkit.Root, toolkit.Source))
 	}
-	if p.OrLater {
+	switch {
+	case p.OrLater:
 		drivers = append(drivers, fmt.Sprintf("supports at least CUDA %s and PTX %s", p.Driver, target.MaxPTX(p.Driver)))
-	} else if !p.Driver.IsZero() {
+	case !p.Driver.IsZero():
 		drivers = append(drivers, fmt.Sprintf("supports CUDA %s and PTX %s", p.Driver, target.MaxPTX(p.Driver)))
-	} else if !p.Here {
+	case !p.Here:
 		drivers = append(drivers, "not given, so not checked")
 	}
 	for _, gpu := range p.GPUs {

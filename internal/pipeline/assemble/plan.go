@@ -167,11 +167,12 @@ func (a *assembler) byClass(m *ptx.Module) (parts []part) {
 	order := func(a, b class) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
 	for _, c := range slices.SortedFunc(maps.Keys(classes), order) {
 		limit := size
-		if c.constant {
+		switch {
+		case c.constant:
 			limit = math.MaxInt32 // see placeConstants
-		} else if c.Kind == ptx.Variable {
+		case c.Kind == ptx.Variable:
 			limit *= 16 // data is quick
-		} else if a.SmallestParts {
+		case a.SmallestParts:
 			limit = 0
 		}
 		for _, run := range runs.Split(classes[c], limit, func(s *ptx.Symbol) (string, int) { return s.Name, l.weight(s) }) {

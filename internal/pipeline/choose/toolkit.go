@@ -13,7 +13,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
-// A ToolkitRequest's Toolkit is the one that the user named, or else the first found.
+// A ToolkitRequest has as its Toolkit the one that the user named, or else the first found.
 type ToolkitRequest struct {
 	Request
 	Named   bool

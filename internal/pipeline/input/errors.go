@@ -37,9 +37,9 @@ func (o *opener) nothingToLink() *diag.Error {
 	e := &diag.Error{Message: "no input is a host object with relocatable device code, so the device link registers nothing", Help: HelpRelocatable}
 	for _, h := range o.Hosts {
 		if h.Complete {
-			e.Notes = append(e.Notes, h.Origin.String()+" was compiled without -dc or -fgpu-rdc")
+			e.Notes = append(e.Notes, h.String()+" was compiled without -dc or -fgpu-rdc")
 		} else if h.AlreadyLinked {
-			e.Notes = append(e.Notes, h.Origin.String()+" is already device-linked")
+			e.Notes = append(e.Notes, h.String()+" is already device-linked")
 		}
 	}
 	if e.Notes = diag.FirstFew(e.Notes); len(o.Sources)+len(o.Modules) > 0 {

@@ -153,11 +153,12 @@ func (s *splitter) pack(groups []group) (parts []*Part) {
 	}
 	var byTreatment [ThreadAndOptimise + 1][]group
 	for _, g := range groups {
-		if s.SmallestParts {
+		switch {
+		case s.SmallestParts:
 			parts = append(parts, s.newPart(g.treatment, g))
-		} else if weights[g.treatment] < notWorthAPart {
+		case weights[g.treatment] < notWorthAPart:
 			byTreatment[most] = append(byTreatment[most], g)
-		} else {
+		default:
 			byTreatment[g.treatment] = append(byTreatment[g.treatment], g)
 		}
 	}
