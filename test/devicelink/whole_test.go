@@ -27,6 +27,17 @@ func TestGPUCallsAcrossFiles(t *testing.T) {
 	}
 }
 
+// The trees have 1, 3, 6 and 18 leaves, and 16 threads grow each.
+func TestGPULargeRecursiveFunction(t *testing.T) {
+	newProject(t).checkProgram("3648", func(p project) {
+		p.cc("program", p.staticlib("libout.a", p.nvcc("recursion"), "--whole-program", "--split=max")...)
+		hasTwin := strings.Contains(strings.Join(p.symbols("program"), "\n"), "$again")
+		if ptx := p.ptxlink(p.nvcc("recursion"), "--whole-program", "--allow-undefined", "-o", "-"); !hasTwin || strings.Count(ptx, "ld.volatile") > 3000 {
+			t.Error("the function has no twin, or one that is a copy")
+		}
+	})
+}
+
 // Each kernel uses other constants, and is assembled apart from them.
 func TestGPUConstantsInParts(t *testing.T) {
 	for name, inputs := range map[string]func(p project) []string{

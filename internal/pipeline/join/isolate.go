@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/pipeline/forward"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -250,7 +251,7 @@ func (s *isolator) rewrite(families []*family) []byte {
 		}
 	}
 	for _, n := range s.inOrder(s.hidden) {
-		added.WriteString(header(s.address(n), n, "") + "{\n\ttrap;\n}\n")
+		added.WriteString(forward.Header(s.address(n), n.Symbol, "") + "{\n\ttrap;\n}\n")
 	}
 	printed := string(s.Bytes())
 	var out strings.Builder
