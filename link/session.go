@@ -130,7 +130,7 @@ func (s *session) codegenRequest() codegen.Request {
 }
 
 func (s *session) joinRequest(t choose.Target) join.Request {
-	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, WholeProgram: s.WholeProgram, DryRun: s.DryRun}
+	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, WholeProgram: s.WholeProgram, DryRun: s.DryRun, Threads: s.Threads}
 }
 
 func (s *session) assembleRequest(t choose.Target) assemble.Request {

@@ -53,13 +53,14 @@ type frameAccess struct {
 	generic bool
 }
 
-// newFrameFinder also returns s's instructions, by their places among its statements.
-func newFrameFinder(s *Symbol) (*frameFinder, map[int]step) {
-	f := &frameFinder{text: s.text, body: s.analyse(), locals: map[int]int{}, writes: map[register][]step{}, places: map[register]*framePlace{}, makers: map[int][]span{}}
+// newFrameFinder also returns s's instructions, by their places among its statements. The rest are zero.
+func newFrameFinder(s *Symbol) (*frameFinder, []step) {
+	f := &frameFinder{text: s.text, body: s.analyse(), places: map[register]*framePlace{}, makers: map[int][]span{}}
+	f.locals, f.writes = make(map[int]int, len(f.uses)), make(map[register][]step, len(f.stmts))
 	for _, u := range f.uses {
 		f.locals[u.start] = u.local
 	}
-	steps := map[int]step{}
+	steps := make([]step, len(f.stmts))
 	for i, stmt := range f.stmts {
 		if stmt.kind == stmtInstruction {
 			steps[i] = f.takeApart(stmt)
@@ -77,8 +78,8 @@ func (s *Symbol) promoteFrame(tag string) (edits []edit) {
 	}
 	f, steps := newFrameFinder(s)
 	accesses, escapes := map[int][]frameAccess{}, map[int]bool{}
-	for i := range f.stmts {
-		if in, ok := steps[i]; ok {
+	for i, in := range steps {
+		if f.stmts[i].kind == stmtInstruction {
 			a, isAccess := f.accessOf(i, in)
 			if isAccess {
 				accesses[a.base] = append(accesses[a.base], a)

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
@@ -35,7 +38,7 @@ type callee struct {
 }
 
 // inline replaces the direct calls of the functions that choose picks.
-func inline(m *Module, choose func(*Symbol) bool) (changed bool, err error) {
+func inline(m *Module, choose func(*Symbol) bool, threads int) (changed bool, err error) {
 	in := inliner{
 		module: m, choose: choose, chosen: map[string]bool{}, callees: map[string]*callee{},
 		done: map[string]bool{}, names: newNamer(), marker: "$i",
@@ -55,18 +58,56 @@ func inline(m *Module, choose func(*Symbol) bool) (changed bool, err error) {
 		}
 	}
 	for _, s := range m.Symbols {
+		if s.Kind != Function {
+			continue
+		}
 		if err := in.expand(s); err != nil {
 			return false, err
 		}
+	}
+	if err := in.expandKernels(threads); err != nil {
+		return false, err
 	}
 	m.Symbols = append(m.Symbols, in.hoisted...)
 	m.index()
 	return in.changed, nil
 }
 
+// expandKernels works on them side by side. All that they share is finished, since no kernel is inlined.
+func (in *inliner) expandKernels(threads int) error {
+	var changed atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(max(threads, 1))
+	for _, s := range in.module.Symbols {
+		if s.Kind == Kernel && slices.ContainsFunc(s.Refs, func(name string) bool { return in.chosen[name] }) {
+			own := *in
+			group.Go(func() error {
+				err := own.inlineInto(s)
+				changed.CompareAndSwap(false, own.changed)
+				return err
+			})
+		}
+	}
+	err := group.Wait()
+	in.changed = in.changed || changed.Load()
+	return err
+}
+
+func (in *inliner) inlineInto(s *Symbol) error {
+	in.serial = 0 // so that a function's text does not depend on those before it
+	err := in.rewrite(s, in.inlineCalls(s))
+	if err == nil && !in.module.Debug { // a debugger looks for variables in the frame
+		if err = in.rewrite(s, s.promoteFrame(in.tag())); err == nil {
+			err = in.rewrite(s, placeInGlobal(s))
+		}
+	}
+	s.TextSize = len(s.text)
+	return err
+}
+
 // expand inlines the calls in s, callees first, and changes s in place.
 func (in *inliner) expand(s *Symbol) error {
-	if s.Kind == Variable || in.done[s.Name] {
+	if in.done[s.Name] {
 		return nil
 	}
 	in.done[s.Name] = true
@@ -79,18 +120,9 @@ func (in *inliner) expand(s *Symbol) error {
 			}
 		}
 	}
-	in.serial = 0 // so that a function's text does not depend on those before it
-	if calls {
-		if err := in.rewrite(s, in.inlineCalls(s)); err != nil {
+	if in.serial = 0; calls {
+		if err := in.inlineInto(s); err != nil {
 			return err
-		}
-		if !in.module.Debug { // a debugger looks for variables in the frame
-			if err := in.rewrite(s, s.promoteFrame(in.tag())); err != nil {
-				return err
-			}
-			if err := in.rewrite(s, placeInGlobal(s)); err != nil {
-				return err
-			}
 		}
 	}
 	if s.TextSize = len(s.text); in.chosen[s.Name] && s.TextSize <= maxInlineText && in.choose(s) && canInline(s) {

@@ -34,6 +34,9 @@ type LinkOptions struct {
 	// uses alloca or has over 256 KiB of text.
 	Inline func(*Symbol) bool
 
+	// Threads is how many kernels may be inlined into at once. The default is one.
+	Threads int
+
 	// Order compares two symbols of the output, to sort them. Those that it finds
 	// equal stay in the order of the inputs, as all do by default.
 	Order func(a, b *Symbol) int
@@ -66,7 +69,7 @@ func Link(inputs []Input, options LinkOptions) (*Module, error) {
 	if err != nil || options.Inline == nil {
 		return m, err
 	}
-	changed, err := inline(m, options.Inline)
+	changed, err := inline(m, options.Inline, options.Threads)
 	if err != nil {
 		return nil, err
 	}

@@ -1,19 +1,21 @@
 package ptx
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A kernel's parameters can point only to global memory. A function that is handed such a pointer
 // does not know that, and once it is inlined its loads are slower than the kernel's own.
 
 // placeInGlobal returns the edits that make a kernel's generic loads and stores global, where their addresses come from its parameters.
 func placeInGlobal(s *Symbol) (edits []edit) {
-	if s.Kind != Kernel {
+	if s.Kind != Kernel || !mayHaveGenericAccess(s.text) {
 		return nil
 	}
 	f, steps := newFrameFinder(s)
 	global := f.fromParameters(s)
-	for i := range f.stmts {
-		in := steps[i]
+	for _, in := range steps {
 		which, accesses := map[string]int{"ld": 1, "st": 0}[in.opcode.of(f.text)]
 		if !accesses || len(in.operands) != 2 || slices.ContainsFunc(in.modifiers, isMoreThanAType) {
 			continue
@@ -23,6 +25,18 @@ func placeInGlobal(s *Symbol) (edits []edit) {
 		}
 	}
 	return edits
+}
+
+// mayHaveGenericAccess looks for a load or a store whose first modifier is a vector or a type.
+func mayHaveGenericAccess(text string) bool {
+	for _, opcode := range [...]string{"ld.", "st."} {
+		for rest, found := text, true; found; {
+			if _, rest, found = strings.Cut(rest, opcode); len(rest) > 1 && rest[1] >= '0' && rest[1] <= '9' {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // registerAt takes a name.

@@ -29,6 +29,7 @@ type Request struct {
 	// WholeProgram inlines the calls between inputs that LLVM could not.
 	WholeProgram bool
 	DryRun       bool
+	Threads      int
 }
 
 // Code is a program as text. It is empty in a dry run, and if all of the program is machine code.
@@ -203,6 +204,7 @@ func (j *joiner) linkOptions() ptx.LinkOptions {
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
 		Roots:          slices.Concat(j.UsedByMachineCode(), slices.Sorted(maps.Keys(j.InAssembly))),
 		Inline:         j.inlined(),
+		Threads:        j.Threads,
 		Hide:           func(string) bool { return true },
 		Order:          j.sourceOrder(),
 	}
