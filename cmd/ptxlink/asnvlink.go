@@ -16,6 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/format/hostobj"
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/link"
 )
@@ -58,9 +59,7 @@ func (l *nvlinkLine) link(c *cobra.Command, options link.Options) error {
 	if err != nil {
 		return err
 	}
-	if !l.quiet {
-		warn(c, result.Warnings...)
-	}
+	warn(c, slices.DeleteFunc(result.Warnings, func(w *link.Error) bool { return l.quiet || l.registers == "" && w.Message == input.NothingToRegister })...)
 	if options.Emit == link.Cubin || options.DryRun {
 		return nil
 	}
@@ -78,7 +77,7 @@ func (l *nvlinkLine) link(c *cobra.Command, options link.Options) error {
 
 func mayHoldHostCode(in link.Input) bool {
 	if in.Library {
-		return false
+		return true
 	}
 	file, err := os.Open(in.Path)
 	if err != nil {

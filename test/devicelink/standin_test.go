@@ -101,6 +101,7 @@ func TestNvlinkStandInAgreesWithNvlink(t *testing.T) {
 	p.write("options", []byte("-arch sm_90 -m64 -cpu-arch=X86_64 --suppress-stack-size-warning"))
 	for _, args := range [][]string{
 		{"-arch", "sm_90", cubin("roots"), cubin("math")},
+		{"-arch", "sm_90", cubin("roots"), cubin("math"), "-lm", "-Ltools/cuda/lib64", "-lcudart_static"},
 		{"--arch=sm_90", "-r", cubin("roots")},
 		{"-optf", "options", p.nvcc("nested"), "-L.", "-Ltools/cuda/lib64", "-lmath", "-lcudadevrt", "--register-link-binaries", "modules.h", "--host-ccbin", "gcc"},
 	} {

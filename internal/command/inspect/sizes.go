@@ -73,7 +73,7 @@ func compareArchs(a, b string) int {
 // WriteSizes writes two tables for each file, which has been measured.
 func WriteSizes(w io.Writer, files []*Item, style text.Style) error {
 	out := bufio.NewWriter(w)
-	for i, file := range files {
+	for i, file := range slices.DeleteFunc(slices.Clone(files), func(it *Item) bool { return it.Kind == Unknown }) {
 		if i > 0 {
 			fmt.Fprintln(out)
 		}

@@ -31,10 +31,13 @@ func sameModule(a, b *Host) *diag.Error {
 	}
 }
 
+// NothingToRegister is the message of a warning that does not apply to one who wants only the machine code.
+const NothingToRegister = "no input is a host object with relocatable device code, so the device link registers nothing"
+
 // nothingToLink explains why no host object has relocatable device code. That is no error,
 // since a build may device-link a target whatever it holds.
 func (o *opener) nothingToLink() *diag.Error {
-	e := &diag.Error{Message: "no input is a host object with relocatable device code, so the device link registers nothing", Help: HelpRelocatable}
+	e := &diag.Error{Message: NothingToRegister, Help: HelpRelocatable}
 	for _, h := range o.Hosts {
 		if h.Complete {
 			e.Notes = append(e.Notes, h.String()+" was compiled without -dc or -fgpu-rdc")
