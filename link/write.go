@@ -3,7 +3,6 @@ package link
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
@@ -50,7 +49,7 @@ func (s *session) reportTimes(ctx context.Context) error {
 
 func (s *session) writeFile(ctx context.Context, path string, data []byte) error {
 	if err := outfile.Write(ctx, path, data); err != nil {
-		return &diag.Error{Message: fmt.Sprintf("cannot write %s: %v", path, err), Help: "name a file in a folder that exists, is writable and has room"}
+		return diag.Unwritable(path, err)
 	}
 	return nil
 }

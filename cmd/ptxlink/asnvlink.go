@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/hostobj"
 	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
@@ -130,9 +130,8 @@ func registerFile(modules []string) []byte {
 }
 
 func writeOutput(ctx context.Context, path string, data []byte) error {
-	err := outfile.Write(ctx, path, data)
-	if err == nil || errors.Is(err, ctx.Err()) {
-		return err
+	if err := outfile.Write(ctx, path, data); err != nil {
+		return diag.Unwritable(path, err)
 	}
-	return &link.Error{Message: fmt.Sprintf("cannot write %s: %v", path, err), Help: "check that its folder exists, and can be written to"}
+	return nil
 }

@@ -100,12 +100,9 @@ func (l *nvccLine) read(args []string, depth int) error {
 		} else if name == "-O" && !joined && (len(args) == 1 || !attachedValue.MatchString(name+args[1])) && l.forwards {
 			flag = nvccFlag{role: nvccIgnored}
 		}
-		words := args[:1]
-		if flag.wantsValue && !joined {
-			if len(args) == 1 {
-				return fmt.Errorf("%s needs a value", name)
-			}
-			words, value = args[:2], args[1]
+		words, value, err := takeFlag(args, name, value, flag.wantsValue && !joined)
+		if err != nil {
+			return err
 		}
 		args = args[len(words):]
 		if err := l.apply(flag.role, name, value, words, depth); err != nil {
@@ -113,6 +110,17 @@ func (l *nvccLine) read(args []string, depth int) error {
 		}
 	}
 	return nil
+}
+
+// takeFlag returns the words of the flag that args start with, and its value: the next word if that follows, else the one given.
+func takeFlag(args []string, name, value string, valueFollows bool) (words []string, _ string, _ error) {
+	switch {
+	case !valueFollows:
+		return args[:1], value, nil
+	case len(args) == 1:
+		return nil, "", fmt.Errorf("%s needs a value", name)
+	}
+	return args[:2], args[1], nil
 }
 
 // attachedValue matches the flags of one letter whose values may follow with no space.

@@ -81,12 +81,9 @@ func (l *nvlinkLine) read(args []string, depth int) error {
 			}
 			flag.wantsValue = own.NoOptDefVal == ""
 		}
-		words := args[:1]
-		if flag.wantsValue && !joined {
-			if len(args) == 1 {
-				return fmt.Errorf("%s needs a value", name)
-			}
-			words, value = args[:2], args[1]
+		words, value, err := takeFlag(args, name, value, flag.wantsValue && !joined)
+		if err != nil {
+			return err
 		}
 		args = args[len(words):]
 		if err := l.apply(flag, value, words, depth); err != nil {

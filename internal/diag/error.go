@@ -42,6 +42,11 @@ func Damaged(where fmt.Stringer, cause error) *Error {
 	return &Error{Message: fmt.Sprintf("%s: %v", where, cause), Help: "build it again, or check that it was copied whole"}
 }
 
+// Unwritable reports an output that cannot be written.
+func Unwritable(path string, cause error) *Error {
+	return &Error{Message: fmt.Sprintf("cannot write %s: %v", path, cause), Help: "name a file in a folder that exists, is writable and has room"}
+}
+
 // As returns a copy of the Error that err is or wraps, or else one with its text.
 func As(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {

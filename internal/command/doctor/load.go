@@ -23,7 +23,7 @@ type Verdict struct {
 type File struct {
 	*inspect.Item
 	Data []byte
-	PTX  *PTXStore // may be nil
+	PTX  *PTXStore
 }
 
 // CheckFile judges a file for each GPU of the platform. ptxas is asked about the PTX

@@ -42,9 +42,6 @@ func (s *PTXStore) Keep(it *inspect.Item, code []byte) {
 
 // askPtxas has each piece of PTX assembled by the first toolkit that knows both it and the GPU.
 func (s *PTXStore) askPtxas(ctx context.Context, pieces []compiledPTX, gpu target.Arch, toolkits []*cuda.Toolkit) []Finding {
-	if s == nil {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, ptxasPatience)
 	defer cancel()
 	findings := make([]Finding, len(pieces))

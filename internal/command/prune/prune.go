@@ -141,7 +141,7 @@ func (p *pruner) source(where place, containers []fatbin.Fatbin) map[*fatbin.Ent
 	// Such an entry may be an index of the others, or several of them compressed together.
 	if slices.ContainsFunc(entries, func(e *fatbin.Entry) bool { return e.Kind == fatbin.Other }) {
 		p.opaque = append(p.opaque, where.String())
-	} else if had := len(entries); had > 0 {
+	} else if len(entries) > 0 {
 		if entries = choose(entries, p.GPUs); entries == nil {
 			p.emptied = append(p.emptied, where.String())
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 //go:embed ptxlink.cmake
@@ -126,7 +127,7 @@ func (w *writer) writeStandIn(dir, name string, tied bool) error {
 		words = append(words, "--flag="+flag)
 	}
 	for i, word := range words {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		words[i] = tool.Quote(word)
 	}
 	return replace(filepath.Join(dir, name), fmt.Appendf(nil, "#!/bin/sh\n%s\nexec %s -- \"$@\"\n", cuda.StandInMark, strings.Join(words, " ")), 0o111)
 }

@@ -209,16 +209,22 @@ func (b *builder) layOut(strings *section) []byte {
 
 func pad(data []byte) []byte { return append(data, make([]byte, -len(data)&15)...) }
 
+// parseForEditing takes only the kind of object that this package writes.
+func parseForEditing(data []byte) (*object.ELF, error) {
+	f, err := object.ParseELF(data)
+	if err == nil && (data[4] != 2 || data[5] != 1) {
+		return nil, errors.New("it is not a 64-bit little-endian object")
+	}
+	return f, err
+}
+
 // Require returns a copy of a relocatable object with one more undefined
 // symbol, which makes a host linker fetch its definition from an archive.
 // Longer copies of the symbol tables go at the end, and nothing else moves.
 func Require(data []byte, name string) ([]byte, error) {
-	f, err := object.ParseELF(data)
+	f, err := parseForEditing(data)
 	if err != nil {
 		return nil, err
-	}
-	if data[4] != 2 || data[5] != 1 {
-		return nil, errors.New("it is not a 64-bit little-endian object")
 	}
 	symbols, extended := f.SymbolSections()
 	strings := f.SectionAt(int(symbols.Link))

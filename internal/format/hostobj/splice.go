@@ -3,7 +3,6 @@ package hostobj
 import (
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -58,12 +57,9 @@ func (s splice) moved(offset int64) int64 {
 // Splice returns a relocatable object with edits made to its sections, which are
 // given by index. Its symbols and relocations follow what they pointed at.
 func Splice(data []byte, edits map[int][]Edit) ([]byte, error) {
-	f, err := object.ParseELF(data)
+	f, err := parseForEditing(data)
 	if err != nil {
 		return nil, err
-	}
-	if data[4] != 2 || data[5] != 1 {
-		return nil, errors.New("it is not a 64-bit little-endian object")
 	}
 	symbols, err := f.Symbols()
 	if err != nil {
