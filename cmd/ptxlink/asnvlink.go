@@ -53,6 +53,9 @@ func (l *nvlinkLine) link(c *cobra.Command, options link.Options) error {
 	options.Emit, options.Log = link.Cubin, c.ErrOrStderr()
 	// Only a device link passes over host code, and knows the modules to register.
 	if l.registers != "" || slices.ContainsFunc(options.Inputs, mayHoldHostCode) {
+		if err := spareInputs(options, output, l.registers); err != nil {
+			return err
+		}
 		options.Emit, options.Output, options.FatbinArgs = link.Object, "", []string{"--compress=false"}
 	}
 	result, err := link.Run(c.Context(), options)
@@ -73,6 +76,25 @@ func (l *nvlinkLine) link(c *cobra.Command, options link.Options) error {
 		}
 	}
 	return writeOutput(c.Context(), output, cubin)
+}
+
+// spareInputs refuses to overwrite an input with a file that the link does not write itself.
+func spareInputs(options link.Options, outputs ...string) error {
+	read := slices.Clone(options.ArgumentFiles)
+	for _, in := range options.Inputs {
+		if path, err := input.Locate(input.Input{Path: in.Path, Library: in.Library}, options.LibraryPaths); err == nil {
+			read = append(read, path)
+		}
+	}
+	for _, output := range outputs {
+		place := outfile.Locate(output)
+		for _, path := range read {
+			if info, err := os.Stat(path); err == nil && place.Holds(info) {
+				return diag.Usage(output+" is both an input and an output", "give the output another name")
+			}
+		}
+	}
+	return nil
 }
 
 func mayHoldHostCode(in link.Input) bool {

@@ -120,6 +120,24 @@ func TestNvlinkStandInAgreesWithNvlink(t *testing.T) {
 	}
 }
 
+func TestNvlinkStandInSparesItsInputs(t *testing.T) {
+	p := newProject(t)
+	p.ptxlink("setup", "tools")
+	const roots = "roots.o"
+	p.write(roots, testenv.ReadFile(t, p.nvcc("roots")))
+	p.archive("libmath.a", p.nvcc("math"))
+	for file, args := range map[string][]string{
+		roots:       {"-o", roots},
+		"libmath.a": {"-o", "linked.cubin", "--register-link-binaries", "libmath.a"},
+	} {
+		before := testenv.ReadFile(t, p.path(file))
+		output, err := p.command(p.path("tools/nvlink"), append([]string{"-arch", "sm_90", roots, "-L.", "-lmath"}, args...)...).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), "both an input and an output") || !slices.Equal(before, testenv.ReadFile(t, p.path(file))) {
+			t.Errorf("%q: %v after\n%s", args, err, output)
+		}
+	}
+}
+
 func TestSetupReplacesOnlyItsOwnFiles(t *testing.T) {
 	p := newProject(t)
 	p.ptxlink("setup", "again")
