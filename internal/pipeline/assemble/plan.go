@@ -153,20 +153,16 @@ type class struct {
 }
 
 func (a *assembler) byClass(m *ptx.Module) (parts []part) {
-	l, classes, total := a.newLayout(m), map[class][]*ptx.Symbol{}, 0
+	l, classes := a.newLayout(m), map[class][]*ptx.Symbol{}
 	for _, s := range m.Symbols {
 		if whole := l.whole[s] != nil; s.Defined && (whole || l.shared[s]) {
 			c := class{s.Kind, isConstant(s), whole, l.registers[s]}
-			classes[c], total = append(classes[c], s), total+l.weight(s)
+			classes[c] = append(classes[c], s)
 		}
-	}
-	size := partSize
-	if total > 32*partSize {
-		size *= 2
 	}
 	order := func(a, b class) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
 	for _, c := range slices.SortedFunc(maps.Keys(classes), order) {
-		limit := size
+		limit := partSize
 		switch {
 		case c.constant:
 			limit = math.MaxInt32 // see placeConstants
