@@ -65,21 +65,27 @@ func BenchmarkGPUParts(b *testing.B) {
 			results, err := kernels.RunOnCPU(b.Context(), filepath.Join(dir, "program"))
 			testenv.Check(b, err)
 			testenv.Check(b, gpu.SetStackSize(16<<10))
+			// One module's time varies by several percent if it uses the driver's heap, so each is loaded many times.
+			cubins := slices.Repeat([]string{"whole.cubin", "parts.cubin", "parts.cubin", "whole.cubin"}, 8)
 			var modules []*driver.Module
-			for _, cubin := range []string{"whole.cubin", "parts.cubin"} {
+			for _, cubin := range cubins {
 				module, err := gpu.Load(testenv.ReadFile(b, filepath.Join(dir, cubin)))
 				testenv.Check(b, err)
 				modules = append(modules, module)
 			}
 			copies := 256
 			if strings.Contains(p.Source, "Heap") {
-				copies = 1 // a thread's heap is found by its number
+				copies = 1 // the driver's heap is small, and slow to share
 			}
+			seconds := map[string]float64{}
 			for b.Loop() {
 				times, err := results.Time(gpu, modules, copies)
 				testenv.Check(b, err)
-				b.ReportMetric(times[1].Seconds()/times[0].Seconds(), "parts/whole")
+				for i, cubin := range cubins {
+					seconds[cubin] += times[i].Seconds()
+				}
 			}
+			b.ReportMetric(seconds["parts.cubin"]/seconds["whole.cubin"], "parts/whole")
 		})
 	}
 }
