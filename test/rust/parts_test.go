@@ -65,17 +65,16 @@ func BenchmarkGPUParts(b *testing.B) {
 			results, err := kernels.RunOnCPU(b.Context(), filepath.Join(dir, "program"))
 			testenv.Check(b, err)
 			testenv.Check(b, gpu.SetStackSize(16<<10))
-			// One module's time varies by several percent if it uses the driver's heap, so each is loaded many times.
-			cubins := slices.Repeat([]string{"whole.cubin", "parts.cubin", "parts.cubin", "whole.cubin"}, 8)
+			cubins, copies := []string{"whole.cubin", "parts.cubin", "parts.cubin", "whole.cubin"}, 256
+			if strings.Contains(p.Source, "Heap") {
+				// The driver's heap is small, and slow to share. It also makes one load's time vary by several percent.
+				cubins, copies = slices.Repeat(cubins, 8), 1
+			}
 			var modules []*driver.Module
 			for _, cubin := range cubins {
 				module, err := gpu.Load(testenv.ReadFile(b, filepath.Join(dir, cubin)))
 				testenv.Check(b, err)
 				modules = append(modules, module)
-			}
-			copies := 256
-			if strings.Contains(p.Source, "Heap") {
-				copies = 1 // the driver's heap is small, and slow to share
 			}
 			seconds := map[string]float64{}
 			for b.Loop() {
