@@ -19,7 +19,7 @@ func (t *Toolkit) Run(ctx context.Context, r *tool.Runner, name string, args ...
 	if err != nil {
 		return "", err
 	}
-	out, err := r.Run(ctx, path, args...)
+	out, err := r.RunCommand(ctx, tool.Command{Path: path, Args: args, Compiler: name == "ptxas"})
 	return string(out.Stderr), err
 }
 

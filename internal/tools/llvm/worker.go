@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // A process that is started with workerVariable set and with workerName as its
@@ -38,8 +40,7 @@ type worker struct {
 func startWorker(library string, options []string) *worker {
 	w := &worker{library: library, exited: make(chan struct{})}
 	w.stderr.jobs = make(chan struct{}, 1024)
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GLIBC_TUNABLES=") })
-	env = slices.Concat([]string{workerVariable + "=" + library, mallocTuning()}, quietCrashes, env)
+	env := slices.Concat([]string{workerVariable + "=" + library}, quietCrashes, tool.CompilerEnviron())
 	child, err := spawn(append([]string{workerName}, options...), env)
 	if w.startErr = err; err != nil {
 		return w
@@ -60,15 +61,6 @@ func startWorker(library string, options []string) *worker {
 type child struct {
 	pid                   int
 	stdin, stdout, stderr *os.File
-}
-
-// mallocTuning suits glibc's allocator to LLVM, which makes many small objects
-// in a short life: huge pages save faults, and larger caches save merging free
-// chunks. The user's own settings come last, and so win.
-func mallocTuning() string {
-	const name = "GLIBC_TUNABLES"
-	const settings = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:glibc.malloc.tcache_count=2000"
-	return name + "=" + strings.TrimSuffix(settings+":"+os.Getenv(name), ":")
 }
 
 func (w *worker) dispatch(replies *bufio.Reader) {

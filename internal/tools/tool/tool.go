@@ -42,6 +42,8 @@ type Command struct {
 	Env   []string // NAME=value, added to this process's environment
 	Dir   string   // working folder; empty means this process's
 	Stdin []byte
+	// Compiler starts from CompilerEnviron. That changes only its speed, so it is not echoed.
+	Compiler bool
 }
 
 // Output is what a program printed.
@@ -94,6 +96,9 @@ func (r *Runner) RunCommand(ctx context.Context, c Command) (Output, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, &stdout, &stderr
+	if c.Compiler {
+		cmd.Env = CompilerEnviron()
+	}
 	if c.Env != nil {
 		cmd.Env = append(cmd.Environ(), c.Env...)
 	}

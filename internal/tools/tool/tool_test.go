@@ -42,6 +42,15 @@ func TestEchoedLineRunsTheSameCommand(t *testing.T) {
 	}
 }
 
+func TestCompilerKeepsTheUsersAllocatorSettings(t *testing.T) {
+	t.Setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=0")
+	out, err := new(Runner).RunCommand(t.Context(), Command{Path: shell(t), Compiler: true, Env: []string{"WORD=kept"},
+		Args: []string{"-c", `printf '%s %s' "$GLIBC_TUNABLES" "$WORD"`}})
+	if got := string(out.Stdout); err != nil || !strings.Contains(got, "top_pad") || !strings.HasSuffix(got, ":glibc.malloc.hugetlb=0 kept") {
+		t.Errorf("got %q, %v; want the tuning, and then the user's setting", got, err)
+	}
+}
+
 func TestDryRunStartsNothing(t *testing.T) {
 	var echo bytes.Buffer
 	_, err := (&Runner{Echo: &echo, DryRun: true}).Run(t.Context(), "/no/such/ptxas", "-o", "a b.cubin")
