@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -30,20 +28,13 @@ const (
 )
 
 func main() {
-	delayFirstCollection()
+	prepareHeap()
 	if s, err := asStandIn(os.Args); err != nil {
 		os.Exit(report(os.Stderr, err))
 	} else if s != nil {
 		os.Exit(s.run(os.Stdout, os.Stderr))
 	}
 	os.Exit(run(watchSignals(), os.Args[1:], os.Stdout, os.Stderr))
-}
-
-// delayFirstCollection lets the heap reach 32 MB before Go collects garbage as
-// usual. Most links are over by then.
-func delayFirstCollection() {
-	usual := debug.SetGCPercent(800)
-	runtime.AddCleanup(new([16]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

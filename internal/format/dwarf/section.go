@@ -1,6 +1,8 @@
 package dwarf
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"sort"
 	"strconv"
@@ -49,7 +51,7 @@ func isNameByte(c byte) bool {
 
 // readSection reads lists such as ".b8 1, 2" and ".b64 label+4".
 func readSection(text string) (s section, err error) {
-	s.data, s.labels = make([]byte, 0, len(text)/4), map[string]int{}
+	s.data, s.labels = make([]byte, 0, len(text)/2), map[string]int{}
 	size := 0
 	for i := 0; i < len(text) && err == nil; {
 		switch c := text[i]; {
@@ -62,6 +64,8 @@ func readSection(text string) (s section, err error) {
 				value = 10*value + text[i] - '0'
 			}
 			s.data = append(s.data, value)
+		case c == '0' && size == wordSize && s.readHexWord(text[i:]):
+			i += hexWordLength
 		case strings.HasPrefix(text[i:], ".b8 "):
 			i, size = i+len(".b8 "), 1
 		case strings.HasPrefix(text[i:], "//"):
@@ -82,6 +86,24 @@ func readSection(text string) (s section, err error) {
 		}
 	}
 	return s, err
+}
+
+const (
+	wordSize      = 8
+	hexWordLength = len("0x") + 2*wordSize
+)
+
+// readHexWord takes a word from the start of text, if it is as writeBytes writes one.
+func (s *section) readHexWord(text string) bool {
+	if len(text) <= hexWordLength || text[1] != 'x' || text[hexWordLength] != ',' && text[hexWordLength] != '\n' {
+		return false
+	}
+	var word [wordSize]byte
+	_, err := hex.Decode(word[:], []byte(text[len("0x"):hexWordLength]))
+	if err == nil {
+		s.data = binary.LittleEndian.AppendUint64(s.data, binary.BigEndian.Uint64(word[:]))
+	}
+	return err == nil
 }
 
 // readWord takes a directive or a value, and returns the size of the values that follow.
@@ -147,35 +169,44 @@ func (s *section) placeLabels(sections map[string]*section) {
 
 // text returns the section as PTX has it between braces.
 func (s *section) text() string {
-	out, done := append(make([]byte, 0, 4*len(s.data)), '\n'), 0
+	var out strings.Builder
+	out.Grow(3*len(s.data) + 32*len(s.refs))
+	out.WriteByte('\n')
+	line, done := make([]byte, 0, 256), 0
 	for _, r := range s.refs {
-		out = appendBytes(out, s.data[done:r.at])
-		out = append(append(strconv.AppendInt(append(out, ".b"...), 8*int64(r.size), 10), ' '), r.name...)
+		writeBytes(&out, line, s.data[done:r.at])
+		text := append(append(strconv.AppendInt(append(line, ".b"...), 8*int64(r.size), 10), ' '), r.name...)
 		if r.minus != "" {
-			out = append(append(out, '-'), r.minus...)
+			text = append(append(text, '-'), r.minus...)
 		} else if r.offset != 0 {
-			out = strconv.AppendInt(append(out, '+'), r.offset, 10)
+			text = strconv.AppendInt(append(text, '+'), r.offset, 10)
 		}
-		out, done = append(out, '\n'), r.at+r.size
+		out.Write(append(text, '\n'))
+		done = r.at + r.size
 	}
-	return string(appendBytes(out, s.data[done:]))
+	writeBytes(&out, line, s.data[done:])
+	return out.String()
 }
 
-func appendBytes(out, data []byte) []byte {
-	const perLine = 40
-	for len(data) > 0 {
-		line := data[:min(len(data), perLine)]
-		out, data = append(out, ".b8 "...), data[len(line):]
-		for _, b := range line {
-			if b >= 100 {
-				out = append(out, '0'+b/100)
-			}
-			if b >= 10 {
-				out = append(out, '0'+b/10%10)
-			}
-			out = append(out, '0'+b%10, ',')
+// writeBytes writes whole words where it can, which are shorter and quicker to read. Each line is made in room.
+func writeBytes(out *strings.Builder, room, data []byte) {
+	const perLine = 8 * wordSize
+	for len(data) >= wordSize {
+		size, line := min(len(data)&^(wordSize-1), perLine), append(room, ".b64 "...)
+		for at := 0; at < size; at += wordSize {
+			var word [wordSize]byte
+			binary.BigEndian.PutUint64(word[:], binary.LittleEndian.Uint64(data[at:]))
+			line = append(hex.AppendEncode(append(line, "0x"...), word[:]), ',')
 		}
-		out[len(out)-1] = '\n'
+		line[len(line)-1], data = '\n', data[size:]
+		out.Write(line)
 	}
-	return out
+	if len(data) > 0 {
+		line := append(room, ".b8 "...)
+		for _, b := range data {
+			line = append(strconv.AppendUint(line, uint64(b), 10), ',')
+		}
+		line[len(line)-1] = '\n'
+		out.Write(line)
+	}
 }

@@ -171,13 +171,17 @@ func (c *compiler) newestBitcode() (newest *input.Module) {
 
 func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part) (out Part, err error) {
 	job := &llvm.Job{Name: name, CPU: c.cut.CPU, Features: c.cut.Features, Output: llvm.PTX}
-	job.Keep = append(part.Names(plan.Exported), part.Names(plan.Copied)...)
 	passes := plan.PassesFor(part.Treatment, c.Optimize, c.engine.Version)
 	job.Passes, job.GenericPasses, job.CodeGenLevel = passes.Pipeline, passes.Generic, passes.CodeGenLevel
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
 	var names *glossary
 	if c.DebugInfo == ir.FullDebug && !c.Emit.IsIR() {
-		names = &glossary{tokens: map[string][]byte{}}
+		names, job.SharesTypes = newGlossary(part.Name()), c.sharesTypes()
+	}
+	for _, d := range part.Definitions {
+		if part.Roles[d] != plan.Private {
+			job.Keep = append(job.Keep, names.symbol(d))
+		}
 	}
 	if job.Modules, err = c.cutPart(part, names); err != nil {
 		return out, err
@@ -189,10 +193,13 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 		c.Engines.request.Permits <- struct{}{}
 		data, err = c.runPart(ctx, job)
 		<-c.Engines.request.Permits
+		if failure, ok := errors.AsType[*llvm.Failure](err); ok && names != nil {
+			names.explain(failure)
+		}
 		if err != nil || c.Emit.IsIR() || c.runner().DryRun {
 			return Part{IR: data}, err
 		}
-		if data, err = c.finish(data, names, part); err != nil {
+		if data, err = c.finish(data, names); err != nil {
 			return out, err
 		} else if c.tools != "" {
 			out.made = data
@@ -209,13 +216,13 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 }
 
 // finish makes LLVM's PTX into what is cached and joined.
-func (c *compiler) finish(data []byte, names *glossary, part *plan.Part) ([]byte, error) {
+func (c *compiler) finish(data []byte, names *glossary) ([]byte, error) {
 	defer c.log.Job("finish")()
 	if names == nil {
 		return repair.Print(data, c.repairs), nil
 	}
 	code, sections := cutSections(data)
-	data, err := names.finishDebugInfo(repair.Print(code, c.repairs), sections, part.Name())
+	data, err := names.finishDebugInfo(repair.Print(code, c.repairs), sections)
 	if err != nil {
 		return nil, &diag.Error{Message: "LLVM made debug information that cannot be read: " + err.Error(), Help: "upgrade ptxlink, or link without --debug"}
 	}

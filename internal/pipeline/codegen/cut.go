@@ -35,7 +35,7 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names 
 	if d := piece[0]; m.Helper != nil {
 		var calls []string
 		for _, callee := range d.Uses {
-			calls = append(calls, callee.Output)
+			calls = append(calls, names.symbol(callee))
 		}
 		return c.textModule(repair.ControlFloats(m.Helper.Text(d.Output, calls, part.Roles[d] == plan.Copied), d.Floats())), nil
 	}
@@ -48,11 +48,11 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names 
 	}
 	cut.Bind = func(index int) ir.Binding {
 		if d := defined[index]; d != nil {
-			return ir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
+			return ir.Binding{Name: names.symbol(d), Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
 		}
-		return c.declaration(piece[0], index)
+		return c.declaration(piece[0], index, names)
 	}
-	cut.Supply = func(need ir.Need) ir.Binding { return c.supply(piece[0], need) }
+	cut.Supply = func(need ir.Need) ir.Binding { return c.supply(piece[0], need, names) }
 	data, err := m.Bitcode.Cut(&cut)
 	if err != nil {
 		return nil, diag.Damaged(m.Origin, err)
@@ -66,28 +66,28 @@ func (c *compiler) textModule(body string) []byte {
 
 // declaration says how user's module declares a symbol: as its definition has it, so
 // that it makes no difference whether the two meet in LLVM or in PTX.
-func (c *compiler) declaration(user *resolve.Definition, index int) ir.Binding {
+func (c *compiler) declaration(user *resolve.Definition, index int, names *glossary) ir.Binding {
 	g := &user.Module.Bitcode.Globals[index]
 	switch d := user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: index})); {
 	case d != nil:
-		return ir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
+		return ir.Binding{Name: names.symbol(d), Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
 	case g.Intrinsic():
 		return ir.Binding{Name: g.Name}
 	}
 	return ir.Binding{Null: true}
 }
 
-func (c *compiler) supply(user *resolve.Definition, need ir.Need) ir.Binding {
+func (c *compiler) supply(user *resolve.Definition, need ir.Need, names *glossary) ir.Binding {
 	switch need.Name {
 	case repair.Body:
-		return ir.Binding{Name: user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: need.Global}).Body).Output}
+		return ir.Binding{Name: names.symbol(user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: need.Global}).Body))}
 	case repair.Forward:
-		binding := c.declaration(user, need.Global)
+		binding := c.declaration(user, need.Global, names)
 		binding.Name += repair.ForwardSuffix
 		return binding
 	}
 	if d := user.StandIn(c.Replacement(need.Name)); d != nil {
-		return ir.Binding{Name: d.Output}
+		return ir.Binding{Name: names.symbol(d)}
 	} else if need.Name == repair.Panic {
 		return ir.Binding{Name: "llvm.trap"} // which is all that the handler does
 	}

@@ -49,13 +49,3 @@ func (p *Part) Name() string {
 	}
 	return p.Definitions[0].Output
 }
-
-// Names returns the names of the definitions in a role.
-func (p *Part) Names(r Role) (names []string) {
-	for _, d := range p.Definitions {
-		if p.Roles[d] == r {
-			names = append(names, d.Output)
-		}
-	}
-	return names
-}

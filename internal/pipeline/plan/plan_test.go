@@ -64,7 +64,7 @@ func (p *program) variable(name string, constant bool, users ...*resolve.Definit
 func partOf(t *testing.T, parts []*plan.Part, name string) *plan.Part {
 	t.Helper()
 	for _, part := range parts {
-		if slices.Contains(part.Names(plan.Private), name) || slices.Contains(part.Names(plan.Exported), name) {
+		if slices.ContainsFunc(part.Definitions, func(d *resolve.Definition) bool { return d.Output == name && part.Roles[d] != plan.Copied }) {
 			return part
 		}
 	}

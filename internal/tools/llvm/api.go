@@ -39,6 +39,8 @@ type api struct {
 	errors map[uintptr]string
 	// useOpaquePointers is 0 from LLVM 17, which has no other kind.
 	useOpaquePointers function
+	// shareTypes is a method of C++'s LLVMContext, and is 0 if the library hides those.
+	shareTypes function
 
 	contextCreate, contextDispose                                        function
 	bufferCopy, bufferStart, bufferSize, bufferDispose                   function
@@ -48,7 +50,7 @@ type api struct {
 	setTriple, createMachine, disposeMachine, emit                       function
 	passOptions, disposePassOptions                                      function
 	setHandler, severity, describe                                       function
-	runPasses, errorMessage                                              function
+	runPasses, errorMessage, debugVersion                                function
 }
 
 func (a *api) symbols() map[string]*function {
@@ -68,7 +70,7 @@ func (a *api) symbols() map[string]*function {
 		"LLVMTargetMachineEmitToMemoryBuffer": &a.emit,
 		"LLVMCreatePassBuilderOptions":        &a.passOptions, "LLVMDisposePassBuilderOptions": &a.disposePassOptions,
 		"LLVMContextSetDiagnosticHandler": &a.setHandler, "LLVMGetDiagInfoSeverity": &a.severity, "LLVMGetDiagInfoDescription": &a.describe,
-		"LLVMRunPasses": &a.runPasses, "LLVMGetErrorMessage": &a.errorMessage,
+		"LLVMRunPasses": &a.runPasses, "LLVMGetErrorMessage": &a.errorMessage, "LLVMGetModuleDebugMetadataVersion": &a.debugVersion,
 	}
 }
 
@@ -98,8 +100,12 @@ func load(path string, options []string) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	optional, _ := purego.Dlsym(library, "LLVMContextSetOpaquePointers")
-	a.useOpaquePointers, a.onDiagnostic = function(optional), purego.NewCallback(a.diagnose)
+	optional := func(name string) function {
+		address, _ := purego.Dlsym(library, name)
+		return function(address)
+	}
+	a.useOpaquePointers, a.shareTypes = optional("LLVMContextSetOpaquePointers"), optional("_ZN4llvm11LLVMContext26enableDebugTypeODRUniquingEv")
+	a.onDiagnostic = purego.NewCallback(a.diagnose)
 	for _, f := range setUp {
 		f.call()
 	}

@@ -3,7 +3,6 @@
 package llvm
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"iter"
@@ -27,12 +26,16 @@ const (
 	assemblyFile               = 0
 )
 
+// verifiedDebugVersion is the "Debug Info Version" of the modules that LLVM verifies as it loads them.
+const verifiedDebugVersion = 3
+
 // A libraryRun is one job on libLLVM, in a context of its own.
 type libraryRun struct {
 	*api
 	job                      *Job
 	context, machine, module uintptr
 	result                   Result
+	buffer                   uintptr // holds the result's data
 }
 
 func (a *api) newRun(job *Job) *libraryRun {
@@ -41,6 +44,9 @@ func (a *api) newRun(job *Job) *libraryRun {
 	a.setHandler.call(r.context, a.onDiagnostic, r.context)
 	if a.useOpaquePointers != 0 {
 		a.useOpaquePointers.call(r.context, 1) // or else the first module decides, and libdevice has typed ones
+	}
+	if job.SharesTypes && a.shareTypes != 0 {
+		a.shareTypes.call(r.context)
 	}
 	return r
 }
@@ -77,6 +83,7 @@ func (r *libraryRun) reported() error {
 }
 
 func (r *libraryRun) dispose() {
+	r.bufferDispose.call(r.buffer)
 	r.contextDispose.call(r.context) // and its modules
 	r.disposeMachine.call(r.machine)
 	runtime.UnlockOSThread()
@@ -101,7 +108,6 @@ func (r *libraryRun) merge() error {
 	r.machine = r.createMachine.call(r.target, uintptr(unsafe.Pointer(cString(target.Triple))),
 		uintptr(unsafe.Pointer(cString(r.job.CPU))), uintptr(unsafe.Pointer(cString(r.job.Features))),
 		uintptr(r.job.CodeGenLevel), 0, 0)
-	var message uintptr
 	borrowed := map[string]bool{}
 	var err error
 	if r.module, err = r.mergeAll(r.job.Modules, borrowed); err != nil {
@@ -114,8 +120,21 @@ func (r *libraryRun) merge() error {
 		return nil
 	}
 	r.setLinkages(borrowed)
-	// The optimiser trusts its input, and can loop for ever on a broken module.
-	if failed(r.verify.call(r.module, returnStatus, uintptr(unsafe.Pointer(&message)))) {
+	if r.verifiesEach() {
+		return nil
+	}
+	return r.check(r.module) // the optimiser trusts its input, and can loop for ever on a broken module
+}
+
+// verifiesEach reports whether it is enough that each module is valid alone. LLVM
+// sees to that as it loads one with debug information, and is slow at it.
+func (r *libraryRun) verifiesEach() bool {
+	return !r.job.Verified && r.job.Passes == "" && r.job.Output == PTX
+}
+
+func (r *libraryRun) check(module uintptr) error {
+	var message uintptr
+	if failed(r.verify.call(module, returnStatus, uintptr(unsafe.Pointer(&message)))) {
 		return errors.New(goString(message))
 	}
 	r.disposeMessage.call(message)
@@ -168,6 +187,9 @@ func (r *libraryRun) parse(data []byte) (module uintptr, err error) {
 	buffer := r.bufferCopy.call(uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)), uintptr(unsafe.Pointer(cString("input"))))
 	if failed(r.parseIR.call(r.context, buffer, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&message)))) {
 		return 0, errors.New(goString(message))
+	}
+	if r.verifiesEach() && uint32(r.debugVersion.call(module)) != verifiedDebugVersion {
+		return module, r.check(module)
 	}
 	return module, nil
 }
@@ -237,7 +259,6 @@ func (r *libraryRun) output() error {
 			return errors.New(goString(message))
 		}
 	}
-	r.result.Data = bytes.Clone(cBytes(r.bufferStart.call(buffer), r.bufferSize.call(buffer)))
-	r.bufferDispose.call(buffer)
+	r.buffer, r.result.Data = buffer, cBytes(r.bufferStart.call(buffer), r.bufferSize.call(buffer))
 	return nil
 }

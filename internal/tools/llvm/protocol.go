@@ -63,7 +63,10 @@ func readMessage(r *bufio.Reader) (m message, err error) {
 }
 
 func (j *Job) encode() [][]byte {
-	settings := []string{j.Passes, string(j.Output), j.CPU, j.Features, strconv.Itoa(j.CodeGenLevel), strconv.FormatBool(j.KeepAll), j.GenericPasses, strconv.FormatBool(j.Verified)}
+	settings := []string{
+		j.Passes, string(j.Output), j.CPU, j.Features, strconv.Itoa(j.CodeGenLevel), strconv.FormatBool(j.KeepAll),
+		j.GenericPasses, strconv.FormatBool(j.Verified), strconv.FormatBool(j.SharesTypes),
+	}
 	return append([][]byte{[]byte(strings.Join(append(settings, j.Keep...), "\x00"))}, j.Modules...)
 }
 
@@ -72,7 +75,7 @@ func decodeJob(fields [][]byte) *Job {
 	level, _ := strconv.Atoi(s[4])
 	return &Job{
 		Passes: s[0], Output: Output(s[1]), CPU: s[2], Features: s[3], CodeGenLevel: level,
-		KeepAll: s[5] == "true", GenericPasses: s[6], Verified: s[7] == "true", Keep: s[8:], Modules: fields[1:],
+		KeepAll: s[5] == "true", GenericPasses: s[6], Verified: s[7] == "true", SharesTypes: s[8] == "true", Keep: s[9:], Modules: fields[1:],
 	}
 }
 

@@ -29,6 +29,10 @@ func spawn(args, env []string) (_ *child, err error) {
 		defer other.Close() // the child has its own by then
 		theirs = append(theirs, other.Fd())
 	}
+	if err == nil {
+		widenPipe(theirs[0])
+		widenPipe(theirs[1])
+	}
 	c := &child{stdin: ours[0], stdout: ours[1], stderr: ours[2]}
 	if err == nil {
 		c.pid, err = syscall.ForkExec(self, args, &syscall.ProcAttr{Env: env, Files: theirs})

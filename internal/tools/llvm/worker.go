@@ -6,7 +6,9 @@ import (
 	"context"
 	"io"
 	"os"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -40,7 +42,10 @@ type worker struct {
 func startWorker(library string, options []string) *worker {
 	w := &worker{library: library, exited: make(chan struct{})}
 	w.stderr.jobs = make(chan struct{}, 1024)
-	env := slices.Concat([]string{workerVariable + "=" + library}, quietCrashes, tool.CompilerEnviron())
+	// A call of LLVM holds on to one of Go's processors, and the next job would wait milliseconds for Go to take
+	// it back. So there is one for each job that runs or is being cleared away, and for the reader.
+	own := []string{workerVariable + "=" + library, "GOMAXPROCS=" + strconv.Itoa(2*runtime.NumCPU()+2)}
+	env := slices.Concat(own, quietCrashes, tool.CompilerEnviron())
 	child, err := spawn(append([]string{workerName}, options...), env)
 	if w.startErr = err; err != nil {
 		return w

@@ -1,0 +1,4 @@
+package llvm
+
+// widenPipe does nothing, since macOS has no way to ask.
+func widenPipe(uintptr) {}
