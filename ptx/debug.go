@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -175,7 +176,12 @@ func (m *Module) dropDanglingDebugRefs() {
 
 // citable returns the names that the DWARF may cite.
 func (m *Module) citable() map[string]bool {
-	known := m.sectionLabels()
+	size := len(m.Symbols)
+	for _, s := range m.Symbols {
+		size += len(s.citable)
+	}
+	known := make(map[string]bool, size)
+	maps.Copy(known, m.sectionLabels())
 	for _, s := range m.Symbols {
 		known[s.Name] = true
 		for _, name := range s.citable {

@@ -10,10 +10,10 @@ import (
 
 // A debugUnit is the DWARF of one input of a link.
 type debugUnit struct {
-	origin string
-	info   *dwarf.Info
-	names  map[string]string // in the output, of those that it cites
-	files  map[int]int       // likewise
+	origin  string
+	info    *dwarf.Info
+	renamed map[string]string // those names that it cites which differ in the output
+	files   map[int]int       // the output's numbers
 }
 
 // read fills in infos, unless only one of the sources has DWARF, or that of any cannot be read.
@@ -36,7 +36,11 @@ func (d *debugInputs) read(sources []*source) {
 	if readers.Wait(); slices.Contains(infos, nil) {
 		return
 	}
-	d.infos = map[*source]*dwarf.Info{}
+	size := 0
+	for _, info := range infos {
+		size += info.Size()
+	}
+	d.infos, d.cited = map[*source]*dwarf.Info{}, make(map[string]*source, size/2)
 	for i, u := range sources {
 		d.infos[u] = infos[i]
 		for name := range infos[i].Names() {
@@ -47,26 +51,29 @@ func (d *debugInputs) read(sources []*source) {
 	}
 }
 
-func (l *linker) debugUnits(d debugInputs) (units []debugUnit) {
-	for _, u := range l.sources {
-		info := d.infos[u]
-		if info == nil {
+func (l *linker) debugUnits(d debugInputs) []debugUnit {
+	sources := slices.DeleteFunc(slices.Clone(l.sources), func(u *source) bool { return d.infos[u] == nil })
+	units := make([]debugUnit, len(sources))
+	var namers sync.WaitGroup
+	for i, u := range sources {
+		namers.Go(func() { units[i] = l.debugUnit(u, d) })
+	}
+	namers.Wait()
+	return units
+}
+
+func (l *linker) debugUnit(u *source, d debugInputs) debugUnit {
+	unit := debugUnit{origin: u.Name, info: d.infos[u], files: u.files, renamed: map[string]string{debugStr: cmp.Or(u.labels[debugStr], debugStr)}}
+	for name := range unit.info.Names() {
+		out := u.locals[name] // which is none if its function is gone
+		if u.byName[name] != nil || u.labels[name] != "" {
+			out = l.outputName(u, name)
+		} else if out == "" && d.cited[name] == u {
 			continue
 		}
-		unit := debugUnit{origin: u.Name, info: info, files: u.files, names: map[string]string{debugStr: cmp.Or(u.labels[debugStr], debugStr)}}
-		for name := range info.Names() {
-			switch {
-			case u.byName[name] != nil || u.labels[name] != "":
-				unit.names[name] = l.outputName(u, name)
-			case d.cited[name] == u:
-				unit.names[name] = cmp.Or(u.locals[name], name)
-			default:
-				unit.names[name] = u.locals[name] // which is none if its function is gone
-			}
-		}
-		units = append(units, unit)
+		unit.renamed[name] = out
 	}
-	return units
+	return unit
 }
 
 // writeUnits gives m the DWARF of some units. If file is set, it gives the output's files new numbers.
@@ -78,7 +85,10 @@ func (m *Module) writeUnits(units []debugUnit, file func(int) int) {
 	for _, u := range units {
 		w.Add(u.info, dwarf.Rewrite{
 			Name: func(name string) string {
-				if name = u.names[name]; known[name] {
+				if out, ok := u.renamed[name]; ok {
+					name = out
+				}
+				if known[name] {
 					return name
 				}
 				return ""

@@ -1,5 +1,7 @@
 package bitstream
 
+import "slices"
+
 // An abbrev says how each field of a record is packed, the code first.
 type abbrev []field
 
@@ -98,15 +100,23 @@ func (c *Cursor) readAbbreviated(a abbrev) {
 				}
 				return
 			}
-			for ; n > 0; n-- {
-				c.Ops = append(c.Ops, c.scalar(element))
-			}
+			c.readArray(element, n)
 			return
 		case encBlob:
 			c.readBlob()
 		default:
 			c.Ops = append(c.Ops, c.scalar(f))
 		}
+	}
+}
+
+func (c *Cursor) readArray(element field, n uint64) {
+	if element == (field{encVBR, 6}) {
+		c.readOperands(n)
+		return
+	}
+	for c.Ops = slices.Grow(c.Ops, int(n)); n > 0; n-- {
+		c.Ops = append(c.Ops, c.scalar(element))
 	}
 }
 

@@ -175,9 +175,7 @@ func (c *Cursor) readRecord(id uint64) {
 	c.IsBlock, c.Blob, c.Ops = false, nil, c.Ops[:0]
 	if id == idUnabbreviated {
 		c.Code = uint32(c.vbr(6))
-		for n := c.count(6); n > 0; n-- {
-			c.Ops = append(c.Ops, c.vbr(6))
-		}
+		c.readOperands(c.count(6))
 		return
 	}
 	if id -= idFirstDefined; id >= uint64(len(c.abbrevs)) {
@@ -185,6 +183,25 @@ func (c *Cursor) readRecord(id uint64) {
 		return
 	}
 	c.readAbbreviated(c.abbrevs[id])
+}
+
+// readOperands adds n numbers in chunks of six bits, as most of a module is. Few have more than three.
+func (c *Cursor) readOperands(n uint64) {
+	const more, digit = 1 << 5, 1<<5 - 1
+	first := len(c.Ops)
+	c.Ops = slices.Grow(c.Ops, int(n))[:first+int(n)]
+	for i, ops := 0, c.Ops[first:]; i < len(ops); i++ {
+		switch w := c.peek(); {
+		case w&more == 0:
+			ops[i], c.pos = w&digit, c.pos+6
+		case w&(more<<6) == 0:
+			ops[i], c.pos = w&digit|w>>1&(digit<<5), c.pos+12
+		case w&(more<<12) == 0:
+			ops[i], c.pos = w&digit|w>>1&(digit<<5)|w>>2&(digit<<10), c.pos+18
+		default:
+			ops[i] = c.vbr(6)
+		}
+	}
 }
 
 // count reads a length, and refuses one whose elements cannot fit in the block.
@@ -201,14 +218,11 @@ func (c *Cursor) align() { c.pos = (c.pos + 31) &^ 31 }
 
 // peek returns the next 57 bits or more. Past the end they are zero.
 func (c *Cursor) peek() uint64 {
-	at, data := c.pos>>3, c.block.data
-	if at+8 <= uint64(len(data)) {
-		return binary.LittleEndian.Uint64(data[at:]) >> (c.pos & 7)
+	if at := c.pos >> 3; at+8 <= uint64(len(c.block.data)) {
+		return binary.LittleEndian.Uint64(c.block.data[at:]) >> (c.pos & 7)
 	}
 	var tail [8]byte
-	if at < uint64(len(data)) {
-		copy(tail[:], data[at:])
-	}
+	copy(tail[:], c.block.data[min(c.pos>>3, uint64(len(c.block.data))):])
 	return binary.LittleEndian.Uint64(tail[:]) >> (c.pos & 7)
 }
 
@@ -221,9 +235,13 @@ func (c *Cursor) fixed(width uint) uint64 {
 // vbr reads chunks of width bits, each with "more follows" in its top bit.
 func (c *Cursor) vbr(width uint) uint64 {
 	more := uint64(1) << ((width - 1) & 63)
-	var v uint64
-	for shift := uint(0); shift < 64; shift += width - 1 {
-		chunk := c.fixed(width)
+	var v, w uint64
+	for shift, left := uint(0), uint(0); shift < 64; shift += width - 1 {
+		if left < width {
+			w, left = c.peek(), 57
+		}
+		chunk := w & (2*more - 1)
+		w, left, c.pos = w>>(width&63), left-width, c.pos+uint64(width)
 		v |= (chunk &^ more) << shift
 		if chunk&more == 0 {
 			return v
@@ -240,9 +258,6 @@ func Lengths(data []byte, n uint64) ([]uint64, bool) {
 	if n > c.block.end/6 {
 		return nil, false
 	}
-	lengths := make([]uint64, n)
-	for i := range lengths {
-		lengths[i] = c.vbr(6)
-	}
-	return lengths, c.inBounds()
+	c.readOperands(n)
+	return c.Ops, c.inBounds()
 }

@@ -49,8 +49,23 @@ func (w *Writer) End() {
 // Record writes a record.
 func (w *Writer) Record(code uint32, ops ...uint64) {
 	w.header(code, len(ops))
+	w.operands(ops)
+}
+
+// operands is vbr(6) for each, in one step for those of up to three chunks.
+func (w *Writer) operands(ops []uint64) {
+	const more, digit = 1 << 5, 1<<5 - 1
 	for _, op := range ops {
-		w.vbr(op, 6)
+		switch {
+		case op < 1<<5:
+			w.fixed(op, 6)
+		case op < 1<<10:
+			w.fixed(op&digit|more|op>>5<<6, 12)
+		case op < 1<<15:
+			w.fixed(op&digit|more|(op>>5&digit|more)<<6|op>>10<<12, 18)
+		default:
+			w.vbr(op, 6)
+		}
 	}
 }
 
@@ -83,8 +98,7 @@ func (w *Writer) Blob(code uint32, ops []uint64, blob []byte) {
 
 func (w *Writer) header(code uint32, n int) {
 	w.id(idUnabbreviated)
-	w.vbr(uint64(code), 6)
-	w.vbr(uint64(n), 6)
+	w.operands([]uint64{uint64(code), uint64(n)})
 }
 
 func (w *Writer) id(id uint64) {
@@ -121,9 +135,7 @@ func (w *Writer) align() {
 // PackLengths is the inverse of [Lengths].
 func PackLengths(lengths []uint64) []byte {
 	w := Writer{buf: make([]byte, 0, len(lengths)+8)}
-	for _, n := range lengths {
-		w.vbr(n, 6)
-	}
+	w.operands(lengths)
 	w.align()
 	return w.buf
 }

@@ -115,6 +115,7 @@ func Read(sections []Section) (*Info, error) {
 	for _, s := range into {
 		s.placeLabels(into)
 	}
+	in.entries = make([]entry, 0, len(in.info.data)/16)
 	tables := map[int]map[uint64]*abbreviation{}
 	for at := 0; at < len(in.info.data); at = in.units[len(in.units)-1].end {
 		u, offset, err := in.readHeader(at)
@@ -256,6 +257,9 @@ func (u *unit) sizeOf(form uint64, data []byte) int {
 
 // IsEmpty reports whether it describes nothing.
 func (in *Info) IsEmpty() bool { return len(in.units) == 0 }
+
+// Size returns about how many names [Info.Names] yields.
+func (in *Info) Size() int { return len(in.info.refs) + len(in.loc.refs) + len(in.ranges.refs) }
 
 // Names yields the labels and symbols that the DWARF cites, some more than once.
 func (in *Info) Names() iter.Seq[string] {

@@ -52,6 +52,7 @@ func isNameByte(c byte) bool {
 // readSection reads lists such as ".b8 1, 2" and ".b64 label+4".
 func readSection(text string) (s section, err error) {
 	s.data, s.labels = make([]byte, 0, len(text)/2), map[string]int{}
+	s.refs = make([]ref, 0, len(text)/256)
 	size := 0
 	for i := 0; i < len(text) && err == nil; {
 		switch c := text[i]; {

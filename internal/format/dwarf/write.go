@@ -57,6 +57,8 @@ func (w *Writer) Add(in *Info, rewrite Rewrite) {
 		Writer: w, Rewrite: rewrite, from: in, refs: in.info.refs, known: map[variant]uint64{}, moved: make([]int, 0, len(in.entries)),
 		bases: map[string]int64{locName: int64(len(w.loc.data)), rangesName: int64(len(w.ranges.data))},
 	}
+	c.links = make([]link, 0, len(in.entries))
+	w.info.data, w.info.refs = slices.Grow(w.info.data, 2*len(in.info.data)), slices.Grow(w.info.refs, len(in.info.refs))
 	for i := range in.units {
 		c.copyUnit(&in.units[i])
 	}

@@ -125,7 +125,7 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 		size += 12*d.Size + 256
 	}
 	if cut.Debug != NoDebug {
-		c.pruner = newPruner(m)
+		c.pruner, size = newPruner(m), 3*size+4*len(m.metadata.nodes)
 	}
 	if c.pruner != nil {
 		c.pruner.trimUnits(func(global uint64) bool { return c.own[global] != nil })

@@ -72,8 +72,9 @@ func (c *cutter) nodeNumber(b *body, id uint64) (uint64, bool) {
 }
 
 func (c *cutter) gatherValuesOf(b *body, md *metadata) {
-	for i, n := range md.nodes {
-		if n.code == mdValue && c.pruner.has(b, i) {
+	needed := c.pruner.needed(b)
+	for i := range md.nodes {
+		if n := &md.nodes[i]; needed(i) && n.code == mdValue {
 			c.gatherPlainValue(n.ops[1], 0)
 		}
 	}
@@ -184,14 +185,15 @@ func (c *cutter) copyNodes(b *body, number func(uint64) uint64) {
 		}
 		c.w.Blob(mdStrings, ops, blob)
 	}
+	needed := c.pruner.needed(b)
 	for i := first; i < len(md.nodes); i++ {
+		if !needed(i) {
+			c.w.Record(mdNode)
+			continue
+		}
 		n := md.nodes[i]
-		if !c.pruner.has(b, i) {
-			n = node{record: record{code: mdNode}}
-		} else if b == nil && c.pruner != nil && n.isTuple() {
-			if list, ok := c.pruner.lists[uint64(i)]; ok {
-				n.ops = list
-			}
+		if b == nil && c.pruner != nil && n.isTuple() {
+			n.ops = c.pruner.listOf(uint64(i), n)
 		}
 		c.writeNode(n, b, number)
 	}

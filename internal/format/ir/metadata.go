@@ -2,6 +2,7 @@ package ir
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/format/bitstream"
 )
@@ -47,9 +48,15 @@ func (md *metadata) named(name string) []uint64 {
 	return nil
 }
 
+var nodeBuffers = sync.Pool{New: func() any { return new([]node) }}
+
 // read keeps the operands of debug nodes only if asked to.
 func (md *metadata) read(b bitstream.Block, store *arena, keepDebug bool) error {
 	var name string
+	// Growing in a buffer that is reused, and copying once, wastes least.
+	room := nodeBuffers.Get().(*[]node) //nolint:forcetypeassert // the pool holds nothing else
+	defer nodeBuffers.Put(room)
+	md.nodes = append((*room)[:0], md.nodes...)
 	c := b.Open()
 	for c.Next() {
 		switch {
@@ -72,14 +79,13 @@ func (md *metadata) read(b bitstream.Block, store *arena, keepDebug bool) error 
 			md.nodes = append(md.nodes, node{record: record{c.Code, store.keep(c.Ops)}})
 		}
 	}
-	if !keepDebug {
-		// A node that is missing counts as debug information, so those at the end need no room.
-		end := len(md.nodes)
-		for end > 0 && md.nodes[end-1].isDebug() {
-			end--
-		}
-		md.nodes = append([]node(nil), md.nodes[:end]...)
+	// A node that is missing counts as debug information, so those at the end need no room.
+	end := len(md.nodes)
+	for !keepDebug && end > 0 && md.nodes[end-1].isDebug() {
+		end--
 	}
+	*room, md.nodes = md.nodes, slices.Clone(md.nodes[:end])
+	clear(*room)
 	return c.Err()
 }
 
@@ -90,7 +96,7 @@ func (md *metadata) readStrings(c *bitstream.Cursor) {
 	}
 	lengths, ok := bitstream.Lengths(c.Blob[:c.Ops[1]], c.Ops[0])
 	chars := c.Blob[c.Ops[1]:]
-	md.nodes = make([]node, 0, 2*len(lengths))
+	md.nodes = slices.Grow(md.nodes, 3*len(lengths))
 	for _, n := range lengths {
 		if ok = ok && n <= uint64(len(chars)); ok {
 			md.nodes = append(md.nodes, node{record{code: mdString}, chars[:n]})

@@ -267,7 +267,7 @@ type arena struct {
 
 func (a *arena) keep(ops []uint64) []uint64 {
 	if len(ops) > len(a.free) {
-		a.size = min(max(2*a.size, 64), 8192)
+		a.size = min(max(a.size+a.size/2, 64), 2048)
 		a.free = make([]uint64, max(a.size, len(ops)))
 	}
 	n := copy(a.free, ops)

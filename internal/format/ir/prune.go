@@ -60,6 +60,8 @@ const (
 type pruner struct {
 	m     *Module
 	needs map[*body][]need // with nil for the module's
+	// shared are the module's, and last those of the function that keepBody has had last.
+	shared, last []need
 	work  []nodeKey
 	// lists are tuples that are written with other operands.
 	lists map[uint64][]uint64
@@ -70,12 +72,13 @@ func newPruner(m *Module) *pruner {
 	if version := m.LLVMVersion(); version < firstShaped || version > lastShaped {
 		return nil
 	}
-	return &pruner{m: m, needs: map[*body][]need{nil: make([]need, len(m.metadata.nodes))}, lists: map[uint64][]uint64{}}
+	shared := make([]need, len(m.metadata.nodes))
+	return &pruner{m: m, needs: map[*body][]need{nil: shared}, shared: shared, lists: map[uint64][]uint64{}}
 }
 
-// keep takes the number of a node of the module's or of b's, and then all that it leads to.
+// keep takes the number of a node of the module's or of b's, which is the last function, and then all that it leads to.
 func (p *pruner) keep(b *body, id uint64) {
-	shared, own := p.needs[nil], p.needs[b]
+	shared, own := p.shared, p.last
 	note := func(id uint64, why need) {
 		needs, at := shared, id
 		if b != nil && id >= uint64(len(shared)) {
@@ -91,8 +94,8 @@ func (p *pruner) keep(b *body, id uint64) {
 	for note(id, asItIs); len(p.work) > 0; {
 		key, n := p.m.lookupNode(b, p.work[len(p.work)-1].id)
 		p.work = p.work[:len(p.work)-1]
-		if list, ok := p.lists[key.id]; ok {
-			n.ops = list
+		if n.isTuple() {
+			n.ops = p.listOf(key.id, n)
 		}
 		known := int(n.code) < len(shapes) && (n.isTuple() || shapes[n.code] != shape{})
 		for i, op := range n.ops {
@@ -112,7 +115,8 @@ func (p *pruner) keep(b *body, id uint64) {
 }
 
 func (p *pruner) keepBody(b *body) {
-	p.needs[b] = make([]need, len(b.metadata.nodes))
+	p.last = make([]need, len(b.metadata.nodes))
+	p.needs[b] = p.last
 	for i, n := range b.metadata.nodes {
 		if n.code != mdString {
 			p.keep(b, uint64(len(p.m.metadata.nodes)+i))
@@ -164,8 +168,22 @@ func (p *pruner) trimUnits(defines func(global uint64) bool) {
 	}
 }
 
-// has reports whether a node of a function's, or with nil the module's, is needed. It counts from the first of those.
-func (p *pruner) has(b *body, i int) bool { return p == nil || p.needs[b][i] != 0 }
+// listOf returns the operands with which to write a tuple.
+func (p *pruner) listOf(id uint64, tuple node) []uint64 {
+	if list, ok := p.lists[id]; ok {
+		return list
+	}
+	return tuple.ops
+}
+
+// needed returns a test of whether a node of a function's, or with nil the module's, is needed. It counts from the first of those.
+func (p *pruner) needed(b *body) func(i int) bool {
+	if p == nil {
+		return func(int) bool { return true }
+	}
+	needs := p.needs[b]
+	return func(i int) bool { return needs[i] != 0 }
+}
 
 // strings returns the record of a block's strings, with those that are not needed empty.
 func (p *pruner) strings(b *body, nodes []node, shorten func([]byte) []byte) (ops []uint64, blob []byte) {

@@ -33,11 +33,16 @@ func Scan(text []byte) (needs Needs) {
 			needs.SM, needs.Instruction, needs.Function = sm, string(word), functionName(header)
 		}
 	}
-	for line := range bytes.Lines(text) {
+	code, sections, _ := bytes.Cut(text, []byte("\n\t.section\t.debug"))
+	for line := range bytes.Lines(code) {
 		if line[0] == '.' { // LLVM indents all else
 			header, needs.PTX = line, target.Newer(needs.PTX, target.DecodePTX(dataVersion(line)))
 			continue
 		}
+		if bytes.HasPrefix(line, []byte("\t.loc\t")) {
+			continue
+		}
+		eachNewRegister(line, note)
 		for len(line) > 0 {
 			var word []byte
 			if word, line = nextStatement(line); len(word) > 0 {
@@ -45,15 +50,23 @@ func Scan(text []byte) (needs Needs) {
 			}
 		}
 	}
-	for _, register := range [...]string{"%cluster", "%ncluster", "%is_explicit", "%reserved_smem", "%current_graph", "%aggr_smem"} {
-		for rest, found := text, true; found; {
-			if _, rest, found = bytes.Cut(rest, []byte(register)); found {
-				header = nil
-				note(append([]byte(register), rest[:nameLength(rest)]...))
+	if bytes.Contains(sections, []byte("-$L")) { // DWARF that subtracts labels
+		needs.PTX = target.Newer(needs.PTX, target.PTX{Major: 7, Minor: 5})
+	}
+	return needs
+}
+
+// eachNewRegister visits those of a line's special registers that may have come after PTX 6.0.
+func eachNewRegister(line []byte, visit func(name []byte)) {
+	const shortest = len("%clusterid")
+	for i := 0; i+shortest <= len(line); i++ {
+		// Ordinary registers have a digit or a capital by their third character.
+		if line[i] == '%' && line[i+2] >= '_' && line[i+3] >= '_' {
+			if n := 1 + nameLength(line[i+1:]); n >= shortest {
+				visit(line[i : i+n])
 			}
 		}
 	}
-	return needs
 }
 
 func isNameByte(c byte) bool {
@@ -116,12 +129,8 @@ func hasAll(parts []string, modifiers string) bool {
 	return true
 }
 
-// dataVersion looks for the masks that take the bytes of an unaligned pointer,
-// and for DWARF that subtracts labels.
+// dataVersion looks for the masks that take the bytes of an unaligned pointer.
 func dataVersion(line []byte) (version int) {
-	if bytes.HasPrefix(line, []byte(".b")) && bytes.Contains(line, []byte("-$L")) {
-		return 75
-	}
 	for found := true; found; {
 		if _, line, found = bytes.Cut(line, []byte("0xFF(")); found && len(line) > 0 {
 			if version = max(version, 71); line[0] >= '0' && line[0] <= '9' || line[0] == '-' {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -205,13 +206,16 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 			out.made = data
 		}
 	}
-	if out.Module, err = ptx.Parse(data); err != nil {
+	var scanning sync.WaitGroup
+	scanning.Go(func() { out.Needs = isa.Scan(data) })
+	module, err := ptx.Parse(data)
+	if scanning.Wait(); err != nil {
 		return out, &diag.Error{
 			Message: "LLVM made PTX that cannot be read: " + err.Error(),
 			Help:    "check the inline assembly in the inputs; --save-temps keeps the PTX",
 		}
 	}
-	out.Needs = isa.Scan(data)
+	out.Module = module
 	return out, nil
 }
 
@@ -222,11 +226,13 @@ func (c *compiler) finish(data []byte, names *glossary) ([]byte, error) {
 		return repair.Print(data, c.repairs), nil
 	}
 	code, sections := cutSections(data)
-	data, err := names.finishDebugInfo(repair.Print(code, c.repairs), sections)
-	if err != nil {
+	var mending sync.WaitGroup
+	mending.Go(func() { code = names.restore(repair.Print(code, c.repairs)) })
+	finished, err := names.finishDebugInfo(sections)
+	if mending.Wait(); err != nil {
 		return nil, &diag.Error{Message: "LLVM made debug information that cannot be read: " + err.Error(), Help: "upgrade ptxlink, or link without --debug"}
 	}
-	return data, nil
+	return appendSections(code, finished), nil
 }
 
 // runPart stops between the optimiser and code generation, for the repairs that belong there.

@@ -2,6 +2,7 @@ package codegen
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,8 +27,8 @@ func cutSections(text []byte) (code, sections []byte) {
 	return text[: at+1 : at+1], text[at+1:]
 }
 
-// finishDebugInfo returns a part's PTX with its real names.
-func (g *glossary) finishDebugInfo(code, sections []byte) ([]byte, error) {
+// finishDebugInfo returns a part's DWARF with its real names.
+func (g *glossary) finishDebugInfo(sections []byte) ([]dwarf.Section, error) {
 	var all, kept []dwarf.Section
 	for text := range strings.SplitSeq(string(sections), "\t.section\t") {
 		name, rest, _ := strings.Cut(text, "{")
@@ -47,12 +48,15 @@ func (g *glossary) finishDebugInfo(code, sections []byte) ([]byte, error) {
 	}
 	if !info.IsEmpty() {
 		var w dwarf.Writer
-		w.Add(info, dwarf.Rewrite{Name: g.restoreString, String: g.expand})
+		w.Add(info, dwarf.Rewrite{Name: g.restoreCited, String: g.expand})
 		kept = append(kept, w.Sections()...)
 	}
-	pieces := [][]byte{g.restore(code)}
-	for _, s := range kept {
-		pieces = append(pieces, []byte("\t.section\t"+s.Name+"\n\t{"), []byte(s.Text), []byte("}\n"))
+	return kept, nil
+}
+
+func appendSections(text []byte, sections []dwarf.Section) []byte {
+	for _, s := range sections {
+		text = append(append(fmt.Appendf(text, "\t.section\t%s\n\t{", s.Name), s.Text...), "}\n"...)
 	}
-	return bytes.Join(pieces, nil), nil
+	return text
 }

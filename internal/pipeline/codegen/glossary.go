@@ -81,7 +81,7 @@ func (g *glossary) symbol(d *resolve.Definition) string {
 
 // restore returns LLVM's text with the functions' own names, and with the part's number in its labels.
 func (g *glossary) restore(text []byte) []byte {
-	out, done := make([]byte, 0, len(text)+len(text)/2), 0
+	out, done := make([]byte, 0, 2*len(text)), 0
 	next := func(what string, from int) int {
 		if at := bytes.Index(text[from:], []byte(what)); at >= 0 {
 			return from + at
@@ -134,6 +134,13 @@ func (g *glossary) restoreName(out, text []byte) ([]byte, int) {
 }
 
 func (g *glossary) restoreString(text string) string { return string(g.restore([]byte(text))) }
+
+// restoreCited is restore for one name.
+func (g *glossary) restoreCited(name string) string {
+	var room [64]byte
+	out, taken := g.restoreName(room[:0], []byte(name))
+	return string(out) + name[taken:]
+}
 
 // explain puts the functions' own names in what LLVM has said.
 func (g *glossary) explain(failure *llvm.Failure) {

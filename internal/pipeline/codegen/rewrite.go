@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
@@ -39,6 +41,35 @@ func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version t
 	for d, code := range bodies {
 		c.code[d] = code.Fork()
 	}
+	versions, refusals := make([]target.PTX, len(parts)), make([]error, len(parts))
+	var group errgroup.Group
+	group.SetLimit(c.Threads)
+	for i, part := range parts {
+		group.Go(func() error {
+			refusals[i] = c.Guard(func() (err error) {
+				versions[i], err = c.rewritePart(part)
+				return err
+			})
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for _, v := range versions {
+		version = target.Newer(version, v)
+	}
+	compiling := c.rewriter(repair.Compiling)
+	c.declared = map[*resolve.Definition]*ir.Type{}
+	for _, d := range slices.Concat(c.Live, c.Externs) {
+		if t := d.VariableType(); t != nil {
+			c.declared[d] = compiling.Declared(t)
+		}
+	}
+	return version, errors.Join(refusals...)
+}
+
+// rewritePart repairs the definitions that a part owns.
+func (c *compiler) rewritePart(part *plan.Part) (version target.PTX, err error) {
+	var errs []error
 	binding, optimising, compiling := c.rewriter(repair.Binding), c.rewriter(repair.Optimising), c.rewriter(repair.Compiling)
 	apply := func(w *repair.Rewriter, d *resolve.Definition) {
 		outcome := w.Apply(c.code[d], repair.Facts{
@@ -49,23 +80,15 @@ func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version t
 			errs = append(errs, d.Refusal(outcome.Refusal, outcome.Help))
 		}
 	}
-	for _, part := range parts {
-		for _, d := range part.Definitions {
-			if c.code[d] == nil || part.Roles[d] == plan.Copied {
-				continue
-			}
-			if d.Bound != nil {
-				apply(binding, d)
-			}
-			if apply(optimising, d); part.Treatment == plan.CompileOnly && !c.Emit.IsIR() {
-				apply(compiling, d)
-			}
+	for _, d := range part.Definitions {
+		if c.code[d] == nil || part.Roles[d] == plan.Copied {
+			continue
 		}
-	}
-	c.declared = map[*resolve.Definition]*ir.Type{}
-	for _, d := range slices.Concat(c.Live, c.Externs) {
-		if t := d.VariableType(); t != nil {
-			c.declared[d] = compiling.Declared(t)
+		if d.Bound != nil {
+			apply(binding, d)
+		}
+		if apply(optimising, d); part.Treatment == plan.CompileOnly && !c.Emit.IsIR() {
+			apply(compiling, d)
 		}
 	}
 	return version, errors.Join(errs...)

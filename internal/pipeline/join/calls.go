@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -104,23 +105,43 @@ func (g *callGraph) readUses(n *node) {
 
 // eachMention visits each place where a symbol's body or initialiser names a function.
 func (n *node) eachMention(visit func(used *node, at int, called bool)) {
-	text := n.Text()
-	body := max(strings.IndexAny(text, "{="), 0)
+	functions, shortest := make(map[string]*node, len(n.uses)), math.MaxInt
 	for _, used := range n.uses {
-		if used.Kind != ptx.Function {
+		if used.Kind == ptx.Function {
+			functions[used.Name], shortest = used, min(shortest, len(used.Name))
+		}
+	}
+	text := n.Text()
+	for at := max(strings.IndexAny(text, "{="), 0) + 1; at < len(text) && len(functions) > 0; at++ {
+		start := at
+		for at < len(text) && nameBytes[text[at]] {
+			at++
+		}
+		if at-start < shortest || functions[text[start:at]] == nil {
 			continue
 		}
-		for at := range places(text, used.Name) {
-			if end := at + len(used.Name); at <= body || end < len(text) && isNameByte(text[end]) || isNameByte(text[at-1]) {
-				continue
-			}
-			statement := text[strings.LastIndexAny(text[:at], ";{}")+1 : at]
-			if !strings.Contains(statement[strings.LastIndexByte(statement, '\n')+1:], "//") {
-				visit(used, at, slices.ContainsFunc(strings.Fields(statement), func(word string) bool { return word == "call" || word == "call.uni" }))
-			}
+		statement := text[strings.LastIndexAny(text[:start], ";{}")+1 : start]
+		if !strings.Contains(statement[strings.LastIndexByte(statement, '\n')+1:], "//") {
+			visit(functions[text[start:at]], start, isCall(statement))
 		}
 	}
 }
+
+func isCall(statement string) bool {
+	for word := range strings.FieldsSeq(statement) {
+		if word == "call" || word == "call.uni" {
+			return true
+		}
+	}
+	return false
+}
+
+var nameBytes = func() (is [256]bool) {
+	for c := range is {
+		is[c] = isNameByte(byte(c))
+	}
+	return is
+}()
 
 func isNameByte(c byte) bool {
 	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'

@@ -152,6 +152,10 @@ func widenByProduct(word string) func(*statement) {
 	}
 }
 
+func mentionsFloat(text []byte) bool {
+	return bytes.Contains(text, []byte(".f")) || bytes.Contains(text, []byte(".bf16"))
+}
+
 // holdsFloat reports whether an instruction of the current function that
 // mentions a type of float writes a register.
 func (p *printed) holdsFloat(register string) bool {
@@ -160,11 +164,14 @@ func (p *printed) holdsFloat(register string) bool {
 	}
 	p.floats = map[string]bool{}
 	body, _, _ := bytes.Cut(p.text[p.function:], []byte("\n}"))
+	if !mentionsFloat(body) {
+		return false
+	}
 	for text := range bytes.SplitSeq(body, []byte(";")) {
-		at := max(bytes.LastIndex(text, []byte(".f")), bytes.LastIndex(text, []byte(".bf16")))
-		if at < 0 {
+		if !mentionsFloat(text) {
 			continue
 		}
+		at := max(bytes.LastIndex(text, []byte(".f")), bytes.LastIndex(text, []byte(".bf16")))
 		results := text[at+wordLength(text[at:]):]
 		end := byte(',')
 		if results = results[skipSpace(results):]; bytes.HasPrefix(results, []byte("{")) {

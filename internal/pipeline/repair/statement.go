@@ -86,13 +86,21 @@ func Print(text []byte, target Target) []byte {
 			s.instead = s.word + s.rest + ";"
 		}
 		if start := at - len(line); s.instead != "" {
-			out, copied = append(append(out, text[copied:start]...), s.instead...), start+end+1
+			out, copied = append(append(roomFor(out, text), text[copied:start]...), s.instead...), start+end+1
 		}
 	}
 	if out == nil {
 		return text
 	}
 	return append(out, text[copied:]...)
+}
+
+// roomFor returns out, or if that is nil a buffer for a repaired copy of text.
+func roomFor(out, text []byte) []byte {
+	if out == nil {
+		return make([]byte, 0, len(text)+len(text)/8)
+	}
+	return out
 }
 
 // inBodies returns a repair of a module, given one that returns a function's new body, or nil.
@@ -115,7 +123,7 @@ func rewriteBodies(text []byte, rewrite func(body []byte, isKernel bool) []byte)
 		}
 		head, body := text[at:start], text[start:start+size]
 		if rewritten := rewrite(body, bytes.LastIndex(head, []byte(".entry ")) > bytes.LastIndex(head, []byte(".func "))); rewritten != nil {
-			out, copied = append(append(out, text[copied:start]...), rewritten...), start+size
+			out, copied = append(append(roomFor(out, text), text[copied:start]...), rewritten...), start+size
 		}
 		at = start + size
 	}

@@ -11,7 +11,11 @@ import (
 
 // dropNoReturn leaves it on prototypes, since a call through a pointer follows the ABI.
 func dropNoReturn(text []byte) []byte {
-	return bytes.ReplaceAll(text, []byte(")\n.noreturn"), []byte(")"))
+	mark := []byte(")\n.noreturn")
+	if !bytes.Contains(text, mark) {
+		return text // which saves a copy
+	}
+	return bytes.ReplaceAll(text, mark, []byte(")"))
 }
 
 // Never is PTX that declares a predicate, %never, which ptxas cannot know to be false. No launch has that much shared memory.

@@ -65,6 +65,7 @@ type resolver struct {
 	optional []reference     // weak references that nothing linked yet defines
 	arrived  []*input.Module // members that have been linked, whose kept symbols are yet to be reached
 	scanned  int             // how many of Live have had their uses followed
+	ahead    int             // how many have been left to readAhead
 
 	addedBuiltins []*input.Module
 	reader        *repair.Rewriter
@@ -86,7 +87,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 		return nil, nil, err
 	}
 	g.table = newSymbolTable(g.Modules)
-	r.reader = repair.NewRewriter(repair.Reading, repair.Target{SM: g.Arch.SM, Level: r.Optimize}, "")
+	r.reader = r.newReader()
 	r.panics = findPanics(g.table, r.reader)
 
 	rootsErr := r.reachRoots()
@@ -213,13 +214,7 @@ func (r *resolver) scan(d *Definition) error {
 		}
 		return nil
 	}
-	var facts repair.Facts
-	// A debugger should find the frames and the message of a panic, unless the handler has waived them.
-	if r.panics != nil && (r.DebugInfo != ir.FullDebug || r.panics.locates) {
-		facts.Panics = r.panics.within(d.Module)
-	}
-	var err error
-	if d.code, err = d.Module.Bitcode.Read(d.Source, r.DebugInfo != ir.NoDebug, func(code *ir.Definition) { r.reader.Apply(code, facts) }); err != nil {
+	if err := r.read(d); err != nil {
 		return unreadable(d, err)
 	}
 	for _, ref := range d.code.Globals {
@@ -239,11 +234,4 @@ func (r *resolver) scan(d *Definition) error {
 		r.keepNamedIn(assembly, d)
 	}
 	return nil
-}
-
-func unreadable(d *Definition, cause error) *diag.Error {
-	return &diag.Error{
-		Message: fmt.Sprintf("%s: cannot read %s: %v", d.Module.Origin, d, cause),
-		Help:    "build it again; if its compiler is newer than this ptxlink, upgrade ptxlink",
-	}
 }

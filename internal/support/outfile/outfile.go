@@ -50,8 +50,8 @@ func (p Place) write(ctx context.Context, data []byte) error {
 // TempPrefix starts the name of a file that is still being written.
 const TempPrefix = ".ptxlink-"
 
-// Replace is Write for a path that only ever holds an ordinary file.
-func Replace(path string, data []byte) error {
+// Replace is Write for a path that only ever holds an ordinary file. The data may be in pieces.
+func Replace(path string, data ...[]byte) error {
 	if _, err := os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err // such as a loop of links, which renaming would break
 	}
@@ -59,7 +59,9 @@ func Replace(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	for i := 0; i < len(data) && err == nil; i++ {
+		_, err = file.Write(data[i])
+	}
 	if closeErr := file.Close(); err == nil {
 		err = closeErr
 	}

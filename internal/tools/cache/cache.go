@@ -78,9 +78,8 @@ func (s *Store) Put(key Key, data []byte) {
 	}
 	s.written.Store(true)
 	s.writing.Go(func() {
-		entry := append(seal(key, data), data...)
-		if os.MkdirAll(s.dir, 0o777) == nil && s.charge(int64(len(entry))) == nil {
-			_ = outfile.Replace(s.path(key), entry)
+		if os.MkdirAll(s.dir, 0o777) == nil && s.charge(int64(sha256.Size+len(data))) == nil {
+			_ = outfile.Replace(s.path(key), seal(key, data), data)
 		}
 	})
 }
