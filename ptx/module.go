@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 )
 
@@ -124,6 +125,17 @@ func (p Param) String() string {
 
 // Text returns the definition, or else the declaration, without its linkage.
 func (s *Symbol) Text() string { return s.text }
+
+// Mentions yields each name that the symbol uses and does not declare, with its offset in [Symbol.Text].
+func (s *Symbol) Mentions() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for _, at := range s.outer {
+			if !yield(at.start, at.of(s.text)) {
+				return
+			}
+		}
+	}
+}
 
 // Signature describes the symbol in one line, with its types.
 func (s *Symbol) Signature() string {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -91,10 +90,7 @@ func (g *callGraph) readUses(n *node) {
 			n.uses = append(n.uses, used)
 		}
 	}
-	if !slices.ContainsFunc(n.uses, func(used *node) bool { return used.Kind == ptx.Function }) {
-		return
-	}
-	n.eachMention(func(used *node, _ int, called bool) {
+	g.eachMention(n, func(used *node, _ int, called bool) {
 		if called && !slices.Contains(n.calls, used) {
 			n.calls = append(n.calls, used)
 		} else if !called && (len(used.takers) == 0 || used.takers[len(used.takers)-1] != n) {
@@ -104,25 +100,11 @@ func (g *callGraph) readUses(n *node) {
 }
 
 // eachMention visits each place where a symbol's body or initialiser names a function.
-func (n *node) eachMention(visit func(used *node, at int, called bool)) {
-	functions, shortest := make(map[string]*node, len(n.uses)), math.MaxInt
-	for _, used := range n.uses {
-		if used.Kind == ptx.Function {
-			functions[used.Name], shortest = used, min(shortest, len(used.Name))
-		}
-	}
+func (g *callGraph) eachMention(n *node, visit func(used *node, at int, called bool)) {
 	text := n.Text()
-	for at := max(strings.IndexAny(text, "{="), 0) + 1; at < len(text) && len(functions) > 0; at++ {
-		start := at
-		for at < len(text) && nameBytes[text[at]] {
-			at++
-		}
-		if at-start < shortest || functions[text[start:at]] == nil {
-			continue
-		}
-		statement := text[strings.LastIndexAny(text[:start], ";{}")+1 : start]
-		if !strings.Contains(statement[strings.LastIndexByte(statement, '\n')+1:], "//") {
-			visit(functions[text[start:at]], start, isCall(statement))
+	for at, name := range n.Mentions() {
+		if used := g.nodes[g.Lookup(name)]; used != nil && used.Kind == ptx.Function {
+			visit(used, at, isCall(text[strings.LastIndexAny(text[:at], ";{}")+1:at]))
 		}
 	}
 }
@@ -134,17 +116,6 @@ func isCall(statement string) bool {
 		}
 	}
 	return false
-}
-
-var nameBytes = func() (is [256]bool) {
-	for c := range is {
-		is[c] = isNameByte(byte(c))
-	}
-	return is
-}()
-
-func isNameByte(c byte) bool {
-	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
 }
 
 // places yields each place where a word starts in some text.
@@ -162,7 +133,12 @@ func places(text, word string) iter.Seq[int] {
 // readSites reports false unless it finds the calls of every prototype. It adds to signatures, which are by their text.
 func (n *node) readSites(signatures map[string]signature) (whole bool) {
 	text, byLabel := n.Text(), map[string]signature{}
-	for at := range places(text, ".callprototype") {
+	for at := range places(text, ".call") {
+		if strings.HasPrefix(text[at:], ".calltargets") {
+			return false
+		} else if !strings.HasPrefix(text[at:], ".callprototype") {
+			continue
+		}
 		match := prototypePattern().FindStringSubmatch(text[strings.LastIndexAny(strings.TrimRight(text[:at], " \t\n:"), " \t\n")+1:])
 		if match == nil {
 			return false
@@ -177,17 +153,17 @@ func (n *node) readSites(signatures map[string]signature) (whole bool) {
 		}
 		byLabel[match[1]] = signatures[prototype]
 	}
+	if len(byLabel) == 0 {
+		return true
+	}
 	unused := maps.Clone(byLabel)
 	for at := range places(text, "\tcall") {
-		if len(byLabel) == 0 {
-			break
-		}
 		if match := callPattern().FindStringSubmatch(text[at+1:]); match != nil {
 			n.sites = append(n.sites, site{at + 1, at + 1 + len(match[0]), byLabel[match[4]], match[1], match[2], strings.TrimSpace(match[3])})
 			delete(unused, match[4])
 		}
 	}
-	return len(unused) == 0 && !strings.Contains(text, ".calltargets") && !slices.ContainsFunc(n.sites, func(at site) bool { return at.signature == "" })
+	return len(unused) == 0 && !slices.ContainsFunc(n.sites, func(at site) bool { return at.signature == "" })
 }
 
 // nameParams names those of a prototype, which are all "_".

@@ -211,7 +211,7 @@ func (s *isolator) textOf(n *node, f *family) string {
 		at := strings.Index(old, " "+n.Name) + 1
 		changes = append(changes, change{at, at + len(n.Name), name})
 	}
-	n.eachMention(func(used *node, at int, called bool) {
+	s.eachMention(n, func(used *node, at int, called bool) {
 		name := s.address(used)
 		if called {
 			name = f.name(used)

@@ -100,6 +100,9 @@ func (s *splitter) groups(defs []*resolve.Definition) (groups []group) {
 // optimiserWeight is about how many times longer code takes with the optimiser than without.
 const optimiserWeight = 2
 
+// describedWeight is what a function's entry in the DWARF costs, in instructions.
+const describedWeight = 8
+
 func (s *splitter) group(head *resolve.Definition) group {
 	g := group{defs: []*resolve.Definition{head}, treatment: s.treatment(head), weight: head.Size}
 	seen := map[*resolve.Definition]bool{head: true}
@@ -112,6 +115,9 @@ func (s *splitter) group(head *resolve.Definition) group {
 	}
 	if s.Optimize != target.O0 && slices.ContainsFunc(g.defs, s.isUnoptimised) {
 		g.treatment = max(g.treatment, Optimise)
+	}
+	if s.DebugInfo == ir.FullDebug {
+		g.weight += describedWeight
 	}
 	if g.treatment >= InlineAndTidy {
 		g.weight *= optimiserWeight
