@@ -3,14 +3,30 @@ package main
 import (
 	"runtime"
 	"runtime/debug"
+	"slices"
 )
 
-// uncollected is how large the heap grows before Go collects garbage as usual. Most links are over by then.
-const uncollected = 96 << 20
+// tuneHeap puts off Go's first collection of garbage until most links are over.
+func tuneHeap(args []string) {
+	const (
+		forMost = 32 << 20
+		// rustc's debug builds are several times the size, and repay the millisecond that huge pages take to arrange.
+		forDebug = 96 << 20
+	)
+	usual := debug.SetGCPercent(-1)
+	if !slices.Contains(args, "-O0") || !slices.Contains(args, "--debug") {
+		collectAt(forMost, usual)
+		return
+	}
+	go func() {
+		useHugePages(forDebug)
+		collectAt(forDebug, usual)
+	}()
+}
 
-// delayCollection puts off the next collection until then, and afterwards restores the usual GOGC.
-func delayCollection(usual int) {
+// collectAt sets the size of heap at which the next collection comes, and restores the usual GOGC after it.
+func collectAt(size, usual int) {
 	const leastHeap = 4 << 20 // Go's, when GOGC is 100
-	debug.SetGCPercent(100 * uncollected / leastHeap)
+	debug.SetGCPercent(100 * (size / leastHeap))
 	runtime.AddCleanup(new([16]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }

@@ -2,6 +2,5 @@
 
 package main
 
-import "runtime/debug"
-
-func prepareHeap() { delayCollection(debug.SetGCPercent(-1)) }
+// useHugePages does nothing, since only Linux takes the request.
+func useHugePages(int) {}

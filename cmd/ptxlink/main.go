@@ -28,7 +28,7 @@ const (
 )
 
 func main() {
-	prepareHeap()
+	tuneHeap(os.Args)
 	if s, err := asStandIn(os.Args); err != nil {
 		os.Exit(report(os.Stderr, err))
 	} else if s != nil {
