@@ -103,13 +103,17 @@ func nextStatement(line []byte) (word, rest []byte) {
 }
 
 func lookUp(word string) (version, sm int) {
+	if word[0] == '.' { // a directive
+		return 0, 0
+	}
 	parts := strings.Split(word, ".")
 	for _, f := range features {
+		if f.pattern[0] != word[0] && (f.pattern[0] != '*' || !strings.Contains(word, f.pattern[len("* "):][:3])) {
+			continue // as nearly all do
+		}
 		opcode, modifiers, _ := strings.Cut(f.pattern, " ")
-		if opcode == parts[0] || opcode == "*" && parts[0] != "" {
-			if hasAll(parts[1:], modifiers) {
-				version, sm = max(version, f.ptx), max(sm, f.sm)
-			}
+		if (opcode == parts[0] || opcode == "*") && hasAll(parts[1:], modifiers) {
+			version, sm = max(version, f.ptx), max(sm, f.sm)
 		}
 	}
 	if strings.Contains(word, ".proxy.tensormap") {

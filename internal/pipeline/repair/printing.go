@@ -135,6 +135,9 @@ func narrowBeforeStore(word string) func(*statement) {
 
 // widenByProduct multiplies by one, which ptxas does not take for a conversion.
 func widenByProduct(word string) func(*statement) {
+	if !strings.HasPrefix(word, "cvt.") {
+		return nil
+	}
 	var sign byte
 	var to, from int
 	if n, _ := fmt.Sscanf(word, "cvt.%c%d.%c%d", &sign, &to, &sign, &from); n != 4 || sign != 'u' && sign != 's' || word[len("cvt.")] != sign || to <= from || from < 16 {

@@ -5,6 +5,7 @@ package llvm
 import (
 	"bufio"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -17,25 +18,28 @@ const canLoadLibraries = true
 // Becoming the worker in init is what lets any program that imports the link
 // package be its own worker, with no help from its main.
 func init() {
-	if path := os.Getenv(workerVariable); path != "" && len(os.Args) > 0 && os.Args[0] == workerName {
-		serve(path, os.Args[1:])
+	if os.Getenv(workerVariable) != "" && len(os.Args) > 0 && os.Args[0] == workerName {
+		serve()
 		syscall.Exit(0)
 	}
 }
 
 // serve runs jobs until the parent closes the pipe or dies.
-func serve(path string, options []string) {
+func serve() {
 	// Keep LLVM's own standard output away from the replies.
 	out, err := syscall.Dup(1)
 	if err != nil || unix.Dup2(2, 1) != nil {
 		return
 	}
 	s := &server{replies: bufio.NewWriter(os.NewFile(uintptr(out), "replies"))}
-	start := time.Now()
-	s.api, s.loadErr = load(path, options)
-	s.loading = Step{Name: stepLoad, Start: start, End: time.Now()}
-
 	requests := bufio.NewReader(os.Stdin)
+	first, err := readMessage(requests)
+	if err != nil {
+		return
+	}
+	start, settings := time.Now(), strings.Split(string(first.fields[0]), "\x00")
+	s.api, s.loadErr = load(settings[0], settings[1:])
+	s.loading = Step{Name: stepLoad, Start: start, End: time.Now()}
 	for {
 		request, err := readMessage(requests)
 		if err != nil {

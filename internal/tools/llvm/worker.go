@@ -11,13 +11,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 // A process that is started with workerVariable set and with workerName as its
-// own name is a worker, whatever program it is: see serve.go. The variable holds
-// the library's path, and the arguments are LLVM's options.
+// own name is a worker, whatever program it is: see serve.go. Its first message
+// holds the library's path, and then LLVM's options.
 const (
 	workerVariable = "PTXLINK_WORKER"
 	workerName     = "ptxlink-llvm"
@@ -39,18 +40,37 @@ type worker struct {
 	waiting []chan message // by job number
 }
 
+// spare holds a process that is yet to be told which library to load.
+var spare atomic.Pointer[func() (*child, error)]
+
+// Prestart starts a worker in the background, for the next engine that wants one. It is
+// then ready about when the inputs have shown which LLVM they need. If none does, it ends with this process.
+func Prestart() {
+	start := sync.OnceValues(spawnWorker)
+	spare.Store(&start)
+	go func() { _, _ = start() }() // whoever takes it gets the error
+}
+
+func spawnWorker() (*child, error) {
+	// A call of LLVM holds on to one of Go's processors, and the next job would wait milliseconds for Go to take
+	// it back. So there is one for each job that runs or is being cleared away, and for the reader.
+	own := []string{workerVariable + "=1", "GOMAXPROCS=" + strconv.Itoa(2*runtime.NumCPU()+2)}
+	return spawn([]string{workerName}, slices.Concat(own, quietCrashes, tool.CompilerEnviron()))
+}
+
 func startWorker(library string, options []string) *worker {
 	w := &worker{library: library, exited: make(chan struct{})}
 	w.stderr.jobs = make(chan struct{}, 1024)
-	// A call of LLVM holds on to one of Go's processors, and the next job would wait milliseconds for Go to take
-	// it back. So there is one for each job that runs or is being cleared away, and for the reader.
-	own := []string{workerVariable + "=" + library, "GOMAXPROCS=" + strconv.Itoa(2*runtime.NumCPU()+2)}
-	env := slices.Concat(own, quietCrashes, tool.CompilerEnviron())
-	child, err := spawn(append([]string{workerName}, options...), env)
+	start := spawnWorker
+	if started := spare.Swap(nil); started != nil {
+		start = *started
+	}
+	child, err := start()
 	if w.startErr = err; err != nil {
 		return w
 	}
 	w.pipe, w.requests = child.stdin, bufio.NewWriter(child.stdin)
+	_ = message{fields: [][]byte{[]byte(strings.Join(append([]string{library}, options...), "\x00"))}}.write(w.requests) // it fails only if the worker has exited
 	var reading sync.WaitGroup
 	reading.Go(func() { w.dispatch(bufio.NewReader(child.stdout)) })
 	go func() {
