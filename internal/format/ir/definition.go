@@ -70,6 +70,15 @@ func (m *Module) Read(global int, keepDebug bool, rewrite func(*Definition)) (*D
 	return s.Definition, s.err
 }
 
+// Stub returns a function that has d's type and attributes, and must never be called.
+func (d *Definition) Stub() *Definition {
+	value := d.m.valueCount() + uint32(d.body.params)
+	return &Definition{m: d.m, global: d.global, Size: 1, body: &body{params: d.body.params, ops: []uint64{1}, insts: []inst{
+		{code: instDeclareBlocks, class: marker, value: value, typ: noType},
+		{code: instUnreachable, op: 1, value: value, typ: noType},
+	}}}
+}
+
 // Module returns the module that d was read from.
 func (d *Definition) Module() *Module { return d.m }
 

@@ -143,16 +143,3 @@ func (d *Definition) useStandIns() {
 		}
 	}
 }
-
-// dropUnreached removes the definitions whose every user now has a stand-in.
-func (r *resolver) dropUnreached() {
-	work := slices.DeleteFunc(slices.Clone(r.Live), func(d *Definition) bool { return !d.Root })
-	reached := map[*Definition]bool{}
-	for ; len(work) > 0; work = work[1:] {
-		if d := work[0]; !reached[d] {
-			reached[d], work = true, append(work, d.Uses...)
-		}
-	}
-	r.Live = slices.DeleteFunc(r.Live, func(d *Definition) bool { return !reached[d] })
-	r.scanned = len(r.Live)
-}

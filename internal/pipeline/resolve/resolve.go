@@ -105,6 +105,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	if err := r.applyFloats(ctx); err != nil {
 		return nil, nil, err
 	}
+	r.stubFormatters()
 	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d modules", g.Arch, len(g.Live), len(g.Linked)))
 
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
@@ -203,6 +204,30 @@ func (r *resolver) follow(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// dropUnreached removes the definitions that have lost all their users, and finds the others' parents again.
+func (r *resolver) dropUnreached() {
+	reached := make(map[*Definition]bool, len(r.Live))
+	// A root that has a parent is one that assembly names. It keeps that, and so cannot be its parent's.
+	for _, adopts := range [...]bool{true, false} {
+		work := slices.DeleteFunc(slices.Clone(r.Live), func(d *Definition) bool { return !d.Root || adopts && d.Parent != nil })
+		for _, root := range work {
+			reached[root] = true
+		}
+		for ; len(work) > 0; work = work[1:] {
+			for _, d := range work[0].Uses {
+				if reached[d] {
+					continue
+				}
+				if reached[d], work = true, append(work, d); adopts {
+					d.Parent = work[0]
+				}
+			}
+		}
+	}
+	r.Live = slices.DeleteFunc(r.Live, func(d *Definition) bool { return !reached[d] })
+	r.scanned = len(r.Live)
 }
 
 func (r *resolver) scan(d *Definition) error {
