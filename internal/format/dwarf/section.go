@@ -2,11 +2,12 @@ package dwarf
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A section is bytes, some of which stand for addresses that only ptxas can work out.
@@ -51,22 +52,15 @@ func isNameByte(c byte) bool {
 
 // readSection reads lists such as ".b8 1, 2" and ".b64 label+4".
 func readSection(text string) (s section, err error) {
-	s.data, s.labels = make([]byte, 0, len(text)/2), map[string]int{}
+	s.data, s.labels = make([]byte, 0, len(text)/3), map[string]int{}
 	s.refs = make([]ref, 0, len(text)/256)
 	size := 0
 	for i := 0; i < len(text) && err == nil; {
 		switch c := text[i]; {
 		case c <= ' ' || c == ',':
 			i++
-		case c >= '0' && c <= '9' && size == 1 && (c != '0' || i+1 == len(text) || !isNameByte(text[i+1])):
-			// Nearly all of a section is these.
-			value := byte(0)
-			for ; i < len(text) && text[i] >= '0' && text[i] <= '9'; i++ {
-				value = 10*value + text[i] - '0'
-			}
-			s.data = append(s.data, value)
-		case c == '0' && size == wordSize && s.readHexWord(text[i:]):
-			i += hexWordLength
+		case size == 1 && startsDecimal(text, i):
+			i = s.readBytes(text, i)
 		case strings.HasPrefix(text[i:], ".b8 "):
 			i, size = i+len(".b8 "), 1
 		case strings.HasPrefix(text[i:], "//"):
@@ -89,22 +83,24 @@ func readSection(text string) (s section, err error) {
 	return s, err
 }
 
-const (
-	wordSize      = 8
-	hexWordLength = len("0x") + 2*wordSize
-)
+// readBytes takes a list of bytes in decimal, which nearly all of a section is, and returns where it ends.
+func (s *section) readBytes(text string, i int) int {
+	data := s.data
+	for ; startsDecimal(text, i); i++ {
+		value := byte(0)
+		for ; i < len(text) && text[i]-'0' <= 9; i++ {
+			value = 10*value + text[i] - '0'
+		}
+		if data = append(data, value); i == len(text) || text[i] != ',' {
+			break
+		}
+	}
+	s.data = data
+	return i
+}
 
-// readHexWord takes a word from the start of text, if it is as writeBytes writes one.
-func (s *section) readHexWord(text string) bool {
-	if len(text) <= hexWordLength || text[1] != 'x' || text[hexWordLength] != ',' && text[hexWordLength] != '\n' {
-		return false
-	}
-	var word [wordSize]byte
-	_, err := hex.Decode(word[:], []byte(text[len("0x"):hexWordLength]))
-	if err == nil {
-		s.data = binary.LittleEndian.AppendUint64(s.data, binary.BigEndian.Uint64(word[:]))
-	}
-	return err == nil
+func startsDecimal(text string, i int) bool {
+	return i < len(text) && text[i]-'0' <= 9 && (text[i] != '0' || i+1 == len(text) || !isNameByte(text[i+1]))
 }
 
 // readWord takes a directive or a value, and returns the size of the values that follow.
@@ -171,11 +167,11 @@ func (s *section) placeLabels(sections map[string]*section) {
 // text returns the section as PTX has it between braces.
 func (s *section) text() string {
 	var out strings.Builder
-	out.Grow(3*len(s.data) + 32*len(s.refs))
+	out.Grow(4*len(s.data) + 16*len(s.refs))
 	out.WriteByte('\n')
 	line, done := make([]byte, 0, 256), 0
 	for _, r := range s.refs {
-		writeBytes(&out, line, s.data[done:r.at])
+		writeBytes(&out, s.data[done:r.at])
 		text := append(append(strconv.AppendInt(append(line, ".b"...), 8*int64(r.size), 10), ' '), r.name...)
 		if r.minus != "" {
 			text = append(append(text, '-'), r.minus...)
@@ -185,29 +181,33 @@ func (s *section) text() string {
 		out.Write(append(text, '\n'))
 		done = r.at + r.size
 	}
-	writeBytes(&out, line, s.data[done:])
+	writeBytes(&out, s.data[done:])
 	return out.String()
 }
 
-// writeBytes writes whole words where it can, which are shorter and quicker to read. Each line is made in room.
-func writeBytes(out *strings.Builder, room, data []byte) {
-	const perLine = 8 * wordSize
-	for len(data) >= wordSize {
-		size, line := min(len(data)&^(wordSize-1), perLine), append(room, ".b64 "...)
-		for at := 0; at < size; at += wordSize {
-			var word [wordSize]byte
-			binary.BigEndian.PutUint64(word[:], binary.LittleEndian.Uint64(data[at:]))
-			line = append(hex.AppendEncode(append(line, "0x"...), word[:]), ',')
-		}
-		line[len(line)-1], data = '\n', data[size:]
-		out.Write(line)
+// decimals holds each byte's digits and a comma, from the low end, and then in the top byte their length.
+var decimals = sync.OnceValue(func() (table *[256]uint64) {
+	table = new([256]uint64)
+	for b := range table {
+		text := strconv.Itoa(b) + ","
+		table[b] = number([]byte(text)) | uint64(len(text))<<56
 	}
-	if len(data) > 0 {
-		line := append(room, ".b8 "...)
-		for _, b := range data {
-			line = append(strconv.AppendUint(line, uint64(b), 10), ',')
+	return table
+})
+
+// writeBytes writes no wider words, although they would be shorter: ptxas 13.0 fails on such a .b64 in an entry.
+func writeBytes(out *strings.Builder, data []byte) {
+	const perLine, directive = 40, ".b8 "
+	var line [len(directive) + 4*perLine]byte
+	copy(line[:], directive)
+	table := decimals()
+	for some := range slices.Chunk(data, perLine) {
+		end := len(directive)
+		for _, b := range some {
+			binary.LittleEndian.PutUint32(line[end:], uint32(table[b]))
+			end += int(table[b] >> 56)
 		}
-		line[len(line)-1] = '\n'
-		out.Write(line)
+		line[end-1] = '\n'
+		out.Write(line[:end])
 	}
 }
