@@ -3,6 +3,7 @@
 package llvm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -39,8 +40,8 @@ type api struct {
 	errors map[uintptr]string
 	// useOpaquePointers is 0 from LLVM 17, which has no other kind.
 	useOpaquePointers function
-	// shareTypes is a method of C++'s LLVMContext, and is 0 if the library hides those.
-	shareTypes function
+	// These are methods of C++'s LLVMContext, and are 0 if the library hides those.
+	shareTypes, setFilteredHandler function
 
 	contextCreate, contextDispose                                        function
 	bufferCopy, bufferStart, bufferSize, bufferDispose                   function
@@ -105,6 +106,9 @@ func load(path string, options []string) (*api, error) {
 		return function(address)
 	}
 	a.useOpaquePointers, a.shareTypes = optional("LLVMContextSetOpaquePointers"), optional("_ZN4llvm11LLVMContext26enableDebugTypeODRUniquingEv")
+	a.setFilteredHandler = cmp.Or(
+		optional("_ZN4llvm11LLVMContext28setDiagnosticHandlerCallBackEPFvPKNS_14DiagnosticInfoEPvES4_b"),
+		optional("_ZN4llvm11LLVMContext28setDiagnosticHandlerCallBackEPFvRKNS_14DiagnosticInfoEPvES4_b")) // before LLVM 19
 	a.onDiagnostic = purego.NewCallback(a.diagnose)
 	for _, f := range setUp {
 		f.call()

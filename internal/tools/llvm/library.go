@@ -41,7 +41,9 @@ type libraryRun struct {
 func (a *api) newRun(job *Job) *libraryRun {
 	runtime.LockOSThread() // malloc keeps an arena for each thread
 	r := &libraryRun{api: a, job: job, context: a.contextCreate.call()}
-	a.setHandler.call(r.context, a.onDiagnostic, r.context)
+	// The C API's handler is also called with remarks on every function, which no one has asked for.
+	const filtered = 1
+	cmp.Or(a.setFilteredHandler, a.setHandler).call(r.context, a.onDiagnostic, r.context, filtered)
 	if a.useOpaquePointers != 0 {
 		a.useOpaquePointers.call(r.context, 1) // or else the first module decides, and libdevice has typed ones
 	}
