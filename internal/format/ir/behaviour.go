@@ -113,8 +113,8 @@ func (a *analysis) storedTo(i int) *local {
 	return a.local(a.usesOf(i)[0])
 }
 
-func (a *analysis) isVolatile(i int) bool {
-	ops := a.operands(i)
+func (b *body) isVolatile(i int) bool {
+	ops := b.operands(i)
 	return ops[len(ops)-1] != 0
 }
 

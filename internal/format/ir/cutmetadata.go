@@ -83,7 +83,7 @@ func (c *cutter) gatherValuesOf(b *body, md *metadata) {
 func (c *cutter) gatherBodyMetadata(b *body) {
 	if c.Debug != NoDebug {
 		if c.pruner != nil {
-			c.pruner.keepBody(b)
+			c.pruner.keepBody(b, c.Debug == FullDebug)
 		}
 		c.gatherValuesOf(b, &b.metadata)
 		return

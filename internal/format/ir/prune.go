@@ -28,8 +28,7 @@ func places(places ...int) (bits uint32) {
 const firstShaped, lastShaped = 15, 23
 
 var shapes = [...]shape{
-	mdNode:           {},
-	mdDistinctNode:   {},
+	mdValue:          {plain: math.MaxUint32},
 	mdLocation:       {plain: places(0, 1, 2, 5, 6, 7)},
 	mdEnumerator:     {plain: math.MaxUint32 &^ places(2), names: places(2)},
 	mdBasicType:      {plain: places(0, 1, 4, 5, 6)},
@@ -62,7 +61,7 @@ type pruner struct {
 	needs map[*body][]need // with nil for the module's
 	// shared are the module's, and last those of the function that keepBody has had last.
 	shared, last []need
-	work  []nodeKey
+	work         []nodeKey
 	// lists are tuples that are written with other operands.
 	lists map[uint64][]uint64
 }
@@ -97,16 +96,18 @@ func (p *pruner) keep(b *body, id uint64) {
 		if n.isTuple() {
 			n.ops = p.listOf(key.id, n)
 		}
-		known := int(n.code) < len(shapes) && (n.isTuple() || shapes[n.code] != shape{})
+		var is shape
+		if int(n.code) < len(shapes) {
+			is = shapes[n.code]
+		}
 		for i, op := range n.ops {
 			switch bit := uint32(1) << min(i, 31); {
-			case n.code == mdValue || known && shapes[n.code].plain&bit != 0:
-			case known && shapes[n.code].names&bit != 0:
+			case is.plain&bit != 0:
+			case n.code == mdArgList, n.code == mdLocation && i == 3: // these cannot be null, and so have no 1 added
+				note(op, asItIs)
+			case op == 0:
+			case is.names&bit != 0:
 				note(op-1, asName)
-			case n.code == mdLocation && i == 3: // its scope cannot be null, and so has no 1 added
-				note(op, asItIs)
-			case n.code == mdArgList:
-				note(op, asItIs)
 			default:
 				note(op-1, asItIs)
 			}
@@ -114,14 +115,10 @@ func (p *pruner) keep(b *body, id uint64) {
 	}
 }
 
-func (p *pruner) keepBody(b *body) {
+// keepBody keeps what a function's instructions lead to, and its debug records if those are to be written.
+func (p *pruner) keepBody(b *body, records bool) {
 	p.last = make([]need, len(b.metadata.nodes))
 	p.needs[b] = p.last
-	for i, n := range b.metadata.nodes {
-		if n.code != mdString {
-			p.keep(b, uint64(len(p.m.metadata.nodes)+i))
-		}
-	}
 	for _, ops := range b.attachments {
 		for i := len(ops)%2 + 1; i < len(ops); i += 2 {
 			p.keep(b, ops[i])
@@ -132,7 +129,7 @@ func (p *pruner) keepBody(b *body) {
 		case in.code == instLocation:
 			p.keep(b, field(ops, 2)-1)
 			p.keep(b, field(ops, 3)-1)
-		case in.class == debugRecord:
+		case in.class == debugRecord && records && !b.isRemoved(i):
 			for j, op := range ops {
 				if in.code != instDebugSimple || j < 3 {
 					p.keep(b, op)

@@ -177,7 +177,7 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
 	var names *glossary
 	if c.DebugInfo == ir.FullDebug && !c.Emit.IsIR() {
-		names, job.SharesTypes = newGlossary(part.Name()), c.sharesTypes()
+		names, job.SharesTypes = newGlossary(part), c.sharesTypes()
 	}
 	for _, d := range part.Definitions {
 		if part.Roles[d] != plan.Private {

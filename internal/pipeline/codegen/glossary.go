@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/support/runs"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
@@ -22,8 +23,12 @@ type glossary struct {
 	number string
 }
 
-func newGlossary(partName string) *glossary {
-	return &glossary{tokens: map[string][]byte{}, symbols: map[*resolve.Definition]string{}, number: strconv.FormatUint(1e5+runs.Hash(partName)%9e5, 10)}
+func newGlossary(part *plan.Part) *glossary {
+	size := 8 * len(part.Definitions) // about as many names as Rust has
+	return &glossary{
+		names: make([][]byte, 0, size), tokens: make(map[string][]byte, size), symbols: make(map[*resolve.Definition]string, len(part.Definitions)),
+		number: strconv.FormatUint(1e5+runs.Hash(part.Name())%9e5, 10),
+	}
 }
 
 // A token in the DWARF is a mark and then a number, in digits that are neither null nor that mark.

@@ -133,6 +133,8 @@ func table() []repair {
 		// A fault in an inlined ptr::write is reported at a line of core, with no word of who called
 		// it, or in a debug build with a line of one file and the name of another.
 		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug != ir.NoDebug }, definition: locateAtUsersLines},
+		// That hides the variables of such code, which LLVM would still read and store.
+		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug == ir.FullDebug }, definition: (*site).DropHiddenVariables},
 		// LLVM prints initialisers rightly only if they are made of the usual
 		// integers, floats and pointers. It drops or shifts other members.
 		{name: "initialiser", stage: Compiling, definition: flattenInitialiser},
