@@ -81,9 +81,9 @@ func (m *Module) writeUnits(units []debugUnit, file func(int) int) {
 	m.sections = slices.DeleteFunc(slices.Clone(m.sections), func(s section) bool { return s.name != debugStr })
 	known := m.citable()
 	known[debugStr] = true
-	var w dwarf.Writer
-	for _, u := range units {
-		w.Add(u.info, dwarf.Rewrite{
+	modules := make([]dwarf.Module, len(units))
+	for i, u := range units {
+		modules[i].Info, modules[i].Rewrite = u.info, dwarf.Rewrite{
 			Name: func(name string) string {
 				if out, ok := u.renamed[name]; ok {
 					name = out
@@ -99,9 +99,9 @@ func (m *Module) writeUnits(units []debugUnit, file func(int) int) {
 				}
 				return number
 			},
-		})
+		}
 	}
-	for _, s := range w.Sections() {
+	for _, s := range dwarf.Merge(modules, file != nil) {
 		m.sections = append(m.sections, section{s.Name, s.Text})
 	}
 }

@@ -31,7 +31,8 @@ type Section struct{ Name, Text string }
 type Info struct {
 	info, loc, ranges section
 	units             []unit
-	entries           []entry // in order
+	entries           []entry         // in order
+	abbreviations     []*abbreviation // those in use
 }
 
 // A unit is a header and a tree of entries.
@@ -52,6 +53,7 @@ type abbreviation struct {
 	tag      uint64
 	children byte
 	fields   []field
+	index    int // in Info.abbreviations, or -1
 }
 
 type field struct{ attribute, form uint64 }
@@ -175,7 +177,7 @@ func readAbbreviations(data []byte) map[uint64]*abbreviation {
 	}
 	table := map[uint64]*abbreviation{}
 	for code := next(); code != 0; code = next() {
-		a := &abbreviation{tag: next(), children: byte(next())}
+		a := &abbreviation{tag: next(), children: byte(next()), index: -1}
 		for f := (field{next(), next()}); f.attribute != 0; f = (field{next(), next()}) {
 			a.fields = append(a.fields, f)
 		}
@@ -198,6 +200,9 @@ func (in *Info) readEntries(u *unit, table map[uint64]*abbreviation) error {
 			return errDamaged
 		}
 		if at = e.values; code != 0 {
+			if e.index < 0 {
+				e.index, in.abbreviations = len(in.abbreviations), append(in.abbreviations, e.abbreviation)
+			}
 			for _, f := range e.fields {
 				size := u.sizeOf(f.form, data[at:])
 				if size < 0 || size > u.end-at {

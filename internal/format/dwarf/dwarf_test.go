@@ -24,7 +24,7 @@ func module(name byte, file int) []Section {
 
 func TestMergedEntriesKeepTheirFilesAndTypes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var w Writer
+		var modules []Module
 		var want, got []string
 		for i, moved := range rapid.SliceOfN(rapid.IntRange(0, 70000), 1, 20).Draw(t, "files") {
 			name := byte('a' + i)
@@ -32,10 +32,15 @@ func TestMergedEntriesKeepTheirFilesAndTypes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			w.Add(in, Rewrite{File: func(n int) int { return n + moved }})
+			modules = append(modules, Module{in, Rewrite{File: func(n int) int { return n + moved }}})
 			want = append(want, fmt.Sprintf("%c %d %c", name, i+1+moved, name-'a'+'A'))
 		}
-		data, err := stddwarf.New(append(w.abbrev.data, 0), nil, nil, w.info.data, nil, nil, nil, nil)
+		bytesOf := map[string][]byte{}
+		for _, s := range Merge(modules, false) {
+			read, _ := readSection(s.Text)
+			bytesOf[s.Name] = read.data
+		}
+		data, err := stddwarf.New(bytesOf[abbrevName], nil, nil, bytesOf[infoName], nil, nil, nil, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -58,11 +63,11 @@ func TestLabelsAreRenamedOrDropped(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var w Writer
+	var modules []Module
 	for _, name := range []string{"first", "", "third"} {
-		w.Add(in, Rewrite{Name: func(string) string { return name }})
+		modules = append(modules, Module{in, Rewrite{Name: func(string) string { return name }}})
 	}
-	merged, err := Read(w.Sections())
+	merged, err := Read(Merge(modules, false))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,9 +85,8 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var w Writer
-		w.Add(in, Rewrite{File: func(n int) int { return n + 300 }})
-		if again, err := Read(w.Sections()); err == nil && len(again.entries) != len(in.entries) {
+		merged := Merge([]Module{{in, Rewrite{File: func(n int) int { return n + 300 }}}}, true)
+		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) {
 			t.Errorf("%d entries became %d", len(in.entries), len(again.entries))
 		}
 	})

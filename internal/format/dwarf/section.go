@@ -3,6 +3,7 @@ package dwarf
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 	"sort"
 	"strconv"
@@ -53,7 +54,7 @@ func isNameByte(c byte) bool {
 // readSection reads lists such as ".b8 1, 2" and ".b64 label+4".
 func readSection(text string) (s section, err error) {
 	s.data, s.labels = make([]byte, 0, len(text)/3), map[string]int{}
-	s.refs = make([]ref, 0, len(text)/256)
+	s.refs = make([]ref, 0, len(text)/128)
 	size := 0
 	for i := 0; i < len(text) && err == nil; {
 		switch c := text[i]; {
@@ -141,12 +142,13 @@ func (s *section) readWord(word string, size int) (int, error) {
 
 // placeLabels turns each label that one of some sections defines into an offset in that section.
 func (s *section) placeLabels(sections map[string]*section) {
+	sections = maps.Clone(sections)
+	if maps.DeleteFunc(sections, func(_ string, home *section) bool { return len(home.labels) == 0 }); len(sections) == 0 {
+		return
+	}
 	kept := s.refs[:0]
 	for _, r := range s.refs {
 		for name, home := range sections {
-			if len(home.labels) == 0 {
-				continue
-			}
 			at, ok := home.labels[r.name]
 			if from, subtracts := home.labels[r.minus]; ok && subtracts {
 				for i := range r.size {

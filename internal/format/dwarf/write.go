@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Rewrite says what a module's DWARF is to cite once it is merged. Any may be nil.
@@ -19,30 +21,26 @@ type Rewrite struct {
 	String func([]byte) []byte
 }
 
-// A Writer gathers the DWARF of modules. Its zero value is empty.
-type Writer struct {
-	abbrev, info, loc, ranges section
-	codes                     map[string]uint64 // of abbreviations, by their bytes
-}
-
-// A copier adds one module to a Writer.
-type copier struct {
-	*Writer
+// A Module is the DWARF of one module that is to be merged.
+type Module struct {
+	*Info
 	Rewrite
-	from *Info
-	refs []ref // those of from.info that are yet to come
-	// bases are where the module's share of each section starts.
-	bases  map[string]int64
-	known  map[variant]uint64
-	moved  []int // the new offset of each entry
-	links  []link
-	values []value // of the current entry
 }
 
-// A variant is an abbreviation, with or without room for the number of any file.
-type variant struct {
-	*abbreviation
-	wide bool
+// A copier writes one module's share of the merged sections.
+type copier struct {
+	Rewrite
+	from              *Info
+	refs              []ref // those of from.info that are yet to come
+	info, loc, ranges section
+	// Where the module's share of each section starts.
+	infoBase, locBase, rangesBase int64
+	table                         *table
+	codes                         []uint64 // in table, of from's abbreviations
+	wide                          bool     // some file's number has needed more than a byte
+	moved                         []int    // the new offset of each entry
+	links                         []link
+	values                        []value // of the current entry
 }
 
 // A link is a value that holds an entry's offset, which may not be known until all are written.
@@ -51,29 +49,70 @@ type link struct {
 	unit       int // where the offset counts from, or -1 if at is an index in refs
 }
 
-// Add appends a module's DWARF.
-func (w *Writer) Add(in *Info, rewrite Rewrite) {
-	c := &copier{
-		Writer: w, Rewrite: rewrite, from: in, refs: in.info.refs, known: map[variant]uint64{}, moved: make([]int, 0, len(in.entries)),
-		bases: map[string]int64{locName: int64(len(w.loc.data)), rangesName: int64(len(w.ranges.data))},
+// Merge returns the sections that describe all the modules. It works on them side
+// by side, unless inOrder is set for the sake of their Rewrites.
+func Merge(modules []Module, inOrder bool) (sections []Section) {
+	var workers errgroup.Group
+	if inOrder {
+		workers.SetLimit(1)
 	}
-	c.links = make([]link, 0, len(in.entries))
-	w.info.data, w.info.refs = slices.Grow(w.info.data, 2*len(in.info.data)), slices.Grow(w.info.refs, len(in.info.refs))
+	t, copiers := &table{codes: map[string]uint64{}}, make([]*copier, len(modules))
+	var loc, ranges, info int64
+	for i, m := range modules {
+		copiers[i] = &copier{Rewrite: m.Rewrite, from: m.Info, table: t, codes: t.add(m.abbreviations), locBase: loc, rangesBase: ranges}
+		loc, ranges = loc+int64(len(m.loc.data)), ranges+int64(len(m.ranges.data))
+	}
+	for _, c := range copiers {
+		workers.Go(func() error { c.copyAll(); return nil })
+	}
+	_ = workers.Wait()
+	infos, locs, rangeLists := make([]string, len(modules)), make([]string, len(modules)), make([]string, len(modules))
+	for i, c := range copiers {
+		c.infoBase, info = info, info+int64(len(c.info.data))
+		workers.Go(func() error {
+			c.placeLinks()
+			infos[i], locs[i], rangeLists[i] = c.info.text(), c.loc.text(), c.ranges.text()
+			return nil
+		})
+	}
+	_ = workers.Wait()
+	if loc > 0 {
+		sections = append(sections, Section{locName, strings.Join(locs, "")})
+	}
+	if ranges > 0 {
+		sections = append(sections, Section{rangesName, strings.Join(rangeLists, "")})
+	}
+	abbrev := t.section(slices.ContainsFunc(copiers, func(c *copier) bool { return c.wide }))
+	return append(sections, Section{abbrevName, abbrev.text()}, Section{infoName, strings.Join(infos, "")}, Section{".debug_macinfo", "\n"})
+}
+
+func (c *copier) copyAll() {
+	in := c.from
+	size := len(in.info.data) + len(in.entries)
+	if c.String != nil {
+		size *= 3 // a guess at what its names grow to
+	}
+	c.info.data, c.info.refs = make([]byte, 0, size), make([]ref, 0, len(in.info.refs))
+	c.refs, c.moved, c.links = in.info.refs, make([]int, 0, len(in.entries)), make([]link, 0, len(in.entries))
 	for i := range in.units {
 		c.copyUnit(&in.units[i])
 	}
+	c.refs = in.loc.refs
+	c.copyBytes(&c.loc, in.loc.data, 0, len(in.loc.data))
+	c.refs = in.ranges.refs
+	c.copyBytes(&c.ranges, in.ranges.data, 0, len(in.ranges.data))
+}
+
+func (c *copier) placeLinks() {
+	entries := c.from.entries
 	for _, l := range c.links {
-		i := sort.Search(len(in.entries)-1, func(i int) bool { return in.entries[i].start >= l.target })
+		i := sort.Search(len(entries)-1, func(i int) bool { return entries[i].start >= l.target })
 		if l.unit < 0 {
-			w.info.refs[l.at].offset = int64(c.moved[i])
+			c.info.refs[l.at].offset = c.infoBase + int64(c.moved[i])
 		} else {
-			binary.LittleEndian.PutUint32(w.info.data[l.at:], uint32(c.moved[i]-l.unit))
+			binary.LittleEndian.PutUint32(c.info.data[l.at:], uint32(c.moved[i]-l.unit))
 		}
 	}
-	c.refs = in.loc.refs
-	c.copyBytes(&w.loc, in.loc.data, 0, len(in.loc.data))
-	c.refs = in.ranges.refs
-	c.copyBytes(&w.ranges, in.ranges.data, 0, len(in.ranges.data))
 }
 
 func (c *copier) copyUnit(u *unit) {
@@ -117,17 +156,17 @@ func (c *copier) fileOf(v value) uint64 {
 
 func (c *copier) copyEntry(u *unit, unitStart int, e entry) {
 	out, data := &c.info, c.from.info.data
-	kind, at := variant{abbreviation: e.abbreviation}, e.values
+	wide, at := false, e.values
 	c.values = c.values[:0]
 	for _, f := range e.fields {
 		v := value{f, at, at + u.sizeOf(f.form, data[at:u.end])}
-		kind.wide = kind.wide || f.isFile() && c.fileOf(v) > 0xff
+		wide = wide || f.isFile() && c.fileOf(v) > 0xff
 		c.values, at = append(c.values, v), v.end
 	}
-	out.data = binary.AppendUvarint(out.data, c.codeOf(kind))
+	out.data, c.wide = binary.AppendUvarint(out.data, c.table.variant(c.codes[e.index], wide)), c.wide || wide
 	for _, v := range c.values {
 		switch {
-		case v.isFile() && kind.wide:
+		case v.isFile() && wide:
 			out.addNumber(c.fileOf(v), 4)
 		case v.isFile():
 			out.addNumber(c.fileOf(v), 1)
@@ -154,7 +193,12 @@ func (c *copier) copyBytes(out *section, data []byte, start, end int) {
 		if r.at < start || r.at+r.size > end {
 			continue
 		}
-		r.at, r.offset = r.at+shift, r.offset+c.bases[r.name]
+		switch r.at += shift; r.name {
+		case locName:
+			r.offset += c.locBase
+		case rangesName:
+			r.offset += c.rangesBase
+		}
 		subtracts := r.minus != ""
 		if r.name = c.rename(r.name); subtracts {
 			r.minus = c.rename(r.minus)
@@ -170,42 +214,6 @@ func (c *copier) rename(name string) string {
 		return name
 	}
 	return c.Name(name)
-}
-
-// codeOf returns the number of an abbreviation, which it adds to the table if it is new.
-func (c *copier) codeOf(kind variant) uint64 {
-	if code, ok := c.known[kind]; ok {
-		return code
-	}
-	encoded := append(binary.AppendUvarint(nil, kind.tag), kind.children)
-	for _, f := range kind.fields {
-		if f.isFile() {
-			f.form = map[bool]uint64{false: formData1, true: formData4}[kind.wide]
-		}
-		encoded = binary.AppendUvarint(binary.AppendUvarint(encoded, f.attribute), f.form)
-	}
-	if c.codes == nil {
-		c.codes = map[string]uint64{}
-	}
-	code, ok := c.codes[string(encoded)]
-	if !ok {
-		code = uint64(len(c.codes) + 1)
-		c.codes[string(encoded)] = code
-		c.abbrev.data = append(append(binary.AppendUvarint(c.abbrev.data, code), encoded...), 0, 0)
-	}
-	c.known[kind] = code
-	return code
-}
-
-// Sections returns all that has been added.
-func (w *Writer) Sections() (sections []Section) {
-	if len(w.loc.data) > 0 {
-		sections = append(sections, Section{locName, w.loc.text()})
-	}
-	if len(w.ranges.data) > 0 {
-		sections = append(sections, Section{rangesName, w.ranges.text()})
-	}
-	return append(sections, Section{abbrevName, w.abbrev.text() + ".b8 0\n"}, Section{infoName, w.info.text()}, Section{".debug_macinfo", "\n"})
 }
 
 // RewriteStrings returns the text of .debug_str with each string changed. Each must have a label before it.

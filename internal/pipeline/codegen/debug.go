@@ -47,9 +47,7 @@ func (g *glossary) finishDebugInfo(sections []byte) ([]dwarf.Section, error) {
 		return nil, err
 	}
 	if !info.IsEmpty() {
-		var w dwarf.Writer
-		w.Add(info, dwarf.Rewrite{Name: g.restoreCited, String: g.expand})
-		kept = append(kept, w.Sections()...)
+		kept = append(kept, dwarf.Merge([]dwarf.Module{{Info: info, Rewrite: dwarf.Rewrite{Name: g.restoreCited, String: g.expand}}}, true)...)
 	}
 	return kept, nil
 }

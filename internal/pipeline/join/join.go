@@ -100,13 +100,20 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 	if err := j.mendInlined(); err != nil {
 		return Code{}, err
 	}
+	printed, text := j.ptx, sync.OnceValue(j.ptx.Bytes)
+	if printed.Debug {
+		go text() // it is large, and what follows leaves it as it is
+	}
 	if err := j.followCalls(); err != nil {
 		return Code{}, err
 	}
 	if err := j.mendRecursion(); err != nil {
 		return Code{}, err
 	}
-	return Code{Text: j.ptx.Bytes(), Module: j.ptx, calls: sync.OnceValue(j.callGraph)}, nil
+	if j.ptx != printed {
+		text = j.ptx.Bytes
+	}
+	return Code{Text: text(), Module: j.ptx, calls: sync.OnceValue(j.callGraph)}, nil
 }
 
 func (j *joiner) callGraph() *callGraph {

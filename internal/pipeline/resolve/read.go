@@ -3,7 +3,6 @@ package resolve
 import (
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/ir"
@@ -19,50 +18,85 @@ func (r *resolver) divertsPanics() bool {
 	return r.panics != nil && (r.DebugInfo != ir.FullDebug || r.panics.locates)
 }
 
-// read gives its code to the next definition to be scanned, which is one of bitcode.
+// read gives a definition of bitcode its code.
 func (r *resolver) read(d *Definition) (err error) {
 	var facts repair.Facts
 	if r.divertsPanics() {
 		facts.Panics = r.panics.within(d.Module) // whose answers depend on the order of the questions
-	} else if r.scanned >= r.ahead {
-		r.ahead = len(r.Live)
-		r.readAhead(r.Live[r.scanned:])
 	}
-	if d.code == nil {
-		d.code, err = r.readWith(r.reader, d, facts)
+	at := Place{d.Module, d.Source}
+	if d.code = r.ahead[at]; d.code == nil {
+		d.code, err = r.readWith(r.reader, at, facts)
 	}
+	delete(r.ahead, at)
 	return err
 }
 
-func (r *resolver) readWith(reader *repair.Rewriter, d *Definition, facts repair.Facts) (*ir.Definition, error) {
-	return d.Module.Bitcode.Read(d.Source, r.DebugInfo != ir.NoDebug, func(code *ir.Definition) { reader.Apply(code, facts) })
+func (r *resolver) readWith(reader *repair.Rewriter, at Place, facts repair.Facts) (*ir.Definition, error) {
+	return at.Module.Bitcode.Read(at.Index, r.DebugInfo != ir.NoDebug, func(code *ir.Definition) { reader.Apply(code, facts) })
 }
 
-// readAhead reads definitions side by side. One that fails is left to be read in its turn, and reported then.
-func (r *resolver) readAhead(defs []*Definition) {
-	const worthAThread = 4
-	threads := min(r.Threads, len(defs)/worthAThread)
-	if threads < 2 {
+// readAhead reads, side by side, what the roots seem to reach. It decides nothing: what it misses,
+// or cannot read, is read in its turn.
+func (r *resolver) readAhead() {
+	if r.Threads < 2 || r.divertsPanics() {
 		return
 	}
-	var next atomic.Int64
+	a := &lookahead{resolver: r, found: map[Place]*ir.Definition{}}
+	a.changed.L = &a.mu
+	for _, d := range r.Live {
+		a.add(Place{d.Module, d.Source})
+	}
 	var readers sync.WaitGroup
-	for range threads {
-		readers.Go(func() {
-			_ = r.Guard(func() error {
-				reader := r.newReader()
-				for i := next.Add(1) - 1; i < int64(len(defs)); i = next.Add(1) - 1 {
-					if d := defs[i]; d.Module.Bitcode != nil {
-						if code, err := r.readWith(reader, d, repair.Facts{}); err == nil {
-							d.code = code
-						}
-					}
-				}
-				return nil
-			})
-		})
+	for range r.Threads {
+		readers.Go(a.work)
 	}
 	readers.Wait()
+	r.ahead = a.found
+}
+
+type lookahead struct {
+	*resolver
+	mu      sync.Mutex
+	changed sync.Cond
+	found   map[Place]*ir.Definition
+	waiting []Place
+	reading int
+}
+
+func (a *lookahead) add(at Place) {
+	if _, known := a.found[at]; !known && at.Module != nil && at.Module.Bitcode != nil && !at.isAlias() {
+		a.found[at], a.waiting = nil, append(a.waiting, at)
+		a.changed.Signal()
+	}
+}
+
+func (a *lookahead) work() {
+	reader := a.newReader()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for len(a.waiting)+a.reading > 0 {
+		if len(a.waiting) == 0 {
+			a.changed.Wait()
+			continue
+		}
+		at := a.waiting[0]
+		a.waiting, a.reading = a.waiting[1:], a.reading+1
+		a.mu.Unlock()
+		var code *ir.Definition
+		err := a.Guard(func() (err error) {
+			code, err = a.readWith(reader, at, repair.Facts{})
+			return err
+		})
+		a.mu.Lock()
+		if a.reading--; err == nil {
+			a.found[at] = code
+			for _, ref := range code.Globals {
+				a.add(a.table.winner(Place{at.Module, ref.Global}))
+			}
+		}
+	}
+	a.changed.Broadcast()
 }
 
 func unreadable(d *Definition, cause error) *diag.Error {

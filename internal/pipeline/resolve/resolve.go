@@ -62,10 +62,10 @@ type resolver struct {
 	log *diag.Log
 
 	defined  map[Place]*Definition
-	optional []reference     // weak references that nothing linked yet defines
-	arrived  []*input.Module // members that have been linked, whose kept symbols are yet to be reached
-	scanned  int             // how many of Live have had their uses followed
-	ahead    int             // how many have been left to readAhead
+	optional []reference              // weak references that nothing linked yet defines
+	arrived  []*input.Module          // members that have been linked, whose kept symbols are yet to be reached
+	scanned  int                      // how many of Live have had their uses followed
+	ahead    map[Place]*ir.Definition // see readAhead
 
 	addedBuiltins []*input.Module
 	reader        *repair.Rewriter
@@ -93,6 +93,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	rootsErr := r.reachRoots()
 	r.gatherAssembly()
 	g.DebugInfo = r.debugInfo()
+	r.readAhead()
 	if err := r.follow(ctx); err != nil {
 		return nil, nil, err
 	}
