@@ -14,6 +14,7 @@ import (
 // the parameters, its own constants, then each instruction that has a result.
 type body struct {
 	params      int
+	hasDebug    bool // its debug information was kept
 	constants   []constant
 	insts       []inst
 	ops         []uint64
@@ -96,12 +97,12 @@ func (b *body) usesOf(i int) []use {
 // A decoder reads one function block.
 type decoder struct {
 	*body
-	m         *Module
-	c         *bitstream.Cursor
-	base      uint32   // the number of the function's first value
-	types     []typeID // of the function's values
-	keepDebug bool
-	next      int // the operand to read
+	m     *Module
+	c     *bitstream.Cursor
+	base  uint32   // the number of the function's first value
+	types []typeID // of the function's values
+	spare []node   // a buffer to grow its metadata in
+	next  int      // the operand to read
 }
 
 var buffers = sync.Pool{New: func() any { return new(body) }}
@@ -116,8 +117,11 @@ func decodeBody(m *Module, g *Global, keepDebug bool) (*body, error) {
 	// Growing in buffers that are reused, and copying once, wastes least.
 	room := buffers.Get().(*body) //nolint:forcetypeassert // the pool holds nothing else
 	defer buffers.Put(room)
-	d := decoder{m: m, c: g.block.Open(), base: m.valueCount(), keepDebug: keepDebug, body: &body{
-		params: len(params), insts: room.insts[:0], ops: room.ops[:0], uses: room.uses[:0],
+	if size := g.block.Size(); cap(room.ops) < size { // which is about as many as it has
+		room.insts, room.ops, room.uses = make([]inst, 0, size/4), make([]uint64, 0, size), make([]use, 0, size/2)
+	}
+	d := decoder{m: m, c: g.block.Open(), base: m.valueCount(), spare: room.metadata.nodes, body: &body{
+		hasDebug: keepDebug, params: len(params), insts: room.insts[:0], ops: room.ops[:0], uses: room.uses[:0],
 	}}
 	for _, p := range params {
 		d.types = append(d.types, typeID(p))
@@ -138,7 +142,7 @@ func decodeBody(m *Module, g *Global, keepDebug bool) (*body, error) {
 	if len(d.insts) == 0 || d.insts[0].code != instDeclareBlocks {
 		d.c.Fail("a function has no blocks")
 	}
-	room.insts, room.ops, room.uses = d.insts, d.ops, d.uses
+	room.insts, room.ops, room.uses, room.metadata.nodes = d.insts, d.ops, d.uses, d.spare
 	d.insts, d.ops, d.uses = slices.Clone(d.insts), slices.Clone(d.ops), slices.Clone(d.uses)
 	return d.body, d.c.Err()
 }
@@ -158,7 +162,7 @@ func (d *decoder) subBlock(store *arena) (err error) {
 			d.types = append(d.types, c.typ)
 		}
 	case blockMetadata:
-		err = d.metadata.read(d.c.Sub, store, d.keepDebug)
+		err = d.readMetadata(store)
 	case blockAttachments:
 		var records []record
 		records, err = readRecords(d.c.Sub, store)
@@ -166,6 +170,20 @@ func (d *decoder) subBlock(store *arena) (err error) {
 			d.attachments = append(d.attachments, r.ops)
 		}
 	}
+	return err
+}
+
+func (d *decoder) readMetadata(store *arena) error {
+	md := &d.metadata
+	md.nodes = append(d.spare[:0], md.nodes...)
+	err := md.read(d.c.Sub, store, d.hasDebug)
+	// A node that is missing counts as debug information, so those at the end need no room.
+	end := len(md.nodes)
+	for !d.hasDebug && end > 0 && md.nodes[end-1].isDebug() {
+		end--
+	}
+	d.spare, md.nodes = md.nodes, append([]node(nil), md.nodes[:end]...)
+	clear(d.spare)
 	return err
 }
 

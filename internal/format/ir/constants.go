@@ -14,7 +14,7 @@ type constant struct {
 	bytes []byte
 }
 
-const longString = 64 << 10
+const longString = 32
 
 func readConstants(b bitstream.Block, store *arena) ([]constant, error) {
 	var constants []constant

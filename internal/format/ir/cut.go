@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"cmp"
 	"errors"
 	"math/bits"
 	"slices"
@@ -76,8 +77,9 @@ const (
 // A cutter writes one Cut: it first numbers all that is needed, then writes it.
 type cutter struct {
 	*Cut
-	m *Module
-	w *bitstream.Writer
+	m  *Module
+	md *moduleNodes
+	w  *bitstream.Writer
 
 	globals   []*cutGlobal
 	byName    map[string]*cutGlobal
@@ -111,11 +113,12 @@ type cutGlobal struct {
 
 // Cut returns the bitcode of the module that cut describes.
 func (m *Module) Cut(cut *Cut) ([]byte, error) {
-	if err := m.loadTables(); err != nil {
+	md := m.nodes(cut.Debug != NoDebug)
+	if err := cmp.Or(m.loadTables(), md.err); err != nil {
 		return nil, err
 	}
 	c := &cutter{
-		Cut: cut, m: m, byName: map[string]*cutGlobal{}, own: map[uint64]*cutGlobal{},
+		Cut: cut, m: m, md: md, byName: map[string]*cutGlobal{}, own: map[uint64]*cutGlobal{},
 		values: map[uint64]int{}, operands: map[*Value]uint64{},
 		targetAttrs: pairEntry("target-cpu", cut.CPU) + pairEntry("target-features", cut.Features),
 	}
@@ -125,7 +128,7 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 		size += 12*d.Size + 256
 	}
 	if cut.Debug != NoDebug {
-		c.pruner, size = newPruner(m), 3*size+4*len(m.metadata.nodes)
+		c.pruner, size = newPruner(m), 3*size+4*len(md.nodes)
 	}
 	if c.pruner != nil {
 		c.pruner.trimUnits(func(global uint64) bool { return c.own[global] != nil })

@@ -22,7 +22,7 @@ const maxNodeDepth = 10000
 
 // gatherNode numbers a node and its operands, leaving out debug information.
 func (c *cutter) gatherNode(b *body, id uint64, depth int) {
-	key, n := c.m.lookupNode(b, id)
+	key, n := c.md.lookUp(b, id)
 	if _, ok := c.nodes.numbers[key]; ok || n.isDebug() {
 		return
 	}
@@ -66,7 +66,7 @@ func (c *cutter) nodeNumber(b *body, id uint64) (uint64, bool) {
 	if c.Debug != NoDebug {
 		return id, true
 	}
-	key, _ := c.m.lookupNode(b, id)
+	key, _ := c.md.lookUp(b, id)
 	n, ok := c.nodes.numbers[key]
 	return n, ok
 }
@@ -96,7 +96,7 @@ func (c *cutter) gatherBodyMetadata(b *body) {
 }
 
 func (c *cutter) gatherModuleMetadata() {
-	md := &c.m.metadata
+	md := &c.md.metadata
 	for _, list := range md.lists {
 		nodes := slices.DeleteFunc(slices.Clone(list.nodes), func(id uint64) bool { return !c.wantsListed(id) })
 		if len(nodes) == 0 {
@@ -124,23 +124,23 @@ func (c *cutter) gatherModuleMetadata() {
 // wantsListed reports whether a node of a named list is kept. An annotation
 // goes where the definition that it describes goes, unless a kernel stops being one.
 func (c *cutter) wantsListed(id uint64) bool {
-	n := c.m.metadata.node(id)
+	n := c.md.node(id)
 	if !n.isTuple() {
 		return c.Debug != NoDebug
 	}
-	if subject := c.m.metadata.node(field(n.ops, 0) - 1); subject.code == mdValue && subject.ops[1] < uint64(len(c.m.Globals)) {
+	if subject := c.md.node(field(n.ops, 0) - 1); subject.code == mdValue && subject.ops[1] < uint64(len(c.m.Globals)) {
 		g := c.own[subject.ops[1]]
 		return g != nil && g.Kernel == g.Binding.Kernel
 	}
 	// Given this flag, LLVM verifies the module once more as it loads it.
-	return c.Debug != NoDebug || string(c.m.metadata.node(field(n.ops, 1)-1).text) != "Debug Info Version"
+	return c.Debug != NoDebug || string(c.md.node(field(n.ops, 1)-1).text) != "Debug Info Version"
 }
 
 func (c *cutter) writeModuleMetadata() {
 	c.w.Enter(blockMetadata)
 	if c.Debug != NoDebug {
 		c.copyNodes(nil, c.number)
-		for _, ops := range c.m.metadata.attached {
+		for _, ops := range c.md.attached {
 			if g := c.own[ops[0]]; g != nil {
 				c.w.Record(mdGlobalAttach, append([]uint64{uint64(g.place)}, ops[1:]...)...)
 			}
@@ -148,7 +148,7 @@ func (c *cutter) writeModuleMetadata() {
 	}
 	var ops []uint64
 	for _, key := range c.nodes.order {
-		_, n := c.m.lookupNode(key.owner, key.id)
+		_, n := c.md.lookUp(key.owner, key.id)
 		if n.isTuple() {
 			ops = ops[:0]
 			for _, op := range n.ops {
@@ -174,7 +174,7 @@ func (c *cutter) writeModuleMetadata() {
 
 // copyNodes copies those of a function, or with nil the module's.
 func (c *cutter) copyNodes(b *body, number func(uint64) uint64) {
-	md := &c.m.metadata
+	md := &c.md.metadata
 	if b != nil {
 		md = &b.metadata
 	}

@@ -38,7 +38,7 @@ func isUnit(m *Module, owner *body, basic node) bool {
 	if field(basic.ops, basicFlags)&sizeIsNode == 0 || size == 0 {
 		return size == 0
 	}
-	_, n := m.lookupNode(owner, size-1)
+	_, n := m.nodes(true).lookUp(owner, size-1)
 	if n.code != mdValue {
 		return false
 	}
@@ -56,10 +56,7 @@ func emptyStruct(basic node) []uint64 {
 
 // fileOf returns the path of the source file of a scope.
 func (d *Definition) fileOf(scope uint64) string {
-	lookup := func(id uint64) node {
-		_, n := d.m.lookupNode(d.body, id-1)
-		return n
-	}
+	lookup := func(id uint64) node { return d.node(id - 1) }
 	var file node
 	switch n := lookup(scope); n.code {
 	case mdSubprogram:
@@ -91,7 +88,7 @@ func (d *Definition) LocateAtCalls(skip func(file string) bool) {
 		}
 		at := [4]uint64(d.body.operands(i))
 		for steps := 0; at[inlinedAt] != 0 && skips(at[scope]) && steps < deepest; steps++ {
-			_, call := d.m.lookupNode(d.body, at[inlinedAt]-1)
+			call := d.node(at[inlinedAt] - 1)
 			if call.code != mdLocation {
 				break
 			}

@@ -198,9 +198,9 @@ func (d *Definition) Attached(name string) (numbers []int64) {
 			if ops[i] == kindDebug || d.m.metadataKinds()[ops[i]] != name {
 				continue
 			}
-			_, tuple := d.m.lookupNode(d.body, ops[i+1])
+			tuple := d.node(ops[i+1])
 			for _, op := range tuple.ops {
-				if _, n := d.m.lookupNode(d.body, op-1); tuple.isTuple() && n.code == mdValue {
+				if n := d.node(op - 1); tuple.isTuple() && n.code == mdValue {
 					number, _ := d.Integer(Value{id: uint32(n.ops[1])})
 					numbers = append(numbers, number)
 				}

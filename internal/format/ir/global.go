@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -120,17 +121,18 @@ func (m *Module) markAnnotatedKernels() error {
 	if m.FromRust() || !strings.HasPrefix(m.Triple, "nvptx") {
 		return nil
 	}
-	if err := m.loadTables(); err != nil {
+	md := m.nodes(false)
+	if err := cmp.Or(m.loadTables(), md.err); err != nil {
 		return err
 	}
-	for _, id := range m.metadata.named("nvvm.annotations") {
-		node := m.metadata.node(id)
-		subject := m.metadata.node(field(node.ops, 0) - 1)
+	for _, id := range md.named("nvvm.annotations") {
+		node := md.node(id)
+		subject := md.node(field(node.ops, 0) - 1)
 		if subject.code != mdValue || field(subject.ops, 1) >= uint64(len(m.Globals)) {
 			continue
 		}
 		for i := 1; i < len(node.ops); i += 2 {
-			if string(m.metadata.node(node.ops[i]-1).text) == "kernel" {
+			if string(md.node(node.ops[i]-1).text) == "kernel" {
 				m.Globals[field(subject.ops, 1)].Kernel = true
 			}
 		}

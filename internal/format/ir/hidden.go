@@ -30,7 +30,7 @@ func (d *Definition) DropHiddenVariables() {
 
 // inlinedAt returns the call that a location is within, or 0. Both are numbers of nodes, plus one.
 func (d *Definition) inlinedAt(location uint64) uint64 {
-	if _, n := d.m.lookupNode(d.body, location-1); n.code == mdLocation {
+	if n := d.node(location - 1); n.code == mdLocation {
 		return field(n.ops, 4)
 	}
 	return 0
@@ -55,7 +55,7 @@ func (d *Definition) holder(record int) (uint32, bool) {
 	if uses := d.body.usesOf(record); len(uses) > 0 {
 		return uses[0].id, true
 	}
-	_, n := d.m.lookupNode(d.body, field(d.body.operands(record), recordValue))
+	n := d.node(field(d.body.operands(record), recordValue))
 	return uint32(field(n.ops, 1)), n.code == mdValue && d.body.insts[record].code != instDebugLabel
 }
 

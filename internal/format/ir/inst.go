@@ -316,7 +316,7 @@ func (in Inst) Expression() []uint64 {
 	} else if b.insts[in.i].class == debugCall || b.insts[in.i].code == instDebugLabel {
 		return nil
 	}
-	if _, n := in.d.m.lookupNode(b, id); n.code == mdExpression && len(n.ops) > 0 {
+	if n := in.d.node(id); n.code == mdExpression && len(n.ops) > 0 {
 		return slices.Clip(n.ops[1:])
 	}
 	return nil

@@ -2,7 +2,6 @@ package ir
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/format/bitstream"
 )
@@ -48,15 +47,9 @@ func (md *metadata) named(name string) []uint64 {
 	return nil
 }
 
-var nodeBuffers = sync.Pool{New: func() any { return new([]node) }}
-
 // read keeps the operands of debug nodes only if asked to.
 func (md *metadata) read(b bitstream.Block, store *arena, keepDebug bool) error {
 	var name string
-	// Growing in a buffer that is reused, and copying once, wastes least.
-	room := nodeBuffers.Get().(*[]node) //nolint:forcetypeassert // the pool holds nothing else
-	defer nodeBuffers.Put(room)
-	md.nodes = append((*room)[:0], md.nodes...)
 	c := b.Open()
 	for c.Next() {
 		switch {
@@ -79,13 +72,6 @@ func (md *metadata) read(b bitstream.Block, store *arena, keepDebug bool) error 
 			md.nodes = append(md.nodes, node{record: record{c.Code, store.keep(c.Ops)}})
 		}
 	}
-	// A node that is missing counts as debug information, so those at the end need no room.
-	end := len(md.nodes)
-	for !keepDebug && end > 0 && md.nodes[end-1].isDebug() {
-		end--
-	}
-	*room, md.nodes = md.nodes, slices.Clone(md.nodes[:end])
-	clear(*room)
 	return c.Err()
 }
 
@@ -96,7 +82,7 @@ func (md *metadata) readStrings(c *bitstream.Cursor) {
 	}
 	lengths, ok := bitstream.Lengths(c.Blob[:c.Ops[1]], c.Ops[0])
 	chars := c.Blob[c.Ops[1]:]
-	md.nodes = slices.Grow(md.nodes, 3*len(lengths))
+	md.nodes = slices.Grow(md.nodes, 3*len(lengths)) // about what compilers write
 	for _, n := range lengths {
 		if ok = ok && n <= uint64(len(chars)); ok {
 			md.nodes = append(md.nodes, node{record{code: mdString}, chars[:n]})
@@ -124,8 +110,8 @@ const (
 // Its module may have some without that, from code that was inlined into it.
 func (m *Module) HasDebugInfo(global int) bool {
 	g := &m.Globals[global]
-	if g.block == nil || m.loadTables() != nil || !slices.ContainsFunc(m.metadata.named("llvm.dbg.cu"), func(id uint64) bool {
-		return field(m.metadata.node(id).ops, unitEmissionKind) != emitNothing
+	if g.block == nil || m.loadTables() != nil || !slices.ContainsFunc(m.nodes(true).named("llvm.dbg.cu"), func(id uint64) bool {
+		return field(m.nodes(true).node(id).ops, unitEmissionKind) != emitNothing
 	}) {
 		return false
 	}
@@ -164,9 +150,16 @@ type nodeKey struct {
 	id    uint64
 }
 
-func (m *Module) lookupNode(b *body, id uint64) (nodeKey, node) {
-	if shared := uint64(len(m.metadata.nodes)); b != nil && id >= shared {
+// lookUp returns a node of the module's or, past those, of a function's.
+func (md *moduleNodes) lookUp(b *body, id uint64) (nodeKey, node) {
+	if shared := uint64(len(md.nodes)); b != nil && id >= shared {
 		return nodeKey{b, id}, b.metadata.node(id - shared)
 	}
-	return nodeKey{id: id}, m.metadata.node(id)
+	return nodeKey{id: id}, md.node(id)
+}
+
+// node returns one that a function can name.
+func (d *Definition) node(id uint64) node {
+	_, n := d.m.nodes(d.body.hasDebug).lookUp(d.body, id)
+	return n
 }

@@ -58,6 +58,7 @@ const (
 // A pruner finds the nodes that a Cut needs.
 type pruner struct {
 	m     *Module
+	md    *moduleNodes
 	needs map[*body][]need // with nil for the module's
 	// shared are the module's, and last those of the function that keepBody has had last.
 	shared, last []need
@@ -71,8 +72,8 @@ func newPruner(m *Module) *pruner {
 	if version := m.LLVMVersion(); version < firstShaped || version > lastShaped {
 		return nil
 	}
-	shared := make([]need, len(m.metadata.nodes))
-	return &pruner{m: m, needs: map[*body][]need{nil: shared}, shared: shared, lists: map[uint64][]uint64{}}
+	shared := make([]need, len(m.nodes(true).nodes))
+	return &pruner{m: m, md: m.nodes(true), needs: map[*body][]need{nil: shared}, shared: shared, lists: map[uint64][]uint64{}}
 }
 
 // keep takes the number of a node of the module's or of b's, which is the last function, and then all that it leads to.
@@ -91,7 +92,7 @@ func (p *pruner) keep(b *body, id uint64) {
 		}
 	}
 	for note(id, asItIs); len(p.work) > 0; {
-		key, n := p.m.lookupNode(b, p.work[len(p.work)-1].id)
+		key, n := p.md.lookUp(b, p.work[len(p.work)-1].id)
 		p.work = p.work[:len(p.work)-1]
 		if n.isTuple() {
 			n.ops = p.listOf(key.id, n)
@@ -148,7 +149,7 @@ func (p *pruner) keepBody(b *body, records bool) {
 // there with no address. Of Rust's it also takes the enums, since those in use are described anyway.
 func (p *pruner) trimUnits(defines func(global uint64) bool) {
 	const enums, globals = 9, 12
-	md, elsewhere := &p.m.metadata, map[uint64]bool{}
+	md, elsewhere := p.md, map[uint64]bool{}
 	for _, ops := range md.attached {
 		for i := 2; i < len(ops); i += 2 {
 			elsewhere[ops[i]+1] = !defines(ops[0])

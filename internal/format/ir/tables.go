@@ -22,7 +22,8 @@ type tables struct {
 	attrGroups  map[uint64]attrGroupRecord
 	attrLists   []record
 	constants   []constant // numbered after the globals
-	metadata    metadata
+	// Most of a module's metadata is debug information, and most links want none of either.
+	plainNodes, allNodes moduleNodes
 
 	builtOnce sync.Once
 	built     []Type // by type number
@@ -44,7 +45,7 @@ func (m *Module) loadTables() error {
 			return
 		}
 		var store arena
-		for _, read := range []func(*arena) error{m.readTypes, m.readModuleConstants, m.readModuleMetadata} {
+		for _, read := range []func(*arena) error{m.readTypes, m.readModuleConstants} {
 			if m.loadErr = read(&store); m.loadErr != nil {
 				return
 			}
@@ -90,8 +91,20 @@ func (m *Module) readModuleConstants(store *arena) (err error) {
 	return err
 }
 
-func (m *Module) readModuleMetadata(store *arena) error {
-	return m.metadata.read(m.blocks.metadata, store, true)
+// moduleNodes is a module's metadata, which is read when it is first wanted. If it is damaged, the rest counts as missing.
+type moduleNodes struct {
+	metadata
+	once sync.Once
+	err  error
+}
+
+func (m *Module) nodes(withDebug bool) *moduleNodes {
+	md := &m.plainNodes
+	if withDebug {
+		md = &m.allNodes
+	}
+	md.once.Do(func() { md.err = md.read(m.blocks.metadata, new(arena), withDebug) })
+	return md
 }
 
 // valueCount is the number of module-level values. A function's own follow them.

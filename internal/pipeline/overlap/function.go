@@ -219,8 +219,8 @@ func inOrder(blocks, all []*block) []*block {
 	return all
 }
 
-func (f *function) print() []byte {
-	var out []byte
+func (f *function) print(size int) []byte {
+	out := make([]byte, 0, size)
 	undeclared := map[string]string{"%p": "pred", "%r": "b32", "%rd": "b64"} // the classes that a writer needs
 	for _, text := range f.declarations {
 		if name, _, ok := strings.Cut(text, "<"); ok && strings.Contains(name, "%") {

@@ -31,7 +31,7 @@ func Rewrite(body []byte, isKernel bool) []byte {
 	if quickened && isKernel {
 		f.blocks[0].instructions = slices.Insert(f.blocks[0].instructions, 0, &instruction{text: earlyLoad})
 	}
-	return f.print()
+	return f.print(len(body) + len(body)/2)
 }
 
 // earlyLoad never runs, since no launch has that much shared memory. An access to

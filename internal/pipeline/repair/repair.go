@@ -7,7 +7,6 @@
 package repair
 
 import (
-	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
@@ -134,8 +133,13 @@ type Rewriter struct {
 	definition  []func(*site)
 }
 
-func needed(stage Stage, target Target) []repair {
-	return slices.DeleteFunc(table(), func(r repair) bool { return r.stage != stage || r.when != nil && !r.when(target) })
+func needed(stage Stage, target Target) (repairs []*repair) {
+	for i := range all() {
+		if r := &all()[i]; r.stage == stage && (r.when == nil || r.when(target)) {
+			repairs = append(repairs, r)
+		}
+	}
+	return repairs
 }
 
 // NewRewriter returns the repairs of a stage, for modules that have a data layout.
@@ -187,7 +191,7 @@ func Intrinsic(name string) (Replacement, bool) {
 
 // Source returns a module in LLVM's assembly language, ready for LLVM to read.
 func Source(text []byte) []byte {
-	for _, r := range table() {
+	for _, r := range all() {
 		if r.source != nil {
 			text = r.source(text)
 		}
@@ -197,7 +201,7 @@ func Source(text []byte) []byte {
 
 // Configure sets what the repairs ask of every cut.
 func Configure(cut *ir.Cut) {
-	for _, r := range table() {
+	for _, r := range all() {
 		if r.cut != nil {
 			r.cut(cut)
 		}
@@ -206,7 +210,7 @@ func Configure(cut *ir.Cut) {
 
 // Options returns the command-line options that a major version of LLVM needs.
 func Options(llvm int, level target.Level) (options []string) {
-	for _, r := range table() {
+	for _, r := range all() {
 		if r.option != "" && r.when(Target{LLVM: llvm, Level: level}) {
 			options = append(options, r.option)
 		}

@@ -45,13 +45,13 @@ func (s *statement) operands() (operands []string) {
 // Print makes the repairs of the Printing stage to LLVM's output. It leaves
 // inline assembly as its author wrote it.
 func Print(text []byte, target Target) []byte {
-	repairs, byWord := needed(Printing, target), map[string][]func(*statement){}
+	repairs, byWord := needed(Printing, target), make(map[string][]func(*statement), 128)
 	for _, r := range repairs {
 		if r.module != nil {
 			text = r.module(text)
 		}
 	}
-	repairs = slices.DeleteFunc(repairs, func(r repair) bool { return r.statement == nil })
+	repairs = slices.DeleteFunc(repairs, func(r *repair) bool { return r.statement == nil })
 	p := &printed{text: text}
 	var out []byte
 	copied, at, inAsm := 0, 0, false
@@ -98,7 +98,7 @@ func Print(text []byte, target Target) []byte {
 // roomFor returns out, or if that is nil a buffer for a repaired copy of text.
 func roomFor(out, text []byte) []byte {
 	if out == nil {
-		return make([]byte, 0, len(text)+len(text)/8)
+		return make([]byte, 0, len(text)+len(text)/2)
 	}
 	return out
 }
@@ -133,7 +133,7 @@ func rewriteBodies(text []byte, rewrite func(body []byte, isKernel bool) []byte)
 	return append(out, text[copied:]...)
 }
 
-func repairsFor(repairs []repair, word string) (mends []func(*statement)) {
+func repairsFor(repairs []*repair, word string) (mends []func(*statement)) {
 	for _, r := range repairs {
 		if mend := r.statement(word); mend != nil {
 			mends = append(mends, mend)

@@ -27,6 +27,8 @@ func makesPTX(t Target) bool { return !t.IR }
 
 func on(opcodes ...ir.Opcode) []ir.Opcode { return opcodes }
 
+var all = sync.OnceValue(table)
+
 var intrinsicRepairs = sync.OnceValue(func() []repair {
 	return slices.DeleteFunc(table(), func(r repair) bool { return r.intrinsic == nil })
 })
