@@ -121,7 +121,7 @@ func (e *Engines) Close() {
 }
 
 func (e *Engines) config(m *input.Module) llvm.Config {
-	config := llvm.Config{Search: e.request.Search, Kind: e.request.Kind, Options: e.llvmOptions, Runner: e.request.Runner}
+	config := llvm.Config{Search: e.request.Search, Kind: e.request.Kind, Options: e.llvmOptions, Runner: e.request.Runner, Threads: cap(e.request.Permits)}
 	if m != nil {
 		config.Version = m.Bitcode.LLVMVersion()
 	}

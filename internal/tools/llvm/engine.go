@@ -85,9 +85,11 @@ type Config struct {
 	// Options returns LLVM's own command-line options, for a version of LLVM.
 	Options func(version int) []string
 	Runner  *tool.Runner
+	// Threads is how many jobs the library runs at once. Others wait.
+	Threads int
 }
 
-// An Engine runs jobs, any number at once.
+// An Engine runs jobs. It is safe for concurrent use.
 type Engine struct {
 	Installation
 	config Config
@@ -116,7 +118,7 @@ func Start(config Config) (*Engine, error) {
 		}
 		e := &Engine{Installation: in, config: config}
 		if library {
-			e.worker = startWorker(in.Library, config.Options(in.Version))
+			e.worker = startWorker(in.Library, max(config.Threads, 1), config.Options(in.Version))
 		}
 		return e, nil
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"iter"
 	"os"
-	"runtime"
 	"strings"
 	"time"
 	"unsafe"
@@ -39,7 +38,6 @@ type libraryRun struct {
 }
 
 func (a *api) newRun(job *Job) *libraryRun {
-	runtime.LockOSThread() // malloc keeps an arena for each thread
 	r := &libraryRun{api: a, job: job, context: a.contextCreate.call()}
 	// The C API's handler is also called with remarks on every function, which no one has asked for.
 	const filtered = 1
@@ -88,7 +86,6 @@ func (r *libraryRun) dispose() {
 	r.bufferDispose.call(r.buffer)
 	r.contextDispose.call(r.context) // and its modules
 	r.disposeMachine.call(r.machine)
-	runtime.UnlockOSThread()
 }
 
 func (r *libraryRun) run() error {

@@ -52,7 +52,7 @@ func TestTheCallingRustcComesFirst(t *testing.T) {
 func start(t *testing.T, kind Kind) *Engine {
 	t.Helper()
 	runner := &tool.Runner{}
-	e, err := Start(Config{Kind: kind, Options: func(int) []string { return nil }, Runner: runner})
+	e, err := Start(Config{Kind: kind, Options: func(int) []string { return nil }, Runner: runner, Threads: 4})
 	testenv.Check(t, err)
 	t.Cleanup(func() {
 		e.Close()

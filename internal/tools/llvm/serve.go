@@ -5,6 +5,8 @@ package llvm
 import (
 	"bufio"
 	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -31,21 +33,47 @@ func serve() {
 	if err != nil || unix.Dup2(2, 1) != nil {
 		return
 	}
-	s := &server{replies: bufio.NewWriter(os.NewFile(uintptr(out), "replies"))}
+	s := &server{replies: bufio.NewWriter(os.NewFile(uintptr(out), "replies")), jobs: make(chan message)}
 	requests := bufio.NewReader(os.Stdin)
 	first, err := readMessage(requests)
 	if err != nil {
 		return
 	}
 	start, settings := time.Now(), strings.Split(string(first.fields[0]), "\x00")
-	s.api, s.loadErr = load(settings[0], settings[1:])
+	s.api, s.loadErr = load(settings[0], settings[2:])
 	s.loading = Step{Name: stepLoad, Start: start, End: time.Now()}
+	// A call of LLVM holds on to one of Go's processors, and the reader would wait milliseconds for Go to take it back.
+	threads, _ := strconv.Atoi(settings[1])
+	runtime.GOMAXPROCS(threads + 2)
+	if first, err = readMessage(requests); err == nil {
+		go s.shareOut(requests, threads-1)
+		s.work(first)
+	}
+}
+
+// shareOut gives each request to a thread, and may start so many more of them.
+func (s *server) shareOut(requests *bufio.Reader, threads int) {
 	for {
 		request, err := readMessage(requests)
 		if err != nil {
-			return
+			syscall.Exit(0)
 		}
-		go s.answer(request)
+		select {
+		case s.jobs <- request:
+		default:
+			if threads--; threads >= 0 {
+				go s.work(request)
+			} else {
+				go func() { s.jobs <- request }()
+			}
+		}
+	}
+}
+
+// work keeps to one thread, since malloc has a heap for each, and a job is quickest in memory that the last has freed.
+func (s *server) work(request message) {
+	for runtime.LockOSThread(); ; request = <-s.jobs {
+		s.answer(request)
 	}
 }
 
@@ -53,6 +81,7 @@ type server struct {
 	api     *api
 	loadErr error
 	loading Step
+	jobs    chan message
 
 	mu      sync.Mutex
 	replies *bufio.Writer

@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +17,7 @@ import (
 
 // A process that is started with workerVariable set and with workerName as its
 // own name is a worker, whatever program it is: see serve.go. Its first message
-// holds the library's path, and then LLVM's options.
+// holds the library's path, how many jobs may run at once, and then LLVM's options.
 const (
 	workerVariable = "PTXLINK_WORKER"
 	workerName     = "ptxlink-llvm"
@@ -41,36 +40,33 @@ type worker struct {
 }
 
 // spare holds a process that is yet to be told which library to load.
-var spare atomic.Pointer[func() (*child, error)]
+var spare atomic.Pointer[child]
 
-// Prestart starts a worker in the background, for the next engine that wants one. It is
-// then ready about when the inputs have shown which LLVM they need. If none does, it ends with this process.
+// Prestart starts a worker for the next engine that wants one. It is then ready about
+// when the inputs have shown which LLVM they need. If none does, it ends with this process.
 func Prestart() {
-	start := sync.OnceValues(spawnWorker)
-	spare.Store(&start)
-	go func() { _, _ = start() }() // whoever takes it gets the error
+	if c, err := spawnWorker(); err == nil { // or else that engine will fail in the same way
+		spare.Store(c)
+	}
 }
 
 func spawnWorker() (*child, error) {
-	// A call of LLVM holds on to one of Go's processors, and the next job would wait milliseconds for Go to take
-	// it back. So there is one for each job that runs or is being cleared away, and for the reader.
-	own := []string{workerVariable + "=1", "GOMAXPROCS=" + strconv.Itoa(2*runtime.NumCPU()+2)}
+	own := []string{workerVariable + "=1", "GOMAXPROCS=1"} // Go then starts with fewer threads; serve raises it
 	return spawn([]string{workerName}, slices.Concat(own, quietCrashes, tool.CompilerEnviron()))
 }
 
-func startWorker(library string, options []string) *worker {
+func startWorker(library string, threads int, options []string) *worker {
 	w := &worker{library: library, exited: make(chan struct{})}
 	w.stderr.jobs = make(chan struct{}, 1024)
-	start := spawnWorker
-	if started := spare.Swap(nil); started != nil {
-		start = *started
-	}
-	child, err := start()
-	if w.startErr = err; err != nil {
-		return w
+	child := spare.Swap(nil)
+	if child == nil {
+		if child, w.startErr = spawnWorker(); w.startErr != nil {
+			return w
+		}
 	}
 	w.pipe, w.requests = child.stdin, bufio.NewWriter(child.stdin)
-	_ = message{fields: [][]byte{[]byte(strings.Join(append([]string{library}, options...), "\x00"))}}.write(w.requests) // it fails only if the worker has exited
+	settings := strings.Join(append([]string{library, strconv.Itoa(threads)}, options...), "\x00")
+	_ = message{fields: [][]byte{[]byte(settings)}}.write(w.requests) // it fails only if the worker has exited
 	var reading sync.WaitGroup
 	reading.Go(func() { w.dispatch(bufio.NewReader(child.stdout)) })
 	go func() {
