@@ -24,6 +24,17 @@ func describe(m *ptx.Module) []string {
 	return lines
 }
 
+func TestMentionsAreWhereTheTextHasThem(t *testing.T) {
+	s := ptxtest.Parse(t, []byte(header+".global .b32 a, b;\n.func f() { .reg .b32 b; ld.global.b32 b, [a]; /* a */ call f; }")).Lookup("f")
+	var rests []string
+	for at, name := range s.Mentions() {
+		rests = append(rests, name+" "+s.Text()[at:at+2])
+	}
+	if got := fmt.Sprint(rests); got != "[a a] f f;]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestParse(t *testing.T) {
 	m := ptxtest.Parse(t, testenv.ReadFile(t, "testdata/syntax.ptx"))
 	if m.Version != (ptx.Version{Major: 8}) || m.Target != "sm_90" || m.AddressSize != 64 || m.Debug {

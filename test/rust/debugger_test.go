@@ -1,10 +1,13 @@
 package rust_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
@@ -17,11 +20,14 @@ func nvcc(t *testing.T, output, source string, flags ...string) string {
 	return path
 }
 
-// linkForDebugger writes the same program of Rust and CUDA C++ to dir: assembled in parts, and from its merged PTX.
+// linkForDebugger writes the same program of Rust and CUDA C++ to dir: assembled in parts, from its merged
+// PTX, and as one part whose two modules share their types.
 func linkForDebugger(t *testing.T, dir string) {
-	crate := testenv.CompileRust(t, testenv.Crate{Name: "debugged", Source: string(testenv.ReadFile(t, "testdata", "debugged.rs")), Opt: "0", Debug: true})
-	for _, name := range []string{"parts.cubin", "merged.ptx"} {
-		testenv.Output(t, crate.Command(t.Context(), testenv.Ptxlink(t), filepath.Join(dir, name), "--split=max", nvcc(t, "debugged.ptx", "debugged.cu", "-G", "-rdc=true", "-ptx")))
+	crate := testenv.CompileRust(t, testenv.Crate{
+		Name: "debugged", Source: string(testenv.ReadFile(t, "testdata", "debugged.rs")), Opt: "0", Debug: true, Flags: []string{"-Cincremental=incremental"},
+	})
+	for name, split := range map[string]string{"parts.cubin": "max", "merged.ptx": "max", "shared.cubin": "none"} {
+		testenv.Output(t, crate.Command(t.Context(), testenv.Ptxlink(t), filepath.Join(dir, name), "--split="+split, nvcc(t, "debugged.ptx", "debugged.cu", "-G", "-rdc=true", "-ptx")))
 	}
 	testenv.Run(t, testenv.CUDATool(t, "ptxas"), "-arch=sm_90", "-g", filepath.Join(dir, "merged.ptx"), "-o", filepath.Join(dir, "whole.cubin"))
 }
@@ -40,11 +46,42 @@ func TestEveryPartsDWARFIsKept(t *testing.T) {
 	linkForDebugger(t, dir)
 	for _, name := range []string{"parts.cubin", "whole.cubin"} {
 		dump := testenv.Run(t, testenv.LLVM(t, "llvm-dwarfdump"), "--name=corner", "--name=area", "--name=deeper", "--name=VISITS", filepath.Join(dir, name))
-		checkMatches(t, name, dump, `"corner"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(29\)\n.*"debugged::Point"`, `"area"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(22\)\n.*"i32"`,
+		checkMatches(t, name, dump, `"corner"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(34\)\n.*"debugged::Point"`, `"area"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(26\)\n.*"i32"`,
 			`"deeper"\)\n.*debugged\.cu"\)\n.*\(2\)\n.*"volatile int"`)
 		if found := regexp.MustCompile(`\("VISITS"\)`).FindAllString(dump, -1); len(found) != 1 {
 			t.Errorf("%s describes a static %d times", name, len(found))
 		}
+	}
+}
+
+func TestModulesOfOnePartShareTheirTypes(t *testing.T) {
+	dir := t.TempDir()
+	linkForDebugger(t, dir)
+	for name, want := range map[string]int{"whole.cubin": 2, "shared.cubin": 1} {
+		dump := testenv.Run(t, testenv.LLVM(t, "llvm-dwarfdump"), "--name=Point", filepath.Join(dir, name))
+		if got := strings.Count(dump, "DW_TAG_structure_type"); got != want {
+			t.Errorf("%s describes a struct %d times, want %d", name, got, want)
+		}
+	}
+}
+
+// A file's number then needs more than a byte, and its entries other abbreviations.
+func TestDWARFNamesHundredsOfFiles(t *testing.T) {
+	crate := testenv.Crate{Opt: "0", Debug: true, Files: map[string]string{}}
+	var modules, calls string
+	for i := range 300 {
+		crate.Files[fmt.Sprintf("m%d.rs", i)] = fmt.Sprintf("pub fn f(x%d: u32) -> u32 { x%[1]d ^ %[1]d }", i)
+		modules, calls = modules+fmt.Sprintf("mod m%d;", i), calls+fmt.Sprintf("*p = m%d::f(*p);", i)
+	}
+	crate.Source = "#![no_std]\n#![feature(abi_ptx)]\n#[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }\n" +
+		modules + `#[unsafe(no_mangle)] pub extern "ptx-kernel" fn k(p: &mut u32) {` + calls + "}"
+	merged := filepath.Join(t.TempDir(), "merged.ptx")
+	testenv.Output(t, testenv.CompileRust(t, crate).Command(t.Context(), testenv.Ptxlink(t), merged))
+	testenv.Run(t, testenv.CUDATool(t, "ptxas"), "-arch=sm_90", "-g", merged, "-o", merged+".cubin")
+	dump := testenv.Run(t, testenv.LLVM(t, "llvm-dwarfdump"), "--regex", `--name=^x[0-9]+$`, merged+".cubin")
+	found := regexp.MustCompile(`"x(\d+)"\)\n(?:.*\n)?.*/m(\d+)\.rs"`).FindAllStringSubmatch(dump, -1)
+	if len(found) != 300 || slices.ContainsFunc(found, func(match []string) bool { return match[1] != match[2] }) {
+		t.Errorf("%d variables, not each in its own file:\n%.3000s", len(found), dump)
 	}
 }
 
@@ -59,13 +96,13 @@ func TestGPUDebuggerShowsFramesAndLocals(t *testing.T) {
 	if err != nil {
 		t.Skip("needs cuda-gdb beside the GPU")
 	}
-	for _, name := range []string{"parts.cubin", "whole.cubin", "merged.ptx"} {
+	for _, name := range []string{"parts.cubin", "whole.cubin", "merged.ptx", "shared.cubin"} {
 		args := []string{"--batch"}
-		for _, command := range []string{"set breakpoint pending on", "break debugged.cu:3", "run", "backtrace", "info locals", "up", "info locals", "up", "info locals"} {
+		for _, command := range []string{"set breakpoint pending on", "break debugged.cu:3", "run", "backtrace", "info locals", "up", "info locals", "print *point", "up", "info locals"} {
 			args = append(args, "-ex", command)
 		}
 		printed, _ := testenv.Command(t, debugger, append(args, "--args", filepath.Join(dir, "launch"), filepath.Join(dir, name))...).CombinedOutput()
-		checkMatches(t, name, string(printed), `#0 .*innermost \(depth=42\) at .*debugged\.cu:3`, `#1 .*middle .* at .*debugged\.rs:24`, `#2 .*outermost.* at .*debugged\.rs:30`,
-			`deeper = 142`, `area = 42`, `corner = .*across\W+6, down\W+7`)
+		checkMatches(t, name, string(printed), `#0 .*innermost \(depth=42\) at .*debugged\.cu:3`, `#1 .*middle .* at .*debugged\.rs:28`, `#2 .*outermost.* at .*debugged\.rs:35`,
+			`deeper = 142`, `area = 42`, `\$1 = .*across\W+6, down\W+7`, `corner = .*across\W+6, down\W+7`)
 	}
 }

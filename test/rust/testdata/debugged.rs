@@ -17,15 +17,20 @@ struct Point {
 
 static mut VISITS: i32 = 77;
 
-#[inline(never)]
-fn middle(point: &Point) -> i32 {
-    let area = point.across * point.down;
-    unsafe { VISITS += 1 };
-    innermost(area) + area
+// A module of its own, so that rustc describes Point twice.
+mod inner {
+    use super::*;
+
+    #[inline(never)]
+    pub fn middle(point: &Point) -> i32 {
+        let area = point.across * point.down;
+        unsafe { VISITS += 1 };
+        innermost(area) + area
+    }
 }
 
 #[unsafe(no_mangle)]
 pub extern "ptx-kernel" fn outermost(out: &mut i32) {
     let corner = Point { across: 6, down: 7 };
-    *out = middle(&corner) + corner.down;
+    *out = inner::middle(&corner) + corner.down;
 }
