@@ -291,8 +291,11 @@ func (c *cutter) writeModule() {
 		strtab = append(strtab, g.Binding.Name...)
 	}
 	writeConstants(w, c.constants, c.number)
+	c.writeKinds()
 	for _, b := range c.m.verbatim {
-		c.copyBlock(b)
+		if b.ID != blockMetadataKinds {
+			c.copyBlock(b)
+		}
 	}
 	c.writeModuleMetadata()
 	for _, d := range c.Define {

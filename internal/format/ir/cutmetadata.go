@@ -136,6 +136,33 @@ func (c *cutter) wantsListed(id uint64) bool {
 	return c.Debug != NoDebug || string(c.md.node(field(n.ops, 1)-1).text) != "Debug Info Version"
 }
 
+// writeKinds names the kinds of metadata that are attached to what is defined, which are few of those that a module lists.
+func (c *cutter) writeKinds() {
+	var used []uint64
+	note := func(attachments [][]uint64) {
+		for _, ops := range attachments {
+			for i := len(ops) % 2; i < len(ops); i += 2 {
+				if !slices.Contains(used, ops[i]) {
+					used = append(used, ops[i])
+				}
+			}
+		}
+	}
+	note(c.md.attached)
+	for _, d := range c.Define {
+		if d.body != nil {
+			note(d.body.attachments)
+		}
+	}
+	var records [][]uint64
+	for _, kind := range used {
+		if name, known := c.m.metadataKinds()[kind]; known {
+			records = append(records, appendText([]uint64{kind}, name))
+		}
+	}
+	c.writeRecords(blockMetadataKinds, mdKind, records)
+}
+
 func (c *cutter) writeModuleMetadata() {
 	c.w.Enter(blockMetadata)
 	if c.Debug != NoDebug {

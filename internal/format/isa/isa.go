@@ -39,7 +39,7 @@ func Scan(text []byte) (needs Needs) {
 			header, needs.PTX = line, target.Newer(needs.PTX, target.DecodePTX(dataVersion(line)))
 			continue
 		}
-		if bytes.HasPrefix(line, []byte("\t.loc\t")) {
+		if isPlain(line) {
 			continue
 		}
 		eachNewRegister(line, note)
@@ -54,6 +54,21 @@ func Scan(text []byte) (needs Needs) {
 		needs.PTX = target.Newer(needs.PTX, target.PTX{Major: 7, Minor: 5})
 	}
 	return needs
+}
+
+// isPlain reports whether a line is one of the commonest kinds that LLVM prints, which any version has.
+func isPlain(line []byte) bool {
+	const length = len("\t.loc\t")
+	if len(line) < length {
+		return false
+	}
+	switch string(line[:length]) {
+	case "\t.loc\t":
+		return true
+	case "\t.para", "\t.reg ", "\tbra.u":
+		return bytes.IndexByte(line, ';') >= len(line)-len(";\n") || bytes.IndexByte(line, ';') < 0
+	}
+	return false
 }
 
 // eachNewRegister visits those of a line's special registers that may have come after PTX 6.0.

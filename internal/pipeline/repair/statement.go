@@ -43,7 +43,7 @@ func (s *statement) operands() (operands []string) {
 }
 
 // Print makes the repairs of the Printing stage to LLVM's output. It leaves
-// inline assembly as its author wrote it.
+// inline assembly as its author wrote it, and may overwrite text.
 func Print(text []byte, target Target) []byte {
 	repairs, byWord := needed(Printing, target), make(map[string][]func(*statement), 128)
 	for _, r := range repairs {
@@ -60,14 +60,16 @@ func Print(text []byte, target Target) []byte {
 		if line[0] == '{' {
 			p.function, p.floats = at, nil
 		}
-		line = line[skipSpace(line):]
+		if line = line[skipSpace(line):]; isInert(line) {
+			continue
+		}
 		if bytes.HasPrefix(line, []byte("// ")) {
 			inAsm = inAsm && !bytes.HasPrefix(line, []byte("// end inline asm")) || bytes.HasPrefix(line, []byte("// begin inline asm"))
 			continue
 		}
 		word := line[:wordLength(line)]
 		mends, known := byWord[string(word)]
-		if !known && len(word) > 0 && word[0] != '$' { // each label is new
+		if !known && len(word) > 0 {
 			mends = repairsFor(repairs, string(word))
 			byWord[string(word)] = mends
 		}
@@ -93,6 +95,11 @@ func Print(text []byte, target Target) []byte {
 		return text
 	}
 	return append(out, text[copied:]...)
+}
+
+// isInert reports whether a line is a label, a location or a declaration in a function, as half of them are. No repair wants those.
+func isInert(line []byte) bool {
+	return len(line) < len(".reg ") || line[0] == '$' || line[0] == '.' && (string(line[:5]) == ".loc\t" || string(line[:5]) == ".reg " || string(line[:5]) == ".para")
 }
 
 // roomFor returns out, or if that is nil a buffer for a repaired copy of text.

@@ -11,11 +11,15 @@ import (
 
 // dropNoReturn leaves it on prototypes, since a call through a pointer follows the ABI.
 func dropNoReturn(text []byte) []byte {
-	mark := []byte(")\n.noreturn")
-	if !bytes.Contains(text, mark) {
-		return text // which saves a copy
+	out := text[:0]
+	for found := true; found; {
+		var before []byte
+		if before, text, found = bytes.Cut(text, []byte(")\n.noreturn")); found {
+			before = before[:len(before)+len(")")]
+		}
+		out = append(out, before...)
 	}
-	return bytes.ReplaceAll(text, mark, []byte(")"))
+	return out
 }
 
 // Never is PTX that declares a predicate, %never, which ptxas cannot know to be false. No launch has that much shared memory.
