@@ -52,6 +52,8 @@ type compiler struct {
 	cut      ir.Cut                           // what all cuts have in common
 	code     resolve.Bodies                   // repaired
 	declared map[*resolve.Definition]*ir.Type // the type with which to declare each variable
+
+	sharesTypes bool
 }
 
 // Compile returns what LLVM makes of each part, or nothing if the program has no bitcode.
@@ -70,6 +72,7 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, p
 	c.repairs = repair.Target{LLVM: major, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes}
 	c.cut = ir.Cut{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
 	repair.Configure(&c.cut)
+	c.sharesTypes = canShareTypes(c.Linked)
 	version, err := c.rewrite(bodies, parts)
 	if err != nil {
 		return nil, err
@@ -177,7 +180,7 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
 	var names *glossary
 	if c.DebugInfo == ir.FullDebug && !c.Emit.IsIR() {
-		names, job.SharesTypes = newGlossary(part), c.sharesTypes()
+		names, job.SharesTypes = newGlossary(part), c.sharesTypes
 	}
 	for _, d := range part.Definitions {
 		if part.Roles[d] != plan.Private {

@@ -10,10 +10,10 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
-// sharesTypes reports whether all debug information is from Rust 1.73 or later. Other compilers define
+// canShareTypes reports whether all debug information is from Rust 1.73 or later. Other compilers define
 // methods within their types, which LLVM refuses once modules share those.
-func (c *compiler) sharesTypes() bool {
-	return !slices.ContainsFunc(c.Linked, func(m *input.Module) bool {
+func canShareTypes(modules []*input.Module) bool {
+	return !slices.ContainsFunc(modules, func(m *input.Module) bool {
 		return m.Bitcode != nil && !m.IsLibdevice() && (!m.Bitcode.FromRust() || m.Bitcode.LLVMVersion() < 17)
 	})
 }
