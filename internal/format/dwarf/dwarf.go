@@ -53,13 +53,16 @@ type abbreviation struct {
 	tag      uint64
 	children byte
 	fields   []field
-	index    int // in Info.abbreviations, or -1
+	index    int  // in Info.abbreviations, or -1
+	spansAll bool // it is the root of several units, and so is written without the first's addresses
 }
 
 type field struct{ attribute, form uint64 }
 
-// The attributes that number a source file.
+// The attributes that bound some code, and those that number a source file.
 const (
+	attrLowPC    = 0x11
+	attrHighPC   = 0x12
 	attrDeclFile = 0x3a
 	attrCallFile = 0x58
 )

@@ -58,6 +58,22 @@ func TestMergedEntriesKeepTheirFilesAndTypes(t *testing.T) {
 	})
 }
 
+func TestUnitsBecomeOneThatKeepsTheirEntries(t *testing.T) {
+	var modules []Module
+	for i := range 3 {
+		in, _ := Read(module(byte('a'+i), 1))
+		modules = append(modules, Module{Info: in})
+	}
+	three, _ := Read(Merge(modules, false))
+	one, err := Read(Merge([]Module{{three, Rewrite{OneUnit: true}}}, false))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(one.units) != 1 || len(one.entries) != len(three.entries)-4 { // less two roots, and the ends of their children
+		t.Errorf("%d entries in 3 units became %d in %d", len(three.entries), len(one.entries), len(one.units))
+	}
+}
+
 func TestLabelsAreRenamedOrDropped(t *testing.T) {
 	in, err := Read(module('a', 1))
 	if err != nil {

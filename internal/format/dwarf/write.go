@@ -19,6 +19,9 @@ type Rewrite struct {
 	File func(number int) int
 	// String returns the text to have in place of a name that an entry holds.
 	String func([]byte) []byte
+	// OneUnit makes one unit of all, which must be alike but for their names and addresses.
+	// cuda-gdb shows no members of a struct that another unit describes.
+	OneUnit bool
 }
 
 // A Module is the DWARF of one module that is to be merged.
@@ -59,6 +62,9 @@ func Merge(modules []Module, inOrder bool) (sections []Section) {
 	t, copiers := &table{codes: map[string]uint64{}}, make([]*copier, len(modules))
 	var loc, ranges, info int64
 	for i, m := range modules {
+		if m.OneUnit {
+			m.OneUnit = m.widenFirstRoot()
+		}
 		copiers[i] = &copier{Rewrite: m.Rewrite, from: m.Info, table: t, codes: t.add(m.abbreviations), locBase: loc, rangesBase: ranges}
 		loc, ranges = loc+int64(len(m.loc.data)), ranges+int64(len(m.ranges.data))
 	}
@@ -94,8 +100,11 @@ func (c *copier) copyAll() {
 	}
 	c.info.data, c.info.refs = make([]byte, 0, size), make([]ref, 0, len(in.info.refs))
 	c.refs, c.moved, c.links = in.info.refs, make([]int, 0, len(in.entries)), make([]link, 0, len(in.entries))
-	for i := range in.units {
-		c.copyUnit(&in.units[i])
+	if c.OneUnit {
+		c.copyUnits(in.units)
+	}
+	for i := 0; i < len(in.units) && !c.OneUnit; i++ {
+		c.copyUnits(in.units[i : i+1])
 	}
 	c.refs = in.loc.refs
 	c.copyBytes(&c.loc, in.loc.data, 0, len(in.loc.data))
@@ -115,19 +124,28 @@ func (c *copier) placeLinks() {
 	}
 }
 
-func (c *copier) copyUnit(u *unit) {
+// copyUnits writes one unit. It has the first's root, and the children of all.
+func (c *copier) copyUnits(units []unit) {
 	out := &c.info
 	start := len(out.data)
 	out.addNumber(0, 4)
-	out.addNumber(uint64(u.version), 2)
+	out.addNumber(uint64(units[0].version), 2)
 	out.addRef(ref{size: 4, name: abbrevName})
 	out.addNumber(addressSize, 1)
-	for _, e := range u.entries {
-		if c.moved = append(c.moved, len(out.data)); e.abbreviation == nil {
-			out.addNumber(0, 1)
-		} else {
-			c.copyEntry(u, start, e)
+	for i := range units {
+		u := &units[i]
+		for j, e := range u.entries {
+			switch c.moved = append(c.moved, len(out.data)); {
+			case j == 0 && i > 0, j == len(u.entries)-1 && j > 0 && c.OneUnit: // a root, and the end of its children
+			case e.abbreviation == nil:
+				out.addNumber(0, 1)
+			default:
+				c.copyEntry(u, start, e)
+			}
 		}
+	}
+	if c.OneUnit {
+		out.addNumber(0, 1)
 	}
 	binary.LittleEndian.PutUint32(out.data[start:], uint32(len(out.data)-start-4))
 }
@@ -166,6 +184,7 @@ func (c *copier) copyEntry(u *unit, unitStart int, e entry) {
 	out.data, c.wide = binary.AppendUvarint(out.data, c.table.variant(c.codes[e.index], wide)), c.wide || wide
 	for _, v := range c.values {
 		switch {
+		case e.omits(v.field):
 		case v.isFile() && wide:
 			out.addNumber(c.fileOf(v), 4)
 		case v.isFile():

@@ -231,7 +231,7 @@ func (c *compiler) finish(data []byte, names *glossary) ([]byte, error) {
 	code, sections := cutSections(data)
 	var mending sync.WaitGroup
 	mending.Go(func() { code = names.restore(repair.Print(code, c.repairs)) })
-	finished, err := names.finishDebugInfo(sections)
+	finished, err := names.finishDebugInfo(sections, c.sharesTypes)
 	if mending.Wait(); err != nil {
 		return nil, &diag.Error{Message: "LLVM made debug information that cannot be read: " + err.Error(), Help: "upgrade ptxlink, or link without --debug"}
 	}

@@ -28,7 +28,7 @@ func cutSections(text []byte) (code, sections []byte) {
 }
 
 // finishDebugInfo returns a part's DWARF with its real names.
-func (g *glossary) finishDebugInfo(sections []byte) ([]dwarf.Section, error) {
+func (g *glossary) finishDebugInfo(sections []byte, oneUnit bool) ([]dwarf.Section, error) {
 	var all, kept []dwarf.Section
 	for text := range strings.SplitSeq(string(sections), "\t.section\t") {
 		name, rest, _ := strings.Cut(text, "{")
@@ -47,7 +47,8 @@ func (g *glossary) finishDebugInfo(sections []byte) ([]dwarf.Section, error) {
 		return nil, err
 	}
 	if !info.IsEmpty() {
-		kept = append(kept, dwarf.Merge([]dwarf.Module{{Info: info, Rewrite: dwarf.Rewrite{Name: g.restoreCited, String: g.expand}}}, true)...)
+		rewrite := dwarf.Rewrite{Name: g.restoreCited, String: g.expand, OneUnit: oneUnit}
+		kept = append(kept, dwarf.Merge([]dwarf.Module{{Info: info, Rewrite: rewrite}}, true)...)
 	}
 	return kept, nil
 }

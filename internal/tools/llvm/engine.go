@@ -31,7 +31,7 @@ type Job struct {
 	Modules [][]byte
 	// Verified is set if the one module is as LLVM wrote it, and is only to be compiled.
 	Verified bool
-	// SharesTypes lets the modules share the descriptions of types that have one identifier, as llvm-link always does.
+	// SharesTypes lets the modules share the descriptions of types that have one identifier.
 	SharesTypes bool
 	// Keep lists the definitions that stay external, unless KeepAll is set.
 	Keep    []string

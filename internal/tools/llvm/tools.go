@@ -75,6 +75,9 @@ func (r *toolRun) merge(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if !r.job.SharesTypes {
+		paths = append(paths, "-disable-debug-info-type-map")
+	}
 	return r.step(ctx, stepMerge, "llvm-link", ".merged.bc", append(paths, empty))
 }
 
