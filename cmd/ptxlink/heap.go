@@ -13,15 +13,12 @@ func tuneHeap(args []string) {
 		// rustc's debug builds are several times the size, and repay the millisecond that huge pages take to arrange.
 		forDebug = 96 << 20
 	)
-	usual := debug.SetGCPercent(-1)
-	if !slices.Contains(args, "-O0") || !slices.Contains(args, "--debug") {
-		collectAt(forMost, usual)
-		return
+	size, usual := forMost, debug.SetGCPercent(-1)
+	if slices.Contains(args, "-O0") && slices.Contains(args, "--debug") {
+		size = forDebug
+		useHugePages(size)
 	}
-	go func() {
-		useHugePages(forDebug)
-		collectAt(forDebug, usual)
-	}()
+	collectAt(size, usual)
 }
 
 // collectAt sets the size of heap at which the next collection comes, and restores the usual GOGC after it.
