@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// tuneHeap puts off Go's first collection of garbage until most links are over.
+// tuneHeap puts off Go's first collection of garbage until most links are over, and then restores the usual GOGC.
 func tuneHeap(args []string) {
 	const (
 		forMost = 32 << 20
@@ -18,11 +18,6 @@ func tuneHeap(args []string) {
 		size = forDebug
 		useHugePages(size)
 	}
-	collectAt(size, usual)
-}
-
-// collectAt sets the size of heap at which the next collection comes, and restores the usual GOGC after it.
-func collectAt(size, usual int) {
 	const leastHeap = 4 << 20 // Go's, when GOGC is 100
 	debug.SetGCPercent(100 * (size / leastHeap))
 	runtime.AddCleanup(new([16]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)

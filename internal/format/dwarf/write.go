@@ -102,9 +102,10 @@ func (c *copier) copyAll() {
 	c.refs, c.moved, c.links = in.info.refs, make([]int, 0, len(in.entries)), make([]link, 0, len(in.entries))
 	if c.OneUnit {
 		c.copyUnits(in.units)
-	}
-	for i := 0; i < len(in.units) && !c.OneUnit; i++ {
-		c.copyUnits(in.units[i : i+1])
+	} else {
+		for one := range slices.Chunk(in.units, 1) {
+			c.copyUnits(one)
+		}
 	}
 	c.refs = in.loc.refs
 	c.copyBytes(&c.loc, in.loc.data, 0, len(in.loc.data))

@@ -293,9 +293,7 @@ func (c *cutter) writeModule() {
 	writeConstants(w, c.constants, c.number)
 	c.writeKinds()
 	for _, b := range c.m.verbatim {
-		if b.ID != blockMetadataKinds {
-			c.copyBlock(b)
-		}
+		c.copyBlock(b)
 	}
 	c.writeModuleMetadata()
 	for _, d := range c.Define {

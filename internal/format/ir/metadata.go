@@ -133,11 +133,9 @@ func (b *body) subprogram() uint64 {
 func (m *Module) metadataKinds() map[uint64]string {
 	m.kindsOnce.Do(func() {
 		m.kinds = map[uint64]string{}
-		for _, b := range m.verbatim {
-			for c := b.Open(); b.ID == blockMetadataKinds && c.Next(); {
-				if !c.IsBlock && len(c.Ops) > 0 {
-					m.kinds[c.Ops[0]] = text(c.Ops[1:])
-				}
+		for c := m.blocks.kinds.Open(); c.Next(); {
+			if !c.IsBlock && len(c.Ops) > 0 {
+				m.kinds[c.Ops[0]] = text(c.Ops[1:])
 			}
 		}
 	})

@@ -46,7 +46,7 @@ type Module struct {
 
 	version  uint64
 	sections []string
-	blocks   struct{ types, attrGroups, attrLists, constants, metadata bitstream.Block }
+	blocks   struct{ types, attrGroups, attrLists, constants, metadata, kinds bitstream.Block }
 	verbatim []bitstream.Block // tables that number nothing which Cut renumbers
 
 	load    sync.Once
@@ -200,7 +200,9 @@ func (m *Module) placeBlock(b bitstream.Block) {
 		if m.blocks.metadata.ID == 0 {
 			m.blocks.metadata = b
 		}
-	case blockMetadataKinds, blockBundleTags, blockSyncScopes:
+	case blockMetadataKinds:
+		m.blocks.kinds = b
+	case blockBundleTags, blockSyncScopes:
 		m.verbatim = append(m.verbatim, b)
 	}
 }

@@ -66,7 +66,8 @@ func isPlain(line []byte) bool {
 	case "\t.loc\t":
 		return true
 	case "\t.para", "\t.reg ", "\tbra.u":
-		return bytes.IndexByte(line, ';') >= len(line)-len(";\n") || bytes.IndexByte(line, ';') < 0
+		end := bytes.IndexByte(line, ';')
+		return end < 0 || end >= len(line)-len(";\n")
 	}
 	return false
 }

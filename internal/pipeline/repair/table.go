@@ -30,7 +30,7 @@ func on(opcodes ...ir.Opcode) []ir.Opcode { return opcodes }
 var all = sync.OnceValue(table)
 
 var intrinsicRepairs = sync.OnceValue(func() []repair {
-	return slices.DeleteFunc(table(), func(r repair) bool { return r.intrinsic == nil })
+	return slices.DeleteFunc(slices.Clone(all()), func(r repair) bool { return r.intrinsic == nil })
 })
 
 // table returns every repair, each under the fault that it mends.
