@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -17,7 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	"github.com/ptxlink/ptxlink/internal/tools/llvm"
+	_ "github.com/ptxlink/ptxlink/internal/tools/child/early" // starts LLVM's process
 	"github.com/ptxlink/ptxlink/link"
 )
 
@@ -30,9 +29,6 @@ const (
 )
 
 func main() {
-	if isFromRustc(os.Args) {
-		llvm.Prestart()
-	}
 	tuneHeap(os.Args)
 	if s, err := asStandIn(os.Args); err != nil {
 		os.Exit(report(os.Stderr, err))
@@ -40,11 +36,6 @@ func main() {
 		os.Exit(s.run(os.Stdout, os.Stderr))
 	}
 	os.Exit(run(watchSignals(), os.Args[1:], os.Stdout, os.Stderr))
-}
-
-// isFromRustc reports whether a command line looks like one of rustc's, whose link is sure to need LLVM.
-func isFromRustc(args []string) bool {
-	return slices.Contains(args, "--target") && slices.ContainsFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".rlib") })
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
+
+	"github.com/ptxlink/ptxlink/internal/tools/child"
 )
 
 // A function is a function of LLVM's C API whose arguments all fit registers.
@@ -113,7 +115,7 @@ func load(path string, options []string) (*api, error) {
 	for _, f := range setUp {
 		f.call()
 	}
-	argv := []*byte{cString(workerName)}
+	argv := []*byte{cString(child.WorkerName)}
 	for _, option := range options {
 		argv = append(argv, cString(option))
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ptxlink/ptxlink/internal/tools/child"
 )
 
 const canLoadLibraries = true
@@ -20,7 +22,7 @@ const canLoadLibraries = true
 // Becoming the worker in init is what lets any program that imports the link
 // package be its own worker, with no help from its main.
 func init() {
-	if os.Getenv(workerVariable) != "" && len(os.Args) > 0 && os.Args[0] == workerName {
+	if child.IsWorker() {
 		serve()
 		syscall.Exit(0)
 	}

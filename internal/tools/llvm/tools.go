@@ -11,6 +11,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/child"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
@@ -121,7 +122,7 @@ func (r *toolRun) step(ctx context.Context, name, program, suffix string, args [
 		args = append(args, "-opaque-pointers") // libdevice has typed ones
 	}
 	start := time.Now()
-	printed, err := r.config.Runner.RunCommand(ctx, tool.Command{Path: r.Tool(program), Args: append(args, "-o", output), Env: quietCrashes})
+	printed, err := r.config.Runner.RunCommand(ctx, tool.Command{Path: r.Tool(program), Args: append(args, "-o", output), Env: child.QuietCrashes()})
 	var failed *tool.Error
 	if errors.As(err, &failed) && failed.Stderr != "" {
 		return "", parseFailure(failed.Stderr)
@@ -134,9 +135,6 @@ func (r *toolRun) step(ctx context.Context, name, program, suffix string, args [
 	r.warnings.Write(printed.Stderr)
 	return output, err
 }
-
-// quietCrashes stops a crashing LLVM from spending seconds on a trace that nobody sees.
-var quietCrashes = []string{"LLVM_DISABLE_SYMBOLIZATION=1", "LLVM_DISABLE_CRASH_REPORT=1"}
 
 // withoutModuleID drops the comment that names the file a module came from.
 func withoutModuleID(ll []byte) []byte {

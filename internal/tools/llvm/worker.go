@@ -5,22 +5,11 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
-	"github.com/ptxlink/ptxlink/internal/tools/tool"
-)
-
-// A process that is started with workerVariable set and with workerName as its
-// own name is a worker, whatever program it is: see serve.go. Its first message
-// holds the library's path, how many jobs may run at once, and then LLVM's options.
-const (
-	workerVariable = "PTXLINK_WORKER"
-	workerName     = "ptxlink-llvm"
+	"github.com/ptxlink/ptxlink/internal/tools/child"
 )
 
 // A worker is the parent's end of a process that has libLLVM loaded.
@@ -39,49 +28,26 @@ type worker struct {
 	waiting []chan message // by job number
 }
 
-// spare holds a process that is yet to be told which library to load.
-var spare atomic.Pointer[child]
-
-// Prestart starts a worker for the next engine that wants one. It is then ready about
-// when the inputs have shown which LLVM they need. If none does, it ends with this process.
-func Prestart() {
-	if c, err := spawnWorker(); err == nil { // or else that engine will fail in the same way
-		spare.Store(c)
-	}
-}
-
-func spawnWorker() (*child, error) {
-	own := []string{workerVariable + "=1", "GOMAXPROCS=1"} // Go then starts with fewer threads; serve raises it
-	return spawn([]string{workerName}, slices.Concat(own, quietCrashes, tool.CompilerEnviron()))
-}
-
+// startWorker sends the first message, which holds the library's path, how many jobs may run at once, and then LLVM's options.
 func startWorker(library string, threads int, options []string) *worker {
 	w := &worker{library: library, exited: make(chan struct{})}
 	w.stderr.jobs = make(chan struct{}, 1024)
-	child := spare.Swap(nil)
-	if child == nil {
-		if child, w.startErr = spawnWorker(); w.startErr != nil {
-			return w
-		}
+	process, err := child.Start()
+	if w.startErr = err; err != nil {
+		return w
 	}
-	w.pipe, w.requests = child.stdin, bufio.NewWriter(child.stdin)
+	w.pipe, w.requests = process.Stdin, bufio.NewWriter(process.Stdin)
 	settings := strings.Join(append([]string{library, strconv.Itoa(threads)}, options...), "\x00")
 	_ = message{fields: [][]byte{[]byte(settings)}}.write(w.requests) // it fails only if the worker has exited
 	var reading sync.WaitGroup
-	reading.Go(func() { w.dispatch(bufio.NewReader(child.stdout)) })
+	reading.Go(func() { w.dispatch(bufio.NewReader(process.Stdout)) })
 	go func() {
-		_, _ = io.Copy(&w.stderr, bufio.NewReader(child.stderr)) // it ends when the worker does
+		_, _ = io.Copy(&w.stderr, bufio.NewReader(process.Stderr)) // it ends when the worker does
 		reading.Wait()
-		w.fate = child.wait()
+		w.fate = process.Wait()
 		close(w.exited)
 	}()
 	return w
-}
-
-// A child is a process with pipes for its standard streams.
-type child struct {
-	pid                   int
-	stdin, stdout, stderr *os.File
 }
 
 func (w *worker) dispatch(replies *bufio.Reader) {

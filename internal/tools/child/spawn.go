@@ -1,6 +1,6 @@
 //go:build linux || darwin
 
-package llvm
+package child
 
 import (
 	"errors"
@@ -12,7 +12,7 @@ import (
 // spawn starts this program again. It goes around os/exec, which on its first
 // use starts a process of its own to try out the kernel. That takes 0.2 ms more
 // on Linux, or 1% of a trivial link, before LLVM can start to load.
-func spawn(args, env []string) (_ *child, err error) {
+func spawn(args, env []string) (_ *Worker, err error) {
 	self := "/proc/self/exe" // still this program if its file has been replaced
 	if _, err := os.Stat(self); err != nil {
 		if self, err = os.Executable(); err != nil {
@@ -33,23 +33,23 @@ func spawn(args, env []string) (_ *child, err error) {
 		widenPipe(theirs[0])
 		widenPipe(theirs[1])
 	}
-	c := &child{stdin: ours[0], stdout: ours[1], stderr: ours[2]}
+	w := &Worker{Stdin: ours[0], Stdout: ours[1], Stderr: ours[2]}
 	if err == nil {
-		c.pid, err = syscall.ForkExec(self, args, &syscall.ProcAttr{Env: env, Files: theirs})
+		w.pid, err = syscall.ForkExec(self, args, &syscall.ProcAttr{Env: env, Files: theirs})
 	}
 	if err != nil {
-		c.closePipes()
+		w.closePipes()
 		return nil, err
 	}
-	return c, nil
+	return w, nil
 }
 
-// wait reaps the child, and returns how it ended.
-func (c *child) wait() string {
-	defer c.closePipes()
+// Wait reaps the child, and returns how it ended.
+func (w *Worker) Wait() string {
+	defer w.closePipes()
 	var status syscall.WaitStatus
 	for {
-		if _, err := syscall.Wait4(c.pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
+		if _, err := syscall.Wait4(w.pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
 			break
 		}
 	}
@@ -59,8 +59,8 @@ func (c *child) wait() string {
 	return "exit status " + strconv.Itoa(status.ExitStatus())
 }
 
-func (c *child) closePipes() {
-	for _, f := range []*os.File{c.stdin, c.stdout, c.stderr} {
+func (w *Worker) closePipes() {
+	for _, f := range []*os.File{w.Stdin, w.Stdout, w.Stderr} {
 		_ = f.Close() // it may be nil, or closed already
 	}
 }

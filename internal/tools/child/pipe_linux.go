@@ -1,8 +1,8 @@
-package llvm
+package child
 
-import "golang.org/x/sys/unix"
+import "syscall"
 
 // widenPipe lets a module go through in one write, so that neither side waits for the other to be scheduled.
 func widenPipe(fd uintptr) {
-	_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 1<<20) // the usual size works too
+	_, _, _ = syscall.Syscall(syscall.SYS_FCNTL, fd, syscall.F_SETPIPE_SZ, 1<<20) // the usual size works too
 }
