@@ -12,6 +12,8 @@ import (
 // Go cannot be asked to make that request, but it reuses a block that it has freed,
 // and the kernel keeps the advice. Pages that are never touched take no memory.
 func useHugePages(size int) {
+	// With two, GC spins for milliseconds while the other waits for a core that LLVM's process has.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	_ = unix.Madvise(make([]byte, size), unix.MADV_HUGEPAGE) // without them it is only slower
 	runtime.GC()
 }
