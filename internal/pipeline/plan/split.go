@@ -125,7 +125,7 @@ func (s *splitter) group(head *resolve.Definition) group {
 	return g
 }
 
-// partSize returns the most that a part should weigh. Each part costs as much as compiling some
+// partSize returns about the most that a part should weigh. Each part costs as much as compiling some
 // forty instructions, and many small parts keep many cores busy. It has few values, so that an edit seldom changes it.
 func (s *splitter) partSize(total int) int {
 	size := 500
@@ -135,7 +135,7 @@ func (s *splitter) partSize(total int) int {
 	if s.Optimize == target.O0 {
 		size *= 3
 	}
-	for s.DebugInfo != ir.NoDebug && size < total/8 {
+	for s.DebugInfo != ir.NoDebug && size < total/12 {
 		size *= 2 // each part pays for all of its modules' debug nodes, used or not
 	}
 	return size
@@ -148,8 +148,9 @@ func (s *splitter) pack(groups []group) (parts []*Part) {
 		total, weights[g.treatment], most = total+g.weight, weights[g.treatment]+g.weight, max(most, g.treatment)
 	}
 	const notWorthAPart = 40
-	size := s.partSize(total)
+	size, split := s.partSize(total), runs.Split[group]
 	if s.DebugInfo != ir.NoDebug {
+		split = runs.SplitEvenly[group] // its parts are few and large
 		// A module's functions share the descriptions of their types, which each part must repeat.
 		place := make(map[*input.Module]int, len(s.Linked))
 		for i, m := range s.Linked {
@@ -178,7 +179,7 @@ func (s *splitter) pack(groups []group) (parts []*Part) {
 				small = append(small, g)
 			}
 		}
-		for _, run := range runs.Split(small, size, func(g group) (string, int) { return g.defs[0].Output, g.weight }) {
+		for _, run := range split(small, size, func(g group) (string, int) { return g.defs[0].Output, g.weight }) {
 			parts = append(parts, s.newPart(Treatment(treatment), run...))
 		}
 	}
