@@ -125,6 +125,9 @@ func (s *splitter) group(head *resolve.Definition) group {
 	return g
 }
 
+// Up to fewParts, a link takes noticeably longer if its parts end at different times.
+const fewParts = 12
+
 // partSize returns about the most that a part should weigh. Each part costs as much as compiling some
 // forty instructions, and many small parts keep many cores busy. It has few values, so that an edit seldom changes it.
 func (s *splitter) partSize(total int) int {
@@ -135,7 +138,7 @@ func (s *splitter) partSize(total int) int {
 	if s.Optimize == target.O0 {
 		size *= 3
 	}
-	for s.DebugInfo != ir.NoDebug && size < total/12 {
+	for s.DebugInfo != ir.NoDebug && size < total/fewParts {
 		size *= 2 // each part pays for all of its modules' debug nodes, used or not
 	}
 	return size
@@ -149,8 +152,10 @@ func (s *splitter) pack(groups []group) (parts []*Part) {
 	}
 	const notWorthAPart = 40
 	size, split := s.partSize(total), runs.Split[group]
+	if total/fewParts <= size {
+		split = runs.SplitEvenly[group]
+	}
 	if s.DebugInfo != ir.NoDebug {
-		split = runs.SplitEvenly[group] // its parts are few and large
 		// A module's functions share the descriptions of their types, which each part must repeat.
 		place := make(map[*input.Module]int, len(s.Linked))
 		for i, m := range s.Linked {

@@ -19,9 +19,13 @@ func hideResult(body []byte, _ bool) []byte {
 	if !bytes.Contains(body, []byte("[func_retval0")) || !bytes.Contains(body, []byte("\n$L__BB")) || !accesses(body, "st.") || !accesses(body, "ld.") {
 		return nil
 	}
-	var out []byte
+	out := make([]byte, 0, len(body)+1024)
 	for line := range bytes.Lines(body) {
-		if _, values, ok := bytes.Cut(line, []byte("[func_retval0")); ok && bytes.HasPrefix(line, []byte("\tst.param")) {
+		if !bytes.HasPrefix(line, []byte("\tst.param")) {
+			out = append(out, line...)
+			continue
+		}
+		if _, values, ok := bytes.Cut(line, []byte("[func_retval0")); ok {
 			var moves strings.Builder
 			for value := range strings.FieldsFuncSeq(string(values), func(c rune) bool { return strings.ContainsRune("{, };", c) }) {
 				if bits := cmp.Or(registerBits(value), floatRegisterBits[strings.TrimRight(value, "0123456789")]); bits > 0 {

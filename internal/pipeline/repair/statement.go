@@ -129,7 +129,7 @@ func rewriteBodies(text []byte, rewrite func(body []byte, isKernel bool) []byte)
 			break
 		}
 		head, body := text[at:start], text[start:start+size]
-		if rewritten := rewrite(body, bytes.LastIndex(head, []byte(".entry ")) > bytes.LastIndex(head, []byte(".func "))); rewritten != nil {
+		if rewritten := rewrite(body, endsInKernel(head)); rewritten != nil {
 			out, copied = append(append(roomFor(out, text), text[copied:start]...), rewritten...), start+size
 		}
 		at = start + size
@@ -138,6 +138,17 @@ func rewriteBodies(text []byte, rewrite func(body []byte, isKernel bool) []byte)
 		return text
 	}
 	return append(out, text[copied:]...)
+}
+
+// endsInKernel reports whether the last function that some text declares is a kernel.
+func endsInKernel(text []byte) bool {
+	for at := len(text); at >= 0; {
+		at = bytes.LastIndexByte(text[:at], '.')
+		if rest := text[at+1:]; bytes.HasPrefix(rest, []byte("entry ")) || bytes.HasPrefix(rest, []byte("func ")) {
+			return rest[0] == 'e'
+		}
+	}
+	return false
 }
 
 func repairsFor(repairs []*repair, word string) (mends []func(*statement)) {
