@@ -35,7 +35,7 @@ func spawn(args, env []string) (_ *Worker, err error) {
 	}
 	w := &Worker{Stdin: ours[0], Stdout: ours[1], Stderr: ours[2]}
 	if err == nil {
-		w.pid, err = syscall.ForkExec(self, args, &syscall.ProcAttr{Env: env, Files: theirs})
+		withSlackTimers(func() { w.pid, err = syscall.ForkExec(self, args, &syscall.ProcAttr{Env: env, Files: theirs}) })
 	}
 	if err != nil {
 		w.closePipes()

@@ -1,4 +1,0 @@
-package child
-
-// widenPipe does nothing, since macOS has no way to ask.
-func widenPipe(uintptr) {}
