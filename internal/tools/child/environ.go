@@ -9,9 +9,12 @@ import (
 // to a compiler, which makes many small objects in a short life: huge pages save
 // faults, and larger caches save merging free chunks. The user's own settings come
 // last, and so win.
-func CompilerEnviron() []string {
+func CompilerEnviron() []string { return withAllocator(":glibc.malloc.top_pad=33554432") }
+
+// withAllocator is CompilerEnviron with other settings in place of the step by which heaps grow.
+func withAllocator(more string) []string {
 	const name = "GLIBC_TUNABLES"
-	settings := "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:glibc.malloc.tcache_count=2000"
+	settings := "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=2000" + more
 	users := os.Getenv(name)
 	if users != "" {
 		settings += ":" + users

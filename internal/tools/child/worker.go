@@ -42,5 +42,5 @@ func Start() (*Worker, error) {
 		return w, nil
 	}
 	own := []string{workerVariable + "=1", "GOMAXPROCS=1"} // Go then starts with fewer threads; the worker raises it
-	return spawn([]string{WorkerName}, slices.Concat(own, QuietCrashes(), CompilerEnviron()))
+	return spawn([]string{WorkerName}, slices.Concat(own, QuietCrashes(), withAllocator(""))) // it grows its own heaps
 }

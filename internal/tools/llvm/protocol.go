@@ -30,6 +30,13 @@ const (
 // parent knows when it has read all that LLVM printed.
 const endOfJob = 0
 
+func (m message) size() (bytes int) {
+	for _, f := range m.fields {
+		bytes += len(f)
+	}
+	return bytes
+}
+
 func (m message) write(w *bufio.Writer) error {
 	header := binary.AppendUvarint(binary.AppendUvarint(nil, m.id), uint64(len(m.fields)))
 	for _, f := range m.fields {

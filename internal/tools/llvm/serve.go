@@ -41,6 +41,7 @@ func serve() {
 	if err != nil {
 		return
 	}
+	growHeap() // init has this goroutine on the first thread, which it keeps
 	start, settings := time.Now(), strings.Split(string(first.fields[0]), "\x00")
 	s.api, s.loadErr = load(settings[0], settings[2:])
 	s.loading = Step{Name: stepLoad, Start: start, End: time.Now()}
@@ -64,7 +65,7 @@ func (s *server) shareOut(requests *bufio.Reader, threads int) {
 		case s.jobs <- request:
 		default:
 			if threads--; threads >= 0 {
-				go s.work(request)
+				go s.startThread(request)
 			} else {
 				go func() { s.jobs <- request }()
 			}
@@ -72,9 +73,15 @@ func (s *server) shareOut(requests *bufio.Reader, threads int) {
 	}
 }
 
-// work keeps to one thread, since malloc has a heap for each, and a job is quickest in memory that the last has freed.
+// startThread keeps to one thread, since malloc has a heap for each, and a job is quickest in memory that the last has freed.
+func (s *server) startThread(first message) {
+	runtime.LockOSThread()
+	growHeap()
+	s.work(first)
+}
+
 func (s *server) work(request message) {
-	for runtime.LockOSThread(); ; request = <-s.jobs {
+	for ; ; request = <-s.jobs {
 		s.answer(request)
 	}
 }
@@ -93,6 +100,10 @@ func (s *server) answer(request message) {
 	if s.loadErr != nil {
 		s.reply(request.id, [][]byte{[]byte(replyUnloadable), []byte(s.loadErr.Error())})
 		return
+	}
+	const outgrowsHeap = 200 << 10 // bytes of bitcode, which LLVM may need a hundred times over
+	if request.size() > outgrowsHeap {
+		padHeaps()
 	}
 	run := s.api.newRun(decodeJob(request.fields))
 	defer run.dispose()
