@@ -117,7 +117,7 @@ func (m *Module) Rename(rename func(name string) string) (*Module, error) {
 		return name
 	}
 	out := *m
-	out.Symbols, out.sections, out.prototypes, out.units = nil, nil, nil, nil
+	out.Symbols, out.sections, out.prototypes, out.units, out.abridged = nil, nil, nil, nil, nil
 	for _, p := range m.prototypes {
 		out.prototypes = append(out.prototypes, prototype{outer(p.name), p.before})
 	}

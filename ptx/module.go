@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 )
 
 // A Module is one PTX file.
@@ -23,6 +25,8 @@ type Module struct {
 	prototypes    []prototype
 	files         []sourceFile
 	sections      []section
+	// abridged is what the sections hold, if they have a glossary. They must then be merged, even if alone.
+	abridged *dwarf.Info
 	// units are what the sections were merged from, if several inputs had DWARF.
 	units []debugUnit
 }

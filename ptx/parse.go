@@ -3,6 +3,7 @@ package ptx
 import (
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
@@ -161,7 +162,12 @@ func (p *parser) section() {
 		p.next()
 	}
 	p.module.sections = append(p.module.sections, section{name, p.src[start:p.at.start]})
-	p.expect("}")
+	if p.expect("}"); name == dwarf.GlossaryName && p.err == nil {
+		var err error
+		if p.module.abridged, err = p.module.readDWARF(); err != nil || p.kind != tokEOF {
+			p.failAt(start, "%s is ptxlink's own section, which must come last, after DWARF that can be read", name)
+		}
+	}
 }
 
 // isPlain reports whether text has no comment or string, and nothing that PTX forbids.

@@ -16,25 +16,29 @@ type debugUnit struct {
 	files   map[int]int       // the output's numbers
 }
 
-// read fills in infos, unless only one of the sources has DWARF, or that of any cannot be read.
+func (m *Module) readDWARF() (*dwarf.Info, error) {
+	if m.abridged != nil {
+		return m.abridged, nil
+	}
+	var sections []dwarf.Section
+	for _, s := range m.sections {
+		sections = append(sections, dwarf.Section{Name: s.name, Text: s.data})
+	}
+	return dwarf.Read(sections)
+}
+
+// read fills in infos. If the DWARF of any source cannot be read, only the first's is kept. One alone needs no merging, unless it is abridged.
 func (d *debugInputs) read(sources []*source) {
 	sources = slices.DeleteFunc(slices.Clone(sources), func(u *source) bool { return !u.Module.hasDWARF() })
-	if len(sources) < 2 {
-		return
-	}
 	infos := make([]*dwarf.Info, len(sources))
 	var readers sync.WaitGroup
-	for i, u := range sources {
-		readers.Go(func() {
-			var sections []dwarf.Section
-			for _, s := range u.Module.sections {
-				sections = append(sections, dwarf.Section{Name: s.name, Text: s.data})
-			}
-			infos[i], _ = dwarf.Read(sections) // ptxas will judge the first
-		})
+	for i := 0; len(sources) > 1 && i < len(sources); i++ {
+		readers.Go(func() { infos[i], _ = sources[i].Module.readDWARF() }) // ptxas will judge the first
 	}
 	if readers.Wait(); slices.Contains(infos, nil) {
-		return
+		if sources, infos = sources[:1], []*dwarf.Info{sources[0].Module.abridged}; infos[0] == nil {
+			return
+		}
 	}
 	size := 0
 	for _, info := range infos {

@@ -33,6 +33,7 @@ type Info struct {
 	units             []unit
 	entries           []entry         // in order
 	abbreviations     []*abbreviation // those in use
+	glossary          *Glossary       // nil unless it is abridged
 }
 
 // A unit is a header and a tree of entries.
@@ -137,6 +138,13 @@ func Read(sections []Section) (*Info, error) {
 			return nil, err
 		}
 		in.units = append(in.units, u)
+	}
+	if text, abridged := texts[GlossaryName]; abridged {
+		var err error
+		if in.glossary, err = readGlossary(text); err != nil {
+			return nil, err
+		}
+		in.glossary.OneUnit = in.glossary.OneUnit && in.widenFirstRoot()
 	}
 	return in, nil
 }
@@ -262,9 +270,6 @@ func (u *unit) sizeOf(form uint64, data []byte) int {
 	}
 	return -1
 }
-
-// IsEmpty reports whether it describes nothing.
-func (in *Info) IsEmpty() bool { return len(in.units) == 0 }
 
 // Size returns about how many names [Info.Names] yields.
 func (in *Info) Size() int { return len(in.info.refs) + len(in.loc.refs) + len(in.ranges.refs) }

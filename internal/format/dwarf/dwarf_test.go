@@ -64,14 +64,35 @@ func TestUnitsBecomeOneThatKeepsTheirEntries(t *testing.T) {
 		in, _ := Read(module(byte('a'+i), 1))
 		modules = append(modules, Module{Info: in})
 	}
-	three, _ := Read(Merge(modules, false))
-	one, err := Read(Merge([]Module{{three, Rewrite{OneUnit: true}}}, false))
+	three, _ := Read(append(Merge(modules, false), NewGlossary(0, true).Section()))
+	one, err := Read(Merge([]Module{{Info: three}}, false))
 	if err != nil {
 		t.Fatal(err)
 	}
 	if len(one.units) != 1 || len(one.entries) != len(three.entries)-4 { // less two roots, and the ends of their children
 		t.Errorf("%d entries in 3 units became %d in %d", len(three.entries), len(one.entries), len(one.units))
 	}
+}
+
+func TestAnyNameComesBackFromItsToken(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		names, g := rapid.SliceOfN(rapid.SliceOf(rapid.ByteMin(1)), 1, 200).Draw(t, "names"), NewGlossary(0, false)
+		var short, whole []byte
+		for _, name := range names {
+			short, whole = append(append(append(short, 3), g.Shorten(name)...), 0), append(append(append(whole, 3), name...), 0)
+		}
+		merged := func(types []byte, more ...Section) []Section {
+			info := fmt.Sprintf(".b32 %d .b8 2, 0 .b32 0 .b8 8, 1 %s .b8 0", 9+len(types), (&section{data: types}).text())
+			in, err := Read(append(more, Section{abbrevName, abbreviations}, Section{infoName, info}))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return Merge([]Module{{Info: in}}, false)
+		}
+		if got, want := merged(short, g.Section()), merged(whole); !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
 }
 
 func TestLabelsAreRenamedOrDropped(t *testing.T) {
@@ -94,15 +115,20 @@ func TestLabelsAreRenamedOrDropped(t *testing.T) {
 
 // FuzzRead checks that whatever is read can be written, and then has as many entries.
 func FuzzRead(f *testing.F) {
-	f.Add(abbreviations, module('a', 1)[1].Text, "here: .b64 a-b, 0x10, -1")
-	f.Add(abbreviations, ".b32 end-start start: .b8 4, 0 .b32 0 .b8 8, 1, 0 end:", "")
-	f.Fuzz(func(t *testing.T, abbrev, info, loc string) {
-		in, err := Read([]Section{{abbrevName, abbrev}, {infoName, info}, {locName, loc}})
+	f.Add(abbreviations, module('a', 1)[1].Text, "here: .b64 a-b, 0x10, -1", "")
+	f.Add(abbreviations, ".b32 end-start start: .b8 4, 0 .b32 0 .b8 8, 1, 0 end:", "", "")
+	f.Add(abbreviations, module(tokenMark, 1)[1].Text, "", "AARuYW1l")
+	f.Fuzz(func(t *testing.T, abbrev, info, loc, glossary string) {
+		sections := []Section{{abbrevName, abbrev}, {infoName, info}, {locName, loc}}
+		if glossary != "" {
+			sections = append(sections, Section{GlossaryName, glossary})
+		}
+		in, err := Read(sections)
 		if err != nil {
 			return
 		}
 		merged := Merge([]Module{{in, Rewrite{File: func(n int) int { return n + 300 }}}}, true)
-		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) {
+		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) && (in.glossary == nil || !in.glossary.OneUnit) {
 			t.Errorf("%d entries became %d", len(in.entries), len(again.entries))
 		}
 	})

@@ -12,16 +12,11 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A Rewrite says what a module's DWARF is to cite once it is merged. Any may be nil.
+// A Rewrite says what a module's DWARF is to cite once it is merged. Either may be nil.
 type Rewrite struct {
 	// Name returns a label's or a symbol's new name, or "" if it is gone. Its address is then zero, as host linkers have it.
 	Name func(string) string
 	File func(number int) int
-	// String returns the text to have in place of a name that an entry holds.
-	String func([]byte) []byte
-	// OneUnit makes one unit of all, which must be alike but for their names and addresses.
-	// cuda-gdb shows no members of a struct that another unit describes.
-	OneUnit bool
 }
 
 // A Module is the DWARF of one module that is to be merged.
@@ -62,9 +57,6 @@ func Merge(modules []Module, inOrder bool) (sections []Section) {
 	t, copiers := &table{codes: map[string]uint64{}}, make([]*copier, len(modules))
 	var loc, ranges, info int64
 	for i, m := range modules {
-		if m.OneUnit {
-			m.OneUnit = m.widenFirstRoot()
-		}
 		copiers[i] = &copier{Rewrite: m.Rewrite, from: m.Info, table: t, codes: t.add(m.abbreviations), locBase: loc, rangesBase: ranges}
 		loc, ranges = loc+int64(len(m.loc.data)), ranges+int64(len(m.ranges.data))
 	}
@@ -95,12 +87,12 @@ func Merge(modules []Module, inOrder bool) (sections []Section) {
 func (c *copier) copyAll() {
 	in := c.from
 	size := len(in.info.data) + len(in.entries)
-	if c.String != nil {
+	if in.glossary != nil {
 		size *= 3 // a guess at what its names grow to
 	}
 	c.info.data, c.info.refs = make([]byte, 0, size), make([]ref, 0, len(in.info.refs))
 	c.refs, c.moved, c.links = in.info.refs, make([]int, 0, len(in.entries)), make([]link, 0, len(in.entries))
-	if c.OneUnit {
+	if c.isOneUnit() {
 		c.copyUnits(in.units)
 	} else {
 		for one := range slices.Chunk(in.units, 1) {
@@ -112,6 +104,8 @@ func (c *copier) copyAll() {
 	c.refs = in.ranges.refs
 	c.copyBytes(&c.ranges, in.ranges.data, 0, len(in.ranges.data))
 }
+
+func (c *copier) isOneUnit() bool { return c.from.glossary != nil && c.from.glossary.OneUnit }
 
 func (c *copier) placeLinks() {
 	entries := c.from.entries
@@ -137,7 +131,7 @@ func (c *copier) copyUnits(units []unit) {
 		u := &units[i]
 		for j, e := range u.entries {
 			switch c.moved = append(c.moved, len(out.data)); {
-			case j == 0 && i > 0, j == len(u.entries)-1 && j > 0 && c.OneUnit: // a root, and the end of its children
+			case j == 0 && i > 0, j == len(u.entries)-1 && j > 0 && c.isOneUnit(): // a root, and the end of its children
 			case e.abbreviation == nil:
 				out.addNumber(0, 1)
 			default:
@@ -145,7 +139,7 @@ func (c *copier) copyUnits(units []unit) {
 			}
 		}
 	}
-	if c.OneUnit {
+	if c.isOneUnit() {
 		out.addNumber(0, 1)
 	}
 	binary.LittleEndian.PutUint32(out.data[start:], uint32(len(out.data)-start-4))
@@ -196,8 +190,8 @@ func (c *copier) copyEntry(u *unit, unitStart int, e entry) {
 		case v.form == formRefAddr:
 			c.links = append(c.links, link{len(out.refs), c.from.offsetAt(v.start, v.end-v.start), -1})
 			out.addRef(ref{size: v.end - v.start, name: infoName})
-		case v.form == formString && c.String != nil:
-			out.data = append(append(out.data, c.String(data[v.start:v.end-1])...), 0)
+		case v.form == formString && c.from.glossary != nil:
+			out.data = append(append(out.data, c.from.glossary.Expand(data[v.start:v.end-1])...), 0)
 		default:
 			c.copyBytes(out, data, v.start, v.end)
 		}

@@ -46,7 +46,7 @@ func (c *compiler) lookUp(job *llvm.Job, names *glossary, part *plan.Part, out *
 	settings.Name, settings.Modules = "", nil
 	contents := job.Modules
 	if names != nil {
-		contents = slices.Concat(contents, names.names)
+		contents = slices.Concat(contents, names.names, names.inDWARF.Names())
 	}
 	out.key = cache.NewKey([]string{c.tools, fmt.Sprintf("%#v", settings), part.Name()}, contents...)
 	return c.Cache.Get(out.key)

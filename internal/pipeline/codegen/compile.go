@@ -180,7 +180,7 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
 	var names *glossary
 	if c.DebugInfo == ir.FullDebug && !c.Emit.IsIR() {
-		names, job.SharesTypes = newGlossary(part), c.sharesTypes
+		names, job.SharesTypes = newGlossary(part, c.sharesTypes), c.sharesTypes
 	}
 	for _, d := range part.Definitions {
 		if part.Roles[d] != plan.Private {
@@ -229,13 +229,11 @@ func (c *compiler) finish(data []byte, names *glossary) ([]byte, error) {
 		return repair.Print(data, c.repairs), nil
 	}
 	code, sections := cutSections(data)
-	var mending sync.WaitGroup
-	mending.Go(func() { code = names.restore(repair.Print(code, c.repairs)) })
-	finished, err := names.finishDebugInfo(sections, c.sharesTypes)
-	if mending.Wait(); err != nil {
+	finished, err := names.finish(repair.Print(code, c.repairs), sections)
+	if err != nil {
 		return nil, &diag.Error{Message: "LLVM made debug information that cannot be read: " + err.Error(), Help: "upgrade ptxlink, or link without --debug"}
 	}
-	return appendSections(code, finished), nil
+	return finished, nil
 }
 
 // runPart stops between the optimiser and code generation, for the repairs that belong there.

@@ -44,7 +44,7 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names 
 		cut.Define, defined[d.Source] = append(cut.Define, c.code[d]), d
 	}
 	if names != nil {
-		cut.Shorten = names.shorten
+		cut.Shorten = names.inDWARF.Shorten
 	}
 	cut.Bind = func(index int) ir.Binding {
 		if d := defined[index]; d != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
@@ -18,44 +17,37 @@ func canShareTypes(modules []*input.Module) bool {
 	})
 }
 
+const sectionStart = "\t.section\t"
+
 // cutSections returns LLVM's PTX up to its DWARF, and the rest.
 func cutSections(text []byte) (code, sections []byte) {
-	at := bytes.Index(text, []byte("\n\t.section\t.debug"))
+	at := bytes.Index(text, []byte("\n"+sectionStart+".debug"))
 	if at < 0 {
 		return text, nil
 	}
 	return text[: at+1 : at+1], text[at+1:]
 }
 
-// finishDebugInfo returns a part's DWARF with its real names.
-func (g *glossary) finishDebugInfo(sections []byte, oneUnit bool) ([]dwarf.Section, error) {
-	var all, kept []dwarf.Section
-	for text := range strings.SplitSeq(string(sections), "\t.section\t") {
-		name, rest, _ := strings.Cut(text, "{")
-		data, _, _ := strings.Cut(rest, "}")
-		s := dwarf.Section{Name: strings.TrimSpace(name), Text: data}
-		if all = append(all, s); s.Name == ".debug_str" {
-			text, err := dwarf.RewriteStrings(g.restoreString(data), g.expand)
-			if err != nil {
-				return nil, err
-			}
-			kept = append(kept, dwarf.Section{Name: s.Name, Text: text})
+// finish returns a part's text with its real names, except those in the DWARF's entries. The
+// join writes each entry anew in any case, so they wait for that, in a last section.
+func (g *glossary) finish(code, sections []byte) ([]byte, error) {
+	names := g.inDWARF.Section()
+	out := g.restore(make([]byte, 0, (len(code)+len(sections))*3/2+len(names.Text)), code)
+	for text := range bytes.SplitSeq(sections, []byte(sectionStart)) {
+		name, rest, _ := bytes.Cut(text, []byte("{"))
+		data, _, _ := bytes.Cut(rest, []byte("}"))
+		if name = bytes.TrimSpace(name); len(name) == 0 {
+			continue
 		}
+		if out = fmt.Appendf(out, "%s%s {", sectionStart, name); string(name) != ".debug_str" {
+			out = append(g.restore(out, data), "}\n"...)
+			continue
+		}
+		strings, err := dwarf.RewriteStrings(g.restoreString(string(data)), g.inDWARF.Expand)
+		if err != nil {
+			return nil, err
+		}
+		out = append(append(out, strings...), "}\n"...)
 	}
-	info, err := dwarf.Read(all)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsEmpty() {
-		rewrite := dwarf.Rewrite{Name: g.restoreCited, String: g.expand, OneUnit: oneUnit}
-		kept = append(kept, dwarf.Merge([]dwarf.Module{{Info: info, Rewrite: rewrite}}, true)...)
-	}
-	return kept, nil
-}
-
-func appendSections(text []byte, sections []dwarf.Section) []byte {
-	for _, s := range sections {
-		text = append(append(fmt.Appendf(text, "\t.section\t%s\n\t{", s.Name), s.Text...), "}\n"...)
-	}
-	return text
+	return append(append(fmt.Appendf(out, "%s%s { ", sectionStart, names.Name), names.Text...), " }\n"...), nil
 }

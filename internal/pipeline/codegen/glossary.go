@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strconv"
 
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
@@ -15,56 +16,20 @@ import (
 // mangled names are most of its DWARF, where LLVM prints each byte as a number, and half of its code.
 // A nil glossary changes no symbol.
 type glossary struct {
-	names   [][]byte
-	tokens  map[string][]byte
+	inDWARF *dwarf.Glossary
+	names   [][]byte // of functions
 	symbols map[*resolve.Definition]string
 	// number follows from the part's name. DWARF cites labels as if they were module-wide,
 	// so those get it added, which spares the join from renaming them.
 	number string
 }
 
-func newGlossary(part *plan.Part) *glossary {
-	size := 8 * len(part.Definitions) // about as many names as Rust has
+func newGlossary(part *plan.Part, oneUnit bool) *glossary {
 	return &glossary{
-		names: make([][]byte, 0, size), tokens: make(map[string][]byte, size), symbols: make(map[*resolve.Definition]string, len(part.Definitions)),
-		number: strconv.FormatUint(1e5+runs.Hash(part.Name())%9e5, 10),
+		inDWARF: dwarf.NewGlossary(8*len(part.Definitions), oneUnit), // about as many names as Rust has
+		symbols: make(map[*resolve.Definition]string, len(part.Definitions)),
+		number:  strconv.FormatUint(1e5+runs.Hash(part.Name())%9e5, 10),
 	}
-}
-
-// A token in the DWARF is a mark and then a number, in digits that are neither null nor that mark.
-const (
-	tokenMark  = 0x7f
-	firstDigit = '!'
-	tokenBase  = tokenMark - firstDigit
-)
-
-func (g *glossary) shorten(name []byte) []byte {
-	if len(name) <= 4 && !bytes.HasPrefix(name, []byte{tokenMark}) {
-		return name
-	}
-	token, known := g.tokens[string(name)]
-	if !known {
-		token = []byte{tokenMark}
-		for n := len(g.names); n > 0; n /= tokenBase {
-			token = append(token, byte(firstDigit+n%tokenBase))
-		}
-		g.names, g.tokens[string(name)] = append(g.names, name), token
-	}
-	return token
-}
-
-func (g *glossary) expand(token []byte) []byte {
-	if len(token) == 0 || token[0] != tokenMark {
-		return token
-	}
-	n := 0
-	for i := len(token) - 1; i > 0; i-- {
-		n = n*tokenBase + int(token[i]-firstDigit)
-	}
-	if n < 0 || n >= len(g.names) {
-		return token
-	}
-	return g.names[n]
 }
 
 // A function's token is symbolStem and then a number.
@@ -84,9 +49,9 @@ func (g *glossary) symbol(d *resolve.Definition) string {
 	return token
 }
 
-// restore returns LLVM's text with the functions' own names, and with the part's number in its labels.
-func (g *glossary) restore(text []byte) []byte {
-	out, done := make([]byte, 0, 2*len(text)), 0
+// restore adds LLVM's text to out with the functions' own names, and with the part's number in its labels.
+func (g *glossary) restore(out, text []byte) []byte {
+	done := 0
 	next := func(what string, from int) int {
 		if at := bytes.Index(text[from:], []byte(what)); at >= 0 {
 			return from + at
@@ -138,14 +103,7 @@ func (g *glossary) restoreName(out, text []byte) ([]byte, int) {
 	return append(out, text[0]), 1
 }
 
-func (g *glossary) restoreString(text string) string { return string(g.restore([]byte(text))) }
-
-// restoreCited is restore for one name.
-func (g *glossary) restoreCited(name string) string {
-	var room [64]byte
-	out, taken := g.restoreName(room[:0], []byte(name))
-	return string(out) + name[taken:]
-}
+func (g *glossary) restoreString(text string) string { return string(g.restore(nil, []byte(text))) }
 
 // explain puts the functions' own names in what LLVM has said.
 func (g *glossary) explain(failure *llvm.Failure) {

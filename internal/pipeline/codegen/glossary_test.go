@@ -11,7 +11,7 @@ import (
 )
 
 func TestNamesComeBackExceptInTheNamesOfFiles(t *testing.T) {
-	g, long := newGlossary(&plan.Part{}), strings.Repeat("long", 10)
+	g, long := newGlossary(&plan.Part{}, false), strings.Repeat("long", 10)
 	function := func(name string) *resolve.Definition {
 		return &resolve.Definition{Place: resolve.Place{Module: &input.Module{Bitcode: &ir.Module{}}}, Kind: input.Function, Output: name}
 	}
