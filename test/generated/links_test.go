@@ -37,7 +37,7 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 					// A recording is of many seeds, so one link of each is enough to repeat.
 					repeat := !testenv.Recording() || *other != "" || len(p.Links) > 1 && i == int(p.Seed)%len(p.Links)
 					if l.Cubin {
-						linkColdAndWarm(t, gpu, l, filepath.Join(dir, "out.ptx"))
+						linkColdAndWarm(t, p, gpu, l, filepath.Join(dir, "out.ptx"))
 					} else {
 						link(t, p, gpu, l, filepath.Join(dir, "out.ptx"), repeat)
 					}
@@ -108,13 +108,14 @@ func link(t *testing.T, p *seeded.Program, b *testenv.Build, l seeded.Link, out 
 }
 
 // linkColdAndWarm writes out from the cache that a first link has filled, and checks that it has that link's bytes.
-func linkColdAndWarm(t *testing.T, b *testenv.Build, l seeded.Link, out string) {
+func linkColdAndWarm(t *testing.T, p *seeded.Program, b *testenv.Build, l seeded.Link, out string) {
 	t.Helper()
 	cache := t.TempDir()
 	run := func() (cubin []byte, log string) {
 		cmd, err := l.Command(t.Context(), b, testenv.Ptxlink(t), out)
 		testenv.Check(t, err)
 		cmd.Args, cmd.Env = append(cmd.Args, "-v"), append(cmd.Env, "PTXLINK_CACHE_DIR="+cache)
+		keepFile(t, p, l.String()+".sh", script(cmd, out, l.String()+".cubin"))
 		printed, err := cmd.CombinedOutput()
 		if _, why, fell := bytes.Cut(printed, []byte("since its parts failed")); err != nil || fell {
 			t.Fatalf("%v %.600s\n%s\n%s", err, why, printed[max(len(printed)-600, 0):], quote(cmd.Args))
