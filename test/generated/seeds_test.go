@@ -19,7 +19,7 @@ import (
 )
 
 // quickRange leaves out seeds that take ptxas several seconds for each link.
-const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin"
+const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin,21028:cubin,21131:cubin"
 
 var (
 	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, and :cubin does so to a cubin")

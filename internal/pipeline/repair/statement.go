@@ -20,6 +20,7 @@ type printed struct {
 	text     []byte
 	function int             // where the current one starts
 	floats   map[string]bool // see holdsFloat
+	bools    map[string]bool // see mayHoldBool
 }
 
 func (s *statement) replace(text string) { s.instead = text }
@@ -58,7 +59,7 @@ func Print(text []byte, target Target) []byte {
 	for line := range bytes.Lines(text) {
 		at += len(line)
 		if line[0] == '{' {
-			p.function, p.floats = at, nil
+			p.function, p.floats, p.bools = at, nil, nil
 		}
 		if line = line[skipSpace(line):]; isInert(line) {
 			continue

@@ -164,12 +164,15 @@ func table() []repair {
 		{name: "divergent-call", stage: Printing, when: func(t Target) bool { return t.SM >= 70 && t.Debug != ir.FullDebug }, module: inBodies(addYield)},
 		// ptxas takes the results of two calls for one, if the function returns a load of what it may have stored.
 		{name: "loaded-result", stage: Printing, when: func(t Target) bool { return t.Debug != ir.FullDebug }, module: inBodies(hideResult)},
+		{name: "pinned-result", stage: Printing, when: func(t Target) bool { return t.Debug != ir.FullDebug && t.Level == target.O0 }, module: inBodies(pinResults)},
 		// LLVM prints an address before a variable as x-4, and ptxas reads only x+-4.
 		{name: "negative-offset", stage: Printing, statement: signOffsets},
 		// Storing the low bits of a register that holds a float, ptxas converts the float to an integer.
 		{name: "narrow-store", stage: Printing, statement: narrowBeforeStore},
 		// It does the same as it widens the bits of a float that was made from a bool.
 		{name: "widen-float", stage: Printing, statement: widenByProduct},
+		// And it takes a float that has the bits of a bool to be 1.0, as it converts it.
+		{name: "bool-bits", stage: Printing, statement: hideBoolBits},
 		// It takes a signed byte of a function's argument or result to have 16 zeros above it, once it is in 16 bits.
 		{name: "signed-byte", stage: Printing, statement: extendAfterLoad},
 		// ptxas takes the negation or the magnitude of i16::MIN to be positive.
