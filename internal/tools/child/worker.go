@@ -41,6 +41,6 @@ func Start() (*Worker, error) {
 	if w := spare.Swap(nil); w != nil {
 		return w, nil
 	}
-	own := []string{workerVariable + "=1", "GOMAXPROCS=1"} // Go then starts with fewer threads; the worker raises it
+	own := []string{workerVariable + "=1", "GOMAXPROCS=1"}                                    // Go then starts with fewer threads; the worker raises it
 	return spawn([]string{WorkerName}, slices.Concat(own, QuietCrashes(), withAllocator(""))) // it grows its own heaps
 }
