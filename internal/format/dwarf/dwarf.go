@@ -144,7 +144,7 @@ func Read(sections []Section) (*Info, error) {
 		if in.glossary, err = readGlossary(text); err != nil {
 			return nil, err
 		}
-		in.glossary.OneUnit = in.glossary.OneUnit && in.widenFirstRoot()
+		in.glossary.oneUnit = in.glossary.oneUnit && in.widenFirstRoot()
 	}
 	return in, nil
 }

@@ -128,7 +128,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		merged := Merge([]Module{{in, Rewrite{File: func(n int) int { return n + 300 }}}}, true)
-		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) && (in.glossary == nil || !in.glossary.OneUnit) {
+		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) && (in.glossary == nil || !in.glossary.oneUnit) {
 			t.Errorf("%d entries became %d", len(in.entries), len(again.entries))
 		}
 	})

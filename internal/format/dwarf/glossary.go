@@ -13,9 +13,9 @@ const GlossaryName = ".debug_ptxlink"
 
 // A Glossary stands short tokens in for the names in DWARF.
 type Glossary struct {
-	// OneUnit makes one unit of all, which must be alike but for their names and addresses.
+	// oneUnit makes one unit of all, which must be alike but for their names and addresses.
 	// cuda-gdb shows no members of a struct that another unit describes.
-	OneUnit bool
+	oneUnit bool
 
 	names  [][]byte
 	tokens map[string][]byte
@@ -23,7 +23,7 @@ type Glossary struct {
 
 // NewGlossary returns one with room for so many names.
 func NewGlossary(size int, oneUnit bool) *Glossary {
-	return &Glossary{OneUnit: oneUnit, names: make([][]byte, 0, size), tokens: make(map[string][]byte, size)}
+	return &Glossary{oneUnit: oneUnit, names: make([][]byte, 0, size), tokens: make(map[string][]byte, size)}
 }
 
 // A token is a mark and then a number, in digits that are neither null nor that mark.
@@ -67,14 +67,14 @@ func (g *Glossary) Expand(token []byte) []byte {
 	return g.names[n]
 }
 
-// Section returns the glossary in Base64: a byte for OneUnit, and then each name after its length.
+// Section returns the glossary in Base64: a byte for oneUnit, and then each name after its length.
 func (g *Glossary) Section() Section {
 	size := 1
 	for _, name := range g.names {
 		size += len(name) + 2
 	}
 	data := make([]byte, 1, size)
-	if g.OneUnit {
+	if g.oneUnit {
 		data[0] = 1
 	}
 	for _, name := range g.names {
@@ -88,7 +88,7 @@ func readGlossary(text string) (*Glossary, error) {
 	if err != nil || len(data) == 0 {
 		return nil, errDamaged
 	}
-	g := &Glossary{OneUnit: data[0] != 0}
+	g := &Glossary{oneUnit: data[0] != 0}
 	for data = data[1:]; len(data) > 0; {
 		length, size := binary.Uvarint(data)
 		if size <= 0 || length > uint64(len(data)-size) {

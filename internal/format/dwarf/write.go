@@ -105,7 +105,7 @@ func (c *copier) copyAll() {
 	c.copyBytes(&c.ranges, in.ranges.data, 0, len(in.ranges.data))
 }
 
-func (c *copier) isOneUnit() bool { return c.from.glossary != nil && c.from.glossary.OneUnit }
+func (c *copier) isOneUnit() bool { return c.from.glossary != nil && c.from.glossary.oneUnit }
 
 func (c *copier) placeLinks() {
 	entries := c.from.entries

@@ -39,8 +39,7 @@ func hideBoolBits(word string) func(*statement) {
 // mayHoldBool reports whether the current function makes a register from a choice of 0 and 1, with no arithmetic on floats.
 func (p *printed) mayHoldBool(register string) bool {
 	if p.bools == nil {
-		body, _, _ := bytes.Cut(p.text[p.function:], []byte("\n}"))
-		p.bools = findBools(body)
+		p.bools = findBools(p.body())
 	}
 	return p.bools[register]
 }

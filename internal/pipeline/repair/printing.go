@@ -166,7 +166,7 @@ func (p *printed) holdsFloat(register string) bool {
 		return p.floats[register]
 	}
 	p.floats = map[string]bool{}
-	body, _, _ := bytes.Cut(p.text[p.function:], []byte("\n}"))
+	body := p.body()
 	if !mentionsFloat(body) {
 		return false
 	}

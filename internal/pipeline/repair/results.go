@@ -22,11 +22,8 @@ func hideResult(body []byte, _ bool) []byte {
 	}
 	out := make([]byte, 0, len(body)+1024)
 	for line := range bytes.Lines(body) {
-		if !bytes.HasPrefix(line, []byte("\tst.param")) {
-			out = append(out, line...)
-			continue
-		}
-		if _, values, ok := bytes.Cut(line, []byte("[func_retval0")); ok {
+		if bytes.HasPrefix(line, []byte("\tst.param")) {
+			_, values, _ := bytes.Cut(line, []byte("[func_retval0"))
 			var moves strings.Builder
 			for register, bits := range registersIn(values) {
 				fmt.Fprintf(&moves, " @%%never mov.b%d %s, 0;", bits, register)

@@ -23,6 +23,12 @@ type printed struct {
 	bools    map[string]bool // see mayHoldBool
 }
 
+// body returns that of the current function.
+func (p *printed) body() []byte {
+	body, _, _ := bytes.Cut(p.text[p.function:], []byte("\n}"))
+	return body
+}
+
 func (s *statement) replace(text string) { s.instead = text }
 
 func renameTo(word string) func(*statement) { return func(s *statement) { s.word = word } }
