@@ -19,7 +19,7 @@
 //     raw deflate data.
 package bitcode
 
-import "github.com/ptxlink/ptxlink/internal/format/ir"
+import "github.com/ptxlink/ptxlink/internal/format/llvmir"
 
 // A Module describes one bitcode module.
 type Module struct {
@@ -83,14 +83,14 @@ const (
 )
 
 var linkages = [...]Linkage{
-	ir.External: External, ir.Internal: Internal, ir.Private: Private,
-	ir.WeakAny: Weak, ir.WeakODR: WeakODR, ir.LinkOnceAny: LinkOnce, ir.LinkOnceODR: LinkOnceODR,
-	ir.Common: Common, ir.Appending: Appending, ir.ExternWeak: ExternWeak, ir.AvailableExternally: AvailableExternally,
+	llvmir.External: External, llvmir.Internal: Internal, llvmir.Private: Private,
+	llvmir.WeakAny: Weak, llvmir.WeakODR: WeakODR, llvmir.LinkOnceAny: LinkOnce, llvmir.LinkOnceODR: LinkOnceODR,
+	llvmir.Common: Common, llvmir.Appending: Appending, llvmir.ExternWeak: ExternWeak, llvmir.AvailableExternally: AvailableExternally,
 }
 
 // Read describes raw or wrapped bitcode. The result does not refer to data.
 func Read(data []byte) (*Module, error) {
-	m, err := ir.Parse(data)
+	m, err := llvmir.Parse(data)
 	if err != nil {
 		return nil, err
 	}
@@ -113,15 +113,15 @@ func Read(data []byte) (*Module, error) {
 	return out, nil
 }
 
-func paramsOf(function *ir.Type) (names []string) {
-	if function.Kind != ir.FunctionType || function.Variadic {
+func paramsOf(function *llvmir.Type) (names []string) {
+	if function.Kind != llvmir.FunctionType || function.Variadic {
 		return nil
 	}
 	for _, t := range function.Params() {
 		switch t.Kind {
-		case ir.PointerType:
+		case llvmir.PointerType:
 			names = append(names, "ptr")
-		case ir.IntegerType, ir.FloatType:
+		case llvmir.IntegerType, llvmir.FloatType:
 			names = append(names, t.String())
 		default:
 			names = append(names, "aggregate")
@@ -130,15 +130,15 @@ func paramsOf(function *ir.Type) (names []string) {
 	return names
 }
 
-func kindOf(g *ir.Global) Kind {
+func kindOf(g *llvmir.Global) Kind {
 	switch {
 	case g.Kernel:
 		return Kernel
-	case g.Kind == ir.Function:
+	case g.Kind == llvmir.Function:
 		return Function
 	case g.Constant:
 		return Constant
-	case g.Kind == ir.Variable:
+	case g.Kind == llvmir.Variable:
 		return Variable
 	}
 	return Alias

@@ -9,7 +9,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
@@ -39,11 +39,11 @@ func Unpack(data []byte, limit int64) ([]byte, error) {
 	if !isBitcode(data) {
 		return nil, ErrNotBitcode
 	}
-	return ir.Unwrap(data)
+	return llvmir.Unwrap(data)
 }
 
 func isBitcode(data []byte) bool {
-	return bytes.HasPrefix(data, []byte(ir.Magic)) || bytes.HasPrefix(data, []byte(ir.WrapperMagic))
+	return bytes.HasPrefix(data, []byte(llvmir.Magic)) || bytes.HasPrefix(data, []byte(llvmir.WrapperMagic))
 }
 
 var errCutShort = errors.New("the RUST_OBJECT payload is cut short")

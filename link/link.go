@@ -25,8 +25,8 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
 	"github.com/ptxlink/ptxlink/internal/pipeline/pack"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
-	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 )
 
 // An Error is one thing that is wrong, with what to do about it:

@@ -154,7 +154,7 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 			}
 		}
 	}
-	for line := range strings.Lines(string(testenv.ReadFile(t, testenv.Root(t), "internal/pipeline/device/testdata/abi.txt"))) {
+	for line := range strings.Lines(string(testenv.ReadFile(t, testenv.Root(t), "internal/runtime/device/testdata/abi.txt"))) {
 		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc.
 		if line = strings.TrimSpace(line); !declared[line] && !strings.Contains(line, "_quick_") {
 			t.Errorf("no twin calls %s", line)
@@ -169,7 +169,7 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 // TestGroupsAreTheWrappers makes package cg's tests of the bindings hold for the crate.
 func TestGroupsAreTheWrappers(t *testing.T) {
 	if string(testenv.ReadFile(t, testenv.Root(t), "crates/ptxlink-device/src/cg.rs")) != string(wrappers.Rust()) {
-		t.Error("cg.rs is stale: run go generate ./internal/pipeline/device")
+		t.Error("cg.rs is stale: run go generate ./internal/runtime/device")
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
@@ -103,7 +103,7 @@ func (a *assembler) ptxasFlags() ([]string, error) {
 	switch a.debug = m.Debug; {
 	case m.Debug:
 		return append([]string{"-g"}, a.PtxasOptions...), nil
-	case a.DebugInfo != ir.NoDebug || a.HasLines:
+	case a.DebugInfo != llvmir.NoDebug || a.HasLines:
 		return append([]string{"-lineinfo"}, a.PtxasOptions...), nil
 	}
 	return slices.Clone(a.PtxasOptions), nil

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
@@ -20,7 +20,7 @@ func (c *compiler) printBulk(version target.PTX) (parts []Part, err error) {
 		if !d.Bulk || c.Emit.IsIR() {
 			continue
 		}
-		image, err := d.Module.Bitcode.Image(d.Source, new(ir.Layout))
+		image, err := d.Module.Bitcode.Image(d.Source, new(llvmir.Layout))
 		if err != nil {
 			return nil, diag.Damaged(d.Module.Origin, err)
 		}
@@ -34,7 +34,7 @@ func (c *compiler) printBulk(version target.PTX) (parts []Part, err error) {
 }
 
 // printTable writes the widest words that it can, since ptxas takes as long to read a byte.
-func printTable(header string, d *resolve.Definition, image *ir.Image) []byte {
+func printTable(header string, d *resolve.Definition, image *llvmir.Image) []byte {
 	const widest, perLine = 8, 8
 	linkage, word := ".visible", uint64(widest)
 	if d.Root { // the host can ask for its size, so it cannot be padded

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
 	"github.com/ptxlink/ptxlink/internal/format/isa"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
@@ -49,9 +49,9 @@ type compiler struct {
 	versions []target.PTX // those that the engine knows
 	tools    string       // see identity
 	repairs  repair.Target
-	cut      ir.Cut                           // what all cuts have in common
-	code     resolve.Bodies                   // repaired
-	declared map[*resolve.Definition]*ir.Type // the type with which to declare each variable
+	cut      llvmir.Cut                           // what all cuts have in common
+	code     resolve.Bodies                       // repaired
+	declared map[*resolve.Definition]*llvmir.Type // the type with which to declare each variable
 
 	sharesTypes bool
 }
@@ -70,7 +70,7 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, p
 	major := c.engine.Version
 	c.versions = target.PTXOf(major)
 	c.repairs = repair.Target{LLVM: major, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes}
-	c.cut = ir.Cut{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
+	c.cut = llvmir.Cut{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
 	repair.Configure(&c.cut)
 	c.sharesTypes = canShareTypes(c.Linked)
 	version, err := c.rewrite(bodies, parts)
@@ -179,7 +179,7 @@ func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part
 	job.Passes, job.GenericPasses, job.CodeGenLevel = passes.Pipeline, passes.Generic, passes.CodeGenLevel
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
 	var names *glossary
-	if c.DebugInfo == ir.FullDebug && !c.Emit.IsIR() {
+	if c.DebugInfo == llvmir.FullDebug && !c.Emit.IsIR() {
 		names, job.SharesTypes = newGlossary(part, c.sharesTypes), c.sharesTypes
 	}
 	for _, d := range part.Definitions {

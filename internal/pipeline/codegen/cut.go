@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
@@ -24,7 +24,7 @@ func (c *compiler) cutPart(part *plan.Part, names *glossary) (modules [][]byte, 
 		modules = append(modules, data)
 	}
 	if len(modules) == 0 || part.HasAssembly {
-		modules = append(modules, c.textModule("module asm "+ir.Quote(c.Assembly)))
+		modules = append(modules, c.textModule("module asm "+llvmir.Quote(c.Assembly)))
 	}
 	return modules, nil
 }
@@ -46,13 +46,13 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names 
 	if names != nil {
 		cut.Shorten = names.inDWARF.Shorten
 	}
-	cut.Bind = func(index int) ir.Binding {
+	cut.Bind = func(index int) llvmir.Binding {
 		if d := defined[index]; d != nil {
-			return ir.Binding{Name: names.symbol(d), Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
+			return llvmir.Binding{Name: names.symbol(d), Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
 		}
 		return c.declaration(piece[0], index, names)
 	}
-	cut.Supply = func(need ir.Need) ir.Binding { return c.supply(piece[0], need, names) }
+	cut.Supply = func(need llvmir.Need) llvmir.Binding { return c.supply(piece[0], need, names) }
 	data, err := m.Bitcode.Cut(&cut)
 	if err != nil {
 		return nil, diag.Damaged(m.Origin, err)
@@ -61,37 +61,37 @@ func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names 
 }
 
 func (c *compiler) textModule(body string) []byte {
-	return fmt.Appendf(nil, "target datalayout = %s\ntarget triple = %q\n%s\n", ir.Quote(c.cut.DataLayout), c.cut.Triple, body)
+	return fmt.Appendf(nil, "target datalayout = %s\ntarget triple = %q\n%s\n", llvmir.Quote(c.cut.DataLayout), c.cut.Triple, body)
 }
 
 // declaration says how user's module declares a symbol: as its definition has it, so
 // that it makes no difference whether the two meet in LLVM or in PTX.
-func (c *compiler) declaration(user *resolve.Definition, index int, names *glossary) ir.Binding {
+func (c *compiler) declaration(user *resolve.Definition, index int, names *glossary) llvmir.Binding {
 	g := &user.Module.Bitcode.Globals[index]
 	switch d := user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: index})); {
 	case d != nil:
-		return ir.Binding{Name: names.symbol(d), Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
+		return llvmir.Binding{Name: names.symbol(d), Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
 	case g.Intrinsic():
-		return ir.Binding{Name: g.Name}
+		return llvmir.Binding{Name: g.Name}
 	}
-	return ir.Binding{Null: true}
+	return llvmir.Binding{Null: true}
 }
 
-func (c *compiler) supply(user *resolve.Definition, need ir.Need, names *glossary) ir.Binding {
+func (c *compiler) supply(user *resolve.Definition, need llvmir.Need, names *glossary) llvmir.Binding {
 	switch need.Name {
 	case repair.Body:
-		return ir.Binding{Name: names.symbol(user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: need.Global}).Body))}
+		return llvmir.Binding{Name: names.symbol(user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: need.Global}).Body))}
 	case repair.Forward:
 		binding := c.declaration(user, need.Global, names)
 		binding.Name += repair.ForwardSuffix
 		return binding
 	}
 	if d := user.StandIn(c.Replacement(need.Name)); d != nil {
-		return ir.Binding{Name: names.symbol(d)}
+		return llvmir.Binding{Name: names.symbol(d)}
 	} else if need.Name == repair.Panic {
-		return ir.Binding{Name: "llvm.trap"} // which is all that the handler does
+		return llvmir.Binding{Name: "llvm.trap"} // which is all that the handler does
 	}
-	return ir.Binding{Name: need.Name}
+	return llvmir.Binding{Name: need.Name}
 }
 
 // A source is what the definitions of a piece have in common, by which a name means the same to them all.
@@ -128,16 +128,16 @@ func pieces(part *plan.Part) [][]*resolve.Definition {
 }
 
 // linkage is external for most: they become private once the modules are merged.
-func linkage(part *plan.Part, d *resolve.Definition) ir.Linkage {
+func linkage(part *plan.Part, d *resolve.Definition) llvmir.Linkage {
 	switch original := d.Global().Linkage; {
 	case d.IsList():
 		return original
 	case part.Roles[d] == plan.Copied:
-		return ir.AvailableExternally
+		return llvmir.AvailableExternally
 	case !d.Root || d.Symbol().Binding != input.Weak:
-		return ir.External
-	case original == ir.WeakODR || original == ir.LinkOnceODR:
-		return ir.WeakODR
+		return llvmir.External
+	case original == llvmir.WeakODR || original == llvmir.LinkOnceODR:
+		return llvmir.WeakODR
 	}
-	return ir.WeakAny
+	return llvmir.WeakAny
 }

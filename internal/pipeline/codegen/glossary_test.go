@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
@@ -13,7 +13,7 @@ import (
 func TestNamesComeBackExceptInTheNamesOfFiles(t *testing.T) {
 	g, long := newGlossary(&plan.Part{}, false), strings.Repeat("long", 10)
 	function := func(name string) *resolve.Definition {
-		return &resolve.Definition{Place: resolve.Place{Module: &input.Module{Bitcode: &ir.Module{}}}, Kind: input.Function, Output: name}
+		return &resolve.Definition{Place: resolve.Place{Module: &input.Module{Bitcode: &llvmir.Module{}}}, Kind: input.Function, Output: name}
 	}
 	if got := g.symbol(function("memcpy")); got != "memcpy" {
 		t.Errorf("memcpy became %s", got)

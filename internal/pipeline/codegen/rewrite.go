@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
@@ -58,7 +58,7 @@ func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version t
 		version = target.Newer(version, v)
 	}
 	compiling := c.rewriter(repair.Compiling)
-	c.declared = map[*resolve.Definition]*ir.Type{}
+	c.declared = map[*resolve.Definition]*llvmir.Type{}
 	for _, d := range slices.Concat(c.Live, c.Externs) {
 		if t := d.VariableType(); t != nil {
 			c.declared[d] = compiling.Declared(t)
@@ -98,14 +98,14 @@ func (c *compiler) rewritePart(part *plan.Part) (version target.PTX, err error) 
 // data itself if there are none to make.
 func (c *compiler) mendOptimised(data []byte) ([]byte, error) {
 	defer c.log.Job("mend")()
-	m, err := ir.Parse(data)
+	m, err := llvmir.Parse(data)
 	if err != nil {
 		return nil, unreadableOutput(err)
 	}
 	w, cut, edited := c.rewriter(repair.Compiling), c.cut, false
 	for i := range m.Globals {
 		if g := &m.Globals[i]; g.Defined {
-			d, err := m.Read(i, c.DebugInfo != ir.NoDebug, nil)
+			d, err := m.Read(i, c.DebugInfo != llvmir.NoDebug, nil)
 			if err != nil {
 				return nil, unreadableOutput(err)
 			}
@@ -119,15 +119,15 @@ func (c *compiler) mendOptimised(data []byte) ([]byte, error) {
 		return data, nil
 	}
 	cut.Add = 0 // the optimiser has taken away only what it saw no need for
-	cut.Bind = func(i int) ir.Binding {
+	cut.Bind = func(i int) llvmir.Binding {
 		g := &m.Globals[i]
-		binding := ir.Binding{Name: g.Name, Linkage: g.Linkage, Kernel: g.Kernel, Space: g.Space()}
+		binding := llvmir.Binding{Name: g.Name, Linkage: g.Linkage, Kernel: g.Kernel, Space: g.Space()}
 		if g.Name == "" {
 			binding.Name = fmt.Sprint("$unnamed", i)
 		}
 		return binding
 	}
-	cut.Supply = func(need ir.Need) ir.Binding { return ir.Binding{Name: need.Name} }
+	cut.Supply = func(need llvmir.Need) llvmir.Binding { return llvmir.Binding{Name: need.Name} }
 	if data, err = m.Cut(&cut); err != nil {
 		return nil, unreadableOutput(err)
 	}

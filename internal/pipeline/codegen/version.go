@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
@@ -26,7 +26,7 @@ var (
 // module's own is no guide, since clang writes the newest that it knows.
 func (c *compiler) leastPTX() target.PTX {
 	_, version := splitFeatures(c.Features)
-	if version = cmp.Or(version, ptxByDefault); c.DebugInfo != ir.NoDebug {
+	if version = cmp.Or(version, ptxByDefault); c.DebugInfo != llvmir.NoDebug {
 		version = target.Newer(version, ptxForDebugInfo)
 	}
 	return target.Newer(version, c.archPTX())
@@ -79,7 +79,7 @@ func (c *compiler) findVersion(ctx context.Context, parts []*plan.Part, failed t
 	}
 	if best, err = attempt(later[len(later)-1]); isFailure(err) {
 		// PTX 6.4 took away the forms of shfl and vote that have no .sync.
-		if _, floor := splitFeatures(c.Features); floor == (target.PTX{}) && c.archPTX().Compare(target.PTX{Major: 6, Minor: 4}) < 0 && c.DebugInfo == ir.NoDebug {
+		if _, floor := splitFeatures(c.Features); floor == (target.PTX{}) && c.archPTX().Compare(target.PTX{Major: 6, Minor: 4}) < 0 && c.DebugInfo == llvmir.NoDebug {
 			if best, oldErr := attempt(target.Newer(c.archPTX(), c.versions[0])); oldErr == nil {
 				return best, nil
 			}

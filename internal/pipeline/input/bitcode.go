@@ -8,7 +8,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/bitcode"
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
@@ -26,7 +26,7 @@ func (o *opener) bitcode(where Origin, data []byte) error {
 	if packed {
 		o.unpacked += int64(len(raw))
 	}
-	code, err := ir.Parse(raw)
+	code, err := llvmir.Parse(raw)
 	if err != nil {
 		return diag.Damaged(where, err)
 	}
@@ -44,7 +44,7 @@ func (o *opener) bitcode(where Origin, data []byte) error {
 }
 
 // isForGPU takes a module with no triple, as hand-written IR often is, to be for any target.
-func isForGPU(code *ir.Module) bool {
+func isForGPU(code *llvmir.Module) bool {
 	return code.Triple == "" || strings.HasPrefix(code.Triple, "nvptx64")
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 )
 
 // Builtins is Rust's compiler_builtins, which is in every link, has hundreds of
@@ -66,7 +66,7 @@ func (b *Builtins) Defining(name string) (*Module, error) {
 		}
 		where := b.Origin
 		where.Lazy, where.Member = true, member.Name
-		code, err := ir.Parse(member.Data)
+		code, err := llvmir.Parse(member.Data)
 		if err != nil {
 			return nil, diag.Damaged(where, err)
 		}

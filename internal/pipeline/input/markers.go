@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
@@ -29,7 +29,7 @@ func (m *Module) readMarker(global int, report bool) *marker.Marker {
 }
 
 // Space returns the address space of the variable that s defines.
-func (s *Symbol) Space(variable *ir.Global) ir.Space {
+func (s *Symbol) Space(variable *llvmir.Global) llvmir.Space {
 	if s.Marker != nil {
 		return s.Marker.Space
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -55,7 +55,7 @@ type Module struct {
 	// Mistakes in its markers fail a link that it takes part in, and Doubts are warnings.
 	Mistakes, Doubts []*diag.Error
 
-	Bitcode *ir.Module
+	Bitcode *llvmir.Module
 	PTX     *ptx.Module
 	Machine *MachineCode
 	Helper  *repair.Replacement
@@ -88,7 +88,7 @@ func (m *Module) IsStandardLibrary() bool { return m.Library == RustLibrary || m
 
 // crateOf returns the crate that rustc compiled a module from, or "". rustc
 // names a module's source CRATE.HASH-cgu.N, or in old releases CRATE0-HASH.rs.
-func crateOf(code *ir.Module) string {
+func crateOf(code *llvmir.Module) string {
 	crate, _, found := strings.Cut(code.Source, ".")
 	if old, _, ok := strings.Cut(crate, "-"); ok && strings.HasSuffix(code.Source, ".rs") {
 		return strings.TrimRight(old, "0123456789")
@@ -98,7 +98,7 @@ func crateOf(code *ir.Module) string {
 	return crate
 }
 
-func libraryOf(code *ir.Module) Library {
+func libraryOf(code *llvmir.Module) Library {
 	switch crate := crateOf(code); {
 	case code.Triple == "nvptx64-nvidia-gpulibs":
 		return Libdevice

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -89,7 +89,7 @@ func parseEntry(where Origin, kind fatbin.Kind, code []byte) (*Module, error) {
 		}
 		return FromPTX(where, parsed), nil
 	case fatbin.Bitcode:
-		parsed, err := ir.Parse(code)
+		parsed, err := llvmir.Parse(code)
 		if err != nil {
 			return nil, diag.Damaged(where, err)
 		}

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/fatbin"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/ptx"
 )
@@ -78,12 +78,12 @@ const (
 )
 
 // FromBitcode lists the symbols of bitcode, each at the index of its global.
-func FromBitcode(where Origin, code *ir.Module) *Module {
+func FromBitcode(where Origin, code *llvmir.Module) *Module {
 	m := &Module{Origin: where, Bitcode: code, Library: libraryOf(code), Symbols: make([]Symbol, len(code.Globals))}
 	for i := range code.Globals {
 		g := &code.Globals[i]
 		s, index := Symbol{Name: g.Name, Binding: bitcodeBinding(g)}, i
-		if g.Kind == ir.Alias {
+		if g.Kind == llvmir.Alias {
 			if aliasee, whole := code.Aliasee(i); whole {
 				index = aliasee
 			}
@@ -92,13 +92,13 @@ func FromBitcode(where Origin, code *ir.Module) *Module {
 		if m.Library == UserCode && named.Defined && code.Section(index) != "" {
 			s.Marker = m.readMarker(index, index == i)
 		}
-		if named.Kind != ir.Function {
+		if named.Kind != llvmir.Function {
 			s.Kind = Variable
 		} else if named.Kernel || s.Marker != nil {
 			s.Kind = Kernel
 		}
 		// Lists such as llvm.used have appending linkage.
-		s.Keep = g.Linkage == ir.Appending && g.Defined || m.Library == UserCode && s.Binding >= Weak && s.Space(named) != ir.SharedMemory && hostMayUse(g, named)
+		s.Keep = g.Linkage == llvmir.Appending && g.Defined || m.Library == UserCode && s.Binding >= Weak && s.Space(named) != llvmir.SharedMemory && hostMayUse(g, named)
 		m.Symbols[i] = s
 	}
 	return m
@@ -107,23 +107,23 @@ func FromBitcode(where Origin, code *ir.Module) *Module {
 // hostMayUse reports whether an external name is that of a variable which the
 // host may look up. Mangled and reserved names are the compiler's own, such as
 // those of vtables, unless it has marked them.
-func hostMayUse(g, variable *ir.Global) bool {
-	if variable.Kind == ir.Function || variable.ThreadLocal() {
+func hostMayUse(g, variable *llvmir.Global) bool {
+	if variable.Kind == llvmir.Function || variable.ThreadLocal() {
 		return false
 	}
 	mangled := len(g.Name) > 1 && g.Name[0] == '_' && strings.IndexByte("ZRD_", g.Name[1]) >= 0 || strings.Contains(g.Name, ".")
-	return variable.SetOutside() || !mangled && !g.Hidden() && g.Linkage != ir.LinkOnceAny && g.Linkage != ir.LinkOnceODR
+	return variable.SetOutside() || !mangled && !g.Hidden() && g.Linkage != llvmir.LinkOnceAny && g.Linkage != llvmir.LinkOnceODR
 }
 
-func bitcodeBinding(g *ir.Global) binding {
+func bitcodeBinding(g *llvmir.Global) binding {
 	switch {
-	case g.Linkage == ir.ExternWeak:
+	case g.Linkage == llvmir.ExternWeak:
 		return WeakUndefined
-	case !g.Defined || g.Linkage == ir.AvailableExternally:
+	case !g.Defined || g.Linkage == llvmir.AvailableExternally:
 		return Undefined
-	case g.Linkage.Local() || g.Linkage == ir.Appending || g.Name == "":
+	case g.Linkage.Local() || g.Linkage == llvmir.Appending || g.Name == "":
 		return Local
-	case g.Linkage == ir.External:
+	case g.Linkage == llvmir.External:
 		return Strong
 	}
 	return Weak

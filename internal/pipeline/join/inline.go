@@ -2,10 +2,10 @@ package join
 
 import (
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -31,7 +31,7 @@ func (j *joiner) inlined() func(*ptx.Symbol) bool {
 
 // isDebug reports whether a debugger is to find a module's functions as frames.
 func (j *joiner) isDebug(m *input.Module) bool {
-	return m.PTX != nil && m.PTX.Debug || m.IsIR() && j.DebugInfo == ir.FullDebug
+	return m.PTX != nil && m.PTX.Debug || m.IsIR() && j.DebugInfo == llvmir.FullDebug
 }
 
 // mendInlined moves the repairs for calls to the functions that are still called.

@@ -11,7 +11,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/hostobj"
 	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/provide"
+	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 

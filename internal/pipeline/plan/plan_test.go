@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
@@ -24,7 +24,7 @@ type program struct {
 func newProgram() *program {
 	p := new(program)
 	module := func(library input.Library) *input.Module {
-		m := &input.Module{Library: library, Bitcode: new(ir.Module)}
+		m := &input.Module{Library: library, Bitcode: new(llvmir.Module)}
 		p.Linked = append(p.Linked, m)
 		return m
 	}
@@ -36,7 +36,7 @@ func newProgram() *program {
 func (p *program) function(m *input.Module, name string, size int, calls ...*resolve.Definition) *resolve.Definition {
 	index := len(m.Symbols)
 	m.Symbols = append(m.Symbols, input.Symbol{Name: name, Binding: input.Strong})
-	m.Bitcode.Globals = append(m.Bitcode.Globals, ir.Global{Name: name})
+	m.Bitcode.Globals = append(m.Bitcode.Globals, llvmir.Global{Name: name})
 	d := &resolve.Definition{
 		Place: resolve.Place{Module: m, Index: index}, Source: index, Name: name, Output: name,
 		Uses: slices.Clone(calls), Calls: calls, Traits: resolve.Traits{Size: size, Optimised: m == p.app || m == p.crate},

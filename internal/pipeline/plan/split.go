@@ -13,7 +13,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/support/runs"
@@ -116,7 +116,7 @@ func (s *splitter) group(head *resolve.Definition) group {
 	if s.Optimize != target.O0 && slices.ContainsFunc(g.defs, s.isUnoptimised) {
 		g.treatment = max(g.treatment, Optimise)
 	}
-	if s.DebugInfo == ir.FullDebug {
+	if s.DebugInfo == llvmir.FullDebug {
 		g.weight += describedWeight
 	}
 	if g.treatment >= InlineAndTidy {
@@ -138,7 +138,7 @@ func (s *splitter) partSize(total int) int {
 	if s.Optimize == target.O0 {
 		size *= 3
 	}
-	for s.DebugInfo != ir.NoDebug && size < total/fewParts {
+	for s.DebugInfo != llvmir.NoDebug && size < total/fewParts {
 		size *= 2 // each part pays for all of its modules' debug nodes, used or not
 	}
 	return size
@@ -155,7 +155,7 @@ func (s *splitter) pack(groups []group) (parts []*Part) {
 	if total/fewParts <= size {
 		split = runs.SplitEvenly[group]
 	}
-	if s.DebugInfo != ir.NoDebug {
+	if s.DebugInfo != llvmir.NoDebug {
 		// A module's functions share the descriptions of their types, which each part must repeat.
 		place := make(map[*input.Module]int, len(s.Linked))
 		for i, m := range s.Linked {

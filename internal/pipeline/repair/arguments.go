@@ -4,41 +4,41 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // argumentOf returns the parameter of a kernel that v is, or is a member of, and where in it v lies.
-func (s *site) argumentOf(v ir.Value) (param int, offset uint64, ok bool) {
+func (s *site) argumentOf(v llvmir.Value) (param int, offset uint64, ok bool) {
 	op, in := s.Source(v)
-	if op == ir.Reinterpret {
+	if op == llvmir.Reinterpret {
 		v = in.Arg(0)
 		op, in = s.Source(v)
 	}
-	if op == ir.Extract {
+	if op == llvmir.Extract {
 		v, offset = in.Arg(0), s.layout.Offset(in.Arg(0).Type, in.Indexes())
 	}
 	param, ok = s.Param(v)
-	return param, offset, ok && s.Kernel && (v.Type.Kind == ir.ArrayType || v.Type.Kind == ir.StructType)
+	return param, offset, ok && s.Kernel && (v.Type.Kind == llvmir.ArrayType || v.Type.Kind == llvmir.StructType)
 }
 
 // placeInGlobalMemory holds for all that a host can pass, as LLVM assumes of a parameter that is one pointer.
-func placeInGlobalMemory(s *site, in ir.Inst) {
-	if !s.Kernel || in.Type().Kind != ir.PointerType || in.Type().Space != ir.Generic {
+func placeInGlobalMemory(s *site, in llvmir.Inst) {
+	if !s.Kernel || in.Type().Kind != llvmir.PointerType || in.Type().Space != llvmir.Generic {
 		return
 	}
 	if _, _, ok := s.argumentOf(in.Arg(0)); ok {
 		b := in.Replace()
-		b.Cast(ir.ChangeSpace, b.Cast(ir.IntToPointer, in.Arg(0), ir.Pointer(ir.GlobalMemory)), in.Type())
+		b.Cast(llvmir.ChangeSpace, b.Cast(llvmir.IntToPointer, in.Arg(0), llvmir.Pointer(llvmir.GlobalMemory)), in.Type())
 	}
 }
 
 // A spill is a local that holds nothing but a copy of a kernel's argument, or of a part of one.
 type spill struct {
-	local ir.Inst
+	local llvmir.Inst
 	param int
-	start int64     // within the argument
-	setup []ir.Inst // the stores that fill it, and the marks of its lifetime
+	start int64         // within the argument
+	setup []llvmir.Inst // the stores that fill it, and the marks of its lifetime
 	// passed is set if its address is used for more than loads, and so must be a generic one.
 	passed bool
 }
@@ -47,27 +47,27 @@ type spill struct {
 var paramAddresses = target.PTX{Major: 7, Minor: 7}
 
 // askForParamAddresses looks ahead, since the version is settled before the optimiser runs.
-func askForParamAddresses(s *site, store ir.Inst) {
+func askForParamAddresses(s *site, store llvmir.Inst) {
 	const slice = 16 // bytes, which are as well copied
 	if !s.Kernel {
 		return
 	}
 	if param, _, ok := s.argumentOf(store.Arg(1)); ok && s.layout.Size(s.typ().Params()[param]) > slice {
-		if op, _ := s.Source(store.Arg(0)); op == ir.Local {
+		if op, _ := s.Source(store.Arg(0)); op == llvmir.Local {
 			s.PTX = target.Newer(s.PTX, paramAddresses)
 		}
 	}
 }
 
 func readArgumentsInPlace(s *site) {
-	isAggregate := func(t *ir.Type) bool { return t.Kind == ir.ArrayType || t.Kind == ir.StructType }
-	if !s.Kernel || s.typ().Kind != ir.FunctionType || s.HasNewParams() || !slices.ContainsFunc(s.typ().Params(), isAggregate) {
+	isAggregate := func(t *llvmir.Type) bool { return t.Kind == llvmir.ArrayType || t.Kind == llvmir.StructType }
+	if !s.Kernel || s.typ().Kind != llvmir.FunctionType || s.HasNewParams() || !slices.ContainsFunc(s.typ().Params(), isAggregate) {
 		return
 	}
 	var spills []*spill
 	params := map[int]bool{}
 	for op, in := range s.Instructions() {
-		if op != ir.Local {
+		if op != llvmir.Local {
 			continue
 		}
 		if found := s.spillIn(in); found != nil && (!found.passed || s.target.PTX == target.PTX{} || s.target.PTX.Compare(paramAddresses) >= 0) {
@@ -90,7 +90,7 @@ func readArgumentsInPlace(s *site) {
 }
 
 // spillIn returns nil unless all that is ever stored in a local is one argument, each member in its place.
-func (s *site) spillIn(local ir.Inst) *spill {
+func (s *site) spillIn(local llvmir.Inst) *spill {
 	t, align, ok := local.Allocated()
 	found := &spill{local: local, param: -1}
 	if !ok || !s.onlyFilled(found, local.Result(), 0, true, map[uint32]bool{}) || found.param < 0 {
@@ -104,7 +104,7 @@ func (s *site) spillIn(local ir.Inst) *spill {
 }
 
 // onlyFilled follows an address within a local, whose offset may be known.
-func (s *site) onlyFilled(found *spill, address ir.Value, offset int64, known bool, seen map[uint32]bool) bool {
+func (s *site) onlyFilled(found *spill, address llvmir.Value, offset int64, known bool, seen map[uint32]bool) bool {
 	const mostSteps = 1 << 12 // which bounds the recursion
 	if seen[address.Number()] || len(seen) > mostSteps {
 		return len(seen) <= mostSteps
@@ -114,23 +114,23 @@ func (s *site) onlyFilled(found *spill, address ir.Value, offset int64, known bo
 		ok := false
 		switch op := user.Opcode(); {
 		case user.Replaced():
-		case op == ir.Load:
+		case op == llvmir.Load:
 			ok = true
-		case op == ir.Compare:
+		case op == llvmir.Compare:
 			ok, found.passed = true, true
-		case op == ir.Step:
+		case op == llvmir.Step:
 			distance, constant := user.Offset(s.layout)
 			ok = s.onlyFilled(found, user.Result(), offset+distance, known && constant, seen)
-		case op == ir.Phi, op == ir.Select:
+		case op == llvmir.Phi, op == llvmir.Select:
 			ok, found.passed = s.onlyFilled(found, user.Result(), 0, false, seen), true
-		case op == ir.Store:
+		case op == llvmir.Store:
 			ok = known && user.Arg(1).Number() != address.Number() && found.fill(s, user, offset)
-		case op == ir.Call && strings.HasPrefix(user.CalleeName(), "llvm.lifetime."):
+		case op == llvmir.Call && strings.HasPrefix(user.CalleeName(), "llvm.lifetime."):
 			ok, found.setup = true, append(found.setup, user)
-		case op == ir.Call:
+		case op == llvmir.Call:
 			// What it returns may be the same address.
 			result := user.Type()
-			ok = onlyReads(user, address) && (len(result.Elems) == 0 && result.Kind != ir.PointerType || s.onlyFilled(found, user.Result(), 0, false, seen))
+			ok = onlyReads(user, address) && (len(result.Elems) == 0 && result.Kind != llvmir.PointerType || s.onlyFilled(found, user.Result(), 0, false, seen))
 			found.passed = true
 		}
 		if !ok {
@@ -140,7 +140,7 @@ func (s *site) onlyFilled(found *spill, address ir.Value, offset int64, known bo
 	return true
 }
 
-func (found *spill) fill(s *site, store ir.Inst, offset int64) bool {
+func (found *spill) fill(s *site, store llvmir.Inst, offset int64) bool {
 	param, member, ok := s.argumentOf(store.Arg(1))
 	start := int64(member) - offset
 	if found.param < 0 {
@@ -150,7 +150,7 @@ func (found *spill) fill(s *site, store ir.Inst, offset int64) bool {
 	return ok && param == found.param && start == found.start
 }
 
-func onlyReads(call ir.Inst, address ir.Value) bool {
+func onlyReads(call llvmir.Inst, address llvmir.Value) bool {
 	for i, arg := range call.Args() {
 		if arg.Number() == address.Number() && !call.OnlyReads(i) {
 			return false

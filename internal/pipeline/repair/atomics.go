@@ -5,56 +5,56 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // replaceCompilerFence makes no instruction, but no access to memory moves across it.
-func replaceCompilerFence(_ *site, in ir.Inst) {
-	if _, scope := in.Orderings(); scope == ir.ThreadScope {
-		in.Replace().Assemble(ir.Asm{Constraints: "~{memory}"}, ir.Void)
+func replaceCompilerFence(_ *site, in llvmir.Inst) {
+	if _, scope := in.Orderings(); scope == llvmir.ThreadScope {
+		in.Replace().Assemble(llvmir.Asm{Constraints: "~{memory}"}, llvmir.Void)
 	}
 }
 
 // fenceAtomic makes an atomic operation a relaxed one, between the fences that give it its ordering.
-func fenceAtomic(s *site, in ir.Inst) {
+func fenceAtomic(s *site, in llvmir.Inst) {
 	op, t := in.Opcode(), s.target
 	orderings, scope := in.Orderings()
-	fence := func(b ir.Builder, ordering ir.Ordering) {
+	fence := func(b llvmir.Builder, ordering llvmir.Ordering) {
 		switch {
-		case scope == ir.ThreadScope:
-			b.Assemble(ir.Asm{Constraints: "~{memory}"}, ir.Void)
+		case scope == llvmir.ThreadScope:
+			b.Assemble(llvmir.Asm{Constraints: "~{memory}"}, llvmir.Void)
 		case t.LLVM < 20:
-			b.Call(b.Need("llvm.nvvm.membar.sys"), ir.Func(ir.Void))
+			b.Call(b.Need("llvm.nvvm.membar.sys"), llvmir.Func(llvmir.Void))
 		default:
 			b.Fence(ordering, scope)
 		}
 	}
 	switch {
-	case op == ir.Fence:
+	case op == llvmir.Fence:
 		if t.LLVM < 20 {
 			fence(in.Replace(), orderings[0])
 		}
 		return
-	case t.SM >= 70 && (op == ir.CompareExchange && t.LLVM >= 21 || (op == ir.AtomicLoad || op == ir.AtomicStore) && t.LLVM >= 20):
+	case t.SM >= 70 && (op == llvmir.CompareExchange && t.LLVM >= 21 || (op == llvmir.AtomicLoad || op == llvmir.AtomicStore) && t.LLVM >= 20):
 		return
 	}
-	other := func(than ir.Ordering) bool {
-		return slices.ContainsFunc(orderings, func(o ir.Ordering) bool { return o > ir.Relaxed && o != than })
+	other := func(than llvmir.Ordering) bool {
+		return slices.ContainsFunc(orderings, func(o llvmir.Ordering) bool { return o > llvmir.Relaxed && o != than })
 	}
-	if in.Relax(); slices.Contains(orderings, ir.Sequential) {
-		fence(in.Before(), ir.Sequential)
-	} else if other(ir.Acquire) {
-		fence(in.Before(), ir.Release)
+	if in.Relax(); slices.Contains(orderings, llvmir.Sequential) {
+		fence(in.Before(), llvmir.Sequential)
+	} else if other(llvmir.Acquire) {
+		fence(in.Before(), llvmir.Release)
 	}
-	if other(ir.Release) && op != ir.AtomicStore {
-		fence(in.After(), ir.Acquire)
+	if other(llvmir.Release) && op != llvmir.AtomicStore {
+		fence(in.After(), llvmir.Acquire)
 	}
 }
 
-func askForWideAtomics(s *site, in ir.Inst) {
+func askForWideAtomics(s *site, in llvmir.Inst) {
 	t := in.Arg(1).Type
-	if in.Opcode() == ir.AtomicLoad {
+	if in.Opcode() == llvmir.AtomicLoad {
 		t = in.Type()
 	}
 	switch {

@@ -5,20 +5,20 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-func callRemainder(_ *site, in ir.Inst) {
-	if t := in.Type(); t.Scalar().Kind == ir.FloatType {
+func callRemainder(_ *site, in llvmir.Inst) {
+	if t := in.Type(); t.Scalar().Kind == llvmir.FloatType {
 		b := in.Replace()
-		b.Call(b.Need("llvm.frem."+t.String()), ir.Func(t, t, t), in.Args()...)
+		b.Call(b.Need("llvm.frem."+t.String()), llvmir.Func(t, t, t), in.Args()...)
 	}
 }
 
 // exposeSharedAddress has the assembly give its address as one in shared memory,
 // and leaves the conversion to LLVM, which then knows where it points.
-func exposeSharedAddress(_ *site, in ir.Inst) {
+func exposeSharedAddress(_ *site, in llvmir.Inst) {
 	asm, ok := in.Asm()
 	if !ok {
 		return
@@ -32,24 +32,24 @@ func exposeSharedAddress(_ *site, in ir.Inst) {
 	}
 	asm.Text += "\n\tcvta.to.shared.u64 $0, $0;"
 	b := in.Replace()
-	if address := b.Cast(ir.ChangeSpace, b.Assemble(asm, ir.Pointer(ir.SharedMemory)), ir.Pointer(ir.Generic)); t.Kind == ir.IntegerType {
-		b.Cast(ir.PointerToInt, address, t)
+	if address := b.Cast(llvmir.ChangeSpace, b.Assemble(asm, llvmir.Pointer(llvmir.SharedMemory)), llvmir.Pointer(llvmir.Generic)); t.Kind == llvmir.IntegerType {
+		b.Cast(llvmir.PointerToInt, address, t)
 	}
 }
 
 // widenPointerMask works the mask out, since rustc writes it as a cast that is invalid too.
-func widenPointerMask(s *site, in ir.Inst) {
+func widenPointerMask(s *site, in llvmir.Inst) {
 	if in.CalleeName() != "llvm.ptrmask.p0.i32" || len(in.Args()) != 2 {
 		return
 	}
 	pointer := in.Args()[0]
 	if constant, ok := s.AddressOf(in.Args()[1]); ok && constant.Global < 0 {
-		b, mask := in.Replace(), ir.Int(ir.Integer(64), constant.Offset)
-		b.Call(b.Need("llvm.ptrmask.p0.i64"), ir.Func(in.Type(), pointer.Type, mask.Type), pointer, mask)
+		b, mask := in.Replace(), llvmir.Int(llvmir.Integer(64), constant.Offset)
+		b.Call(b.Need("llvm.ptrmask.p0.i64"), llvmir.Func(in.Type(), pointer.Type, mask.Type), pointer, mask)
 	}
 }
 
-func callKernelBody(s *site, in ir.Inst) {
+func callKernelBody(s *site, in llvmir.Inst) {
 	if global, direct := in.Callee(); direct && s.Bound[global].Kernel {
 		in.Retarget(s.Variant(Body, global), in.Type())
 	}
@@ -63,11 +63,11 @@ func dropKernelConvention(text []byte) []byte {
 	return regexp.MustCompile(`(?m)^([ \t]*(?:\w*tail )?call )ptx_kernel `).ReplaceAll(text, []byte("$1"))
 }
 
-func matchResult(s *site, in ir.Inst) {
+func matchResult(s *site, in llvmir.Inst) {
 	global, direct := in.Callee()
 	if bound := s.Bound[global]; direct && !bound.Kernel && bound.Result != nil && !in.Used() {
-		if b := in.Retarget(in.Target(), bound.Result); in.Type().Kind != ir.VoidType {
-			b.Copy(ir.Zero(in.Type()))
+		if b := in.Retarget(in.Target(), bound.Result); in.Type().Kind != llvmir.VoidType {
+			b.Copy(llvmir.Zero(in.Type()))
 		}
 	}
 }
@@ -78,7 +78,7 @@ func Reflects(name string) bool {
 }
 
 // question returns what a call asks LLVM about the target, or "".
-func (s *site) question(in ir.Inst) string {
+func (s *site) question(in llvmir.Inst) string {
 	if !Reflects(in.CalleeName()) || len(in.Args()) != 1 {
 		return ""
 	}
@@ -90,8 +90,8 @@ func (s *site) question(in ir.Inst) string {
 	return ""
 }
 
-func answerPreciseRoot(s *site, in ir.Inst) {
+func answerPreciseRoot(s *site, in llvmir.Inst) {
 	if s.Floats.PrecSqrt != target.Off && s.question(in) == "__CUDA_PREC_SQRT" {
-		in.Replace().Copy(ir.Int(in.Type(), 1))
+		in.Replace().Copy(llvmir.Int(in.Type(), 1))
 	}
 }

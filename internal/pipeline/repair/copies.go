@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 )
 
 // Sizes of copies, in bytes.
@@ -17,7 +17,7 @@ const (
 )
 
 // widenCopy does a memcpy, a memmove or a memset in the widest accesses that its alignment allows.
-func widenCopy(s *site, in ir.Inst) {
+func widenCopy(s *site, in llvmir.Inst) {
 	name, ok := strings.CutPrefix(in.CalleeName(), "llvm.mem")
 	kind, _, _ := strings.Cut(name, ".")
 	if !ok || kind != "cpy" && kind != "move" && kind != "set" {
@@ -41,14 +41,14 @@ func widenCopy(s *site, in ir.Inst) {
 	}
 }
 
-func writeOutCopy(b ir.Builder, kind string, args []ir.Value, size, width uint64) {
-	t := ir.Vector(width/4, ir.Integer(32))
+func writeOutCopy(b llvmir.Builder, kind string, args []llvmir.Value, size, width uint64) {
+	t := llvmir.Vector(width/4, llvmir.Integer(32))
 	if width == 4 {
-		t = ir.Integer(32)
+		t = llvmir.Integer(32)
 	}
-	values := make([]ir.Value, size/width)
+	values := make([]llvmir.Value, size/width)
 	for i := range values {
-		if values[i] = ir.Zero(t); kind != "set" {
+		if values[i] = llvmir.Zero(t); kind != "set" {
 			values[i] = b.Load(b.Step(args[1], int64(i)*int64(width)), t, width)
 		}
 	}
@@ -59,10 +59,10 @@ func writeOutCopy(b ir.Builder, kind string, args []ir.Value, size, width uint64
 
 // loopOverCopy writes assembly, since an edit cannot add a block. Its operands
 // are the destination, the source or the byte, and the size.
-func loopOverCopy(b ir.Builder, kind string, args []ir.Value, width uint64) {
+func loopOverCopy(b llvmir.Builder, kind string, args []llvmir.Value, width uint64) {
 	for i, arg := range args[:2] {
-		if arg.Type.Kind == ir.PointerType && arg.Type.Space != ir.Generic {
-			args[i] = b.Cast(ir.ChangeSpace, arg, ir.Pointer(ir.Generic))
+		if arg.Type.Kind == llvmir.PointerType && arg.Type.Space != llvmir.Generic {
+			args[i] = b.Cast(llvmir.ChangeSpace, arg, llvmir.Pointer(llvmir.Generic))
 		}
 	}
 	shape, registers := map[uint64]string{4: "b32", 8: "v2.b32", 16: "v4.b32"}[width], map[uint64]string{4: "%w0", 8: "{%w0, %w1}", 16: "{%w0, %w1, %w2, %w3}"}[width]
@@ -84,12 +84,12 @@ func loopOverCopy(b ir.Builder, kind string, args []ir.Value, width uint64) {
 	constraints := "l,l,l,~{memory}"
 	switch kind {
 	case "set":
-		args[1], constraints = b.Cast(ir.ZeroExtend, args[1], ir.Integer(32)), "l,r,l,~{memory}"
+		args[1], constraints = b.Cast(llvmir.ZeroExtend, args[1], llvmir.Integer(32)), "l,r,l,~{memory}"
 		text += "mul.lo.u32 %w0, $1, 0x01010101; mov.b32 %w1, %w0; mov.b32 %w2, %w0; mov.b32 %w3, %w0;\n"
 	case "move":
 		text += "setp.le.u64 %done, $0, $1; @%done bra copy_up; mov.b64 %at, $2;\n" +
 			down("copy_tail_down", "%whole", narrow, 1) + down("copy_down", "0", wide, width) + "bra copy_tail_end;\ncopy_up: "
 	}
 	text += "mov.b64 %at, 0;\n" + up("copy_wide", "%whole", wide, width) + up("copy_tail", "$2", narrow, 1) + "\t}"
-	b.Assemble(ir.Asm{Text: text, Constraints: constraints}, ir.Void, args[:3]...)
+	b.Assemble(llvmir.Asm{Text: text, Constraints: constraints}, llvmir.Void, args[:3]...)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -13,22 +13,22 @@ const (
 	flushing          = "preserve-sign,preserve-sign"
 )
 
-func isSingle(t *ir.Type) bool { return t.Kind == ir.FloatType && t.Bits == 32 }
+func isSingle(t *llvmir.Type) bool { return t.Kind == llvmir.FloatType && t.Bits == 32 }
 
-func controlFusion(s *site, in ir.Inst) {
+func controlFusion(s *site, in llvmir.Inst) {
 	switch {
-	case s.Floats.FMAD == target.Unset || in.Type().Scalar().Kind != ir.FloatType:
-	case s.Floats.FMAD == target.On && s.Libdevice && in.Opcode() == ir.Multiply && len(s.Users(in.Result())) > 1:
+	case s.Floats.FMAD == target.Unset || in.Type().Scalar().Kind != llvmir.FloatType:
+	case s.Floats.FMAD == target.On && s.Libdevice && in.Opcode() == llvmir.Multiply && len(s.Users(in.Result())) > 1:
 		// LLVM would fuse a copy of it, where nvcc does not. powf counts on both uses seeing one rounding.
 	case s.Floats.FMAD == target.On:
-		in.ChangeFlags(ir.Contract, 0)
+		in.ChangeFlags(llvmir.Contract, 0)
 	default:
-		in.ChangeFlags(0, ir.Contract)
+		in.ChangeFlags(0, llvmir.Contract)
 	}
 }
 
 // splitMultiplyAdd undoes the fusion that clang offers for a*b+c in C.
-func splitMultiplyAdd(s *site, in ir.Inst) {
+func splitMultiplyAdd(s *site, in llvmir.Inst) {
 	if s.Floats.FMAD == target.Off && strings.HasPrefix(in.CalleeName(), "llvm.fmuladd.") && len(in.Args()) == 3 {
 		b, args := in.Replace(), in.Args()
 		b.Add(b.Multiply(args[0], args[1]), args[2])
@@ -37,7 +37,7 @@ func splitMultiplyAdd(s *site, in ir.Inst) {
 
 func controlDenormals(s *site) {
 	switch {
-	case s.global().Kind != ir.Function:
+	case s.global().Kind != llvmir.Function:
 	case s.Floats.FTZ == target.On:
 		s.SetAttribute(denormalAttribute, flushing)
 	case s.Floats.FTZ == target.Off:
@@ -48,14 +48,14 @@ func controlDenormals(s *site) {
 	}
 }
 
-func answerFlushing(s *site, in ir.Inst) {
+func answerFlushing(s *site, in llvmir.Inst) {
 	if s.Floats.FTZ == target.On && s.question(in) == "__CUDA_FTZ" {
-		in.Replace().Copy(ir.Int(in.Type(), 1))
+		in.Replace().Copy(llvmir.Int(in.Type(), 1))
 	}
 }
 
 // approximate replaces an instruction with one of NVVM's intrinsics for single precision.
-func (s *site) approximate(in ir.Inst, operation, suffix string, args ...ir.Value) {
+func (s *site) approximate(in llvmir.Inst, operation, suffix string, args ...llvmir.Value) {
 	if s.Floats.FTZ == target.On {
 		operation += ".ftz"
 	}
@@ -63,26 +63,26 @@ func (s *site) approximate(in ir.Inst, operation, suffix string, args ...ir.Valu
 	for i := range args {
 		args[i].Type = t
 	}
-	b.Call(b.Need("llvm.nvvm."+operation+suffix), ir.Func(t, slices.Repeat([]*ir.Type{t}, len(args))...), args...)
+	b.Call(b.Need("llvm.nvvm."+operation+suffix), llvmir.Func(t, slices.Repeat([]*llvmir.Type{t}, len(args))...), args...)
 }
 
-func (s *site) isApproximateRoot(op ir.Opcode, in ir.Inst) bool {
-	return op == ir.Call && s.Floats.PrecSqrt == target.Off && len(in.Args()) == 1 && isSingle(in.Type()) &&
+func (s *site) isApproximateRoot(op llvmir.Opcode, in llvmir.Inst) bool {
+	return op == llvmir.Call && s.Floats.PrecSqrt == target.Off && len(in.Args()) == 1 && isSingle(in.Type()) &&
 		slices.Contains([]string{"llvm.sqrt.f32", "sqrtf", "__ptxlink_sqrt_f32"}, in.CalleeName())
 }
 
-func controlRoot(s *site, in ir.Inst) {
+func controlRoot(s *site, in llvmir.Inst) {
 	switch {
-	case s.isApproximateRoot(ir.Call, in):
+	case s.isApproximateRoot(llvmir.Call, in):
 		s.approximate(in, "sqrt.approx", ".f", in.Args()...)
 	case s.Floats.PrecSqrt == target.Off && s.question(in) == "__CUDA_PREC_SQRT":
-		in.Replace().Copy(ir.Zero(in.Type()))
+		in.Replace().Copy(llvmir.Zero(in.Type()))
 	case s.Floats.PrecSqrt == target.On && in.CalleeName() == "llvm.sqrt.f32":
 		in.Retarget(in.Target(), in.Type()) // which drops its flags
 	}
 }
 
-func controlDivision(s *site, in ir.Inst) {
+func controlDivision(s *site, in llvmir.Inst) {
 	if s.Floats.PrecDiv == target.Unset || !isSingle(in.Type()) {
 		return
 	}
@@ -90,7 +90,7 @@ func controlDivision(s *site, in ir.Inst) {
 	x, y := in.Arg(0), in.Arg(1)
 	switch op, root := s.Source(y); {
 	case s.Floats.PrecDiv == target.On:
-		in.ChangeFlags(0, ir.Approximate|ir.Reciprocal)
+		in.ChangeFlags(0, llvmir.Approximate|llvmir.Reciprocal)
 	case s.IsOne(x) && s.isApproximateRoot(op, root):
 		s.approximate(in, "rsqrt.approx", ".f", root.Args()...)
 	case s.IsOne(x) && s.Floats.FTZ == target.On:

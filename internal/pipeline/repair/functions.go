@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -17,7 +17,7 @@ func isUsualWidth(bits uint64) bool { return bits >= 8 && bits&(bits-1) == 0 }
 // widenKernelParams passes an odd integer, or a vector of them, as an integer
 // that fills the same bytes.
 func widenKernelParams(s *site) {
-	if !s.Kernel || s.typ().Kind != ir.FunctionType {
+	if !s.Kernel || s.typ().Kind != llvmir.FunctionType {
 		return
 	}
 	params := slices.Clone(s.typ().Params())
@@ -25,18 +25,18 @@ func widenKernelParams(s *site) {
 		switch scalar := t.Scalar(); {
 		case s.layout.Size(t) == 0:
 			s.Refusal, s.Help = fmt.Sprintf("its parameter %d is empty, which PTX does not allow", i+1), "remove that parameter"
-		case scalar.Kind == ir.IntegerType && !isUsualWidth(scalar.Bits) && (scalar != t || t.Bits != 1), scalar.Bits == 80:
-			params[i] = ir.Integer(8 * s.layout.Size(t))
+		case scalar.Kind == llvmir.IntegerType && !isUsualWidth(scalar.Bits) && (scalar != t || t.Bits != 1), scalar.Bits == 80:
+			params[i] = llvmir.Integer(8 * s.layout.Size(t))
 		}
 	}
 	if slices.Equal(params, s.typ().Params()) {
 		return
 	}
-	s.SetParams(params, func(b ir.Builder, v ir.Value, expected *ir.Type) ir.Value {
+	s.SetParams(params, func(b llvmir.Builder, v llvmir.Value, expected *llvmir.Type) llvmir.Value {
 		if bits := s.layout.Bits(expected); bits < v.Type.Bits {
-			v = b.Cast(ir.Truncate, v, ir.Integer(bits))
+			v = b.Cast(llvmir.Truncate, v, llvmir.Integer(bits))
 		}
-		return b.Cast(ir.BitCast, v, expected)
+		return b.Cast(llvmir.BitCast, v, expected)
 	})
 }
 
@@ -54,7 +54,7 @@ func applyMarker(s *site) {
 		return
 	}
 	// C's convention widens a small argument, and a kernel's does not.
-	s.DropAttributes(ir.Set(ir.ZeroExtended, ir.SignExtended))
+	s.DropAttributes(llvmir.Set(llvmir.ZeroExtended, llvmir.SignExtended))
 	const firstWithAttributes = 21
 	for _, bound := range [...]struct {
 		attribute string
@@ -78,17 +78,17 @@ func (s *site) refuseLLVM(whatNeeds string, least int) {
 }
 
 func optimiseForSize(s *site) {
-	if s.global().Kind != ir.Function || s.Module().Has(s.Index(), ir.OptimizeNone) {
+	if s.global().Kind != llvmir.Function || s.Module().Has(s.Index(), llvmir.OptimizeNone) {
 		return
 	}
-	if s.AddAttributes(ir.Set(ir.OptimizeForSize)); s.target.Level == target.Oz {
-		s.AddAttributes(ir.Set(ir.MinSize))
+	if s.AddAttributes(llvmir.Set(llvmir.OptimizeForSize)); s.target.Level == target.Oz {
+		s.AddAttributes(llvmir.Set(llvmir.MinSize))
 	}
 }
 
 // dropComplexLocation leaves a variable without a location, rather than with one
 // that ptxas may misread. Only optimised code has such, such as a struct in pieces.
-func dropComplexLocation(_ *site, in ir.Inst) {
+func dropComplexLocation(_ *site, in llvmir.Inst) {
 	const deref, constu, swap, xderef, plusUconst, stackValue = 0x06, 0x10, 0x16, 0x18, 0x23, 0x9f
 	for ops := in.Expression(); len(ops) > 0; ops = ops[1:] {
 		switch op := ops[0]; {
@@ -110,14 +110,14 @@ func locateAtUsersLines(s *site) {
 
 var deviceCrate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/ptxlink-device(-\d[^/]*)?/src/`) })
 
-func keepSwitch(s *site, _ ir.Inst) {
-	if slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool { return s.isShared(ref.Global) }) {
+func keepSwitch(s *site, _ llvmir.Inst) {
+	if slices.ContainsFunc(s.Globals, func(ref llvmir.Reference) bool { return s.isShared(ref.Global) }) {
 		s.SetAttribute("no-jump-tables", "true")
 	}
 }
 
-func keepLoadCoherent(s *site, _ ir.Inst) {
+func keepLoadCoherent(s *site, _ llvmir.Inst) {
 	if s.Kernel {
-		s.DropAttributes(ir.Set(ir.NoAlias))
+		s.DropAttributes(llvmir.Set(llvmir.NoAlias))
 	}
 }

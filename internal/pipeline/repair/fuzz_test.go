@@ -3,7 +3,7 @@ package repair_test
 import (
 	"testing"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 )
@@ -15,22 +15,22 @@ func FuzzRewrite(f *testing.F) {
 		f.Add(testenv.ReadFile(f, "..", "..", "format", "ir", "testdata", name), uint8(15))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, llvm uint8) {
-		m, err := ir.Parse(data)
+		m, err := llvmir.Parse(data)
 		if err != nil {
 			return
 		}
-		cut := ir.Cut{
-			Debug:  ir.FullDebug,
-			Bind:   func(i int) ir.Binding { return ir.Binding{Name: m.Globals[i].Name} },
-			Supply: func(need ir.Need) ir.Binding { return ir.Binding{Name: need.Name} },
+		cut := llvmir.Cut{
+			Debug:  llvmir.FullDebug,
+			Bind:   func(i int) llvmir.Binding { return llvmir.Binding{Name: m.Globals[i].Name} },
+			Supply: func(need llvmir.Need) llvmir.Binding { return llvmir.Binding{Name: need.Name} },
 		}
-		facts := repair.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]repair.Bound{0: {ClosesCycle: true}, 1: {Result: ir.Void}}}
-		apply := func(d *ir.Definition, stage repair.Stage) {
+		facts := repair.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]repair.Bound{0: {ClosesCycle: true}, 1: {Result: llvmir.Void}}}
+		apply := func(d *llvmir.Definition, stage repair.Stage) {
 			repair.NewRewriter(stage, repair.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}, "").Apply(d, facts)
 		}
 		for i, g := range m.Globals {
-			d, err := m.Read(i, true, func(d *ir.Definition) { apply(d, repair.Reading) })
-			if err != nil || !g.Defined || g.Kind == ir.Alias {
+			d, err := m.Read(i, true, func(d *llvmir.Definition) { apply(d, repair.Reading) })
+			if err != nil || !g.Defined || g.Kind == llvmir.Alias {
 				continue
 			}
 			for stage := repair.Binding; stage <= repair.Compiling; stage++ {
@@ -39,7 +39,7 @@ func FuzzRewrite(f *testing.F) {
 			cut.Define = append(cut.Define, d)
 		}
 		if out, err := m.Cut(&cut); err == nil {
-			if _, err := ir.Parse(out); err != nil {
+			if _, err := llvmir.Parse(out); err != nil {
 				t.Fatalf("a cut does not parse: %v", err)
 			}
 		}

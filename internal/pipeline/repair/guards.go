@@ -4,22 +4,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 )
 
 // isTestedBeside reports whether v is compared with zero in an instruction's own
 // block, as it is once the optimiser has turned a guard into a select.
-func (s *site) isTestedBeside(in ir.Inst, v ir.Value) bool {
-	return slices.ContainsFunc(s.Users(v), func(user ir.Inst) bool {
-		return user.Opcode() == ir.Compare && user.Block() == in.Block() && s.IsZero(user.Arg(1))
+func (s *site) isTestedBeside(in llvmir.Inst, v llvmir.Value) bool {
+	return slices.ContainsFunc(s.Users(v), func(user llvmir.Inst) bool {
+		return user.Opcode() == llvmir.Compare && user.Block() == in.Block() && s.IsZero(user.Arg(1))
 	})
 }
 
 // guard replaces a precise operation with assembly that is written for single precision.
 // It needs a branch, since ptxas would run a predicated operation for every thread.
-func (s *site) guard(in ir.Inst, text string, args ...ir.Value) {
+func (s *site) guard(in llvmir.Inst, text string, args ...llvmir.Value) {
 	t := in.Type()
-	if t.Kind != ir.FloatType || t.Bits < 32 || t.Bits > 64 || in.Flags()&(ir.Approximate|ir.Reciprocal) != 0 || !s.isTestedBeside(in, args[len(args)-1]) {
+	if t.Kind != llvmir.FloatType || t.Bits < 32 || t.Bits > 64 || in.Flags()&(llvmir.Approximate|llvmir.Reciprocal) != 0 || !s.isTestedBeside(in, args[len(args)-1]) {
 		return
 	}
 	constraints := "=&f" + strings.Repeat(",f", len(args))
@@ -30,11 +30,11 @@ func (s *site) guard(in ir.Inst, text string, args ...ir.Value) {
 	for i := range args {
 		args[i].Type = t
 	}
-	in.Replace().Assemble(ir.Asm{Text: "{ .reg .pred %slow; " + text + "\nguarded: }", Constraints: constraints}, t, args...)
+	in.Replace().Assemble(llvmir.Asm{Text: "{ .reg .pred %slow; " + text + "\nguarded: }", Constraints: constraints}, t, args...)
 }
 
 // guardRoot leaves a zero and a NaN as they are, and makes NaN of a negative.
-func guardRoot(s *site, in ir.Inst) {
+func guardRoot(s *site, in llvmir.Inst) {
 	if strings.HasPrefix(in.CalleeName(), "llvm.sqrt.f") && len(in.Args()) == 1 {
 		s.guard(in, "setp.lt.f32 %slow, $1, 0f00000000; mov.f32 $0, $1; @%slow mul.rn.f32 $0, 0f7F800000, 0f00000000; "+
 			"setp.leu.f32 %slow, $1, 0f00000000; @%slow bra guarded; sqrt.rn.f32 $0, $1;", in.Args()...)
@@ -42,8 +42,8 @@ func guardRoot(s *site, in ir.Inst) {
 }
 
 // guardDivision multiplies by an infinity in place of dividing by a zero.
-func guardDivision(s *site, in ir.Inst) {
-	if in.Type().Kind == ir.FloatType {
+func guardDivision(s *site, in llvmir.Inst) {
+	if in.Type().Kind == llvmir.FloatType {
 		s.guard(in, "copysign.f32 $0, $2, 0f7F800000; mul.rn.f32 $0, $0, $1; setp.eq.f32 %slow, $2, 0f00000000; @%slow bra guarded; div.rn.f32 $0, $1, $2;", in.Arg(0), in.Arg(1))
 	}
 }

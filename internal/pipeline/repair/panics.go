@@ -3,22 +3,22 @@ package repair
 import (
 	"fmt"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 )
 
 // NoLocation stands for the argument that holds a panic's location, where none matters or none does.
 const NoLocation = -1
 
-func divertPanic(s *site, in ir.Inst) {
+func divertPanic(s *site, in llvmir.Inst) {
 	global, direct := in.Callee()
-	if s.Panics == nil || !direct || !in.Fatal() || in.Type().Kind != ir.VoidType {
+	if s.Panics == nil || !direct || !in.Fatal() || in.Type().Kind != llvmir.VoidType {
 		return
 	}
 	switch location, ok := s.Panics(global); {
 	case !ok:
 	case location == NoLocation:
 		in.Divert(Panic)
-	case location < len(in.Args()) && in.Args()[location].Type.Equal(ir.Pointer(ir.Generic)):
+	case location < len(in.Args()) && in.Args()[location].Type.Equal(llvmir.Pointer(llvmir.Generic)):
 		in.Divert(PanicAt, in.Args()[location])
 		param, passedOn := s.Param(in.Args()[location])
 		if !passedOn {

@@ -1,6 +1,6 @@
 package repair
 
-import "github.com/ptxlink/ptxlink/internal/format/ir"
+import "github.com/ptxlink/ptxlink/internal/format/llvmir"
 
 // shareProducts turns (y+k)*w into y*w + k*w where there are several for one y and
 // w, as for the rows of a stencil. LLVM then computes y*w once.
@@ -8,18 +8,18 @@ func shareProducts(s *site) {
 	const fewest = 3
 	type factors struct{ y, w uint32 }
 	type product struct {
-		in      ir.Inst
-		y, k, w ir.Value
+		in      llvmir.Inst
+		y, k, w llvmir.Value
 	}
 	var products []product
 	count := map[factors]int{}
 	for op, in := range s.Instructions() {
-		if op != ir.Multiply || in.Type().Kind != ir.IntegerType || in.Type().Bits != 64 {
+		if op != llvmir.Multiply || in.Type().Kind != llvmir.IntegerType || in.Type().Bits != 64 {
 			continue
 		}
 		for i := range 2 {
 			op, sum := s.Source(in.Arg(i))
-			if op != ir.Add {
+			if op != llvmir.Add {
 				continue
 			}
 			if _, constant := s.Integer(sum.Arg(1)); constant {

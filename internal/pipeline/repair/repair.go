@@ -7,8 +7,8 @@
 package repair
 
 import (
-	"github.com/ptxlink/ptxlink/internal/format/ir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -38,7 +38,7 @@ type Target struct {
 	// PTX is zero until it is settled. Until then an Outcome may ask for more.
 	PTX   target.PTX
 	Level target.Level
-	Debug ir.Debug
+	Debug llvmir.Debug
 	// IR is set if the link ends before code generation.
 	IR bool
 	// Flushes is set if float controls flush denormals anywhere in the program.
@@ -52,8 +52,8 @@ type repair struct {
 	when  func(Target) bool
 	stage Stage
 
-	on          []ir.Opcode
-	instruction func(*site, ir.Inst)
+	on          []llvmir.Opcode
+	instruction func(*site, llvmir.Inst)
 	definition  func(*site)
 
 	// intrinsic returns the function that stands in for one, if it is this repair's.
@@ -63,7 +63,7 @@ type repair struct {
 	source func([]byte) []byte
 
 	// cut changes how every module is cut.
-	cut func(*ir.Cut)
+	cut func(*llvmir.Cut)
 
 	// option is for LLVM's command line.
 	option string
@@ -100,7 +100,7 @@ type Bound struct {
 	// Table is set for a constant that has moved to shared memory, where each of its users must fill it.
 	Table bool
 	// Result is that of a function which is declared with another.
-	Result *ir.Type
+	Result *llvmir.Type
 	// ClosesCycle is set for a variable whose initialiser leads back to its user's.
 	ClosesCycle bool
 }
@@ -118,7 +118,7 @@ type Outcome struct {
 // A site is a definition that is being repaired.
 type site struct {
 	*Rewriter
-	*ir.Definition
+	*llvmir.Definition
 	Facts
 	Outcome
 }
@@ -126,9 +126,9 @@ type site struct {
 // A Rewriter makes one stage's repairs to bitcode. It is not safe for concurrent use.
 type Rewriter struct {
 	target      Target
-	layout      *ir.Layout
-	irregular   map[*ir.Type]bool
-	instruction [ir.Opcodes][]func(*site, ir.Inst)
+	layout      *llvmir.Layout
+	irregular   map[*llvmir.Type]bool
+	instruction [llvmir.Opcodes][]func(*site, llvmir.Inst)
 	definition  []func(*site)
 }
 
@@ -143,7 +143,7 @@ func needed(stage Stage, target Target) (repairs []*repair) {
 
 // NewRewriter returns the repairs of a stage, for modules that have a data layout.
 func NewRewriter(stage Stage, target Target, layout string) *Rewriter {
-	w := &Rewriter{target: target, layout: ir.ParseLayout(layout), irregular: map[*ir.Type]bool{}}
+	w := &Rewriter{target: target, layout: llvmir.ParseLayout(layout), irregular: map[*llvmir.Type]bool{}}
 	for _, r := range needed(stage, target) {
 		for _, op := range r.on {
 			w.instruction[op] = append(w.instruction[op], r.instruction)
@@ -156,7 +156,7 @@ func NewRewriter(stage Stage, target Target, layout string) *Rewriter {
 }
 
 // Apply repairs a function or a variable.
-func (w *Rewriter) Apply(d *ir.Definition, facts Facts) Outcome {
+func (w *Rewriter) Apply(d *llvmir.Definition, facts Facts) Outcome {
 	s := &site{Rewriter: w, Definition: d, Facts: facts}
 	for op, in := range d.Instructions() {
 		for _, mend := range w.instruction[op] {
@@ -169,16 +169,16 @@ func (w *Rewriter) Apply(d *ir.Definition, facts Facts) Outcome {
 	return s.Outcome
 }
 
-func (s *site) global() *ir.Global { return &s.Module().Globals[s.Index()] }
+func (s *site) global() *llvmir.Global { return &s.Module().Globals[s.Index()] }
 
-func (s *site) typ() *ir.Type { return s.Module().TypeOf(s.Index()) }
+func (s *site) typ() *llvmir.Type { return s.Module().TypeOf(s.Index()) }
 
 func (s *site) isShared(global int) bool {
-	return s.Module().Globals[global].Space() == ir.SharedMemory || s.Bound[global].Shared
+	return s.Module().Globals[global].Space() == llvmir.SharedMemory || s.Bound[global].Shared
 }
 
 // Intrinsic returns the function that stands in for an intrinsic, or for a
-// [ir.Need] of a repair's, if it needs one.
+// [llvmir.Need] of a repair's, if it needs one.
 func Intrinsic(name string) (Replacement, bool) {
 	for _, r := range intrinsicRepairs() {
 		if replacement, ok := r.intrinsic(name); ok {
@@ -199,7 +199,7 @@ func Source(text []byte) []byte {
 }
 
 // Configure sets what the repairs ask of every cut.
-func Configure(cut *ir.Cut) {
+func Configure(cut *llvmir.Cut) {
 	for _, r := range all() {
 		if r.cut != nil {
 			r.cut(cut)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/overlap"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
@@ -13,7 +13,7 @@ func before(llvm int) func(Target) bool { return func(t Target) bool { return t.
 func since(llvm int) func(Target) bool  { return func(t Target) bool { return t.LLVM >= llvm } }
 func only(llvm int) func(Target) bool   { return func(t Target) bool { return t.LLVM == llvm } }
 
-func optimises(t Target) bool { return t.Level != target.O0 && t.Debug != ir.FullDebug }
+func optimises(t Target) bool { return t.Level != target.O0 && t.Debug != llvmir.FullDebug }
 
 func optimisesForSpeed(t Target) bool {
 	return optimises(t) && (t.Level == target.O2 || t.Level == target.O3)
@@ -25,7 +25,7 @@ func optimisesExactly(t Target) bool { return optimises(t) && !t.Flushes }
 
 func makesPTX(t Target) bool { return !t.IR }
 
-func on(opcodes ...ir.Opcode) []ir.Opcode { return opcodes }
+func on(opcodes ...llvmir.Opcode) []llvmir.Opcode { return opcodes }
 
 var all = sync.OnceValue(table)
 
@@ -41,40 +41,40 @@ func table() []repair {
 		{name: "maths", intrinsic: mathsIntrinsic},
 		// LLVM computes frem as x - trunc(x/y)*y, which is wrong once the quotient
 		// has more bits than the significand.
-		{name: "remainder", stage: Reading, on: on(ir.Remainder), instruction: callRemainder},
+		{name: "remainder", stage: Reading, on: on(llvmir.Remainder), instruction: callRemainder},
 		// Most panic handlers ignore their argument. Each bounds check still builds
 		// a message for them, and through it reaches much of core::fmt.
-		{name: "panic", stage: Reading, on: on(ir.Call), instruction: divertPanic},
+		{name: "panic", stage: Reading, on: on(llvmir.Call), instruction: divertPanic},
 		{name: "panic", intrinsic: panicHelper},
 		// LLVM aborts on a fence that binds only the compiler.
-		{name: "compiler-fence", stage: Reading, on: on(ir.Fence), instruction: replaceCompilerFence},
+		{name: "compiler-fence", stage: Reading, on: on(llvmir.Fence), instruction: replaceCompilerFence},
 		// Rust gets shared memory from assembly that ends in cvta.shared. LLVM
 		// cannot see into that, so every access is a generic one, in ptxas too.
-		{name: "shared-address", stage: Reading, when: func(t Target) bool { return t.Level != target.O0 }, on: on(ir.Call), instruction: exposeSharedAddress},
+		{name: "shared-address", stage: Reading, when: func(t Target) bool { return t.Level != target.O0 }, on: on(llvmir.Call), instruction: exposeSharedAddress},
 		// For C-variadic functions, rustc masks a pointer with 32 bits. LLVM refuses that.
-		{name: "pointer-mask", stage: Reading, on: on(ir.Call), instruction: widenPointerMask},
+		{name: "pointer-mask", stage: Reading, on: on(llvmir.Call), instruction: widenPointerMask},
 
 		// rustc marks nothing convergent, which leaves the optimiser free to copy a
 		// barrier onto divergent paths. LLVM removes the mark where it can see no need.
-		{name: "convergent", cut: func(c *ir.Cut) { c.Add |= ir.Set(ir.Convergent) }},
+		{name: "convergent", cut: func(c *llvmir.Cut) { c.Add |= llvmir.Set(llvmir.Convergent) }},
 		// A GPU has no guard for its stack, and LLVM aborts for want of one.
-		{name: "stack-protector", cut: func(c *ir.Cut) {
-			c.Drop |= ir.Set(ir.StackProtect, ir.StackProtectAlways, ir.StackProtectStrong, ir.SafeStack)
+		{name: "stack-protector", cut: func(c *llvmir.Cut) {
+			c.Drop |= llvmir.Set(llvmir.StackProtect, llvmir.StackProtectAlways, llvmir.StackProtectStrong, llvmir.SafeStack)
 		}},
 		// LDC marks a call as its intrinsic is marked, which is invalid once a function replaces that.
-		{name: "speculatable", cut: func(c *ir.Cut) { c.Drop |= ir.Set(ir.Speculatable) }},
+		{name: "speculatable", cut: func(c *llvmir.Cut) { c.Drop |= llvmir.Set(llvmir.Speculatable) }},
 		// LLVM 22 writes .debug_pubnames once for each compile unit, and ptxas refuses a second.
-		{name: "name-tables", cut: func(c *ir.Cut) { c.NoNameTables = true }},
+		{name: "name-tables", cut: func(c *llvmir.Cut) { c.NoNameTables = true }},
 		// compute-sanitizer has no name for a frame without one, such as a kernel's.
-		{name: "sanitizer", cut: func(c *ir.Cut) { c.LinkageNames = true }},
+		{name: "sanitizer", cut: func(c *llvmir.Cut) { c.LinkageNames = true }},
 		// It crashes on a basic type of no size, when it comes to report a fault.
-		{name: "sanitizer", cut: func(c *ir.Cut) { c.UnitsAsStructs = true }},
+		{name: "sanitizer", cut: func(c *llvmir.Cut) { c.UnitsAsStructs = true }},
 
 		// PTX cannot call a kernel. Zig makes one of two identical kernels call the other.
-		{name: "kernel-call", stage: Binding, on: on(ir.Call), instruction: callKernelBody},
+		{name: "kernel-call", stage: Binding, on: on(llvmir.Call), instruction: callKernelBody},
 		{name: "kernel-call", source: dropKernelConvention},
 		// A call's unused result must still be declared as the definition has it.
-		{name: "unused-result", stage: Binding, on: on(ir.Call), instruction: matchResult},
+		{name: "unused-result", stage: Binding, on: on(llvmir.Call), instruction: matchResult},
 		// An initialiser cannot hold an address in shared memory, and rustc makes such a table of a match.
 		{name: "table-in-shared", stage: Binding, definition: fillTables},
 		// LLVM aborts on variables whose initialisers lead back to themselves.
@@ -83,36 +83,36 @@ func table() []repair {
 
 		// An atomicrmw becomes a bare atom, whatever its ordering. Older LLVMs and
 		// GPUs lose or refuse the ordering of the other atomics, and of fences too.
-		{name: "atomic-ordering", stage: Optimising, on: on(ir.AtomicUpdate, ir.CompareExchange, ir.AtomicLoad, ir.AtomicStore, ir.Fence), instruction: fenceAtomic},
+		{name: "atomic-ordering", stage: Optimising, on: on(llvmir.AtomicUpdate, llvmir.CompareExchange, llvmir.AtomicLoad, llvmir.AtomicStore, llvmir.Fence), instruction: fenceAtomic},
 		// Below PTX 8.3, LLVM calls a library for 128-bit atomics that does not
 		// exist. The system's scope needs 8.4.
-		{name: "atomic-128", stage: Optimising, on: on(ir.AtomicUpdate, ir.CompareExchange, ir.AtomicLoad, ir.AtomicStore), instruction: askForWideAtomics},
+		{name: "atomic-128", stage: Optimising, on: on(llvmir.AtomicUpdate, llvmir.CompareExchange, llvmir.AtomicLoad, llvmir.AtomicStore), instruction: askForWideAtomics},
 		// libdevice approximates square roots unless it is told what nvcc tells it.
 		{name: "square-root", when: since(21), option: "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"},
-		{name: "square-root", stage: Optimising, when: before(21), on: on(ir.Call), instruction: answerPreciseRoot},
+		{name: "square-root", stage: Optimising, when: before(21), on: on(llvmir.Call), instruction: answerPreciseRoot},
 		// LLVM declares a kernel's i24 as .u24, and reads a vector of bits as one of bytes.
 		{name: "kernel-params", stage: Optimising, when: makesPTX, definition: widenKernelParams},
 		// Stable Rust can ask for a kernel and its bounds only through the name of a section.
 		{name: "kernel-marker", stage: Optimising, definition: applyMarker},
 		// rustc has no float controls. They are a compiler's flags, which the link stands in for.
-		{name: "fmad", stage: Optimising, on: on(ir.Add, ir.Subtract, ir.Multiply), instruction: controlFusion},
-		{name: "fmad", stage: Optimising, on: on(ir.Call), instruction: splitMultiplyAdd},
+		{name: "fmad", stage: Optimising, on: on(llvmir.Add, llvmir.Subtract, llvmir.Multiply), instruction: controlFusion},
+		{name: "fmad", stage: Optimising, on: on(llvmir.Call), instruction: splitMultiplyAdd},
 		{name: "ftz", stage: Optimising, definition: controlDenormals},
-		{name: "ftz", stage: Optimising, on: on(ir.Call), instruction: answerFlushing},
-		{name: "prec-div", stage: Optimising, on: on(ir.Divide), instruction: controlDivision},
-		{name: "prec-sqrt", stage: Optimising, on: on(ir.Call), instruction: controlRoot},
+		{name: "ftz", stage: Optimising, on: on(llvmir.Call), instruction: answerFlushing},
+		{name: "prec-div", stage: Optimising, on: on(llvmir.Divide), instruction: controlDivision},
+		{name: "prec-sqrt", stage: Optimising, on: on(llvmir.Call), instruction: controlRoot},
 		// LLVM takes no notice of OpenCL's reqd_work_group_size.
 		{name: "work-group-size", stage: Optimising, definition: requireBlockSize},
 		// From LLVM 23 there is no pipeline for size: attributes alone ask for it.
 		{name: "size", stage: Optimising, when: func(t Target) bool { return t.Level == target.Os || t.Level == target.Oz }, definition: optimiseForSize},
 		// ptxas takes the operands of DWARF operations that it does not know for
 		// operations, and then refuses the module: "Checked Data was Invalid".
-		{name: "dwarf", stage: Optimising, when: func(t Target) bool { return t.Debug == ir.FullDebug && !t.IR }, on: on(ir.DebugRecord), instruction: dropComplexLocation},
+		{name: "dwarf", stage: Optimising, when: func(t Target) bool { return t.Debug == llvmir.FullDebug && !t.IR }, on: on(llvmir.DebugRecord), instruction: dropComplexLocation},
 		// The optimiser makes a switch into a table, which cannot hold addresses in shared memory.
-		{name: "shared-table", stage: Optimising, on: on(ir.Switch), instruction: keepSwitch},
+		{name: "shared-table", stage: Optimising, on: on(llvmir.Switch), instruction: keepSwitch},
 
 		// An integer with few significant bits is taken to fit an f16 exactly, however large it is.
-		{name: "half-overflow", stage: Optimising, when: optimises, on: on(ir.UnsignedToFloat, ir.SignedToFloat), instruction: fenceHalf},
+		{name: "half-overflow", stage: Optimising, when: optimises, on: on(llvmir.UnsignedToFloat, llvmir.SignedToFloat), instruction: fenceHalf},
 		// Straight-line strength reduction takes one address for another. slice::sort has that shape.
 		{name: "wrong-address", when: only(22), option: "-opt-disable=slsr"},
 		// It is also what spares a product of 64 bits for each row of a matrix.
@@ -123,36 +123,36 @@ func table() []repair {
 		// indexes, where it wraps: with u8 indexes, words 64 apart are one word.
 		{name: "narrow-index", stage: Compiling, definition: hideNarrowIndexes},
 		// A constant is moved out of an index although the addition may wrap.
-		{name: "wrapping-index", stage: Compiling, on: on(ir.Step), instruction: hideWrappingIndexes},
+		{name: "wrapping-index", stage: Compiling, on: on(llvmir.Step), instruction: hideWrappingIndexes},
 		// "n < 64 ? x << n : 0" loses its test, although PTX sees only 32 bits of n.
-		{name: "guarded-shift", stage: Compiling, when: before(23), on: on(ir.Select), instruction: maskGuardedShift},
+		{name: "guarded-shift", stage: Compiling, when: before(23), on: on(llvmir.Select), instruction: maskGuardedShift},
 		// A large value that is loaded and then stored is copied where it is
 		// stored, even if its source has been overwritten since.
-		{name: "large-copy", stage: Compiling, on: on(ir.Store), instruction: separateLargeCopy},
+		{name: "large-copy", stage: Compiling, on: on(llvmir.Store), instruction: separateLargeCopy},
 		// A load through a kernel's read-only parameter goes to a cache that is
 		// not coherent, even a volatile one. On an atomic one LLVM crashes.
-		{name: "coherent-load", stage: Compiling, on: on(ir.VolatileLoad, ir.AtomicLoad), instruction: keepLoadCoherent},
+		{name: "coherent-load", stage: Compiling, on: on(llvmir.VolatileLoad, llvmir.AtomicLoad), instruction: keepLoadCoherent},
 		// A fault in an inlined ptr::write is reported at a line of core, with no word of who called
 		// it, or in a debug build with a line of one file and the name of another.
-		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug != ir.NoDebug }, definition: locateAtUsersLines},
+		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug != llvmir.NoDebug }, definition: locateAtUsersLines},
 		// That hides the variables of such code, which LLVM would still read and store.
-		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug == ir.FullDebug }, definition: (*site).DropHiddenVariables},
+		{name: "users-lines", stage: Compiling, when: func(t Target) bool { return t.Debug == llvmir.FullDebug }, definition: (*site).DropHiddenVariables},
 		// LLVM prints initialisers rightly only if they are made of the usual
 		// integers, floats and pointers. It drops or shifts other members.
 		{name: "initialiser", stage: Compiling, definition: flattenInitialiser},
 
 		// rustc passes the pointer of a slice or a struct as an integer, which LLVM
 		// does not know to be in global memory, apart from shared memory and the stack.
-		{name: "global-arguments", stage: Optimising, when: optimises, on: on(ir.MakePointer), instruction: placeInGlobalMemory},
+		{name: "global-arguments", stage: Optimising, when: optimises, on: on(llvmir.MakePointer), instruction: placeInGlobalMemory},
 		// rustc copies an argument to each thread's stack to index it or to lend it.
-		{name: "arguments-in-place", stage: Optimising, when: hasParamAddresses, on: on(ir.Store), instruction: askForParamAddresses},
+		{name: "arguments-in-place", stage: Optimising, when: hasParamAddresses, on: on(llvmir.Store), instruction: askForParamAddresses},
 		{name: "arguments-in-place", stage: Compiling, when: hasParamAddresses, definition: readArgumentsInPlace},
 		// LLVM copies at most 8 bytes at a time, and from 128 bytes on only one.
-		{name: "wide-copy", stage: Compiling, when: optimises, on: on(ir.Call), instruction: widenCopy},
+		{name: "wide-copy", stage: Compiling, when: optimises, on: on(llvmir.Call), instruction: widenCopy},
 		// The optimiser takes these for cheap, and runs them ahead of their guards. But
 		// what the guard keeps out sends the whole warp down a slow path.
-		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Call), instruction: guardRoot},
-		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(ir.Divide), instruction: guardDivision},
+		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(llvmir.Call), instruction: guardRoot},
+		{name: "slow-path", stage: Compiling, when: optimisesExactly, on: on(llvmir.Divide), instruction: guardDivision},
 		// LLVM leaves a loop of known length rolled from 300 instructions, where nvcc unrolls it, and its indexes fold.
 		{name: "unroll", when: func(t Target) bool { return t.LLVM >= 22 && optimisesForSpeed(t) }, option: "-unroll-threshold=1000"},
 		// ptxas moves no load above a branch, so each bounds check makes a thread wait for memory.
@@ -161,10 +161,10 @@ func table() []repair {
 		// A thread that calls a .noreturn function, as a panic does, overwrites uniform registers that its warp still needs.
 		{name: "no-return", stage: Printing, module: dropNoReturn},
 		// So does one that calls an ordinary function, unless it might be made to wait there.
-		{name: "divergent-call", stage: Printing, when: func(t Target) bool { return t.SM >= 70 && t.Debug != ir.FullDebug }, module: inBodies(addYield)},
+		{name: "divergent-call", stage: Printing, when: func(t Target) bool { return t.SM >= 70 && t.Debug != llvmir.FullDebug }, module: inBodies(addYield)},
 		// ptxas takes the results of two calls for one, if the function returns a load of what it may have stored.
-		{name: "loaded-result", stage: Printing, when: func(t Target) bool { return t.Debug != ir.FullDebug }, module: inBodies(hideResult)},
-		{name: "pinned-result", stage: Printing, when: func(t Target) bool { return t.Debug != ir.FullDebug && t.Level == target.O0 }, module: inBodies(pinResults)},
+		{name: "loaded-result", stage: Printing, when: func(t Target) bool { return t.Debug != llvmir.FullDebug }, module: inBodies(hideResult)},
+		{name: "pinned-result", stage: Printing, when: func(t Target) bool { return t.Debug != llvmir.FullDebug && t.Level == target.O0 }, module: inBodies(pinResults)},
 		// LLVM prints an address before a variable as x-4, and ptxas reads only x+-4.
 		{name: "negative-offset", stage: Printing, statement: signOffsets},
 		// Storing the low bits of a register that holds a float, ptxas converts the float to an integer.

@@ -5,19 +5,19 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 )
 
 // isIrregular reports whether a type has a member that LLVM may misprint.
-func (w *Rewriter) isIrregular(t *ir.Type) bool {
+func (w *Rewriter) isIrregular(t *llvmir.Type) bool {
 	switch t.Kind {
-	case ir.IntegerType:
+	case llvmir.IntegerType:
 		return !isUsualWidth(t.Bits) || t.Bits > 64
-	case ir.FloatType:
+	case llvmir.FloatType:
 		return t.Bits != 32 && t.Bits != 64
-	case ir.VectorType:
+	case llvmir.VectorType:
 		return true
-	case ir.ArrayType, ir.StructType:
+	case llvmir.ArrayType, llvmir.StructType:
 		irregular, known := w.irregular[t]
 		if !known {
 			irregular = slices.ContainsFunc(t.Elems, w.isIrregular)
@@ -31,15 +31,15 @@ func (w *Rewriter) isIrregular(t *ir.Type) bool {
 
 // Declared returns the type with which to declare a variable that is defined
 // elsewhere with type t.
-func (w *Rewriter) Declared(t *ir.Type) *ir.Type {
+func (w *Rewriter) Declared(t *llvmir.Type) *llvmir.Type {
 	if w.isIrregular(t) {
-		return ir.Bytes(w.layout.Size(t))
+		return llvmir.Bytes(w.layout.Size(t))
 	}
 	return t
 }
 
 // image returns a variable's first value, or nil after a refusal.
-func (s *site) image() *ir.Image {
+func (s *site) image() *llvmir.Image {
 	image, err := s.Module().Image(s.Index(), s.layout)
 	if err != nil {
 		s.Refusal, s.Help = err.Error(), "set it from a kernel, or from the host"
@@ -53,7 +53,7 @@ func (s *site) image() *ir.Image {
 		case s.isShared(p.Global):
 			s.Refusal = "its first value holds an address in shared memory, which PTX cannot express"
 			s.Help = "work that address out in a function; if clang made this table from a switch, compile with -fno-jump-tables"
-		case g.Kind == ir.Function && p.Offset != 0:
+		case g.Kind == llvmir.Function && p.Offset != 0:
 			s.Refusal, s.Help = "its first value holds an address within a function, which PTX cannot express", "add the offset where it is used"
 		}
 	}
@@ -62,12 +62,12 @@ func (s *site) image() *ir.Image {
 
 func flattenInitialiser(s *site) {
 	g := s.global()
-	if g.Kind != ir.Variable || s.HasImage() {
+	if g.Kind != llvmir.Variable || s.HasImage() {
 		return
 	}
 	flatten := s.Computed || s.isIrregular(s.typ())
-	if flatten || slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool {
-		return s.isShared(ref.Global) || s.Module().Globals[ref.Global].Kind == ir.Function && s.Stepped
+	if flatten || slices.ContainsFunc(s.Globals, func(ref llvmir.Reference) bool {
+		return s.isShared(ref.Global) || s.Module().Globals[ref.Global].Kind == llvmir.Function && s.Stepped
 	}) {
 		if image := s.image(); image != nil {
 			s.SetImage(image)
@@ -78,7 +78,7 @@ func flattenInitialiser(s *site) {
 // breakCycle hides the cycle from LLVM behind another name. The optimiser must
 // not see that name, since it would take it for another variable.
 func breakCycle(s *site) {
-	if s.global().Kind != ir.Variable || !slices.ContainsFunc(s.Globals, func(ref ir.Reference) bool { return s.Bound[ref.Global].ClosesCycle }) {
+	if s.global().Kind != llvmir.Variable || !slices.ContainsFunc(s.Globals, func(ref llvmir.Reference) bool { return s.Bound[ref.Global].ClosesCycle }) {
 		return
 	}
 	image := s.image()
@@ -107,15 +107,15 @@ func fillTables(s *site) {
 		case err != nil:
 			s.Refusal, s.Help = err.Error(), "work its addresses out in a function"
 		case global == s.Index():
-			s.SetImage(&ir.Image{Size: image.Size, Align: max(image.Align, 8), Unset: true})
+			s.SetImage(&llvmir.Image{Size: image.Size, Align: max(image.Align, 8), Unset: true})
 		default:
-			fill(s.Start(), ir.Address{Global: global, Space: s.Module().Globals[global].Space()}, image)
+			fill(s.Start(), llvmir.Address{Global: global, Space: s.Module().Globals[global].Space()}, image)
 		}
 	}
 }
 
-func fill(b ir.Builder, table ir.Address, image *ir.Image) {
-	bytes, addresses := make([]byte, image.Size), map[uint64]ir.Address{}
+func fill(b llvmir.Builder, table llvmir.Address, image *llvmir.Image) {
+	bytes, addresses := make([]byte, image.Size), map[uint64]llvmir.Address{}
 	for _, p := range image.Pieces {
 		if copy(bytes[p.At:], p.Bytes); p.Bytes == nil {
 			addresses[p.At] = p.Address
@@ -127,7 +127,7 @@ func fill(b ir.Builder, table ir.Address, image *ir.Image) {
 			b.Store(b.Address(table), b.Address(a), 1<<min(bits.TrailingZeros64(at), 3))
 			at += 7
 		} else {
-			b.Store(b.Address(table), ir.Int(ir.Integer(8), int64(int8(bytes[at]))), 1)
+			b.Store(b.Address(table), llvmir.Int(llvmir.Integer(8), int64(int8(bytes[at]))), 1)
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
@@ -24,7 +24,7 @@ type checker struct {
 // what it is. LLVM would link the two, and PTX has no way to express the result.
 func (c *checker) checkDeclarations() error {
 	var errs []error
-	layout, agrees := new(ir.Layout), map[Place]bool{}
+	layout, agrees := new(llvmir.Layout), map[Place]bool{}
 	for _, user := range c.Live {
 		if user.code == nil {
 			continue
@@ -52,13 +52,13 @@ func declaresAlike(at Place, target *Definition) bool {
 	case isVariable != (target.Kind == input.Variable):
 		return target.Module.Bitcode == nil // PTX's own linker checks
 	case isVariable:
-		return declared.Space() == ir.Generic || max(target.SpaceFor(declared), ir.GlobalMemory) == declared.Space()
+		return declared.Space() == llvmir.Generic || max(target.SpaceFor(declared), llvmir.GlobalMemory) == declared.Space()
 	}
 	return target.Module.Bitcode == nil || at.Module.Bitcode.Passed(at.Index).Equal(target.Module.Bitcode.Passed(target.Source))
 }
 
 // reconcile returns an error unless user can work with target as it has declared it.
-func (c *checker) reconcile(user *Definition, at Place, target *Definition, layout *ir.Layout) error {
+func (c *checker) reconcile(user *Definition, at Place, target *Definition, layout *llvmir.Layout) error {
 	by, in := fmt.Sprintf(" by %s (%s)", user, user.Module.Short()), " in "+target.Module.Short()
 	if declared := &at.Module.Bitcode.Globals[at.Index]; at.Symbol().Kind == input.Variable && target.Kind == input.Variable {
 		return Misdeclared(target.Name, "in  "+spaceName(declared.Space())+by, "in   "+spaceName(target.Space())+in)
@@ -72,13 +72,13 @@ func (c *checker) reconcile(user *Definition, at Place, target *Definition, layo
 			return Mismatch(target.Name, called.String()+by, "a variable"+in)
 		}
 		sameResult := passedAlike(layout, called.Result(), defined.Result())
-		if defined.Kind != ir.FunctionType || !sameResult && call.Used() || !sameParams(layout, called, defined) {
+		if defined.Kind != llvmir.FunctionType || !sameResult && call.Used() || !sameParams(layout, called, defined) {
 			return Mismatch(target.Name, called.String()+by, defined.String()+in)
 		}
 		if !sameResult {
 			user.bind(at.Index, repair.Bound{Result: defined.Result()})
 		}
-		if !sameResult && called.Result().Kind != ir.VoidType {
+		if !sameResult && called.Result().Kind != llvmir.VoidType {
 			w := Mismatch(target.Name, called.String()+by, defined.String()+in)
 			w.Message += ", but its result is not used"
 			c.log.Warn(w)
@@ -87,13 +87,13 @@ func (c *checker) reconcile(user *Definition, at Place, target *Definition, layo
 	return nil
 }
 
-func spaceName(space ir.Space) string {
+func spaceName(space llvmir.Space) string {
 	switch space {
-	case ir.Generic, ir.GlobalMemory:
+	case llvmir.Generic, llvmir.GlobalMemory:
 		return "global memory"
-	case ir.SharedMemory:
+	case llvmir.SharedMemory:
 		return "shared memory"
-	case ir.ConstantMemory:
+	case llvmir.ConstantMemory:
 		return "constant memory"
 	}
 	return fmt.Sprint("address space ", space)
@@ -117,14 +117,14 @@ func Mismatch(name, called, defined string) *diag.Error {
 	}
 }
 
-func sameParams(layout *ir.Layout, called, defined *ir.Type) bool {
+func sameParams(layout *llvmir.Layout, called, defined *llvmir.Type) bool {
 	// C's f() is variadic to its caller, though it passes its arguments as any call does.
-	return slices.EqualFunc(called.Params(), defined.Params(), func(a, b *ir.Type) bool { return passedAlike(layout, a, b) })
+	return slices.EqualFunc(called.Params(), defined.Params(), func(a, b *llvmir.Type) bool { return passedAlike(layout, a, b) })
 }
 
 // passedAlike reports whether two types take the same room in a call. Compilers
 // differ in how they spell a struct.
-func passedAlike(layout *ir.Layout, a, b *ir.Type) bool {
-	words := func(t *ir.Type) uint64 { return (layout.Size(t) + 3) / 4 }
+func passedAlike(layout *llvmir.Layout, a, b *llvmir.Type) bool {
+	words := func(t *llvmir.Type) uint64 { return (layout.Size(t) + 3) / 4 }
 	return words(a) == words(b)
 }

@@ -4,13 +4,13 @@ import (
 	"fmt"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 func (at Place) isAlias() bool {
-	return at.Module.Bitcode != nil && at.Module.Bitcode.Globals[at.Index].Kind == ir.Alias
+	return at.Module.Bitcode != nil && at.Module.Bitcode.Globals[at.Index].Kind == llvmir.Alias
 }
 
 // reachAlias makes live what an alias stands for. If byName is set, something

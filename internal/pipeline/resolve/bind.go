@@ -3,7 +3,7 @@ package resolve
 import (
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
@@ -49,7 +49,7 @@ func (r *resolver) use(ref reference) error {
 	}
 	switch user := ref.from; {
 	case user.code == nil || target.Module == nil:
-	case target.Kind == input.Variable && target.Marker() != nil && target.Space() == ir.SharedMemory:
+	case target.Kind == input.Variable && target.Marker() != nil && target.Space() == llvmir.SharedMemory:
 		user.bind(ref.index, repair.Bound{Shared: true})
 	case target.isMarkedKernel() && !user.IsList():
 		// To the program it is a function like any other, which may be called through a pointer.

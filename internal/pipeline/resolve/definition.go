@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
@@ -51,7 +51,7 @@ type Definition struct {
 	declared Place  // the first declaration that was reached
 	hint     string // why it is undefined
 
-	code *ir.Definition // until takeBodies
+	code *llvmir.Definition // until takeBodies
 }
 
 // Traits are what the planner needs to know of a definition of bitcode.
@@ -59,7 +59,7 @@ type Traits struct {
 	Size int // in instructions
 	// Optimised is set if it shows that rustc has optimised its module.
 	Optimised, NoInline, Constant bool
-	// CallsPointer and IndexedLocals are those of [ir.Behaviour].
+	// CallsPointer and IndexedLocals are those of [llvmir.Behaviour].
 	CallsPointer, IndexedLocals bool
 	// Bulk is set for a large table of plain data, which LLVM would take many times its size to print.
 	Bulk bool
@@ -90,9 +90,9 @@ func (d *Definition) link(target *Definition, how reference) {
 }
 
 // Global returns what d is in its bitcode, and the zero Global if it is in none.
-func (d *Definition) Global() *ir.Global {
+func (d *Definition) Global() *llvmir.Global {
 	if d.Module == nil || d.Module.Bitcode == nil {
-		return &ir.Global{}
+		return &llvmir.Global{}
 	}
 	return &d.Module.Bitcode.Globals[d.Source]
 }
@@ -106,10 +106,10 @@ func (d *Definition) bind(global int, bound repair.Bound) {
 }
 
 // callsOf yields d's calls of one of its module's globals.
-func (d *Definition) callsOf(global int) iter.Seq[ir.Inst] {
-	return func(yield func(ir.Inst) bool) {
+func (d *Definition) callsOf(global int) iter.Seq[llvmir.Inst] {
+	return func(yield func(llvmir.Inst) bool) {
 		for op, in := range d.code.Instructions() {
-			if op != ir.Call {
+			if op != llvmir.Call {
 				continue
 			}
 			if callee, direct := in.Callee(); direct && callee == global && !yield(in) {
@@ -120,18 +120,18 @@ func (d *Definition) callsOf(global int) iter.Seq[ir.Inst] {
 }
 
 // Space returns the address space of a variable that bitcode or PTX defines.
-func (d *Definition) Space() ir.Space {
+func (d *Definition) Space() llvmir.Space {
 	if d.Module.PTX != nil {
-		return map[string]ir.Space{".shared": ir.SharedMemory, ".const": ir.ConstantMemory}[d.Module.PTX.Symbols[d.Index].Space]
+		return map[string]llvmir.Space{".shared": llvmir.SharedMemory, ".const": llvmir.ConstantMemory}[d.Module.PTX.Symbols[d.Index].Space]
 	}
 	if d.IsTable() {
-		return ir.SharedMemory
+		return llvmir.SharedMemory
 	}
 	return d.Symbol().Space(d.Global())
 }
 
 // SpaceFor returns d's address space if that is known, and else that of a declaration of it.
-func (d *Definition) SpaceFor(declared *ir.Global) ir.Space {
+func (d *Definition) SpaceFor(declared *llvmir.Global) llvmir.Space {
 	if d.Module == nil || d.Module.Machine != nil {
 		return declared.Space()
 	}
@@ -139,7 +139,7 @@ func (d *Definition) SpaceFor(declared *ir.Global) ir.Space {
 }
 
 // VariableType returns the type of a variable as bitcode defines it, or first declares it, or nil.
-func (d *Definition) VariableType() *ir.Type {
+func (d *Definition) VariableType() *llvmir.Type {
 	switch {
 	case d.Kind != input.Variable:
 		return nil

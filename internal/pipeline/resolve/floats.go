@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/device"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/runtime/device"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -62,7 +62,7 @@ func (d *Definition) isCopiable() bool {
 	}
 	isData := func(used *Definition) bool { return used.Kind == input.Variable }
 	g := d.Global()
-	return d.Kind == input.Function || g.Kind == ir.Variable && g.Constant && g.UnnamedAddr && len(d.Uses) > 0 && !slices.ContainsFunc(d.Uses, isData)
+	return d.Kind == input.Function || g.Kind == llvmir.Variable && g.Constant && g.UnnamedAddr && len(d.Uses) > 0 && !slices.ContainsFunc(d.Uses, isData)
 }
 
 // applyFloats gives each definition its Arithmetic.

@@ -3,7 +3,7 @@ package resolve
 import (
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
@@ -51,7 +51,7 @@ func (r *resolver) onlyInMessages(d *Definition) map[*Definition]bool {
 		return nil
 	}
 	isFunction := func(d *Definition) bool { return d.Kind == input.Function }
-	targetOf := func(ref ir.Reference) *Definition { return d.StandIn(r.targets[Place{d.Module, ref.Global}]) }
+	targetOf := func(ref llvmir.Reference) *Definition { return d.StandIn(r.targets[Place{d.Module, ref.Global}]) }
 	shown := map[*Definition]bool{}
 	for _, ref := range d.code.Globals {
 		if used := targetOf(ref); ref.Taken && used != nil && used.code != nil && (isFunction(used) || used.Kind == input.Variable && slices.ContainsFunc(used.Uses, isFunction)) {
@@ -61,7 +61,7 @@ func (r *resolver) onlyInMessages(d *Definition) map[*Definition]bool {
 	if len(shown) == 0 {
 		return nil
 	}
-	diverted, err := d.Module.Bitcode.Read(d.Source, false, func(code *ir.Definition) { r.reader.Apply(code, repair.Facts{Panics: r.panics.within(d.Module)}) })
+	diverted, err := d.Module.Bitcode.Read(d.Source, false, func(code *llvmir.Definition) { r.reader.Apply(code, repair.Facts{Panics: r.panics.within(d.Module)}) })
 	if err != nil {
 		return nil
 	}
@@ -69,11 +69,11 @@ func (r *resolver) onlyInMessages(d *Definition) map[*Definition]bool {
 		delete(shown, targetOf(ref))
 	}
 	for op, in := range d.code.Instructions() {
-		if op != ir.Call {
+		if op != llvmir.Call {
 			continue
 		}
 		if callee, direct := in.Callee(); direct {
-			delete(shown, targetOf(ir.Reference{Global: callee})) // the frames of a panic do run
+			delete(shown, targetOf(llvmir.Reference{Global: callee})) // the frames of a panic do run
 		}
 	}
 	return shown

@@ -3,7 +3,7 @@ package resolve
 import (
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/target"
@@ -22,7 +22,7 @@ type Graph struct {
 	// Assembly is the text of all module-level assembly, and InAssembly the names in it.
 	Assembly   string
 	InAssembly map[string]bool
-	DebugInfo  ir.Debug
+	DebugInfo  llvmir.Debug
 	// Indivisible is set if a declaration and its definition must meet in LLVM.
 	Indivisible bool
 	// Flushes is set if float controls flush denormals anywhere.
@@ -84,11 +84,11 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	code, m := d.code, d.Module.Bitcode
 	t := Traits{
 		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals,
-		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, ir.NoInline), Constant: d.Global().Constant,
+		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, llvmir.NoInline), Constant: d.Global().Constant,
 	}
 	const bulky = 1 << 20 // bytes
-	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= ir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
-		!d.IsList() && new(ir.Layout).Size(d.VariableType()) >= bulky
+	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
+		!d.IsList() && new(llvmir.Layout).Size(d.VariableType()) >= bulky
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || repair.Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {

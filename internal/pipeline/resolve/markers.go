@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/marker"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
@@ -43,7 +43,7 @@ func findPanics(table symbolTable, reader *repair.Rewriter) *panics {
 	at := handlers[0]
 	f, err := at.Module.Bitcode.Read(at.Index, false, nil)
 	locates := at.Module.Bitcode.Section(at.Index) == marker.PanicLocation
-	if err != nil || f.Returns || f.UsesParams && !locates || !at.Module.Bitcode.Passed(at.Index).Equal(ir.Func(ir.Void, ir.Pointer(ir.Generic))) {
+	if err != nil || f.Returns || f.UsesParams && !locates || !at.Module.Bitcode.Passed(at.Index).Equal(llvmir.Func(llvmir.Void, llvmir.Pointer(llvmir.Generic))) {
 		return nil
 	}
 	p := &panics{table: table, reader: reader, handler: at, traps: f.Traps, locates: f.UsesParams}
@@ -75,7 +75,7 @@ func (p *panics) endingOf(at Place) ending {
 	if answer, ok := p.known[at]; ok {
 		return answer
 	}
-	if t := at.Module.Bitcode.TypeOf(at.Index); p.locates && tracksCaller(at) && t.Kind == ir.FunctionType && len(t.Params()) > 0 {
+	if t := at.Module.Bitcode.TypeOf(at.Index); p.locates && tracksCaller(at) && t.Kind == llvmir.FunctionType && len(t.Params()) > 0 {
 		p.known[at] = ending{true, len(t.Params()) - 1}
 		return p.known[at]
 	}
@@ -84,7 +84,7 @@ func (p *panics) endingOf(at Place) ending {
 	assumed := trusted && !p.locates
 	p.known[at] = ending{assumed, repair.NoLocation}
 	var locations []int
-	f, err := at.Module.Bitcode.Read(at.Index, false, func(code *ir.Definition) {
+	f, err := at.Module.Bitcode.Read(at.Index, false, func(code *llvmir.Definition) {
 		locations = slices.Compact(p.reader.Apply(code, repair.Facts{Panics: p.within(at.Module)}).Locations)
 	})
 	answer := ending{err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) && f.Diverts, repair.NoLocation}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/pipeline/device"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/runtime/device"
 )
 
 // replacement returns the definition that stands in for an intrinsic or for a

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
 
@@ -15,7 +15,7 @@ func (r *resolver) newReader() *repair.Rewriter {
 
 // divertsPanics is false where a debugger should find the frames and the message of a panic, unless the handler has waived them.
 func (r *resolver) divertsPanics() bool {
-	return r.panics != nil && (r.DebugInfo != ir.FullDebug || r.panics.locates)
+	return r.panics != nil && (r.DebugInfo != llvmir.FullDebug || r.panics.locates)
 }
 
 // read gives a definition of bitcode its code.
@@ -32,8 +32,8 @@ func (r *resolver) read(d *Definition) (err error) {
 	return err
 }
 
-func (r *resolver) readWith(reader *repair.Rewriter, at Place, facts repair.Facts) (*ir.Definition, error) {
-	return at.Module.Bitcode.Read(at.Index, r.DebugInfo != ir.NoDebug, func(code *ir.Definition) { reader.Apply(code, facts) })
+func (r *resolver) readWith(reader *repair.Rewriter, at Place, facts repair.Facts) (*llvmir.Definition, error) {
+	return at.Module.Bitcode.Read(at.Index, r.DebugInfo != llvmir.NoDebug, func(code *llvmir.Definition) { reader.Apply(code, facts) })
 }
 
 // readAhead reads, side by side, what the roots seem to reach. It decides nothing: what it misses,
@@ -42,7 +42,7 @@ func (r *resolver) readAhead() {
 	if r.Threads < 2 || r.divertsPanics() {
 		return
 	}
-	a := &lookahead{resolver: r, found: map[Place]*ir.Definition{}}
+	a := &lookahead{resolver: r, found: map[Place]*llvmir.Definition{}}
 	a.changed.L = &a.mu
 	for _, d := range r.Live {
 		a.add(Place{d.Module, d.Source})
@@ -59,7 +59,7 @@ type lookahead struct {
 	*resolver
 	mu      sync.Mutex
 	changed sync.Cond
-	found   map[Place]*ir.Definition
+	found   map[Place]*llvmir.Definition
 	waiting []Place
 	reading int
 }
@@ -83,7 +83,7 @@ func (a *lookahead) work() {
 		at := a.waiting[0]
 		a.waiting, a.reading = a.waiting[1:], a.reading+1
 		a.mu.Unlock()
-		var code *ir.Definition
+		var code *llvmir.Definition
 		err := a.Guard(func() (err error) {
 			code, err = a.readWith(reader, at, repair.Facts{})
 			return err

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
@@ -52,7 +52,7 @@ type Providers struct {
 
 // Bodies holds the code of each live definition of bitcode. It is most of a large
 // link's memory, and is kept apart from the Graph so that it can go once it is compiled.
-type Bodies map[*Definition]*ir.Definition
+type Bodies map[*Definition]*llvmir.Definition
 
 // A resolver builds a Graph.
 type resolver struct {
@@ -62,10 +62,10 @@ type resolver struct {
 	log *diag.Log
 
 	defined  map[Place]*Definition
-	optional []reference              // weak references that nothing linked yet defines
-	arrived  []*input.Module          // members that have been linked, whose kept symbols are yet to be reached
-	scanned  int                      // how many of Live have had their uses followed
-	ahead    map[Place]*ir.Definition // see readAhead
+	optional []reference                  // weak references that nothing linked yet defines
+	arrived  []*input.Module              // members that have been linked, whose kept symbols are yet to be reached
+	scanned  int                          // how many of Live have had their uses followed
+	ahead    map[Place]*llvmir.Definition // see readAhead
 
 	addedBuiltins []*input.Module
 	reader        *repair.Rewriter
@@ -124,14 +124,14 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 
 // debugInfo keeps only line numbers in optimised code. Anything more marks the
 // PTX "debug", which turns ptxas's optimiser off.
-func (r *resolver) debugInfo() ir.Debug {
+func (r *resolver) debugInfo() llvmir.Debug {
 	switch {
 	case !r.Debug || !slices.ContainsFunc(r.Live, func(d *Definition) bool { return d.Module.Bitcode != nil && d.Module.Bitcode.HasDebugInfo(d.Source) }):
-		return ir.NoDebug
+		return llvmir.NoDebug
 	case r.Optimize == target.O0 || r.Emit.IsIR():
-		return ir.FullDebug
+		return llvmir.FullDebug
 	}
-	return ir.LinesOnly
+	return llvmir.LinesOnly
 }
 
 // suitLibraries asks to raise an architecture that no one chose to that of the

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/device"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/runtime/device"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -74,7 +74,7 @@ func (a *advisor) askToolkit(ctx context.Context) {
 // isDynamicShared reports whether an undefined symbol is the shared memory
 // whose size a kernel's launch gives.
 func (at Place) isDynamicShared() bool {
-	return at.Module.Bitcode != nil && at.Module.Bitcode.Globals[at.Index].Space() == ir.SharedMemory
+	return at.Module.Bitcode != nil && at.Module.Bitcode.Globals[at.Index].Space() == llvmir.SharedMemory
 }
 
 // canDeferUndefined reports whether to compile before judging what is missing.

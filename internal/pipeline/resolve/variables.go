@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
@@ -17,17 +17,17 @@ func (c *checker) checkVariables() error {
 	var errs []error
 	for _, d := range c.Live {
 		switch g := d.Global(); {
-		case g.Kind != ir.Variable || c.emit.IsIR() || d.IsTable():
+		case g.Kind != llvmir.Variable || c.emit.IsIR() || d.IsTable():
 		case g.Name == "llvm.global_ctors", g.Name == "llvm.global_dtors", isRunAtStart(d.Module.Bitcode.Section(d.Source)):
 			c.warnOfConstructors(d)
 		case g.ThreadLocal():
 			errs = append(errs, d.Refusal("it is thread-local, and a GPU has no thread-local variables",
 				"make it a local variable, an array with an element for each thread, or an ordinary global (in D, __gshared)"))
-		case !slices.Contains([]ir.Space{ir.Generic, ir.GlobalMemory, ir.SharedMemory, ir.ConstantMemory}, g.Space()):
+		case !slices.Contains([]llvmir.Space{llvmir.Generic, llvmir.GlobalMemory, llvmir.SharedMemory, llvmir.ConstantMemory}, g.Space()):
 			errs = append(errs, d.Refusal("it is in "+spaceName(g.Space())+", where PTX allows no variable outside a function", "put it in global, shared or constant memory"))
-		case d.Space() == ir.SharedMemory && !d.code.Undefined():
+		case d.Space() == llvmir.SharedMemory && !d.code.Undefined():
 			errs = append(errs, c.checkSharedValue(d))
-		case d.Symbol().Marker != nil && d.Space() == ir.ConstantMemory && d.Root && g.Constant:
+		case d.Symbol().Marker != nil && d.Space() == llvmir.ConstantMemory && d.Root && g.Constant:
 			c.checkFolded(d)
 		}
 	}
@@ -54,7 +54,7 @@ func (c *checker) warnOfConstructors(list *Definition) {
 
 func (c *checker) checkSharedValue(d *Definition) error {
 	const help = "leave it uninitialised, and have the kernel write it before a barrier"
-	if image, err := d.Module.Bitcode.Image(d.Source, new(ir.Layout)); err != nil || len(image.Pieces) > 0 {
+	if image, err := d.Module.Bitcode.Image(d.Source, new(llvmir.Layout)); err != nil || len(image.Pieces) > 0 {
 		return d.Refusal("it is in shared memory, which cannot have a first value", help)
 	}
 	c.log.Warn(&diag.Error{Message: d.String() + " is in shared memory, which does not start as zeros", Help: help})
@@ -63,7 +63,7 @@ func (c *checker) checkSharedValue(d *Definition) error {
 
 // checkFolded warns of an immutable constant that is all zeros, which only the host can be meant to fill.
 func (c *checker) checkFolded(d *Definition) {
-	if image, err := d.Module.Bitcode.Image(d.Source, new(ir.Layout)); err == nil && len(image.Pieces) == 0 {
+	if image, err := d.Module.Bitcode.Image(d.Source, new(llvmir.Layout)); err == nil && len(image.Pieces) == 0 {
 		c.log.Warn(&diag.Error{
 			Message: d.String() + " is immutable, so the compiler has taken it to be zeros whatever the host writes there",
 			Help:    "make it a static mut, or use ptxlink_device::constant!",
@@ -104,12 +104,12 @@ func (d *Definition) IsTable() bool { return d.Kind == input.Variable && d.Bound
 func (c *checker) moveTables() {
 	const largest = 1 << 10 // bytes, each of which costs its users a store
 	isShared := func(d *Definition) bool {
-		return d.Kind == input.Variable && d.Module != nil && d.Module.Machine == nil && d.Space() == ir.SharedMemory
+		return d.Kind == input.Variable && d.Module != nil && d.Module.Machine == nil && d.Space() == llvmir.SharedMemory
 	}
 	users := map[*Definition][]*Definition{}
 	for _, d := range c.Live {
 		if g := d.Global(); g.Constant && !d.Root && !d.UsedByName && slices.ContainsFunc(d.Uses, isShared) &&
-			new(ir.Layout).Size(d.VariableType()) <= largest {
+			new(llvmir.Layout).Size(d.VariableType()) <= largest {
 			users[d] = nil
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ptxlink/ptxlink/internal/format/ir"
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/child"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
@@ -49,7 +49,7 @@ func (j *Job) WriteModules(runner *tool.Runner) (paths []string, err error) {
 	paths = make([]string, len(j.Modules))
 	for i, module := range j.Modules {
 		extension := Text
-		if bytes.HasPrefix(module, []byte(ir.Magic)) {
+		if bytes.HasPrefix(module, []byte(llvmir.Magic)) {
 			extension = Bitcode
 		}
 		if paths[i], err = runner.WriteFile(fmt.Sprintf("%s.%d.%s", j.Name, i, extension), module); err != nil {

@@ -1,0 +1,145 @@
+package llvmir
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// An attrKey is one of the module's attribute lists (0 for none), with changes.
+type attrKey struct {
+	list      uint64
+	add, drop Attributes
+	pairs     string // entries to add: see pairEntry
+	// retyped has a byte for the result and each parameter, which is 1 if that loses its attributes.
+	retyped string
+	inPlace string // see inPlaceEntry
+}
+
+// inPlaceEntry describes a parameter, from 1, that is the address of a value which is only read.
+func inPlaceEntry(param int, t typeID, align uint64) string { return fmt.Sprintln(param, t, align) }
+
+func inPlaceGroup(entry string) []uint64 {
+	var param, t, align uint64
+	_, _ = fmt.Sscan(entry, &param, &t, &align) // inPlaceEntry wrote it
+	group := []uint64{param, attrFormEnum, uint64(attrReadOnly), attrFormType, uint64(attrByValue), t, attrFormNumber, uint64(attrAlign), align, attrFormKey}
+	return appendText(group, "nvvm.grid_constant\x00")
+}
+
+func pairEntry(name, value string) string {
+	return string(rune(attrFormPair)) + name + "\x00" + value + "\x00"
+}
+
+// An attrTable numbers the attribute lists of a Cut, from 1.
+type attrTable struct {
+	numbers map[attrKey]uint64
+	keys    []attrKey
+}
+
+func (c *cutter) attrList(key attrKey) uint64 {
+	if key.list > uint64(len(c.m.attrLists)) {
+		c.fail(errors.New("damaged bitcode: it uses an attribute list that does not exist"))
+		return 0
+	}
+	n, ok := c.attrs.numbers[key]
+	if !ok && key != (attrKey{}) {
+		if c.attrs.numbers == nil {
+			c.attrs.numbers = map[attrKey]uint64{}
+		}
+		c.attrs.keys = append(c.attrs.keys, key)
+		n = uint64(len(c.attrs.keys))
+		c.attrs.numbers[key] = n
+	}
+	return n
+}
+
+func (c *cutter) functionAttrs(g *cutGlobal) uint64 {
+	if g.Kind != Function {
+		return 0
+	}
+	var key attrKey
+	if g.definition != nil {
+		key = g.definition.attrs
+		key.pairs += c.targetAttrs
+	}
+	if key.list = g.attrList(); !strings.HasPrefix(g.Binding.Name, "llvm.") {
+		key.add |= c.Add
+	}
+	return c.attrList(key)
+}
+
+// writeAttributes writes the lists in use and their groups. LLVM merges the
+// groups of a list in order, so an addition is one more group at the end.
+func (c *cutter) writeAttributes() {
+	var groups [][]uint64
+	ids := map[attrKey]uint64{} // of groups: one of the module's, or an addition
+	lists := make([][]uint64, len(c.attrs.keys))
+	for i, key := range c.attrs.keys {
+		add := func(key attrKey, group func() []uint64) {
+			if _, ok := ids[key]; !ok {
+				ids[key] = 0
+				if ops := group(); len(ops) > 1 {
+					groups = append(groups, append([]uint64{uint64(len(groups) + 1)}, ops...))
+					ids[key] = uint64(len(groups))
+				}
+			}
+			if ids[key] != 0 {
+				lists[i] = append(lists[i], ids[key])
+			}
+		}
+		if key.list != 0 {
+			for _, id := range c.m.attrLists[key.list-1].ops {
+				group := c.m.attrGroups[id]
+				if group.subject >= uint64(len(key.retyped)) || key.retyped[group.subject] == 0 {
+					add(attrKey{list: id, drop: key.drop}, func() []uint64 { return group.without(key.drop | c.Drop) })
+				}
+			}
+		}
+		if key.add != 0 || key.pairs != "" {
+			add(attrKey{add: key.add, pairs: key.pairs}, key.addedGroup)
+		}
+		for entry := range strings.Lines(key.inPlace) {
+			add(attrKey{inPlace: entry}, func() []uint64 { return inPlaceGroup(entry) })
+		}
+	}
+	c.writeRecords(blockAttrGroups, attrGroup, groups)
+	c.writeRecords(blockAttrLists, attrList, lists)
+}
+
+func (g attrGroupRecord) without(drop Attributes) []uint64 {
+	ops := []uint64{g.subject}
+	for entry := range g.each {
+		if entry[0] != attrFormEnum || drop>>entry[1]&1 == 0 {
+			ops = append(ops, entry...)
+		}
+	}
+	return ops
+}
+
+func (key attrKey) addedGroup() []uint64 {
+	ops := []uint64{attrOnFunction}
+	for attribute := range uint64(64) {
+		if key.add>>attribute&1 != 0 {
+			ops = append(ops, attrFormEnum, attribute)
+		}
+	}
+	return appendText(ops, key.pairs)
+}
+
+func appendText(ops []uint64, s string) []uint64 {
+	for _, char := range []byte(s) {
+		ops = append(ops, uint64(char))
+	}
+	return ops
+}
+
+func (c *cutter) writeRecords(block uint64, code uint32, records [][]uint64) {
+	if len(records) == 0 {
+		return
+	}
+	c.w.Enter(block)
+	for _, ops := range records {
+		c.w.Record(code, ops...)
+	}
+	c.w.End()
+}

@@ -1,0 +1,338 @@
+package llvmir
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+func (c *cutter) gatherBody(b *body) {
+	base := uint64(c.m.valueCount())
+	for i := range b.constants {
+		k := &b.constants[i]
+		c.fail(k.eachOperand(func(op int) {
+			if k.ops[op] < base {
+				c.gatherValue(k.ops[op])
+			}
+		}))
+	}
+	if b.entry != nil {
+		c.gatherAdded(b.entry.insts)
+	}
+	for i, in := range b.insts {
+		if in.edited {
+			e := b.edits[i]
+			if c.gatherAdded(slices.Concat(e.before, e.instead, e.after)); e.replaced {
+				continue
+			}
+		}
+		if in.class.isDebug() && (in.class != debugCall || c.Debug != FullDebug) {
+			continue
+		}
+		for _, u := range b.usesOf(i) {
+			if u.encoding == relativeNode && c.Debug == NoDebug {
+				c.gatherNode(b, uint64(u.id), 0)
+			} else if u.encoding != relativeNode && uint64(u.id) < base {
+				c.gatherValue(uint64(u.id))
+			}
+		}
+		if in.code == instCall {
+			c.callAttrs(in, b.operands(i))
+		}
+	}
+	c.gatherBodyMetadata(b)
+}
+
+func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
+	key := attrKey{list: ops[0]}
+	if in.class == opaqueCall {
+		key.add = c.Add
+	}
+	return c.attrList(key)
+}
+
+// A bodyWriter writes one function block.
+type bodyWriter struct {
+	*cutter
+	b    *body
+	ops  []uint64
+	next uint64 // the number of the next value
+	// moved holds the new number of each of the function's values, and results
+	// that of each added one. Both are nil if no edit adds a value.
+	moved   []uint64
+	results map[*added]uint64
+
+	written uint64 // instructions so far
+	// places holds the new index of each instruction, by which metadata is attached to it.
+	places []uint64
+
+	// The locations of the instruction being written, of the last one read that
+	// had any, and of the last one written that had any.
+	here, lastRead, lastWritten []uint64
+	nowhere                     []uint64 // line 0 of the function
+}
+
+const dropped = ^uint64(0)
+
+func (c *cutter) writeBody(b *body) {
+	w := bodyWriter{cutter: c, b: b, places: make([]uint64, 0, len(b.insts))}
+	if scope := b.subprogram(); scope != 0 && c.Debug != NoDebug {
+		w.nowhere = []uint64{0, 0, scope, 0}
+	}
+	w.next = c.number(uint64(c.m.valueCount())) + uint64(b.params+len(b.constants))
+	w.numberValues(w.next)
+
+	c.w.Enter(blockFunction)
+	c.w.Record(instDeclareBlocks, b.operands(0)...)
+	writeConstants(c.w, b.constants, c.number)
+	if c.Debug != NoDebug && len(b.metadata.nodes) > 0 {
+		c.w.Enter(blockMetadata)
+		c.copyNodes(b, w.number)
+		c.w.End()
+	}
+	if b.entry != nil {
+		w.writeAdded(b.entry.insts)
+	}
+	for i := 1; i < len(b.insts); i++ {
+		w.record(i, b.insts[i])
+	}
+	w.attachments()
+	c.w.End()
+}
+
+// numberValues fills in moved and results, given the number of the first instruction's value.
+func (w *bodyWriter) numberValues(next uint64) {
+	b := w.b
+	adds := b.entry != nil
+	for _, e := range b.edits {
+		adds = adds || len(e.before)+len(e.instead)+len(e.after) > 0
+	}
+	if !adds {
+		return
+	}
+	w.results = map[*added]uint64{}
+	number := func(insts []*added) {
+		for _, in := range insts {
+			if in.typ != nil {
+				w.results[in], next = next, next+1
+			}
+		}
+	}
+	for n := next - uint64(b.params+len(b.constants)); n < next; n++ {
+		w.moved = append(w.moved, n)
+	}
+	if b.entry != nil {
+		number(b.entry.insts)
+		for i := range b.entry.params {
+			w.moved[i] = w.valueNumber(&b.entry.params[i])
+		}
+	}
+	var none edit
+	for i, in := range b.insts {
+		e := &none
+		if in.edited {
+			e = b.edits[i]
+		}
+		number(e.before)
+		if number(e.instead); in.result && !e.replaced {
+			next++
+		}
+		if in.result {
+			w.moved = append(w.moved, next-1)
+		}
+		number(e.after)
+	}
+}
+
+// number returns the new number of a value of the module or of the function.
+func (w *bodyWriter) number(id uint64) uint64 {
+	if at := id - uint64(w.m.valueCount()); at < uint64(len(w.moved)) {
+		return w.moved[at]
+	}
+	return w.cutter.number(id)
+}
+
+func (w *bodyWriter) valueNumber(v *Value) uint64 {
+	switch {
+	case v.result != nil:
+		return w.results[v.result]
+	case v.param != 0:
+		return w.cutter.number(uint64(w.m.valueCount()) + uint64(v.param-1))
+	case v.isOriginal():
+		return w.number(uint64(v.id))
+	}
+	return w.cutter.number(w.operands[v])
+}
+
+func (w *bodyWriter) record(i int, in inst) {
+	switch uses := w.b.usesOf(i); {
+	case in.class == location, in.class == marker: // written with their instructions
+	case in.class != debugRecord:
+		w.instruction(i, in)
+	case w.Debug == FullDebug && !w.b.isRemoved(i) && (len(uses) == 0 || w.has(uint64(uses[0].id))):
+		w.w.Record(uint32(in.code), w.renumbered(i)...)
+	}
+}
+
+func (w *bodyWriter) instruction(i int, in inst) {
+	w.locate(i)
+	var e edit
+	if in.edited {
+		e = *w.b.edits[i]
+	}
+	w.writeAdded(e.before)
+	if e.replaced || in.class == debugCall && w.Debug != FullDebug {
+		if in.result && (len(e.instead) == 0 || e.instead[len(e.instead)-1].typ == nil) {
+			w.fail(errors.New("damaged bitcode: an instruction that has no result is given one"))
+		}
+		w.places = append(w.places, dropped) // what was attached to it may not suit another
+		w.writeAdded(e.instead)
+	} else {
+		if w.places = append(w.places, w.written); e.stripped {
+			w.places[len(w.places)-1] = dropped
+		}
+		w.bundles(i)
+		ops := w.renumbered(i)
+		if e.flags != nil {
+			ops = append(ops[:w.b.flagsField(i)], *e.flags)
+		}
+		ops = w.withArgs(i, ops, e.args)
+		if in.code == instCall {
+			ops[0], ops[1] = w.callAttrs(in, ops), ops[1]&^callConvention
+		}
+		w.emit(in.code, in.result, ops, w.here == nil && w.nowhere != nil && in.code == instCall && !w.isIntrinsic(w.b.usesOf(i)[0].id))
+	}
+	w.writeAdded(e.after)
+}
+
+// bundles writes the operand bundles of a call, which come before it.
+func (w *bodyWriter) bundles(call int) {
+	first := call
+	for w.b.insts[first-1].code == instBundle {
+		first--
+	}
+	for i := first; i < call; i++ {
+		w.w.Record(instBundle, w.renumbered(i)...)
+	}
+}
+
+func (w *bodyWriter) isIntrinsic(id uint32) bool {
+	at, ok := w.values[uint64(id)]
+	return ok && at >= 0 && strings.HasPrefix(w.globals[at].Binding.Name, "llvm.")
+}
+
+// locate finds the location of instruction i, which follows it.
+func (w *bodyWriter) locate(i int) {
+	w.here = nil
+	if i++; w.Debug == NoDebug || i == len(w.b.insts) || w.b.insts[i].class != location {
+		return
+	}
+	if w.b.insts[i].code == instLocation {
+		w.lastRead = w.b.operands(i)
+	}
+	w.here = w.lastRead
+}
+
+func (w *bodyWriter) emit(code uint8, result bool, ops []uint64, needsLocation bool) {
+	w.w.Record(uint32(code), ops...)
+	if w.written++; result {
+		w.next++
+	}
+	here := w.here
+	if len(here) == 0 && needsLocation {
+		// LLVM refuses a call with no location if both functions have debug
+		// information, and only the link decides what is called.
+		here = w.nowhere
+	}
+	switch {
+	case len(here) == 0:
+	case len(w.lastWritten) > 0 && &here[0] == &w.lastWritten[0]:
+		w.w.Record(instLocationAgain)
+	default:
+		w.w.Record(instLocation, here...)
+		w.lastWritten = here
+	}
+}
+
+// renumbered returns an instruction's operands, until the next call.
+func (w *bodyWriter) renumbered(i int) []uint64 {
+	w.ops = append(w.ops[:0], w.b.operands(i)...)
+	base := w.m.valueCount()
+	for _, u := range w.b.usesOf(i) {
+		switch {
+		case u.encoding == absolute:
+			w.ops[u.op] = w.number(uint64(u.id))
+		case u.encoding == relativeNode:
+			id, _ := w.nodeNumber(w.b, uint64(u.id))
+			w.ops[u.op] = w.relative(id)
+		case u.id >= base && w.moved == nil: // it is as far back as it was
+		case u.encoding == signed:
+			w.ops[u.op] = sign(int64(w.next - w.number(uint64(u.id))))
+		default:
+			w.ops[u.op] = w.relative(w.number(uint64(u.id)))
+		}
+	}
+	return w.ops
+}
+
+// withArgs replaces operands. A value defined further on takes its type with it.
+func (w *bodyWriter) withArgs(i int, ops []uint64, args map[int]*added) []uint64 {
+	for n := len(w.b.usesOf(i)) - 1; n >= 0 && args != nil; n-- {
+		if u := w.b.usesOf(i)[n]; args[n] != nil {
+			ops = slices.Replace(ops, int(u.op), u.end(w.b.insts[i]), w.relative(w.results[args[n]]))
+		}
+	}
+	return ops
+}
+
+func (w *bodyWriter) relative(number uint64) uint64 { return uint64(uint32(w.next - number)) }
+
+func (w *bodyWriter) writeAdded(insts []*added) {
+	for _, in := range insts {
+		var ops []uint64
+		switch in.code {
+		case instCall:
+			ops = []uint64{w.addedCallAttrs(in), callExplicitType, uint64(w.typeID(in.signature))}
+		case instGEP:
+			const inBounds = 1
+			ops = []uint64{inBounds, uint64(w.typeID(in.element))}
+		}
+		for i := range in.args {
+			number := w.valueNumber(&in.args[i])
+			ops = append(ops, w.relative(number))
+			// A value that is defined further on comes with its type, unless the instruction implies it.
+			if number >= w.next && (i == 0 || in.code == instCall && i >= len(in.signature.Elems)) {
+				ops = append(ops, uint64(w.typeID(in.args[i].Type)))
+			}
+		}
+		if in.code == instCast || in.code == instLoad {
+			ops = append(ops, uint64(w.typeID(in.typ)))
+		}
+		w.emit(in.code, in.typ != nil, append(ops, in.fields...), in.code == instCall)
+	}
+}
+
+// attachments writes the metadata of the function, and that of its
+// instructions, whose records start with the instruction's index.
+func (w *bodyWriter) attachments() {
+	var records [][]uint64
+	for _, ops := range w.b.attachments {
+		head := len(ops) % 2
+		kept := slices.Grow([]uint64(nil), len(ops))
+		if head == 1 {
+			if ops[0] >= uint64(len(w.places)) || w.places[ops[0]] == dropped {
+				continue
+			}
+			kept = append(kept, w.places[ops[0]])
+		}
+		for i := head; i < len(ops); i += 2 {
+			if id, ok := w.nodeNumber(w.b, ops[i+1]); ok {
+				kept = append(kept, ops[i], id)
+			}
+		}
+		if len(kept) > head {
+			records = append(records, kept)
+		}
+	}
+	w.writeRecords(blockAttachments, mdAttachment, records)
+}

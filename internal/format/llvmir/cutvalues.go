@@ -1,0 +1,185 @@
+package llvmir
+
+import (
+	"fmt"
+	"slices"
+)
+
+// This file makes the types and the module-level values that edits and bindings call for.
+
+// A typeTable holds the types that a Cut adds to its module's.
+type typeTable struct {
+	added    []record
+	byRecord map[string]typeID
+	byType   map[*Type]typeID
+}
+
+func (c *cutter) typeID(t *Type) typeID {
+	if t.home == c.m {
+		return t.id
+	}
+	if c.types.byType == nil {
+		c.types.byRecord, c.types.byType = map[string]typeID{}, map[*Type]typeID{}
+	}
+	id, ok := c.types.byType[t]
+	if ok {
+		return id
+	}
+	// LLVM takes two records that are alike for one type, so the module's own need no searching.
+	r := c.typeRecord(t)
+	key := fmt.Sprint(r)
+	if id, ok = c.types.byRecord[key]; !ok {
+		id = typeID(len(c.m.types) + len(c.types.added))
+		c.types.added, c.types.byRecord[key] = append(c.types.added, r), id
+	}
+	c.types.byType[t] = id
+	return id
+}
+
+func (c *cutter) typeRecord(t *Type) record {
+	r := record{code: t.code}
+	switch t.Kind {
+	case IntegerType:
+		r.ops = []uint64{t.Bits}
+	case PointerType:
+		r.ops = []uint64{uint64(t.Space)}
+	case ArrayType, VectorType:
+		r.ops = []uint64{t.Count}
+	case StructType, FunctionType:
+		if r.ops = []uint64{0}; t.Packed || t.Variadic {
+			r.ops[0] = 1
+		}
+	case OtherType:
+		r = record{typeStruct, []uint64{0}}
+	}
+	for _, elem := range t.Elems {
+		r.ops = append(r.ops, uint64(c.typeID(elem)))
+	}
+	return r
+}
+
+// addConstant returns the constant's entry for cutter.values.
+func (c *cutter) addConstant(k constant) int {
+	c.constants = append(c.constants, k)
+	return ^(len(c.constants) - 1)
+}
+
+// made returns a value number for an entry of cutter.values.
+func (c *cutter) made(entry int) uint64 {
+	id := firstMade + uint64(len(c.values))
+	c.values[id] = entry
+	return id
+}
+
+func (c *cutter) makeConstant(t *Type, code uint32, ops ...uint64) uint64 {
+	return c.made(c.addConstant(constant{record: record{code, ops}, typ: c.typeID(t)}))
+}
+
+// addressIn returns the entry for g's address as one in a space.
+func (c *cutter) addressIn(g *cutGlobal, space Space) int {
+	from := g.Binding.Space
+	if g.Kind != Variable {
+		from = Generic
+	}
+	if from == space {
+		return g.place
+	}
+	return c.values[c.changeSpace(c.made(g.place), from, space)]
+}
+
+func (c *cutter) changeSpace(id uint64, from, to Space) uint64 {
+	if from == to {
+		return id
+	}
+	return c.makeConstant(Pointer(to), constCast, uint64(ChangeSpace), uint64(c.typeID(Pointer(from))), id)
+}
+
+// gatherAdded numbers what instructions of an edit use.
+func (c *cutter) gatherAdded(insts []*added) {
+	for _, in := range insts {
+		if in.typ != nil {
+			c.typeID(in.typ)
+		}
+		if in.element != nil {
+			c.typeID(in.element)
+		}
+		if in.code == instCall {
+			c.typeID(in.signature)
+			c.addedCallAttrs(in)
+		}
+		for i := range in.args {
+			v := &in.args[i]
+			switch c.typeID(v.Type); {
+			case v.constant != nil:
+				c.operands[v] = c.makeConstant(v.Type, v.constant.code, v.constant.ops...)
+			case v.asm != nil:
+				const hasSideEffects = 1
+				ops := appendText([]uint64{uint64(c.typeID(in.signature)), hasSideEffects, uint64(len(v.asm.Text))}, v.asm.Text)
+				c.operands[v] = c.makeConstant(v.Type, constAsm, appendText(append(ops, uint64(len(v.asm.Constraints))), v.asm.Constraints)...)
+			case v.need != nil:
+				c.operands[v] = c.made(c.declareNeed(*v.need, in.signature).place)
+			case v.isOriginal() && v.id < c.m.valueCount():
+				c.gatherValue(uint64(v.id))
+			}
+		}
+	}
+}
+
+func (c *cutter) declareNeed(need Need, signature *Type) *cutGlobal {
+	if need.Global >= 0 {
+		return c.declare(&c.m.Globals[need.Global], c.Supply(need))
+	}
+	return c.declare(newGlobal(Function, c.typeID(signature)), c.Supply(need))
+}
+
+func (c *cutter) addedCallAttrs(in *added) uint64 {
+	key := in.attrs
+	if in.args[0].asm != nil {
+		key.add = c.Add
+	}
+	return c.attrList(key)
+}
+
+// makeImage returns a packed struct of arrays of bytes and of pointers, and its type.
+func (c *cutter) makeImage(d *Definition) (value uint64, typ typeID) {
+	image := d.image
+	if len(image.Pieces) == 0 {
+		code := uint32(constNull)
+		if d.Undefined() || image.Unset {
+			code = constUndef
+		}
+		return c.makeConstant(Bytes(image.Size), code), c.typeID(Bytes(image.Size))
+	}
+	t := &Type{Kind: StructType, Packed: true, code: typeStruct}
+	var members []uint64
+	add := func(member *Type, id uint64) { t.Elems, members = append(t.Elems, member), append(members, id) }
+	end := uint64(0)
+	for _, p := range append(slices.Clip(image.Pieces), Piece{At: image.Size, Bytes: []byte{}}) {
+		if p.At > end {
+			add(Bytes(p.At-end), c.makeConstant(Bytes(p.At-end), constNull))
+		}
+		if end = p.At + uint64(len(p.Bytes)); p.Bytes == nil {
+			add(Pointer(p.Space), c.makeAddress(p.Address))
+			end += 8
+		} else if member := Bytes(uint64(len(p.Bytes))); member.Count > 0 {
+			add(member, c.makeConstant(member, constString, appendText(nil, string(p.Bytes))...))
+		}
+	}
+	return c.makeConstant(t, constAggregate, members...), c.typeID(t)
+}
+
+func (c *cutter) makeAddress(a Address) uint64 {
+	id, space := uint64(a.Global), c.m.Globals[a.Global].Space()
+	if a.Variant == "" {
+		c.gatherValue(id)
+	} else {
+		id = c.made(c.addressIn(c.declareNeed(Need{a.Variant, a.Global}, nil), space))
+	}
+	id = c.changeSpace(id, space, a.Space)
+	if a.Offset == 0 {
+		return id
+	}
+	pointer, index := Pointer(a.Space), Integer(64)
+	return c.makeConstant(pointer, constGEPOld, uint64(c.typeID(Integer(8))), uint64(c.typeID(pointer)), id,
+		uint64(c.typeID(index)), c.makeConstant(index, constInteger, sign(a.Offset)))
+}

@@ -1,0 +1,65 @@
+package llvmir
+
+import "slices"
+
+// A flow says where a function's values are used, as it was read.
+type flow struct {
+	users  map[uint32][]int
+	blocks []int // of each instruction
+}
+
+func (b *body) findFlow() *flow {
+	if b.flow != nil {
+		return b.flow
+	}
+	b.flow = &flow{users: map[uint32][]int{}, blocks: make([]int, len(b.insts))}
+	block := 0
+	for i, in := range b.insts {
+		for _, u := range b.usesOf(i) {
+			if users := b.flow.users[u.id]; u.encoding != relativeNode && !in.class.isDebug() && (len(users) == 0 || users[len(users)-1] != i) {
+				b.flow.users[u.id] = append(users, i)
+			}
+		}
+		if b.flow.blocks[i] = block; slices.Contains([]uint8{instReturn, instBranch, instSwitch, instUnreachable}, in.code) {
+			block++
+		}
+	}
+	return b.flow
+}
+
+// Users returns the instructions that use a value, except those that an edit has removed.
+func (d *Definition) Users(v Value) (users []Inst) {
+	for _, i := range d.body.findFlow().users[v.id] {
+		if !d.body.isRemoved(i) {
+			users = append(users, Inst{d, i})
+		}
+	}
+	return users
+}
+
+// Used reports whether another instruction uses the result.
+func (in Inst) Used() bool {
+	this := in.d.body.insts[in.i]
+	return this.result && len(in.d.body.findFlow().users[this.value]) > 0
+}
+
+// Replaced reports whether an edit has put others in the instruction's place.
+func (in Inst) Replaced() bool { return in.d.body.replacement(in.i) != nil }
+
+// Block returns the number of the instruction's basic block.
+func (in Inst) Block() int { return in.d.body.findFlow().blocks[in.i] }
+
+// Result returns the value of an instruction that has one.
+func (in Inst) Result() Value { return Value{id: in.d.body.insts[in.i].value, Type: in.Type()} }
+
+// Param returns which of the function's parameters v is, from 0.
+func (d *Definition) Param(v Value) (int, bool) {
+	at := uint64(v.id) - uint64(d.m.valueCount())
+	return int(at), v.isOriginal() && at < uint64(d.body.params)
+}
+
+// Indexes returns the path by which an Extract gets its member.
+func (in Inst) Indexes() []uint64 {
+	b := in.d.body
+	return slices.Clip(b.operands(in.i)[b.usesOf(in.i)[0].end(b.insts[in.i]):])
+}
