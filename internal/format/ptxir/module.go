@@ -1,0 +1,136 @@
+package ptxir
+
+import (
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
+)
+
+// A Module is one PTX file.
+type Module struct {
+	Producer    string  // the compiler that the opening comment names, if any
+	Version     Version // of the PTX language
+	Target      string  // the architecture, such as "sm_90"
+	Debug       bool    // whether the target has the debug option, which turns optimisation off
+	AddressSize int     // 32 or 64, or 0 if the module does not say
+
+	// Symbols holds each module-level name once, however often it is declared.
+	Symbols []*Symbol
+
+	byName        map[string]*Symbol
+	targetOptions []string // other than debug
+	pragmas       []string
+	prototypes    []prototype
+	files         []sourceFile
+	sections      []section
+	// abridged is what the sections hold, if they have a glossary. They must then be merged, even if alone.
+	abridged *dwarf.Info
+	// units are what the sections were merged from, if several inputs had DWARF.
+	units []debugUnit
+}
+
+// Lookup returns the symbol with the given name, or nil.
+func (m *Module) Lookup(name string) *Symbol { return m.byName[name] }
+
+// A prototype declares a function that is defined further on.
+type prototype struct {
+	name   string
+	before int // an index in Module.Symbols
+}
+
+// A sourceFile is a .file directive.
+type sourceFile struct {
+	number int
+	spec   string // the quoted path and whatever follows it
+}
+
+// A section is a block of DWARF data.
+type section struct {
+	name string
+	data string // between the braces
+}
+
+// Add puts a new symbol last. The module must be indexed before the Refs of its users are read.
+func (m *Module) Add(s *Symbol) { m.Symbols, m.byName[s.Name] = append(m.Symbols, s), s }
+
+// Index brings the table of names, and each symbol's summary and Refs, up to date.
+func (m *Module) Index() {
+	m.byName = make(map[string]*Symbol, len(m.Symbols))
+	for _, s := range m.Symbols {
+		m.byName[s.Name] = s
+	}
+	lastUser := make(map[*Symbol]*Symbol, len(m.Symbols))
+	for _, s := range m.Symbols {
+		s.Summarise()
+		s.Refs = nil
+		use := func(name string) {
+			if used := m.byName[name]; used != nil && lastUser[used] != s {
+				lastUser[used] = s
+				s.Refs = append(s.Refs, name)
+			}
+		}
+		for _, at := range s.mentions {
+			use(at.name)
+		}
+		use(s.aliasOf)
+	}
+}
+
+// DropUnreached removes the symbols that neither a kernel nor a root reaches.
+func (m *Module) DropUnreached(roots []string) {
+	m.Index()
+	work := slices.Clone(roots)
+	for _, s := range m.Symbols {
+		if s.Kind == Kernel && s.Defined {
+			work = append(work, s.Name)
+		}
+	}
+	reached := make(map[*Symbol]bool, len(m.Symbols))
+	for i := 0; i < len(work); i++ {
+		if s := m.byName[work[i]]; s != nil && !reached[s] {
+			reached[s] = true
+			work = append(work, s.Refs...)
+		}
+	}
+	m.Symbols = slices.DeleteFunc(m.Symbols, func(s *Symbol) bool {
+		if !reached[s] {
+			delete(m.byName, s.Name)
+		}
+		return !reached[s]
+	})
+	m.dropDanglingDebugRefs()
+}
+
+// Each calls f with those symbols that pick chooses, on several threads, and returns the errors in their order.
+func (m *Module) Each(threads int, pick func(*Symbol) bool, f func(*Symbol) error) error {
+	errs := make([]error, len(m.Symbols))
+	var group errgroup.Group
+	group.SetLimit(max(threads, 1))
+	for i, s := range m.Symbols {
+		if pick(s) {
+			group.Go(func() error {
+				errs[i] = f(s)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
+	return errors.Join(errs...)
+}
+
+// Commit verifies and prints the bodies that have changed, and lets go of all bodies.
+func (m *Module) Commit(threads int) error {
+	if !slices.ContainsFunc(m.Symbols, func(s *Symbol) bool { return s.body != nil }) {
+		return nil
+	}
+	err := m.Verify(threads)
+	_ = m.Each(threads, func(s *Symbol) bool { return s.body != nil }, func(s *Symbol) error {
+		s.settle(&bodyPrinter{})
+		return nil
+	})
+	m.Index()
+	return err
+}
