@@ -100,3 +100,6 @@ func readGlossary(text string) (*Glossary, error) {
 	}
 	return g, nil
 }
+
+// NameTableSection is the section that holds a unit's long names.
+const NameTableSection = GlossaryName

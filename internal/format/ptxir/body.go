@@ -3,6 +3,7 @@ package ptxir
 import (
 	"iter"
 	"slices"
+	"strings"
 )
 
 // A Body is a function's parameters and code.
@@ -70,6 +71,7 @@ type Local struct {
 	// These are as they were written, before and after the name. They are empty in one that a pass has made.
 	spelling, dimensions string
 
+	stem  string // of a copy: the name that the first had
 	bits  int    // of one element
 	hides *Local // while it is parsed: the one of the same name in an outer scope
 	order int    // likewise: how many were declared before it
@@ -84,9 +86,14 @@ func (l *Local) IsStatic() bool {
 	return !l.Formal && (l.Space == SharedSpace || l.Space == GlobalSpace || l.Space == ConstSpace)
 }
 
+// IsEmptyParam reports whether l is a parameter of no bytes. One whose length is left open holds variadic arguments.
+func (l *Local) IsEmptyParam() bool {
+	return l.Space == ParamSpace && l.Array && l.Size == 0 && strings.ContainsRune(l.dimensions, '0')
+}
+
 // Param describes l as a parameter.
 func (l *Local) Param() Param {
-	return Param{Name: l.Name, Type: l.Type, Array: l.Array, Size: l.Size, Align: l.Align, InRegister: l.Space == RegisterSpace}
+	return Param{Name: l.Name, Type: l.Type, Array: l.Array, Size: l.Size, Align: l.Align, Empty: l.IsEmptyParam(), InRegister: l.Space == RegisterSpace}
 }
 
 // An OperandKind says what an operand is.

@@ -1,6 +1,7 @@
 package ptxir
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
@@ -217,4 +218,12 @@ func (b *Body) AtEntry(statements []*Statement) {
 		at = len(b.Statements)
 	}
 	b.Set(slices.Concat(b.Statements[:at], statements, b.Statements[at:]))
+}
+
+// CopyLocal returns one like another body's, under a new name. It has yet to be declared.
+func (b *Body) CopyLocal(l *Local) *Local {
+	own := *l
+	own.stem = cmp.Or(l.stem, l.Name)
+	own.Name, own.scope = b.NewName(own.stem), nil
+	return &own
 }

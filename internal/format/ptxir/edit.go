@@ -83,7 +83,12 @@ func (s *Symbol) RenameLocals(rename func(string) string) {
 			b.Touch()
 		}
 	}
-	s.Signature = Signature{paramsOf(b.Results), paramsOf(b.Params)}
+	s.UpdateSignature()
+}
+
+// UpdateSignature is for a pass that has changed the parameters or the results of the body.
+func (s *Symbol) UpdateSignature() {
+	s.Signature = Signature{paramsOf(s.body.Results), paramsOf(s.body.Params)}
 }
 
 // SignOffsets writes each offset before a name in a variable's initialiser as name+-4, in place of name-4.
@@ -99,4 +104,19 @@ func (s *Symbol) SignOffsets() {
 		}
 	}
 	s.respell(edits)
+}
+
+// Merge takes some declared names for others, which the module may have too.
+func (m *Module) Merge(names map[string]string) {
+	rename := func(name string, _ bool) string { return cmp.Or(names[name], name) }
+	var kept []*Symbol
+	for _, s := range m.Symbols {
+		if name, merges := names[s.Name]; merges && m.byName[name] != nil {
+			continue
+		}
+		s.Redirect(rename)
+		kept = append(kept, s.Copy(rename(s.Name, false)))
+	}
+	m.Symbols = kept
+	m.Index()
 }

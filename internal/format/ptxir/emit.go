@@ -28,8 +28,20 @@ func (l *linker) assignNames() {
 	}
 }
 
-// NewNamer numbers names as LLVM spells ".1" in PTX, which demanglers know to skip.
-func NewNamer() *text.Namer { return text.NewNamer("_$_", 0) }
+// NewNames returns a function that gives a name like the one asked for, which neither m nor its earlier results have.
+func (m *Module) NewNames() func(name string) string {
+	names := newNamer()
+	for _, s := range m.Symbols {
+		names.Claim(s.Name)
+		for _, label := range s.labels { // ptxas would take one for a symbol of its name
+			names.Claim(label)
+		}
+	}
+	return names.Claim
+}
+
+// newNamer numbers names as LLVM spells ".1" in PTX, which demanglers know to skip.
+func newNamer() *text.Namer { return text.NewNamer("_$_", 0) }
 
 // outputName returns what a module-level name of u is called in the output, or
 // "" if it is not there.

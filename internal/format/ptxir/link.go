@@ -56,7 +56,7 @@ func Link(inputs []Input, options LinkOptions) (*Module, error) {
 	if len(inputs) == 0 {
 		return nil, errors.New("no PTX modules to link")
 	}
-	l := linker{LinkOptions: options, globals: map[string]*node{}, names: NewNamer()}
+	l := linker{LinkOptions: options, globals: map[string]*node{}, names: newNamer()}
 	l.load(inputs)
 	l.resolve()
 	l.reach()

@@ -3,10 +3,12 @@ package ptxir
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/format/dwarf"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Module is one PTX file.
@@ -26,7 +28,7 @@ type Module struct {
 	prototypes    []prototype
 	files         []sourceFile
 	sections      []section
-	// abridged is what the sections hold, if they have a glossary. They must then be merged, even if alone.
+	// abridged is what the sections hold, if they have a table of names. They must then be merged, even if alone.
 	abridged *dwarf.Info
 	// units are what the sections were merged from, if several inputs had DWARF.
 	units []debugUnit
@@ -79,6 +81,43 @@ func (m *Module) Index() {
 	}
 }
 
+// SectionNeeds returns the least version of PTX that the module's sections need.
+func (m *Module) SectionNeeds() (needs Needs) {
+	if slices.ContainsFunc(m.sections, func(s section) bool { return strings.Contains(s.data, "-$L") }) {
+		needs.PTX = target.DecodePTX(75) // for DWARF that subtracts labels
+	}
+	return needs
+}
+
+// AddSection puts one after the others. If it is a table of names, it is read with them.
+func (m *Module) AddSection(s dwarf.Section) (err error) {
+	if m.sections = append(m.sections, section{s.Name, s.Text}); s.Name == dwarf.NameTableSection {
+		m.abridged, err = m.readDWARF()
+	}
+	return err
+}
+
+// RewriteSection changes the text of those that have a name.
+func (m *Module) RewriteSection(name string, rewrite func(string) ([]byte, error)) error {
+	for i, s := range m.sections {
+		if s.name == name {
+			data, err := rewrite(s.data)
+			if err != nil {
+				return err
+			}
+			m.sections[i].data = string(data)
+		}
+	}
+	return nil
+}
+
+// RenameInSections changes the names that the sections define and cite.
+func (m *Module) RenameInSections(rename func(string) string) {
+	for i, s := range m.sections {
+		m.sections[i] = s.renamed(rename)
+	}
+}
+
 // DropUnreached removes the symbols that neither a kernel nor a root reaches.
 func (m *Module) DropUnreached(roots []string) {
 	m.Index()
@@ -94,6 +133,9 @@ func (m *Module) DropUnreached(roots []string) {
 			reached[s] = true
 			work = append(work, s.Refs...)
 		}
+	}
+	if len(reached) == len(m.Symbols) {
+		return
 	}
 	m.Symbols = slices.DeleteFunc(m.Symbols, func(s *Symbol) bool {
 		if !reached[s] {

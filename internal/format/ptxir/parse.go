@@ -11,7 +11,7 @@ import (
 // any line ends. It keeps no reference to data. The error, if any, is a [*SyntaxError].
 func Parse(data []byte) (*Module, error) { return Transform(data, nil) }
 
-// Transform is Parse with a function that may change each defined function as soon as it is read,
+// Transform is Parse with a function that may change each function, outside module assembly, as soon as it is read,
 // which spares parsing its body again. The module then holds only what has been declared so far.
 // The function must keep nothing of the body. An error is its own, or a [*SyntaxError] or [*VerifyError].
 func Transform(data []byte, change func(*Module, *Symbol) error) (*Module, error) {
@@ -40,7 +40,7 @@ func (p *parser) removePrototypes() {
 		if !s.Defined && s.Linkage != Weak {
 			s.Linkage = Extern
 		}
-		if last := p.declaredAt[s.Name]; last == i {
+		if last, parsed := p.declaredAt[s.Name]; last == i || !parsed {
 			symbols = append(symbols, s)
 		} else if s.Kind != Variable {
 			m.prototypes = append(m.prototypes, prototype{s.Name, len(symbols)})
@@ -163,7 +163,7 @@ func (p *parser) section() {
 		p.next()
 	}
 	p.module.sections = append(p.module.sections, section{name, p.src[start:p.at.start]})
-	if p.expect("}"); name == dwarf.GlossaryName && p.err == nil {
+	if p.expect("}"); name == dwarf.NameTableSection && p.err == nil {
 		var err error
 		if p.module.abridged, err = p.module.readDWARF(); err != nil || p.kind != tokEOF {
 			p.failAt(start, "%s is ptxlink's own section, which must come last, after DWARF that can be read", name)
@@ -237,7 +237,7 @@ func (p *parser) declaration() {
 
 // finishFunction leaves s with its text and its summary, and without its body.
 func (p *parser) finishFunction(s *Symbol) {
-	if p.change != nil && s.Defined && p.err == nil {
+	if p.change != nil && s.Defined && !s.InAssembly && p.err == nil {
 		if p.changeErr = p.change(p.module, s); p.changeErr == nil {
 			p.changeErr = p.module.VerifyFunction(s)
 		}

@@ -154,8 +154,8 @@ func addressOf(f *Symbol, linkage Linkage) *Symbol {
 	if linkage != Extern {
 		text += " = " + f.Name
 	}
-	s := parseSymbol(text + ";")
-	if s.setLinkage(linkage); linkage != Extern {
+	s := NewVariableSymbol(linkage, text+";")
+	if linkage != Extern {
 		s.Refs = []string{f.Name}
 	}
 	return s

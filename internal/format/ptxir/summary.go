@@ -17,6 +17,8 @@ type Summary struct {
 	UsesShared bool
 	// These are set if it declares such a variable, of which all calls share one.
 	DeclaresGlobal, DeclaresConstant bool
+	// StoresOffStack is set if it may write to memory other than its stack and its parameters.
+	StoresOffStack bool
 	// IndirectCalls has the layout of each kind of call that it makes through a pointer.
 	IndirectCalls []Layout
 	// OpaqueCalls is set if one of those has no prototype, or is in inline assembly.
@@ -91,6 +93,9 @@ func (s *Summary) declare(l *Local) {
 func (s *Summary) instruction(in *Statement) (callee *Operand) {
 	op := in.Op
 	s.Instructions, s.Effects, s.UsesShared = s.Instructions+1, s.Effects|op.Effects, s.UsesShared || op.shared
+	if op.Effects&(Stores|Opaque) != 0 && op.Space != LocalSpace && op.Space != ParamSpace {
+		s.StoresOffStack = true
+	}
 	if op.Needs.PTX.Major != 0 {
 		s.Needs.add(op.Needs)
 	}

@@ -71,6 +71,8 @@ type Symbol struct {
 type History struct {
 	// FromLLVM is set if any of its code was compiled in this link.
 	FromLLVM bool
+	// Inlined is set if calls in it have given way to their bodies.
+	Inlined bool
 	// Finished is set once the last passes over single functions have run.
 	Finished bool
 	// Original is the name of the function that this one was made from, or for. It is "" for most.
@@ -105,15 +107,49 @@ func newFormal(name string, p Param) *Local {
 	return l
 }
 
-// Hoisted returns the variable that a declaration in a function stands for, as one of the module's.
-func Hoisted(declaration *Statement, name string) *Symbol {
-	in := *declaration
-	in.Local = new(*in.Local)
-	in.Local.Name, in.Local.Extern = name, false
-	var p bodyPrinter
-	p.statement(in.Clone())
-	s := parseSymbol(strings.TrimSpace(string(p.out)))
-	s.Linkage, s.dynamic = Private, declaration.Local.Extern
+// HoistStatics moves the shared, global and constant variables of s out to the module, so that
+// copies of its body can share them. It returns them, each under the name that claim gives.
+func (s *Symbol) HoistStatics(claim func(name string) string) (variables []*Symbol) {
+	if !s.UsesShared && !s.DeclaresGlobal && !s.DeclaresConstant {
+		return nil
+	}
+	b, names := s.Body(), map[*Local]string{}
+	kept := slices.DeleteFunc(slices.Clone(b.Statements), func(in *Statement) bool {
+		for o := range in.Leaves() {
+			if name, ok := names[o.Local]; ok {
+				o.Local, o.Text = nil, name
+			}
+		}
+		if in.Kind != Declaration || !in.Local.IsStatic() {
+			return false
+		}
+		l := in.Local
+		dynamic := l.Extern
+		l.Name, l.Extern = claim(l.Name), false
+		var p bodyPrinter
+		p.statement(in)
+		v := parseSymbol(strings.TrimSpace(string(p.out)))
+		v.Linkage, v.Origin, v.dynamic = Private, s.Origin, dynamic
+		names[l], variables = l.Name, append(variables, v)
+		return true
+	})
+	if len(variables) > 0 {
+		b.Set(kept)
+	}
+	return variables
+}
+
+// CanHoistStatics reports false if one of them is a numbered family, which a module cannot have.
+func (s *Symbol) CanHoistStatics() bool {
+	return !slices.ContainsFunc(s.Body().Statements, func(in *Statement) bool {
+		return in.Kind == Declaration && in.Local.IsStatic() && in.Local.Count > 0
+	})
+}
+
+// NewVariableSymbol returns the variable that a declaration such as ".global .u32 count = 1;" defines.
+func NewVariableSymbol(linkage Linkage, declaration string) *Symbol {
+	s := parseSymbol(declaration)
+	s.setLinkage(linkage)
 	return s
 }
 

@@ -101,6 +101,8 @@ type Param struct {
 	Array bool
 	Size  int64 // in bytes
 	Align int   // in bytes
+	// Empty is set for an array of no elements, which PTX forbids. One whose length is left open has no Size either.
+	Empty bool
 	// InRegister is set if it is passed in .reg, and not in .param.
 	InRegister bool
 }
@@ -124,6 +126,18 @@ type Signature struct{ Results, Params []Param }
 // Matches reports whether a call that is written for one can reach a function that has the other.
 func (s Signature) Matches(other Signature) bool {
 	return slices.EqualFunc(s.Params, other.Params, sameLayout) && slices.EqualFunc(s.Results, other.Results, sameLayout)
+}
+
+// HasEmptyParam includes the results.
+func (s Signature) HasEmptyParam() bool { return s.has(func(p Param) bool { return p.Empty }) }
+
+// IsInParamSpace reports whether all parameters and results are variables of a known size, as compilers make them.
+func (s Signature) IsInParamSpace() bool {
+	return !s.has(func(p Param) bool { return p.InRegister || p.Size == 0 })
+}
+
+func (s Signature) has(is func(Param) bool) bool {
+	return slices.ContainsFunc(s.Params, is) || slices.ContainsFunc(s.Results, is)
 }
 
 // A Layout is the same for two signatures just if they match.

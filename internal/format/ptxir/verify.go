@@ -59,7 +59,7 @@ func (v *verifier) run() (_ *Statement, problem string) {
 		return nil, "the braces do not match"
 	}
 	for _, l := range slices.Concat(v.body.Results, v.body.Params) {
-		if l.scope = scopes[0]; isEmpty(l) {
+		if l.scope = scopes[0]; l.IsEmptyParam() {
 			return nil, "the parameter " + l.Name + " has no size"
 		}
 	}
@@ -74,7 +74,7 @@ func (v *verifier) run() (_ *Statement, problem string) {
 		case Declaration:
 			if in.Local.scope == current && !in.Assembly {
 				return in, "a local is declared twice"
-			} else if in.Local.scope = current; isEmpty(in.Local) && !in.Assembly {
+			} else if in.Local.scope = current; in.Local.IsEmptyParam() && !in.Assembly {
 				return in, "a parameter has no size"
 			}
 		case Instruction, Directive:
@@ -86,9 +86,6 @@ func (v *verifier) run() (_ *Statement, problem string) {
 	}
 	return nil, ""
 }
-
-// isEmpty reports whether l is a parameter of no bytes. One whose length is left open holds variadic arguments.
-func isEmpty(l *Local) bool { return l.Space == ParamSpace && l.dimensions == "[0]" }
 
 // placeLabels gives each label its scope, in all of which it can be used. It returns the inner scopes in order.
 func placeLabels(b *Body, outermost *scope) (inner []*scope, ok bool) {
