@@ -134,6 +134,21 @@ func (m *Module) ReturnsInMemory(global int) bool {
 	return false
 }
 
+// MayWriteCopy reports whether a function's parameter is marked byval, and nothing says that the function only reads it.
+func (m *Module) MayWriteCopy(global, param int) (byValue bool) {
+	for entry := range m.attrEntries(m.Globals[global].attrList(), uint64(param+1)) {
+		if isReadOnly(entry) || entry[0] == attrFormKey && text(entry[1:len(entry)-1]) == "nvvm.grid_constant" {
+			return false
+		}
+		byValue = byValue || entry[0] == attrFormType && entry[1] == uint64(attrByValue)
+	}
+	return byValue
+}
+
+func isReadOnly(entry []uint64) bool {
+	return entry[0] == attrFormEnum && (entry[1] == uint64(attrReadOnly) || entry[1] == uint64(attrReadNone))
+}
+
 // Target returns the CPU and the features that the module's functions were
 // compiled for, such as "sm_90" and "+ptx78,+sm_90". Either may be empty.
 func (m *Module) Target() (cpu, features string) {

@@ -301,7 +301,7 @@ func (w *bodyWriter) writeAdded(insts []*added) {
 			number := w.valueNumber(&in.args[i])
 			ops = append(ops, w.relative(number))
 			// A value that is defined further on comes with its type, unless the instruction implies it.
-			if number >= w.next && (i == 0 || in.code == instCall && i >= len(in.signature.Elems)) {
+			if number >= w.next && (i == 0 || in.code == instSelect && i == 2 || in.code == instCall && i >= len(in.signature.Elems)) {
 				ops = append(ops, uint64(w.typeID(in.args[i].Type)))
 			}
 		}

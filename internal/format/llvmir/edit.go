@@ -185,6 +185,13 @@ func (in Inst) Retarget(to Value, result *Type) Builder {
 	return b
 }
 
+// Extend returns the result of a call, and a builder for instructions that
+// follow it. The call's users get the result of the last of those.
+func (in Inst) Extend() (Builder, Value) {
+	b := in.Retarget(in.Target(), in.Signature().Result())
+	return b, Value{Type: in.Type(), result: (*b.insts)[0]}
+}
+
 // Edited reports whether any edit has been made.
 func (d *Definition) Edited() bool {
 	return d.image != nil || d.relocated || d.attrs != attrKey{} || d.body != nil && (len(d.body.edits) > 0 || d.body.entry != nil)
@@ -266,6 +273,8 @@ const (
 	Truncate     Cast = 0
 	ZeroExtend   Cast = 1
 	SignExtend   Cast = 2
+	ToUnsigned   Cast = 3
+	ToSigned     Cast = 4
 	FromUnsigned Cast = 5
 	FromSigned   Cast = 6
 	PointerToInt Cast = 9

@@ -58,6 +58,11 @@ func (d *Definition) Param(v Value) (int, bool) {
 	return int(at), v.isOriginal() && at < uint64(d.body.params)
 }
 
+// ParamValue returns the value of one of the function's parameters.
+func (d *Definition) ParamValue(param int) Value {
+	return Value{id: d.m.valueCount() + uint32(param), Type: d.m.TypeOf(d.global).Params()[param]}
+}
+
 // Indexes returns the path by which an Extract gets its member.
 func (in Inst) Indexes() []uint64 {
 	b := in.d.body

@@ -25,7 +25,8 @@ const (
 	Divide    // sdiv or fdiv
 	Remainder // srem or frem
 	ShiftLeft
-	ShiftRight // lshr
+	ShiftRight       // lshr
+	ShiftRightSigned // ashr
 	Or
 	Xor
 	Narrow // trunc
@@ -33,8 +34,11 @@ const (
 	WidenSigned
 	UnsignedToFloat
 	SignedToFloat
+	FloatToUnsigned
+	FloatToSigned
 	MakePointer // inttoptr
 	Reinterpret // bitcast
+	SpaceCast   // addrspacecast
 	Compare
 	Extract // extractvalue
 	Local   // alloca
@@ -50,8 +54,9 @@ const (
 	AtomicStore
 	AtomicUpdate // atomicrmw
 	CompareExchange
-	DebugRecord // where a variable of the source is kept
-	Opcodes     // how many there are
+	NextArgument // va_arg
+	DebugRecord  // where a variable of the source is kept
+	Opcodes      // how many there are
 )
 
 // Instructions yields each instruction of a function that no edit has replaced,
@@ -66,11 +71,11 @@ func (d *Definition) Instructions() iter.Seq2[Opcode, Inst] {
 	}
 }
 
-var binaryOpcodes = [...]Opcode{binaryAdd: Add, binarySub: Subtract, binaryMultiply: Multiply, 4: Divide, 6: Remainder, 7: ShiftLeft, 8: ShiftRight, 11: Or, 12: Xor}
+var binaryOpcodes = [...]Opcode{binaryAdd: Add, binarySub: Subtract, binaryMultiply: Multiply, 4: Divide, 6: Remainder, 7: ShiftLeft, 8: ShiftRight, 9: ShiftRightSigned, 11: Or, 12: Xor}
 
 var castOpcodes = [...]Opcode{
 	Truncate: Narrow, ZeroExtend: WidenUnsigned, SignExtend: WidenSigned, FromUnsigned: UnsignedToFloat, FromSigned: SignedToFloat,
-	IntToPointer: MakePointer, BitCast: Reinterpret,
+	ToUnsigned: FloatToUnsigned, ToSigned: FloatToSigned, IntToPointer: MakePointer, BitCast: Reinterpret, ChangeSpace: SpaceCast,
 }
 
 func (b *body) opcode(i int) Opcode {
@@ -119,6 +124,8 @@ func (b *body) opcode(i int) Opcode {
 		return AtomicUpdate
 	case instCmpXchg:
 		return CompareExchange
+	case instVAArg:
+		return NextArgument
 	}
 	return OtherOp
 }
@@ -162,12 +169,6 @@ func (in Inst) Arg(i int) Value {
 
 // Operands returns how many operands an instruction other than a call has.
 func (in Inst) Operands() int { return len(in.d.body.usesOf(in.i)) }
-
-// NoSignedWrap reports whether an Add is known not to overflow.
-func (in Inst) NoSignedWrap() bool {
-	const nsw = 1 << 1
-	return field(in.d.body.operands(in.i), in.d.body.flagsField(in.i))&nsw != 0
-}
 
 // Source returns the instruction that computes v, and its opcode, which is OtherOp if there is none.
 func (d *Definition) Source(v Value) (Opcode, Inst) {

@@ -62,7 +62,7 @@ func (in Inst) ArgAlign(arg int) uint64 {
 // OnlyReads reports whether a call writes nothing through an argument.
 func (in Inst) OnlyReads(arg int) (only bool) {
 	in.argAttrs(arg, func(entry []uint64) {
-		only = only || entry[0] == attrFormEnum && (entry[1] == uint64(attrReadOnly) || entry[1] == uint64(attrReadNone))
+		only = only || isReadOnly(entry)
 	})
 	return only
 }

@@ -42,6 +42,9 @@ type Type struct {
 // Void is the result of a function that has none.
 var Void = &Type{Kind: VoidType, code: typeVoid}
 
+// Float32 is the type of single-precision floats.
+var Float32 = &Type{Kind: FloatType, Bits: 32, code: typeFloat}
+
 var unknownType = &Type{}
 
 // Integer returns the type of integers of a width.
@@ -58,6 +61,14 @@ func Bytes(n uint64) *Type {
 // Vector returns the type of a vector of n elements.
 func Vector(n uint64, element *Type) *Type {
 	return &Type{Kind: VectorType, Count: n, Elems: []*Type{element}, code: typeVector}
+}
+
+// WithScalar returns a type that has the shape of t, a scalar or a vector, and elements of another type.
+func (t *Type) WithScalar(scalar *Type) *Type {
+	if t.Kind == VectorType {
+		return Vector(t.Count, scalar)
+	}
+	return scalar
 }
 
 // Func returns the type of a function.

@@ -1,0 +1,32 @@
+package llvmir
+
+import "slices"
+
+const noSignedWrap = 1 << 1 // nsw
+
+// NoSignedWrap reports whether an Add or a ShiftLeft is known not to overflow.
+func (in Inst) NoSignedWrap() bool {
+	return field(in.d.body.operands(in.i), in.d.body.flagsField(in.i))&noSignedWrap != 0
+}
+
+// AllowSignedWrap makes LLVM forget that.
+func (in Inst) AllowSignedWrap() {
+	flags := field(in.d.body.operands(in.i), in.d.body.flagsField(in.i)) &^ noSignedWrap
+	in.d.body.edit(in.i).flags = &flags
+}
+
+// Shift adds a ShiftLeft, a ShiftRight or a ShiftRightSigned.
+func (b Builder) Shift(op Opcode, x, amount Value) Value {
+	return b.binary(uint64(slices.Index(binaryOpcodes[:], op)), x, amount)
+}
+
+// NonZero adds a test of an integer, or of each in a vector.
+func (b Builder) NonZero(x Value) Value {
+	const notEqual = 33
+	return b.add(&added{code: instCompare, typ: x.Type.WithScalar(Integer(1)), args: []Value{x, Zero(x.Type)}, fields: []uint64{notEqual}})
+}
+
+// Select adds a choice between two values.
+func (b Builder) Select(condition, ifTrue, ifFalse Value) Value {
+	return b.add(&added{code: instSelect, typ: ifTrue.Type, args: []Value{ifTrue, ifFalse, condition}})
+}
