@@ -67,6 +67,16 @@ func (in Inst) OnlyReads(arg int) (only bool) {
 	return only
 }
 
+// OnlyReadsThrough reports whether a call writes nothing through an address, whichever of its arguments that is.
+func (in Inst) OnlyReadsThrough(address Value) bool {
+	for i, arg := range in.Args() {
+		if arg.id == address.id && !in.OnlyReads(i) {
+			return false
+		}
+	}
+	return true
+}
+
 // PassInPlace makes some of a kernel's parameters addresses of memory that is only
 // read, which is how PTX has them. It returns those addresses, by parameter.
 func (d *Definition) PassInPlace(layout *Layout, chosen map[int]bool) map[int]Value {
