@@ -1,0 +1,84 @@
+package ptxsim
+
+import (
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+)
+
+func (c *compiler) atomic() step {
+	first := int(bit(c.op.Name == "atom")) // red has no result
+	target := c.address(first, c.space())
+	operation := c.oneOf(".add", ".inc", ".dec", ".min", ".max", ".and", ".or", ".xor", ".exch", ".cas")
+	update := c.atomicUpdate(operation, c.typeAt(-1))
+	data, size := c.pieces(first+1, false)
+	var results, expected []piece
+	if first == 1 {
+		results, _ = c.pieces(0, true)
+	}
+	if operation == ".cas" {
+		expected = data
+		data, _ = c.pieces(first+2, false)
+	}
+	return func(t *thread) {
+		m, at := target.locate(t, size, atomically)
+		var old [8]value
+		var differs value
+		for i, p := range data {
+			if old[i] = m.load(at+p.offset, p.size); expected != nil {
+				differs = or(differs, xor(old[i], t.regs[expected[i].slot]))
+			}
+		}
+		keeps := value{bits: -bit(differs.bits != 0)}
+		if differs.bits&^differs.unset == 0 && differs.unset != 0 {
+			keeps.unset = ones(64)
+		}
+		for i, p := range data {
+			t.store(m, at+p.offset, p.size, blend(keeps, old[i], update(old[i], t.regs[p.slot], m.unsetBy != nil)))
+		}
+		for i, p := range results {
+			t.regs[p.slot] = old[i]
+		}
+		t.fuel -= pollCost
+	}
+}
+
+// atomicUpdate returns what computes the new contents of memory.
+func (c *compiler) atomicUpdate(operation string, kind ptxir.Type) func(old, operand value, global bool) value {
+	n := integerOf(elementOf(kind))
+	var f func(a, b uint64, global bool) uint64
+	switch {
+	case operation == ".exch" || operation == ".cas":
+		return func(_, operand value, _ bool) value { return operand }
+	case n.width > 64:
+		c.unknown()
+	case logicNamed(operation[1:]) != nil:
+		logic := logicNamed(operation[1:])
+		return func(old, operand value, _ bool) value { return logic(old, operand) }
+	case kind.IsFloat():
+		c.allow(".noftz")
+		format := formatOf(kind)
+		f = func(a, b uint64, global bool) uint64 {
+			if operation != ".add" {
+				return format.extreme(a, b, operation == ".max")
+			}
+			// The ISA has sums of 32 bits flush subnormal numbers in global memory only.
+			return (&floatMode{format: format, ftz: global && format == single}).add(a, b, 0)
+		}
+	case operation == ".add":
+		return func(old, operand value, _ bool) value { return partialSum(old, operand, false) }
+	case operation == ".inc":
+		f = func(a, b uint64, _ bool) uint64 { return (a + 1) * bit(a < b) }
+	case operation == ".dec":
+		f = func(a, b uint64, _ bool) uint64 { return min(a-1, b) }
+	case operation == ".min":
+		f = func(a, b uint64, _ bool) uint64 { return n.min(a, b) }
+	default:
+		f = func(a, b uint64, _ bool) uint64 { return n.max(a, b) }
+	}
+	return func(old, operand value, global bool) (r value) {
+		for at := 0; at < kind.Bits(); at += n.width {
+			x, y := old.field(at, n.width), operand.field(at, n.width)
+			r = r.join(spread(f(x.bits, y.bits, global), x.unset|y.unset, ones(n.width)).shiftLeft(at))
+		}
+		return r
+	}
+}
