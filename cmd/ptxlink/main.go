@@ -17,6 +17,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	_ "github.com/ptxlink/ptxlink/internal/tools/child/early" // starts LLVM's process
+	"github.com/ptxlink/ptxlink/internal/tools/rustc"
 	"github.com/ptxlink/ptxlink/link"
 )
 
@@ -30,6 +31,9 @@ const (
 
 func main() {
 	tuneHeap(os.Args)
+	if len(os.Args) > 1 && rustc.IsCompiler(os.Args[1]) {
+		os.Exit(wrapRustc(os.Args[1:]))
+	}
 	if s, err := asStandIn(os.Args); err != nil {
 		os.Exit(report(os.Stderr, err))
 	} else if s != nil {
@@ -82,7 +86,8 @@ func newRootCommand() *cobra.Command {
 		Use:   "ptxlink",
 		Short: "Link GPU code from Rust and CUDA C++",
 		Long: "ptxlink links GPU code from Rust and CUDA C++.\n\n" +
-			"With no command it links, so that rustc can call it: see ptxlink link --help.",
+			"With no command it links, so that rustc can call it: see ptxlink link --help.\n" +
+			"As ptxlink rustc, or as cargo's RUSTC_WRAPPER, it keeps rustc from copying instructions such as mma into branches.",
 		Example:       "  ptxlink kernel.o libphysics.rlib -o kernel.ptx\n  rustc --target nvptx64-nvidia-cuda --crate-type cdylib -C linker=ptxlink kernel.rs",
 		SilenceErrors: true,
 		SilenceUsage:  true,

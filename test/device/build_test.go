@@ -32,6 +32,8 @@ func TestMain(m *testing.M) {
 type profile struct {
 	name, opt string
 	debug     bool
+	// convergent is set to compile as "ptxlink rustc" does.
+	convergent bool
 	// features are the device crate's. If nil, they are its default ones.
 	features []string
 }
@@ -55,6 +57,7 @@ func (p profile) deviceCrate(t *testing.T) *testenv.Build {
 	c, err := testenv.Rust(t).DeviceCrate(p.features...)
 	testenv.Check(t, err)
 	c.Opt, c.Debug, c.Arch, c.Flags = p.opt, p.debug, "default", append(c.Flags, toolchain.StableOnly, "-Dwarnings")
+	c.Convergent = p.convergent
 	return testenv.CompileRust(t, c)
 }
 
@@ -63,7 +66,7 @@ func (p profile) deviceCrate(t *testing.T) *testenv.Build {
 func (p profile) crate(t *testing.T, c testenv.Crate) testenv.Crate {
 	t.Helper()
 	c.Source = "#![no_std] use ptxlink_device::prelude::*; " + c.Source
-	c.Opt, c.Debug, c.Arch = p.opt, p.debug, "default"
+	c.Opt, c.Debug, c.Arch, c.Convergent = p.opt, p.debug, "default", p.convergent
 	c.Deps, c.Flags = append(c.Deps, p.deviceCrate(t)), append(c.Flags, toolchain.StableOnly)
 	return c
 }

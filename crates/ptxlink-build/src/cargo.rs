@@ -129,7 +129,18 @@ impl<'a> Cargo<'a> {
         link_args.extend_from_slice(&builder.link_args);
         command.args(link_args.iter().map(|arg| format!("-Clink-arg={arg}")));
 
-        let result = inputs::hiding_lock_file_update(package, || tools::run(&mut command))?;
+        match self.run(package, &mut command) {
+            // The linker has found that rustc may have copied an instruction such as `mma` into
+            // branches. The wrapper stops that, but changes other code too, so it is not the default.
+            Err(error) if error.to_string().contains("RUSTC_WRAPPER=ptxlink") => {
+                self.run(package, command.env("RUSTC_WRAPPER", &self.tools.ptxlink))
+            }
+            result => result,
+        }
+    }
+
+    fn run(&self, package: &Package, command: &mut Command) -> Result<Messages> {
+        let result = inputs::hiding_lock_file_update(package, || tools::run(command))?;
         let messages = Messages::parse(&String::from_utf8_lossy(&result.stdout));
         if !result.status.success() {
             let said = messages.errors.concat() + &String::from_utf8_lossy(&result.stderr);

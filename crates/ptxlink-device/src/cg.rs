@@ -46,7 +46,7 @@ pub fn this_grid() -> Grid {
 
 /// The threads of this warp that make this call together.
 ///
-/// Build with `-Zmir-enable-passes=-JumpThreading`. Otherwise rustc may give each outcome of
+/// Before Rust 1.97, build with `RUSTC_WRAPPER=ptxlink`. Otherwise rustc may give each outcome of
 /// an earlier condition its own copy of the call, and so a smaller group.
 #[inline(always)]
 pub fn coalesced_threads() -> Coalesced {

@@ -4,6 +4,9 @@
 //! fragment of each matrix, laid out as NVIDIA's PTX manual gives for `mma.sync` with `.row.col`.
 //! The fragments of `a` and `b` are raw words, in which narrow elements are packed.
 //!
+//! rustc may copy a call into both sides of a branch, which these instructions do not allow. Where it
+//! could have, the link fails and asks for `RUSTC_WRAPPER=ptxlink`. `ptxlink-build` sees to that itself.
+//!
 //! ```
 //! use ptxlink_device::prelude::*;
 //!

@@ -168,10 +168,24 @@ function(_ptxlink_build_crate)
   unset(ENV{RUSTFLAGS})
   set(ENV{CARGO_ENCODED_RUSTFLAGS} "${rustflags}")
   set(ENV{CARGO_TARGET_NVPTX64_NVIDIA_CUDA_LINKER} "${ptxlink}")
-  execute_process(
-    COMMAND "${cargo}" rustc --quiet --lib --crate-type=cdylib --target=nvptx64-nvidia-cuda "--target-dir=${work}/target"
-      "--profile=${profile}" "--features=${features}" --message-format=json-render-diagnostics -- --force-warn=linker-messages ${link_args}
-    OUTPUT_VARIABLE messages COMMAND_ERROR_IS_FATAL ANY)
+  set(build "${cargo}" rustc --quiet --lib --crate-type=cdylib --target=nvptx64-nvidia-cuda "--target-dir=${work}/target"
+    "--profile=${profile}" "--features=${features}" --message-format=json-render-diagnostics -- --force-warn=linker-messages ${link_args})
+  # As its wrapper, ptxlink keeps rustc from copying an instruction such as mma into branches. The linker says
+  # when that is needed, but it cannot see into the CUDA functions that a crate with LINK calls.
+  if(link)
+    set(ENV{RUSTC_WRAPPER} "${ptxlink}")
+  endif()
+  execute_process(COMMAND ${build} OUTPUT_VARIABLE messages ERROR_VARIABLE said RESULT_VARIABLE failed)
+  if(failed AND said MATCHES "RUSTC_WRAPPER=ptxlink")
+    set(ENV{RUSTC_WRAPPER} "${ptxlink}")
+    execute_process(COMMAND ${build} OUTPUT_VARIABLE messages ERROR_VARIABLE said RESULT_VARIABLE failed)
+  endif()
+  if(NOT said STREQUAL "")
+    message(NOTICE "${said}")
+  endif()
+  if(failed)
+    message(FATAL_ERROR "cargo cannot build the crate ${name}")
+  endif()
   string(REGEX MATCH "{\"reason\":\"compiler-artifact\"[^\n]*\n{\"reason\":\"build-finished\"" artifact "${messages}")
   string(REGEX REPLACE "\n.*" "" artifact "${artifact}")
   string(JSON built GET "${artifact}" filenames 0)

@@ -13,6 +13,7 @@ const (
 	MinSize            Attribute = 6
 	NoAlias            Attribute = 9
 	NoInline           Attribute = 14
+	NoRedZone          Attribute = 16
 	OptimizeForSize    Attribute = 19
 	SignExtended       Attribute = 24
 	StackProtect       Attribute = 26

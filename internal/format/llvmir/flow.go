@@ -63,3 +63,35 @@ func (in Inst) Indexes() []uint64 {
 	b := in.d.body
 	return slices.Clip(b.operands(in.i)[b.usesOf(in.i)[0].end(b.insts[in.i]):])
 }
+
+// Predecessors returns, for each basic block of a function, those that branch to it.
+func (d *Definition) Predecessors() map[int][]int {
+	from := map[int][]int{}
+	for i, in := range d.body.insts {
+		ops := d.body.operands(i)
+		var targets []uint64
+		switch in.code {
+		case instBranch: // one or two blocks, and then the condition
+			targets = ops[:min(len(ops), 2)]
+		case instSwitch: // a type, the value and the default, and then pairs of constant and block
+			for at := 2; at < len(ops); at += 2 {
+				targets = append(targets, ops[at])
+			}
+		}
+		for _, to := range targets {
+			from[int(to)] = append(from[int(to)], Inst{d, i}.Block())
+		}
+	}
+	return from
+}
+
+// IsPureAsm reports whether a call is of inline assembly that claims to have no side effect.
+func (in Inst) IsPureAsm() bool {
+	c := in.d.constant(uint64(in.Target().id))
+	if _, ok := in.Asm(); !ok {
+		return false
+	} else if c.code == constAsm {
+		return field(c.ops, 1)&1 == 0
+	}
+	return field(c.ops, 0)&1 == 0
+}

@@ -114,7 +114,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	c.findCycles()
 	c.nameOutputs()
 	g.advisor.askToolkit(ctx)
-	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkDeclarations(), c.checkVariables())
+	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkDeclarations(), c.checkVariables(), c.checkAligned())
 	if err != nil || !g.advisor.canDeferUndefined() {
 		err = errors.Join(err, g.ReportUndefined(g.Missing()))
 	}

@@ -57,6 +57,14 @@ func Function(name string) (repair.Replacement, bool) {
 	return repair.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls), true
 }
 
+// Inlined returns the text of a function that is inlined where it is called, or "".
+func Inlined(name string) string {
+	if f := functions()[name]; !strings.Contains(f.template, " noinline {\n") {
+		return f.fill(f.template)
+	}
+	return ""
+}
+
 // IsUnknown reports whether name is spelt as these functions are, but is none of them.
 func IsUnknown(name string) bool {
 	return strings.HasPrefix(name, Prefix) && functions()[name].template == ""

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/tools/rustc"
 )
 
 // A Crate is Rust source and how to compile it. Only Source is required.
@@ -25,6 +27,8 @@ type Crate struct {
 	Host    bool              // compile for this machine's CPU
 	Deps    []*Build          // rlibs that it uses
 	Flags   []string          // more flags for rustc
+	// Convergent compiles it as "ptxlink rustc" does. All crates of a program must agree.
+	Convergent bool
 }
 
 // A Build is a compiled crate. Its files are in the cache: do not change them.
@@ -118,6 +122,9 @@ func (r *Rust) flags(c Crate) []string {
 	}
 	if !c.Host {
 		flags = append(flags, "--target", Target, "--sysroot", r.Sysroot, "-Clinker=./record-link")
+		if c.Convergent {
+			flags = append(flags, rustc.ConvergentFlags()...)
+		}
 		if c.Arch != "default" {
 			flags = append(flags, "-Ctarget-cpu="+cmp.Or(c.Arch, "sm_90"))
 		}
