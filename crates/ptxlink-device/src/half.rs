@@ -16,7 +16,7 @@ use core::{cmp::Ordering, fmt, ops};
 pub struct F16(u16);
 
 /// A float with the range of `f32` and 8 bits of precision: `__nv_bfloat16`. Before sm_80 its
-/// arithmetic goes through `f32`.
+/// arithmetic goes through `f32`, with the same results.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Bf16(u16);

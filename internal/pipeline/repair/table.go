@@ -87,6 +87,8 @@ func table() []repair {
 		// Below PTX 8.3, LLVM calls a library for 128-bit atomics that does not
 		// exist. The system's scope needs 8.4.
 		{name: "atomic-128", stage: Optimising, on: on(llvmir.AtomicUpdate, llvmir.CompareExchange, llvmir.AtomicLoad, llvmir.AtomicStore), instruction: askForWideAtomics},
+		// atom.add.f32 flushes denormals in global memory, as atomicAdd does, so LLVM 23 makes a loop in its place.
+		{name: "float-atomic", when: only(23), option: "-nvptx-allow-ftz-atomics"},
 		// libdevice approximates square roots unless it is told what nvcc tells it.
 		{name: "square-root", when: since(21), option: "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"},
 		{name: "square-root", stage: Optimising, when: before(21), on: on(llvmir.Call), instruction: answerPreciseRoot},

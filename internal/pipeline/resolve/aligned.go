@@ -116,7 +116,7 @@ func (a *alignment) ownInstruction(d *Definition) string {
 	switch {
 	case d.Kind == input.Variable:
 	case d.Module.Helper != nil:
-		return alignedInPTX(device.Inlined(d.Name))
+		return alignedInPTX(device.Inlined(d.Name, a.Arch.SM))
 	case d.Module.PTX != nil && d.Kind == input.Function:
 		return alignedInPTX(d.Module.PTX.Symbols[d.Index].Text())
 	case d.code != nil:

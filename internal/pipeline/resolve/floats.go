@@ -112,7 +112,7 @@ func (r *resolver) findApproximations(quick map[*Definition]*Definition) {
 		}
 		name := "quick_" + strings.TrimPrefix(d.Name, "__nv_")
 		const firstWithTanh = 75
-		if helper, ok := device.Function(device.Prefix + name); ok && (name != "quick_tanhf" || r.Arch.SM >= firstWithTanh) {
+		if helper, ok := device.Function(device.Prefix+name, r.Arch.SM); ok && (name != "quick_tanhf" || r.Arch.SM >= firstWithTanh) {
 			quick[d] = r.reachHelper(name, helper, d.Parent)
 		}
 	}

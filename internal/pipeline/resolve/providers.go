@@ -58,7 +58,7 @@ func (r *resolver) maths(name string, from *Definition) (*Definition, error) {
 // libdevice, from compiler_builtins, or of our own, in that order. It returns nil
 // for any other name.
 func (r *resolver) fromLibraries(name string, from *Definition) (*Definition, error) {
-	if helper, ok := device.Function(name); ok && from.Module.IsIR() {
+	if helper, ok := device.Function(name, r.Arch.SM); ok && from.Module.IsIR() {
 		if r.replacements[name] == nil {
 			r.replacements[name] = r.reachHelper(strings.TrimPrefix(name, device.Prefix), helper, from)
 		}

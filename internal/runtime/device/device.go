@@ -10,6 +10,9 @@
 //
 //	; each OP NAME = fadd add, fsub sub
 //
+// An entry with a line such as "; from sm_80" or "; before sm_80" takes the place of
+// an earlier one of its name, on those architectures.
+//
 // Published crates call these functions, so their names and signatures never
 // change. testdata/abi.txt lists them.
 package device
@@ -19,6 +22,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -34,17 +38,16 @@ const Prefix = "__ptxlink_"
 //go:embed library/*.ll
 var library embed.FS
 
-// Function returns the function that a symbol names. It is quick for other
-// symbols, so a linker may ask about every name it sees.
-func Function(name string) (repair.Replacement, bool) {
+// Function returns the function that a symbol names, for an architecture such as 90. It is
+// quick for other symbols, so a linker may ask about every name it sees.
+func Function(name string, sm int) (repair.Replacement, bool) {
 	if !strings.HasPrefix(name, Prefix) {
 		return repair.Replacement{}, false
 	}
-	f, ok := functions()[name]
-	if !ok {
+	text := textOf(name, sm)
+	if text == "" {
 		return repair.Replacement{}, false
 	}
-	text := f.fill(f.template)
 	var calls []string
 	for _, match := range mathsDeclaration().FindAllStringSubmatch(text, -1) {
 		calls = append(calls, match[1])
@@ -58,16 +61,25 @@ func Function(name string) (repair.Replacement, bool) {
 }
 
 // Inlined returns the text of a function that is inlined where it is called, or "".
-func Inlined(name string) string {
-	if f := functions()[name]; !strings.Contains(f.template, " noinline {\n") {
-		return f.fill(f.template)
+func Inlined(name string, sm int) string {
+	if text := textOf(name, sm); !strings.Contains(text, " noinline {\n") {
+		return text
+	}
+	return ""
+}
+
+func textOf(name string, sm int) string {
+	for _, f := range slices.Backward(functions()[name]) {
+		if sm >= f.from && (f.before == 0 || sm < f.before) {
+			return f.fill(f.template)
+		}
 	}
 	return ""
 }
 
 // IsUnknown reports whether name is spelt as these functions are, but is none of them.
 func IsUnknown(name string) bool {
-	return strings.HasPrefix(name, Prefix) && functions()[name].template == ""
+	return strings.HasPrefix(name, Prefix) && functions()[name] == nil
 }
 
 var mathsDeclaration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\ndeclare [^@]*@(\w+)\(`) })
@@ -76,6 +88,8 @@ var mathsDeclaration = sync.OnceValue(func() *regexp.Regexp { return regexp.Must
 type function struct {
 	template string   // from "define" on
 	values   []string // $VARIABLE and its value, in turn
+	// from and before bound the architectures that it is for, unless they are 0.
+	from, before int
 }
 
 func (f function) fill(text string) string {
@@ -86,8 +100,8 @@ func (f function) fill(text string) string {
 }
 
 // functions indexes the library on first use, and fills in only the names.
-var functions = sync.OnceValue(func() map[string]function {
-	index := map[string]function{}
+var functions = sync.OnceValue(func() map[string][]function {
+	index := map[string][]function{}
 	files, _ := fs.Glob(library, "library/*.ll") // embedded files can always be read
 	for _, file := range files {
 		text, _ := library.ReadFile(file)
@@ -95,7 +109,8 @@ var functions = sync.OnceValue(func() map[string]function {
 			for _, f := range expand(entry) {
 				_, name, _ := strings.Cut(f.template, "@")
 				name, _, _ = strings.Cut(name, "(")
-				index[f.fill(name)] = f
+				name = f.fill(name)
+				index[name] = append(index[name], f)
 			}
 		}
 	}
@@ -114,7 +129,18 @@ func expand(entry string) []function {
 			all = multiply(all, line)
 		}
 	}
+	for i, f := range all {
+		all[i].from, all[i].before = f.bound(comments, "from"), f.bound(comments, "before")
+	}
 	return all
+}
+
+// bound returns the architecture on a line such as "; from sm_80", or 0.
+func (f function) bound(comments, word string) int {
+	_, rest, _ := strings.Cut(comments, "\n; "+word+" sm_")
+	number, _, _ := strings.Cut(rest, "\n")
+	sm, _ := strconv.Atoi(f.fill(number))
+	return sm
 }
 
 // multiply returns each function with each row of "A B = a1 b1, a2 b2".
@@ -132,7 +158,7 @@ func multiply(functions []function, each string) (product []function) {
 			values = append(values, "$"+variable, value)
 		}
 		for _, f := range functions {
-			product = append(product, function{f.template, slices.Concat(f.values, values)})
+			product = append(product, function{template: f.template, values: slices.Concat(f.values, values)})
 		}
 	}
 	return product

@@ -16,7 +16,7 @@ var update = flag.Bool("update", false, "rewrite testdata/abi.txt")
 
 func text(t *testing.T, name string) string {
 	t.Helper()
-	r, ok := Function(name)
+	r, ok := Function(name, 90)
 	if !ok {
 		t.Fatalf("Function misses %s", name)
 	}
@@ -39,16 +39,27 @@ func TestABI(t *testing.T) {
 	}
 }
 
+func TestEveryArchitectureHasTheSameSignatures(t *testing.T) {
+	for name := range functions() {
+		want, _, _ := strings.Cut(textOf(name, 90), "{\n")
+		for _, sm := range []int{50, 53, 60, 75, 80, 120} {
+			if got, _, _ := strings.Cut(textOf(name, sm), "{\n"); got != want {
+				t.Errorf("for sm_%d it is %q, and for sm_90 %q", sm, got, want)
+			}
+		}
+	}
+}
+
 func TestOtherNames(t *testing.T) {
 	for _, name := range []string{"", "sinf", Prefix, Prefix + "powi_f32_i32", Prefix + "$NAME", Prefix + "dynamic_shared_memory"} {
-		if _, ok := Function(name); ok {
+		if _, ok := Function(name, 90); ok {
 			t.Errorf("Function finds %q", name)
 		}
 	}
 }
 
 func TestLinkedNames(t *testing.T) {
-	r, _ := Function(Prefix + "ln_f32")
+	r, _ := Function(Prefix+"ln_f32", 90)
 	if !slices.Equal(r.Calls, []string{"logf"}) {
 		t.Fatalf("calls %q, want logf", r.Calls)
 	}

@@ -48,3 +48,24 @@ define i32 @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i32 %bits) {
   %r = bitcast <2 x $FLOAT> %old to i32
   ret i32 %r
 }
+
+; LLVM makes a loop of that even where there is an instruction. No atom may touch a thread's own stack,
+; which no other thread can see. The test for it goes where LLVM knows the address's space.
+; each NAME FLOAT NATIVE = f16x2 half 60, bf16x2 bfloat 90
+; each SCOPE LEVEL = block cta, device gpu
+; from sm_$NATIVE
+define i32 @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i32 %bits) {
+  %is.local = call i1 @llvm.nvvm.isspacep.local(ptr %address)
+  br i1 %is.local, label %own, label %common
+own:
+  %old = load <2 x $FLOAT>, ptr %address, align 4
+  %value = bitcast i32 %bits to <2 x $FLOAT>
+  %new = fadd <2 x $FLOAT> %old, %value
+  store <2 x $FLOAT> %new, ptr %address, align 4
+  %old.bits = bitcast <2 x $FLOAT> %old to i32
+  ret i32 %old.bits
+common:
+  %r = call i32 asm sideeffect "atom.$LEVEL.add.noftz.$NAME $0, [$1], $2;", "=r,l,r,~{memory}"(ptr %address, i32 %bits) nounwind
+  ret i32 %r
+}
+declare i1 @llvm.nvvm.isspacep.local(ptr)
