@@ -21,9 +21,14 @@ import (
 
 // Unlike other GPU tests this does not skip without a GPU, but stops after ptxas.
 func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
-	workers, counts := kernels.NewWorkers(t), &tally{}
+	workers, counts := kernels.NewWorkers(t), newTally()
 	t.Cleanup(func() { fmt.Print(counts) })
 	eachSeed(t, chosenSeeds(t), func(t *testing.T, p *seeded.Program) {
+		t.Cleanup(func() {
+			if t.Failed() {
+				counts.fail(p.Seed)
+			}
+		})
 		// Go's own timeout would end the run without its counts.
 		if deadline, ok := t.Deadline(); ok && time.Until(deadline) < time.Minute {
 			t.Fatal("not started: less than a minute of -timeout is left")
@@ -32,7 +37,7 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 		cpu := testenv.Stored(t, "cpu", func(dir string) { gpu = build(t, p, dir) })
 		for i, l := range p.Links {
 			t.Run(l.String(), func(t *testing.T) {
-				counts.add(l, tried)
+				counts.add(p, l, tried)
 				dir := testenv.Stored(t, "gpu", func(dir string) {
 					// A recording is of many seeds, so one link of each is enough to repeat.
 					repeat := !testenv.Recording() || *other != "" || len(p.Links) > 1 && i == int(p.Seed)%len(p.Links)
@@ -46,7 +51,7 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 				if _, err := os.Stat(ptx); err != nil {
 					t.Fatal("the link failed when it was recorded")
 				}
-				counts.add(l, linked)
+				counts.add(p, l, linked)
 				if testenv.Recording() || *linkOnly {
 					return
 				}
@@ -54,10 +59,10 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 				if !l.Cubin {
 					cubin = assemble(t, ptx)
 				}
-				counts.add(l, assembled)
+				counts.add(p, l, assembled)
 				if testenv.HasGPU() {
 					testenv.Check(t, workers.Compare(filepath.Join(cpu, "program"), cubin))
-					counts.add(l, matched)
+					counts.add(p, l, matched)
 				}
 			})
 		}
@@ -69,6 +74,9 @@ func build(t *testing.T, p *seeded.Program, dir string) *testenv.Build {
 	t.Helper()
 	for _, c := range p.Crates {
 		keepFile(t, p, c.Name+".rs", c.Source)
+	}
+	for _, u := range p.Units {
+		keepFile(t, p, u.Name, u.Source)
 	}
 	testenv.CUDA(t) // without it, no link would have libdevice
 	if testenv.Recording() || testenv.HasGPU() {

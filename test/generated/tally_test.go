@@ -2,7 +2,10 @@ package generated_test
 
 import (
 	"fmt"
-	"sync/atomic"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/testenv/seeded"
 )
@@ -18,18 +21,56 @@ const (
 	stages
 )
 
-// A tally counts the links that reach each stage, by LLVM version.
-type tally [seeded.NewerLLVM + 1][stages]atomic.Int64
+// A tally counts the links that reach each stage: in all, by way of linking and by feature.
+type tally struct {
+	mu     sync.Mutex
+	rows   map[string]*[stages]int
+	failed []uint64
+}
 
-func (t *tally) add(l seeded.Link, s stage) { t[l.LLVM][s].Add(1) }
+func newTally() *tally { return &tally{rows: map[string]*[stages]int{}} }
+
+func (t *tally) add(p *seeded.Program, l seeded.Link, s stage) {
+	profile, output := "release", "PTX"
+	if p.Settings.Opt == "0" {
+		profile = "debug"
+	}
+	if l.Cubin {
+		output = "cubin"
+	}
+	rows := []string{"in all", fmt.Sprintf("on LLVM %d, %s, to %s", l.LLVM, profile, output)}
+	for _, feature := range slices.Compact(slices.Sorted(slices.Values(p.Features))) {
+		rows = append(rows, "with "+feature)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, row := range rows {
+		if t.rows[row] == nil {
+			t.rows[row] = new([stages]int)
+		}
+		t.rows[row][s]++
+	}
+}
+
+func (t *tally) fail(seed uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.failed = append(t.failed, seed)
+}
 
 // String has the lines that scripts/run-gpu-tests ends with.
 func (t *tally) String() string {
-	text := ""
-	for _, version := range []int{seeded.RustLLVM, seeded.NewerLLVM} {
-		n := &t[version]
-		text += fmt.Sprintf("generated links on LLVM %d: %d tried, %d linked, %d assembled, %d matched the CPU\n",
-			version, n[tried].Load(), n[linked].Load(), n[assembled].Load(), n[matched].Load())
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var text strings.Builder
+	for _, row := range slices.Sorted(maps.Keys(t.rows)) {
+		n := t.rows[row]
+		fmt.Fprintf(&text, "generated links %-30s %4d tried, %4d linked, %4d assembled, %4d matched the CPU\n",
+			row+":", n[tried], n[linked], n[assembled], n[matched])
 	}
-	return text
+	if len(t.failed) > 0 {
+		list := strings.Trim(fmt.Sprint(slices.Sorted(slices.Values(t.failed))), "[]")
+		fmt.Fprintf(&text, "generated links failed for %d seeds: %s\n", len(t.failed), strings.ReplaceAll(list, " ", ","))
+	}
+	return text.String()
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
@@ -20,15 +22,50 @@ var (
 	stableSource string
 	//go:embed model.rs
 	modelSource string
+	//go:embed model_mma.rs
+	mmaModelSource string
 )
 
-// cachedCrates is how many compiled crates stay in the cache: about 400 seeds' worth.
-const cachedCrates = 2600
+// cachedBuilds is how many compiled crates and units stay in the cache: about 1,000 seeds' worth.
+const cachedBuilds = 5000
+
+var trimCache = sync.OnceValue(func() error { return toolchain.Trim(cratePrefix, cachedBuilds) })
 
 // BuildForGPU compiles p with its settings. The result is a link to replay.
 func (p *Program) BuildForGPU() (*toolchain.Build, error) {
+	inputs, err := p.compileUnits()
+	if err != nil {
+		return nil, err
+	}
+	b, err := p.compileCrates(p.Settings.Convergent)
+	if err == nil && !p.Settings.Convergent && p.usesMMA() && asksForWrapper(b, inputs) {
+		b, err = p.compileCrates(true) // as ptxlink-build does
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.Args = append(b.Args, inputs...)
+	return b, nil
+}
+
+func (p *Program) usesMMA() bool {
+	return slices.ContainsFunc(p.Features, func(name string) bool { return strings.HasPrefix(name, "mma") })
+}
+
+// asksForWrapper reports whether the linker refuses b because rustc may have copied an aligned
+// instruction. Any other failure is left for the real link to show.
+func asksForWrapper(b *toolchain.Build, inputs []string) bool {
+	linker, err := toolchain.Ptxlink()
+	if err != nil {
+		return false
+	}
+	_, err = toolchain.Output(b.Command(context.Background(), linker, "-", slices.Concat(inputs, []string{"--dry-run"})...))
+	return err != nil && strings.Contains(err.Error(), "RUSTC_WRAPPER=ptxlink")
+}
+
+func (p *Program) compileCrates(convergent bool) (*toolchain.Build, error) {
 	s := p.Settings
-	shared := toolchain.Crate{Opt: s.Opt, Arch: s.Arch, Flags: []string{fmt.Sprint("-Cdebuginfo=", s.DebugInfo)}}
+	shared := toolchain.Crate{Opt: s.Opt, Arch: s.Arch, Convergent: convergent, Flags: []string{fmt.Sprint("-Cdebuginfo=", s.DebugInfo)}}
 	return p.build(shared, func(c *toolchain.Crate, own Crate) {
 		c.Opt = own.Opt
 		c.Flags = append(c.Flags, fmt.Sprint("-Ccodegen-units=", own.Units), fmt.Sprint("-Cdebug-assertions=", s.DebugAssertions))
@@ -40,10 +77,14 @@ func (p *Program) BuildForGPU() (*toolchain.Build, error) {
 
 // BuildForCPU compiles p into a program for kernels.RunOnCPU, at an opt-level.
 func (p *Program) BuildForCPU(opt string) (*toolchain.Build, error) {
+	linkC, err := p.compileHostC(opt)
+	if err != nil {
+		return nil, err
+	}
 	return p.build(toolchain.Crate{Opt: opt, Host: true}, func(c *toolchain.Crate, _ Crate) {
 		c.Flags = append(c.Flags, "-Ccodegen-units=1")
 		if c.Type != "rlib" {
-			c.Type, c.Flags = "bin", append(c.Flags, "-Cstrip=symbols")
+			c.Type, c.Flags = "bin", slices.Concat(c.Flags, linkC, []string{"-Cstrip=symbols"})
 		}
 	})
 }
@@ -93,7 +134,7 @@ func (p *Program) build(shared toolchain.Crate, adjust func(*toolchain.Crate, Cr
 		}
 		builds = append(builds, b)
 	}
-	return builds[len(builds)-1], toolchain.Trim(cratePrefix, cachedCrates)
+	return builds[len(builds)-1], trimCache()
 }
 
 // deviceCrate returns ptxlink-device, to be compiled as shared says.
@@ -107,8 +148,9 @@ func (p *Program) deviceCrate(rust *toolchain.Rust, shared toolchain.Crate) (too
 		return c, err
 	}
 	c.Opt, c.Arch, c.Host, c.Flags = shared.Opt, shared.Arch, shared.Host, append(c.Flags, shared.Flags...)
+	c.Convergent = shared.Convergent
 	if c.Host {
-		c.Files["supplied.rs"], c.Flags = modelSource, append(c.Flags, "-Zcrate-attr=feature(f16)", "--cap-lints=allow")
+		c.Files["supplied.rs"], c.Flags = modelSource+mmaModelSource, append(c.Flags, "-Zcrate-attr=feature(f16)", "--cap-lints=allow")
 	}
 	return c, nil
 }

@@ -75,8 +75,16 @@ func (g *generator) pickFeature() string {
 	return g.pick(names...)
 }
 
-func (g *generator) declareModule() string {
-	m := module{feature: g.pickFeature()}
+func (g *generator) declareModule() string { return g.instantiate(g.pickFeature()) }
+
+// runModule returns a kernel's call of m.
+func (g *generator) runModule(m module) string {
+	return fmt.Sprintf("    %s::run(case.thread as usize, out, %s);\n", m.name, g.list(m.params, 1))
+}
+
+// instantiate fills the holes of a feature's template.
+func (g *generator) instantiate(feature string) string {
+	m := module{feature: feature}
 	m.name = g.unique(m.feature)
 	templates := template.New("").Delims("«", "»").Funcs(g.choices()).Funcs(g.code(&m))
 	template.Must(templates.ParseFS(featureFiles, "features/"+m.feature+".tmpl"))
@@ -93,6 +101,7 @@ func (g *generator) declareModule() string {
 func (g *generator) choices() template.FuncMap {
 	return template.FuncMap{
 		"pick":     g.pick,
+		"sample":   g.sample,
 		"between":  g.between,
 		"oneIn":    g.oneIn,
 		"inlining": g.inlining,

@@ -11,6 +11,9 @@
 //
 // From the seed FirstStable on, programs are written in stable Rust, with markers and
 // the crate ptxlink-device. On the CPU, model.rs does what the linker supplies to that crate.
+//
+// From the seed FirstWide on, a program is one small crate. It may use tensor cores, and call
+// generated C, which clang or nvcc compiles for the GPU and clang for the CPU.
 package seeded
 
 import (
@@ -26,7 +29,9 @@ const FirstStable = 10000
 type Program struct {
 	Seed     uint64
 	Crates   []Crate  // each uses all before it; the last has the kernels
-	Features []string // the templates that it was made from
+	Units    []Unit   // the C or CUDA that the kernels call
+	HostC    string   // all the units as one file, for the CPU
+	Features []string // the templates that it was made from, and what its units use
 	Settings Settings
 	Links    []Link
 	// PanicFeature is that of the device crate, if the program uses it.
@@ -59,6 +64,15 @@ func (d dice) between(low, high int) int { return low + d.IntN(high-low+1) }
 func (d dice) oneIn(n int) bool          { return d.IntN(n) == 0 }
 func (d dice) pick(all ...string) string { return oneOf(d, all) }
 
+// sample picks count times, and may repeat itself.
+func (d dice) sample(count int, all ...string) []string {
+	picked := make([]string, count)
+	for i := range picked {
+		picked[i] = d.pick(all...)
+	}
+	return picked
+}
+
 func oneOf[T any](d dice, all []T) T { return all[d.IntN(len(all))] }
 
 // A generator writes one program, from its first crate to its last.
@@ -89,6 +103,9 @@ const (
 
 // Generate returns the program of a seed, which is always the same.
 func Generate(seed uint64) *Program {
+	if seed >= FirstWide {
+		return generateWide(seed)
+	}
 	g := &generator{dice: newDice(seed, sourceStream), types: map[string]*rustType{}, stable: seed >= FirstStable}
 	p, settings := &Program{Seed: seed}, newDice(seed, settingsStream)
 	p.chooseSettings(settings)
@@ -164,7 +181,7 @@ func (g *generator) kernels() string {
 		for place, index := range order {
 			// A module that two kernels call is one that the parts of a link must share.
 			if m := g.modules[index]; place%len(bodies) == i || g.oneIn(8) {
-				bodies[i] += fmt.Sprintf("    %s::run(case.thread as usize, out, %s);\n", m.name, g.list(m.params, 1))
+				bodies[i] += g.runModule(m)
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package seeded
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"reflect"
 	"slices"
 	"testing"
@@ -24,7 +26,7 @@ func TestASeedAlwaysGivesTheSameProgram(t *testing.T) {
 func TestEveryTemplateIsUsed(t *testing.T) {
 	used := map[string]bool{}
 	for seed := range uint64(250) {
-		for _, name := range slices.Concat(Generate(seed).Features, Generate(FirstStable+seed).Features) {
+		for _, name := range slices.Concat(Generate(seed).Features, Generate(FirstStable+seed).Features, Generate(FirstWide+seed).Features) {
 			used[name+".tmpl"] = true
 		}
 	}
@@ -47,5 +49,20 @@ func TestAProgramsLinksAllDiffer(t *testing.T) {
 				t.Errorf("seed %d has %s twice", seed, l)
 			}
 		}
+	}
+}
+
+// Some of these seeds reproduce faults of ptxas.
+func TestEarlierSeedsKeepTheirPrograms(t *testing.T) {
+	sum := sha256.New()
+	for _, first := range []uint64{0, 700, FirstStable, 21000, 30000, 99800} {
+		for seed := first; seed < first+200; seed++ {
+			p := Generate(seed)
+			s := p.Settings
+			fmt.Fprintln(sum, p.Crates, p.Links, p.PanicFeature, s.Opt, s.DebugInfo, s.LTO, s.Arch, s.OverflowChecks, s.DebugAssertions)
+		}
+	}
+	if got := fmt.Sprintf("%x", sum.Sum(nil)[:8]); got != "fc4476c244e5be6e" {
+		t.Errorf("the programs' digest is %s: put what is new after FirstWide", got)
 	}
 }

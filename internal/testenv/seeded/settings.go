@@ -14,6 +14,7 @@ type Settings struct {
 	Arch            string
 	OverflowChecks  bool
 	DebugAssertions bool
+	Convergent      bool // whether it is compiled as "ptxlink rustc" does, before any link has asked for that
 }
 
 // A Link is one way to link a program.
