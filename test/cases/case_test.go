@@ -4,20 +4,25 @@
 //
 //	args WORD...       more arguments of the link
 //	rustc WORD...      flags for the .rs files; lib.rs is a dependency of the other
+//	clang WORD...      flags for the .c and .cl files
+//	nvcc WORD...       flags for the .cu files
 //	has REGEXP         the PTX matches
 //	lacks REGEXP       it does not
+//	sass has REGEXP    the machine code that ptxas makes of it matches, as cuobjdump lists it
+//	sass lacks REGEXP  it does not
 //	warns REGEXP       the link's messages match; otherwise there must be none
 //	fails REGEXP       they match, and the link fails
 //	run WORD... -> WORD...
-//	                   on a GPU, kernel k turns an array of 64-bit words into another
+//	                   kernel k turns an array of 64-bit words into another, on the simulator and on a GPU
+//	threads N          a run is one block of so many threads, and not of one
+//	kernels NAME...    a run launches these in turn, and not k
+//	params PARAM...    they get these after the array's address; each is words with commas between
 //	when REGEXP LINE   the line applies only to the variants whose names match
 //
-// The cases of package repair are run here too.
+// The cases of package passes are run here too.
 package cases_test
 
 import (
-	"errors"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -45,6 +50,10 @@ var variants = []variant{
 	{"llvm23-O0-none", toolchain.NextLLVM, "-O0 --split none"},
 }
 
+var keywords = []string{"args", "rustc", "clang", "nvcc", "has", "lacks", "sass has", "sass lacks", "warns", "fails", "run", "threads", "kernels", "params"}
+
+const passCases = "../../internal/pipeline/repair/testdata"
+
 // A linkCase is a case as it applies to one variant.
 type linkCase struct {
 	variant
@@ -55,88 +64,49 @@ type linkCase struct {
 
 func eachCase(t *testing.T, f func(t *testing.T, c *linkCase)) {
 	own, _ := filepath.Glob("testdata/*.txtar")
-	repairs, _ := filepath.Glob("../../internal/pipeline/repair/testdata/*.txtar")
-	if len(own) == 0 || len(repairs) == 0 {
+	ofPasses, _ := filepath.Glob(passCases + "/*.txtar")
+	if len(own) == 0 || len(ofPasses) == 0 {
 		t.Fatal("the cases are missing")
 	}
-	for _, path := range append(own, repairs...) {
-		archive := txtar.Parse(testenv.ReadFile(t, path))
+	for _, path := range append(own, ofPasses...) {
 		for _, v := range variants {
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar")+"/"+v.name, func(t *testing.T) {
 				t.Parallel()
-				f(t, readCase(t, archive, v))
+				f(t, readCase(t, path, v))
 			})
 		}
 	}
 }
 
-func readCase(t *testing.T, archive *txtar.Archive, v variant) *linkCase {
+func readCase(t *testing.T, path string, v variant) *linkCase {
+	archive := txtar.Parse(testenv.ReadFile(t, path))
 	c := &linkCase{variant: v, files: map[string]string{}, lines: map[string][]string{}}
 	for _, f := range archive.Files {
 		c.files[f.Name], c.order = string(f.Data), append(c.order, f.Name)
 	}
 	_, lines, _ := strings.Cut(string(archive.Comment), "\n\n")
 	for line := range strings.Lines(lines) {
-		keyword, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if keyword == "when" {
-			pattern, line, _ := strings.Cut(rest, " ")
-			if !regexp.MustCompile(pattern).MatchString(v.name) {
-				continue
+		line, applies := strings.TrimSpace(line), true
+		if rest, conditional := strings.CutPrefix(line, "when "); conditional {
+			var pattern string
+			pattern, line, _ = strings.Cut(rest, " ")
+			names := regexp.MustCompile(pattern)
+			if !slices.ContainsFunc(variants, func(v variant) bool { return names.MatchString(v.name) }) {
+				t.Fatalf("no variant's name matches %s", pattern)
 			}
-			keyword, rest, _ = strings.Cut(line, " ")
+			applies = names.MatchString(v.name)
 		}
-		if !slices.Contains([]string{"", "args", "rustc", "has", "lacks", "warns", "fails", "run"}, keyword) {
+		i := slices.IndexFunc(keywords, func(keyword string) bool { return strings.HasPrefix(line, keyword+" ") })
+		if i < 0 && line != "" {
 			t.Fatalf("unknown keyword in %q", line)
 		}
-		c.lines[keyword] = append(c.lines[keyword], rest)
+		if i >= 0 && applies {
+			c.lines[keywords[i]] = append(c.lines[keywords[i]], line[len(keywords[i])+1:])
+		}
 	}
 	return c
 }
 
 func (c *linkCase) words(keyword string) []string {
 	return strings.Fields(strings.Join(c.lines[keyword], " "))
-}
-
-// inputs compiles the sources in dir, and returns what to link.
-func (c *linkCase) inputs(t *testing.T, dir string) (inputs []string) {
-	testenv.Check(t, toolchain.WriteFiles(dir, c.files))
-	var deps []*testenv.Build
-	for _, name := range c.order {
-		path := filepath.Join(dir, name)
-		crate := testenv.Crate{Source: c.files[name], Edition: "2021", Flags: c.words("rustc"), Deps: deps}
-		switch {
-		case name == "lib.rs":
-			crate.Name, crate.Type = "lib", "rlib"
-			deps = append(deps, testenv.CompileRust(t, crate))
-		case strings.HasSuffix(name, ".rs"):
-			inputs = append(inputs, testenv.CompileRust(t, crate).Args...)
-		case strings.HasSuffix(name, ".c"):
-			testenv.Run(t, testenv.LLVM(t, "clang"), "--target=nvptx64-nvidia-cuda", "-march=sm_90", "-O2", "-w", "-c", "-emit-llvm", path, "-o", path+".bc")
-			inputs = append(inputs, path+".bc")
-		default:
-			inputs = append(inputs, path)
-		}
-	}
-	return inputs
-}
-
-// link writes PTX to out, and reports whether it did, as the case expects.
-func (c *linkCase) link(t *testing.T, out string) bool {
-	t.Helper()
-	args := slices.Concat(c.inputs(t, t.TempDir()), strings.Fields(c.args), []string{"--target-cpu", "sm_90", "-o", out}, c.words("args"))
-	if c.llvm != toolchain.RustLLVM {
-		args = append(args, "--llvm", testenv.LibLLVM(t, c.llvm))
-	}
-	messages, err := testenv.Command(t, testenv.Ptxlink(t), args...).CombinedOutput()
-	expected := slices.Concat(c.lines["warns"], c.lines["fails"])
-	exit, failed := errors.AsType[*exec.ExitError](err)
-	if failed != (c.lines["fails"] != nil) || failed && exit.ExitCode() != 1 || len(expected) == 0 && len(messages) > 0 {
-		t.Fatalf("the link ended with %v:\n%s", err, messages)
-	}
-	for _, pattern := range expected {
-		if !regexp.MustCompile(pattern).Match(messages) {
-			t.Errorf("no %s in:\n%s", pattern, messages)
-		}
-	}
-	return !failed
 }

@@ -2,49 +2,81 @@ package cases_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/ptxsim"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
-	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
-func TestCasesLinkAndAssemble(t *testing.T) {
+func TestCases(t *testing.T) {
 	eachCase(t, func(t *testing.T, c *linkCase) {
-		out := filepath.Join(t.TempDir(), "out.ptx")
-		if !c.link(t, out) {
+		inputs := c.inputs(t)
+		text, err := c.check(t, inputs)
+		if err != nil {
+			t.Fatalf("%v\n%.6000s", err, text)
+		}
+		if text == nil {
 			return
 		}
-		text := testenv.ReadFile(t, out)
-		for _, keyword := range []string{"has", "lacks"} {
-			for _, pattern := range c.lines[keyword] {
-				if regexp.MustCompile(pattern).Match(text) != (keyword == "has") {
-					t.Errorf("want PTX that %s %s, got:\n%.6000s", keyword, pattern, text)
-				}
-			}
-		}
-		if c.link(t, out); !bytes.Equal(text, testenv.ReadFile(t, out)) {
+		again, err := c.link(t, inputs)
+		if testenv.Check(t, err); !bytes.Equal(text, again) {
 			t.Error("a second link gave other bytes")
 		}
-		ptxtest.Assemble(t, text)
 	})
 }
 
-func parseWords(t *testing.T, text string) (words []uint64) {
-	for word := range strings.FieldsSeq(text) {
-		digits, negative := strings.CutPrefix(word, "-")
-		n, err := strconv.ParseUint(digits, 0, 64)
-		if testenv.Check(t, err); negative {
-			n = -n
-		}
-		words = append(words, n)
+// check does all that needs no GPU. It returns the PTX, if there is any, and the first thing that is not as the case expects.
+func (c *linkCase) check(t *testing.T, inputs []string) ([]byte, error) {
+	text, err := c.link(t, inputs)
+	if text == nil {
+		return nil, err
 	}
-	return words
+	if err := c.simulate(t, text); err != nil {
+		return text, err
+	}
+	if err := c.match("", "PTX", text); err != nil {
+		return text, err
+	}
+	cubin, err := ptxtest.TryAssemble(t, text)
+	if err != nil || c.lines["sass has"] == nil && c.lines["sass lacks"] == nil {
+		return text, err
+	}
+	listing := testenv.Run(t, testenv.CUDATool(t, "cuobjdump"), "-sass", cubin)
+	listing = encodings.ReplaceAllString(listing, "")
+	if err := c.match("sass ", "machine code", []byte(listing)); err != nil {
+		return text, fmt.Errorf("%w:\n%.6000s", err, listing)
+	}
+	return text, nil
+}
+
+var encodings = regexp.MustCompile(`\s*/\* 0x[0-9a-f]+ \*/`)
+
+func (c *linkCase) match(prefix, what string, text []byte) error {
+	for _, verb := range []string{"has", "lacks"} {
+		for _, pattern := range c.lines[prefix+verb] {
+			if regexp.MustCompile(pattern).Match(text) != (verb == "has") {
+				return fmt.Errorf("want %s that %s %s", what, verb, pattern)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *linkCase) simulate(t *testing.T, text []byte) error {
+	if c.lines["run"] == nil {
+		return nil
+	}
+	module, err := ptxsim.Load(text)
+	if err != nil {
+		return fmt.Errorf("the simulator cannot load the PTX: %w", err)
+	}
+	return c.run(t, simulator(module))
 }
 
 func TestGPUCasesGiveKnownResults(t *testing.T) {
@@ -55,7 +87,10 @@ func TestGPUCasesGiveKnownResults(t *testing.T) {
 		if c.lines["fails"] != nil {
 			return
 		}
-		dir := testenv.Stored(t, "ptx", func(dir string) { c.link(t, filepath.Join(dir, "out.ptx")) })
+		dir := testenv.Stored(t, "ptx", func(dir string) {
+			text, err := c.link(t, c.inputs(t))
+			testenv.Check(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "out.ptx"), text, 0o666)))
+		})
 		gpu := testenv.GPU(t)
 		images := []string{filepath.Join(dir, "out.ptx")}
 		if c.lines["run"] != nil {
@@ -65,26 +100,10 @@ func TestGPUCasesGiveKnownResults(t *testing.T) {
 		for _, image := range images {
 			module, err := gpu.Load(testenv.ReadFile(t, image))
 			testenv.Check(t, err)
-			for _, line := range c.lines["run"] {
-				given, want, _ := strings.Cut(line, "->")
-				if got := run(t, gpu, module, parseWords(t, given), len(parseWords(t, want))); !slices.Equal(got, parseWords(t, want)) {
-					t.Errorf("%s: %s-> %#x, want%s", filepath.Base(image), given, got, want)
-				}
+			if err := c.run(t, onGPU(t, gpu, module)); err != nil {
+				t.Errorf("%s: %v", filepath.Base(image), err)
 			}
 			testenv.Check(t, module.Unload())
 		}
 	})
-}
-
-// run gives kernel k some words, with zeros after them, and returns the first few once it has run.
-func run(t *testing.T, gpu *driver.Context, module *driver.Module, words []uint64, results int) []uint64 {
-	kernel, err := module.Kernel("k")
-	testenv.Check(t, err)
-	buffer, err := driver.Upload(gpu, append(words, make([]uint64, 512)...))
-	testenv.Check(t, err)
-	testenv.Check(t, kernel.Run(driver.Launch{SharedBytes: 1024}, buffer.Addr))
-	words, err = driver.Download[uint64](buffer)
-	testenv.Check(t, err)
-	testenv.Check(t, buffer.Free())
-	return words[:results]
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -29,7 +30,20 @@ func Parse(tb testing.TB, text []byte) *ptx.Module {
 // of the cubin. A module with undefined symbols is compiled as relocatable.
 func Assemble(tb testing.TB, text []byte, flags ...string) string {
 	tb.Helper()
-	m := Parse(tb, text)
+	cubin, err := TryAssemble(tb, text, flags...)
+	if err != nil {
+		tb.Fatalf("%v\n%.4000s", err, text)
+	}
+	return cubin
+}
+
+// TryAssemble is Assemble for text that ptxas may refuse.
+func TryAssemble(tb testing.TB, text []byte, flags ...string) (string, error) {
+	tb.Helper()
+	m, err := ptx.Parse(text)
+	if err != nil {
+		return "", err
+	}
 	source := filepath.Join(tb.TempDir(), "module.ptx")
 	testenv.Check(tb, os.WriteFile(source, text, 0o666))
 	arch := m.Target
@@ -40,8 +54,8 @@ func Assemble(tb testing.TB, text []byte, flags ...string) string {
 	if needsLink(m) {
 		args = append(args, "-c")
 	}
-	testenv.Run(tb, testenv.CUDATool(tb, "ptxas"), args...)
-	return source + ".cubin"
+	_, err = toolchain.Output(testenv.Command(tb, testenv.CUDATool(tb, "ptxas"), args...))
+	return source + ".cubin", err
 }
 
 func needsLink(m *ptx.Module) bool {
