@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,11 +20,11 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
-// Unlike other GPU tests this does not skip without a GPU, but stops after ptxas.
+// Unlike other GPU tests this does not skip without a GPU: the simulator still runs each link to PTX.
 func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 	workers, counts := kernels.NewWorkers(t), newTally()
 	t.Cleanup(func() { fmt.Print(counts) })
-	eachSeed(t, chosenSeeds(t), func(t *testing.T, p *seeded.Program) {
+	eachSeed(t, chosenSeeds(t), func(t *testing.T, s seed, p *seeded.Program) {
 		t.Cleanup(func() {
 			if t.Failed() {
 				counts.fail(p.Seed)
@@ -35,6 +36,8 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 		}
 		var gpu *testenv.Build
 		cpu := testenv.Stored(t, "cpu", func(dir string) { gpu = build(t, p, dir) })
+		program := filepath.Join(cpu, "program")
+		onCPU := sync.OnceValues(func() (*kernels.Results, error) { return kernels.RunOnCPU(t.Context(), program) })
 		for i, l := range p.Links {
 			t.Run(l.String(), func(t *testing.T) {
 				counts.add(p, l, tried)
@@ -44,7 +47,7 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 					if l.Cubin {
 						linkColdAndWarm(t, p, gpu, l, filepath.Join(dir, "out.ptx"))
 					} else {
-						link(t, p, gpu, l, filepath.Join(dir, "out.ptx"), repeat)
+						link(t, p, gpu, l, filepath.Join(dir, "out.ptx"), repeat && !s.quick)
 					}
 				})
 				ptx := filepath.Join(dir, "out.ptx")
@@ -55,21 +58,41 @@ func TestGPUProgramsLinkAndMatchTheCPU(t *testing.T) {
 				if testenv.Recording() || *linkOnly {
 					return
 				}
-				cubin := ptx
-				if !l.Cubin {
-					cubin = assemble(t, ptx)
+				image, source := ptx, ""
+				if !l.Cubin && *simulate {
+					source = ptx
 				}
-				counts.add(p, l, assembled)
+				if !s.quick || testenv.HasGPU() {
+					if !l.Cubin {
+						image = assemble(t, ptx)
+					}
+					counts.add(p, l, assembled)
+				}
+				judge := func(reached stage, what, problem string) {
+					if problem != "" {
+						t.Errorf("%s:\n%s", what, problem)
+					} else if reached == matched || source != "" {
+						counts.add(p, l, reached)
+					}
+				}
 				if testenv.HasGPU() {
-					testenv.Check(t, workers.Compare(filepath.Join(cpu, "program"), cubin))
-					counts.add(p, l, matched)
+					v, err := workers.CompareWithSimulator(program, image, source)
+					testenv.Check(t, err)
+					judge(matched, "the GPU beside the CPU", v.GPU)
+					judge(simulated, "the simulator beside the CPU", v.Simulator)
+					judge(agreed, "the GPU beside the simulator", v.Agreement)
+				} else if source != "" {
+					want, err := onCPU()
+					testenv.Check(t, err)
+					testenv.Check(t, want.CheckOnSimulator(testenv.ReadFile(t, source)))
+					counts.add(p, l, simulated)
 				}
 			})
 		}
 	})
 }
 
-// build compiles p for the GPU and, if a GPU will need it, into dir/program for the CPU.
+// build compiles p for the GPU and, if anything will run, into dir/program for the CPU.
 func build(t *testing.T, p *seeded.Program, dir string) *testenv.Build {
 	t.Helper()
 	for _, c := range p.Crates {
@@ -79,7 +102,7 @@ func build(t *testing.T, p *seeded.Program, dir string) *testenv.Build {
 		keepFile(t, p, u.Name, u.Source)
 	}
 	testenv.CUDA(t) // without it, no link would have libdevice
-	if testenv.Recording() || testenv.HasGPU() {
+	if testenv.Recording() || testenv.HasGPU() || *simulate && !*linkOnly {
 		cpu, err := p.BuildForCPU("0")
 		testenv.Check(t, err)
 		testenv.Check(t, os.WriteFile(filepath.Join(dir, "program"), testenv.ReadFile(t, cpu.Path), 0o755))

@@ -1,5 +1,5 @@
 // These tests link the programs of internal/testenv/seeded, have ptxas assemble them
-// and, where there is a GPU, compare their results with the CPU's.
+// and compare their results with the CPU's: on the simulator and, if there is one, on the GPU.
 //
 //	go test ./test/generated -v -timeout 0 -seeds 100-350
 package generated_test
@@ -22,10 +22,11 @@ import (
 const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin,21028:cubin,21131:cubin"
 
 var (
-	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, and :cubin does so to a cubin")
+	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, :cubin does so to a cubin, and :quick is :once with no second link, and no ptxas unless a GPU needs it")
 	keep     = flag.String("keep", "", "write each seed's sources, link commands and PTX under `DIR`")
 	other    = flag.String("other", "", "repeat each link with the ptxlink at `PATH`, which must write the same bytes")
 	twins    = flag.Int("twins", 1, "also compare the first `N` seeds' optimised and unoptimised builds for the CPU")
+	simulate = flag.Bool("simulate", os.Getenv("PTXLINK_TEST_SIMULATE") != "false", "run each link to PTX on the simulator")
 	linkOnly = flag.Bool("link-only", false, "stop before ptxas")
 )
 
@@ -36,6 +37,7 @@ type seed struct {
 	number  uint64
 	oneLink bool // in place of all four
 	cubin   bool
+	quick   bool // only what the simulator needs
 }
 
 func chosenSeeds(t *testing.T) []seed {
@@ -44,6 +46,7 @@ func chosenSeeds(t *testing.T) []seed {
 	for span := range strings.SplitSeq(*seeds, ",") {
 		span, oneLink := strings.CutSuffix(span, ":once")
 		span, cubin := strings.CutSuffix(span, ":cubin")
+		span, quick := strings.CutSuffix(span, ":quick")
 		from, to, _ := strings.Cut(span, "-")
 		first, firstErr := strconv.ParseUint(from, 10, 32)
 		last, lastErr := strconv.ParseUint(cmp.Or(to, from), 10, 32)
@@ -51,13 +54,13 @@ func chosenSeeds(t *testing.T) []seed {
 			t.Fatalf("-seeds: %q is neither a number nor FIRST-LAST", span)
 		}
 		for number := first; number <= last; number++ {
-			all = append(all, seed{number, oneLink || cubin, cubin})
+			all = append(all, seed{number, oneLink || cubin || quick, cubin, quick})
 		}
 	}
 	return all
 }
 
-func eachSeed(t *testing.T, all []seed, test func(*testing.T, *seeded.Program)) {
+func eachSeed(t *testing.T, all []seed, test func(*testing.T, seed, *seeded.Program)) {
 	for _, seed := range all {
 		t.Run(fmt.Sprint(seed.number), func(t *testing.T) {
 			t.Parallel()
@@ -73,7 +76,7 @@ func eachSeed(t *testing.T, all []seed, test func(*testing.T, *seeded.Program)) 
 					t.Logf("%s\nfor its sources and link commands: go test ./test/generated -seeds %d -keep DIR", p, p.Seed)
 				}
 			})
-			test(t, p)
+			test(t, seed, p)
 		})
 	}
 }
@@ -82,7 +85,7 @@ func eachSeed(t *testing.T, all []seed, test func(*testing.T, *seeded.Program)) 
 // no test of the linker.
 func TestProgramsHaveOneResult(t *testing.T) {
 	all := chosenSeeds(t)
-	eachSeed(t, all[:min(*twins, len(all))], func(t *testing.T, p *seeded.Program) {
+	eachSeed(t, all[:min(*twins, len(all))], func(t *testing.T, _ seed, p *seeded.Program) {
 		run := func(opt string) *kernels.Results {
 			b, err := p.BuildForCPU(opt)
 			testenv.Check(t, err)

@@ -17,7 +17,9 @@ const (
 	tried stage = iota
 	linked
 	assembled
-	matched
+	matched   // the GPU gave the CPU's values
+	simulated // so did the simulator
+	agreed    // the GPU gave the simulator's
 	stages
 )
 
@@ -65,8 +67,8 @@ func (t *tally) String() string {
 	var text strings.Builder
 	for _, row := range slices.Sorted(maps.Keys(t.rows)) {
 		n := t.rows[row]
-		fmt.Fprintf(&text, "generated links %-30s %4d tried, %4d linked, %4d assembled, %4d matched the CPU\n",
-			row+":", n[tried], n[linked], n[assembled], n[matched])
+		fmt.Fprintf(&text, "generated links %-30s %4d tried, %4d linked, %4d assembled, %4d right on the GPU, %4d on the simulator, %4d alike on both\n",
+			row+":", n[tried], n[linked], n[assembled], n[matched], n[simulated], n[agreed])
 	}
 	if len(t.failed) > 0 {
 		list := strings.Trim(fmt.Sprint(slices.Sorted(slices.Values(t.failed))), "[]")

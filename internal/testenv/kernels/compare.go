@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
@@ -121,43 +122,70 @@ func (r *Results) width() int {
 	return width
 }
 
-// checkOnGPU runs the same program's kernels from module, and reports where their
-// results differ from r.
-func (r *Results) checkOnGPU(gpu *driver.Context, module *driver.Module) error {
-	cases, err := driver.Upload(gpu, r.cases)
-	if err != nil {
-		return err
-	}
-	results, err := gpu.Alloc(8 * r.width() * threads)
-	if err != nil {
-		return err
-	}
-	var differences []error
-	for _, k := range r.kernels {
-		got, err := k.run(module, cases, results)
-		if err != nil {
-			return errors.Join(append(differences, err)...)
-		}
-		differences = append(differences, k.compare(got)...)
-	}
-	const most = 12
-	return errors.Join(errors.Join(differences[:min(most, len(differences))]...), cases.Free(), results.Free())
-}
-
-func (k *kernelResults) run(module *driver.Module, cases, results *driver.Buffer) ([]uint64, error) {
-	kernel, err := module.Kernel(k.name)
+// run returns what each of the same program's kernels writes. After an error, it has that of those before.
+func (r *Results) run(module machine.Module) (outputs [][]uint64, err error) {
+	cases, err := machine.Upload(module, r.cases)
 	if err != nil {
 		return nil, err
 	}
-	if err := results.Zero(); err != nil {
+	width := r.width()
+	results, err := module.Alloc(8 * width * threads)
+	if err != nil {
 		return nil, err
 	}
 	launch := driver.Launch{Grid: driver.Dim{X: threads / blockSize}, Block: driver.Dim{X: blockSize}, SharedBytes: sharedBytes}
-	if err := kernel.Run(launch, cases.Addr, results.Addr, uint64(results.Size/8/threads)); err != nil {
+	for _, k := range r.kernels {
+		if err := results.Zero(); err != nil {
+			return outputs, err
+		}
+		if err := module.Run(k.name, launch, cases.Addr, results.Addr, uint64(width)); err != nil {
+			return outputs, err
+		}
+		got, err := machine.Download[uint64](results)
+		if err != nil {
+			return outputs, err
+		}
+		outputs = append(outputs, got)
+	}
+	return outputs, module.Free()
+}
+
+// differences reports where the outputs of a run differ from r, and the error that ended it.
+func (r *Results) differences(outputs [][]uint64, ended error) error {
+	const most = 12
+	var all []error
+	for i, got := range outputs {
+		all = append(all, r.kernels[i].compare(got)...)
+	}
+	return errors.Join(errors.Join(all[:min(most, len(all))]...), ended)
+}
+
+// with returns r with the values of a whole run, which another must match as closely as it would r's.
+func (r *Results) with(outputs [][]uint64) *Results {
+	other := &Results{cases: r.cases}
+	for i, got := range outputs {
+		k := &kernelResults{name: r.kernels[i].name}
+		for thread, row := range &r.kernels[i].rows {
+			for column, v := range row {
+				v.bits = got[thread*len(got)/threads+column]
+				k.rows[thread] = append(k.rows[thread], v)
+			}
+		}
+		other.kernels = append(other.kernels, k)
+	}
+	return other
+}
+
+func (r *Results) simulate(ptx []byte) ([][]uint64, error) {
+	module, err := machine.Simulated(ptx)
+	if err != nil {
 		return nil, err
 	}
-	return driver.Download[uint64](results)
+	return r.run(module)
 }
+
+// CheckOnSimulator runs the same program's PTX on the simulator, and reports where its results differ from r.
+func (r *Results) CheckOnSimulator(ptx []byte) error { return r.differences(r.simulate(ptx)) }
 
 // compare returns the first difference in each column of results.
 func (k *kernelResults) compare(got []uint64) []error {

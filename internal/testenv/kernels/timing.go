@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
@@ -13,7 +14,7 @@ import (
 func (r *Results) Time(gpu *driver.Context, modules []*driver.Module, copies int) ([]time.Duration, error) {
 	const rounds, launches = 9, 3
 	for _, module := range modules {
-		if err := r.checkOnGPU(gpu, module); err != nil {
+		if err := r.differences(r.run(machine.OnGPU(gpu, module))); err != nil {
 			return nil, err
 		}
 	}

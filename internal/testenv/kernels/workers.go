@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
@@ -36,9 +37,23 @@ func Main(m *testing.M) {
 }
 
 // A comparison asks a worker to check PTX or a cubin against the same program on the CPU.
-type comparison struct{ Program, Image string }
+// If it has the image's PTX, the simulator runs that too.
+type comparison struct{ Program, Image, PTX string }
 
-// serve answers each comparison with what went wrong, or "".
+// A Verdict says what went wrong in each comparison, or "".
+type Verdict struct {
+	GPU, Simulator string // beside the CPU
+	Agreement      string // of the GPU beside the simulator
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// serve answers each comparison with a verdict.
 func serve(turn *flock.Flock) error {
 	devices, err := driver.Devices()
 	if err != nil {
@@ -54,10 +69,9 @@ func serve(turn *flock.Flock) error {
 		if err := requests.Decode(&c); err != nil {
 			return err
 		}
-		if err := c.run(gpu, turn); err != nil {
-			return replies.Encode(err.Error())
-		}
-		if err := replies.Encode(""); err != nil {
+		var v Verdict
+		v.GPU = text(c.run(gpu, turn, &v))
+		if err := replies.Encode(v); err != nil || v.GPU != "" {
 			return err
 		}
 	}
@@ -68,7 +82,7 @@ func serve(turn *flock.Flock) error {
 // this size is gigabytes. So workers take turns to have it.
 const bigStack, smallStack = 32 << 10, 1 << 10
 
-func (c comparison) run(gpu *driver.Context, turn *flock.Flock) error {
+func (c comparison) run(gpu *driver.Context, turn *flock.Flock, v *Verdict) error {
 	want, err := RunOnCPU(context.Background(), c.Program)
 	if err != nil {
 		return err
@@ -76,6 +90,15 @@ func (c comparison) run(gpu *driver.Context, turn *flock.Flock) error {
 	image, err := os.ReadFile(c.Image)
 	if err != nil {
 		return err
+	}
+	var simulated [][]uint64
+	if c.PTX != "" {
+		ptx, err := os.ReadFile(c.PTX)
+		if err != nil {
+			return err
+		}
+		simulated, err = want.simulate(ptx)
+		v.Simulator, v.Agreement = text(want.differences(simulated, err)), "not both ran to the end"
 	}
 	module, err := gpu.Load(image)
 	if err != nil {
@@ -85,7 +108,11 @@ func (c comparison) run(gpu *driver.Context, turn *flock.Flock) error {
 	if err := errors.Join(turn.Lock(), gpu.SetStackSize(bigStack)); err != nil {
 		return err
 	}
-	if err := want.checkOnGPU(gpu, module); err != nil {
+	got, err := want.run(machine.OnGPU(gpu, module))
+	if err == nil && len(simulated) == len(got) {
+		v.Agreement = text(want.with(simulated).differences(got, nil))
+	}
+	if err := want.differences(got, err); err != nil {
 		return err
 	}
 	return errors.Join(module.Unload(), gpu.SetStackSize(smallStack), turn.Unlock())
@@ -119,20 +146,28 @@ func NewWorkers(t *testing.T) *Workers {
 // Compare runs the PTX or cubin in the file image, and reports where its results
 // differ from those of program, which was built for the CPU.
 func (p *Workers) Compare(program, image string) error {
+	v, err := p.CompareWithSimulator(program, image, "")
+	if v.GPU != "" {
+		return errors.New(v.GPU)
+	}
+	return err
+}
+
+// CompareWithSimulator is Compare that also has the simulator run the file ptx, which image was made from.
+func (p *Workers) CompareWithSimulator(program, image, ptx string) (v Verdict, err error) {
 	w, err := p.take()
 	if err != nil {
-		return err
+		return v, err
 	}
-	var problem string
-	err = errors.Join(json.NewEncoder(w.requests).Encode(comparison{program, image}), w.replies.Decode(&problem))
-	if err != nil || problem != "" {
+	err = errors.Join(json.NewEncoder(w.requests).Encode(comparison{program, image, ptx}), w.replies.Decode(&v))
+	if err != nil || v.GPU != "" {
 		w.stop()
-		return errors.Join(errors.New(problem), err)
+		return v, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, w)
-	return nil
+	return v, nil
 }
 
 func (p *Workers) take() (*worker, error) {

@@ -86,9 +86,9 @@ func (l *launch) prepare(args []uint64) error {
 		}
 		r := m.param.place(p.Name, int(p.Size), p.Align)
 		data, _ := binary.Append(nil, binary.LittleEndian, args[:words])
-		r.memory, args = zeroed(r.size), args[words:]
-		copy(r.data, data)
-		l.params = append(l.params, r)
+		r.allocate()
+		copy(r.own().data, data)
+		l.params, args = append(l.params, r), args[words:]
 	}
 	if len(args) > 0 {
 		return fmt.Errorf("it has %d parameters, and %d arguments are left over", len(s.Params), len(args))
@@ -126,16 +126,16 @@ func (l *launch) newBlock(index driver.Dim) *block {
 
 // copyOf returns the block's own copy of a shared variable.
 func (b *block) copyOf(r *region) *region {
-	own := b.shared[r]
-	if own == nil {
-		own = new(*r)
-		if r == b.launch.module.dynamicShared {
-			own.size = b.launch.SharedBytes
+	c := b.shared[r]
+	if c == nil {
+		if c = new(*r); r == b.launch.module.dynamicShared {
+			c.size = b.launch.SharedBytes
 		}
-		own.memory = uninitialised(own.size)
-		b.shared[r] = own
+		c.allocate()
+		fill(c.own().unset, 0xff)
+		c.unsetBy, b.shared[r] = nil, c
 	}
-	return own
+	return c
 }
 
 // finish gives the warps of some blocks turns until all have exited.

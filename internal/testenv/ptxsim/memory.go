@@ -74,12 +74,6 @@ func zeroed(size int) memory {
 	return memory{data: make([]byte, size), unset: make([]byte, size), unsetBy: map[int]Fault{}}
 }
 
-func uninitialised(size int) memory {
-	m := memory{data: make([]byte, size), unset: make([]byte, size)}
-	fill(m.unset, 0xff)
-	return m
-}
-
 func fill(b []byte, with byte) {
 	if len(b) > 0 {
 		b[0] = with
@@ -133,6 +127,27 @@ type region struct {
 	start uint64
 	size  int
 	heap  bool // it came from malloc
+}
+
+// allocate gives r whole words of four bytes. Compilers turn an atomic operation on fewer bytes
+// into a load and an atomic operation on the word around them, so those two may reach all of it.
+func (r *region) allocate() {
+	r.memory = zeroed((r.lead() + r.size + 3) &^ 3)
+}
+
+// lead returns how many bytes of its first word come before r.
+func (r *region) lead() int { return int(r.start % 4) }
+
+// own returns r's part of its memory.
+func (r *region) own() memory {
+	return memory{data: r.data[r.lead():][:r.size], unset: r.unset[r.lead():][:r.size]}
+}
+
+func (r *region) holds(address uint64, size int, how access) bool {
+	if size == 4 && how != writing {
+		return address+4 > r.start && address < r.start+uint64(r.size)
+	}
+	return address >= r.start && address+uint64(size) <= r.start+uint64(r.size)
 }
 
 // An addressSpace keeps an empty page on each side of its regions.
@@ -206,13 +221,13 @@ func (t *thread) locate(space ptxir.Space, address uint64, size int, how access)
 	case spaceOf(address) != ptxir.Generic || ownSpace(address) != ptxir.Generic:
 		fail(ErrWrongSpace, "a %s access to %s", spaceName(named), t.describe(address))
 	}
-	if r == nil || in < r.start || in-r.start+uint64(size) > uint64(len(r.data)) {
+	if r == nil || !r.holds(in, size, how) {
 		fail(ErrOutOfBounds, "%d bytes at %s", size, t.describe(address))
 	}
 	if how != reading && (space == ptxir.ConstSpace || space == ptxir.ParamSpace) {
 		fail(ErrWrongSpace, "a write to %s, which is read-only", t.describe(address))
 	}
-	return &r.memory, int(in - r.start)
+	return &r.memory, int(in - r.start&^3)
 }
 
 // ownSpace returns the space that an address belongs to if it is not generic.

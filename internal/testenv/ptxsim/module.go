@@ -69,7 +69,7 @@ type Buffer struct {
 // Alloc returns size bytes of zeroed global memory.
 func (m *Module) Alloc(size int) *Buffer {
 	r := m.global.place(fmt.Sprintf("a buffer of %d bytes", size), size, 256)
-	r.memory = zeroed(size)
+	r.allocate()
 	return &Buffer{r.start, size, r}
 }
 
@@ -85,7 +85,10 @@ func (m *Module) Global(name string) (b *Buffer, err error) {
 }
 
 // Write copies data to the start of b, as far as it fits.
-func (b *Buffer) Write(data []byte) { clear(b.region.unset[:copy(b.region.data, data)]) }
+func (b *Buffer) Write(data []byte) {
+	own := b.region.own()
+	clear(own.unset[:copy(own.data, data)])
+}
 
 // Zero clears b.
 func (b *Buffer) Zero() {
@@ -98,10 +101,10 @@ func (b *Buffer) Bytes() ([]byte, error) { return b.Range(0, b.Size) }
 
 // Range is Bytes for a part of b, for a buffer that has padding.
 func (b *Buffer) Range(offset, size int) ([]byte, error) {
-	r := b.region
-	data := slices.Clone(r.data[offset : offset+size])
-	if i := slices.IndexFunc(r.unset[offset:offset+size], func(u byte) bool { return u != 0 }); i >= 0 {
-		err := r.unsetBy[(offset+i)/8]
+	r, own := b.region, b.region.own()
+	data := slices.Clone(own.data[offset : offset+size])
+	if i := slices.IndexFunc(own.unset[offset:offset+size], func(u byte) bool { return u != 0 }); i >= 0 {
+		err := r.unsetBy[(r.lead()+offset+i)/8]
 		err.Err = fmt.Errorf("%w: the host reads it at byte %d of %s", ErrUnset, offset+i, r.name)
 		return data, &err
 	}
@@ -132,7 +135,7 @@ func (m *Module) variable(s *ptxir.Symbol) *region {
 	}
 	r := space.place(s.Name, int(s.DataSize), s.Align)
 	if m.variables[s.Name] = r; space != &m.shared {
-		r.memory = zeroed(r.size)
+		r.allocate()
 		m.initialise(s, r)
 	}
 	return r
@@ -151,7 +154,7 @@ func (m *Module) initialise(s *ptxir.Symbol, r *region) {
 				address += window(space)
 			}
 		}
-		r.store(int(d.Offset), min(d.Size, 8), value{bits: d.Bits(address)})
+		r.store(r.lead()+int(d.Offset), min(d.Size, 8), value{bits: d.Bits(address)})
 	}
 }
 

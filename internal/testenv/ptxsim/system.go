@@ -47,9 +47,9 @@ func (m *Module) malloc(size uint64) uint64 {
 		return 0
 	}
 	r := m.global.place("a block from malloc", int(size), 16)
-	r.memory, r.heap = uninitialised(r.size), true
-	r.unsetBy = map[int]Fault{}
-	m.heapBytes += r.size
+	r.allocate()
+	fill(r.own().unset, 0xff)
+	r.heap, m.heapBytes = true, m.heapBytes+r.size
 	return r.start
 }
 
