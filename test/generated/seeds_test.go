@@ -63,7 +63,7 @@ func eachSeed(t *testing.T, all []seed, test func(*testing.T, *seeded.Program)) 
 			t.Parallel()
 			p := seeded.Generate(seed.number)
 			if seed.oneLink {
-				p.Links = p.Links[int(p.Seed)%len(p.Links):][:1]
+				p.Links = []seeded.Link{p.OneLink()}
 			}
 			if seed.cubin {
 				p.Links[0] = p.Links[0].ToCubin()

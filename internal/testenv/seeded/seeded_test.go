@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -64,5 +65,34 @@ func TestEarlierSeedsKeepTheirPrograms(t *testing.T) {
 	}
 	if got := fmt.Sprintf("%x", sum.Sum(nil)[:8]); got != "fc4476c244e5be6e" {
 		t.Errorf("the programs' digest is %s: put what is new after FirstWide", got)
+	}
+}
+
+func TestWideSeedsInARowCoverEveryWayAndFeature(t *testing.T) {
+	type way struct {
+		llvm         int
+		debug, cubin bool
+	}
+	ways, features := map[way]bool{}, map[string]bool{}
+	for seed := uint64(FirstWide); seed < FirstWide+100; seed++ {
+		p := Generate(seed)
+		if !reflect.DeepEqual(p, Generate(seed)) {
+			t.Errorf("seed %d gave two programs", seed)
+		}
+		if l := p.OneLink(); seed < FirstWide+12 {
+			ways[way{l.LLVM, p.Settings.Opt == "0", l.Cubin}] = true
+		}
+		for _, name := range p.Features {
+			features[name] = true
+		}
+	}
+	if len(ways) != 8 {
+		t.Errorf("12 seeds are linked in only these ways: %v", ways)
+	}
+	for _, name := range strings.Fields(`mma mma_ldmatrix asm asm_brace_on_own_line asm_comments asm_labels asm_in_loop_exit
+		c cuda cuda_lineinfo c_atomics c_bit_fields c_empty_struct c_function_pointers c_large_table c_memmove c_packed c_struct_from_rust c_union`) {
+		if !features[name] {
+			t.Errorf("none of 100 programs has %s", name)
+		}
 	}
 }

@@ -112,3 +112,6 @@ func (l Link) String() string {
 	}
 	return name
 }
+
+// OneLink returns the link to make where there is time for only one. Seeds in a row take their links by turns.
+func (p *Program) OneLink() Link { return p.Links[int(p.Seed)%len(p.Links)] }
