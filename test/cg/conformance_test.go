@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 	"github.com/ptxlink/ptxlink/wrappers"
 )
@@ -60,10 +61,7 @@ func TestChecksReachEveryWrapper(t *testing.T) {
 // Three dimensions, none alike, so that no two queries agree by chance.
 var checkLaunch = driver.Launch{Grid: driver.Dim{X: 4, Y: 6, Z: 3}, Block: driver.Dim{X: 8, Y: 4, Z: 5}}
 
-const (
-	checkThreads = 4 * 6 * 3 * 8 * 4 * 5
-	checkResults = 160 // more than any thread records
-)
+const checkResults = 160 // more than any thread records
 
 func TestGPUWrappersMatchCUDA(t *testing.T) {
 	dir := testenv.Stored(t, "checks", func(dir string) {
@@ -85,32 +83,51 @@ func TestGPUWrappersMatchCUDA(t *testing.T) {
 	gpu := hopper(t)
 	for _, name := range checks {
 		t.Run(name, func(t *testing.T) {
-			launch := checkLaunch
-			launch.Cooperative = name == "grid"
-			want := runCheck(t, gpu, loadKernel(t, gpu, filepath.Join(dir, "cuda.cubin"), name), launch, 0)
-			rust := loadKernel(t, gpu, filepath.Join(dir, name+".ptx"), "check")
-			for _, divergence := range []uint64{0, 1 << 5} {
-				compareResults(t, divergence, runCheck(t, gpu, rust, launch, divergence), want)
-			}
+			load := func(file string) machine.Module { return machine.Load(t, gpu, testenv.ReadFile(t, dir, file)) }
+			compareWithCUDA(t, name, checkLaunch, load(name+".ptx"), load("cuda.cubin"))
 		})
 	}
 }
 
-func runCheck(t *testing.T, gpu *driver.Context, k *driver.Kernel, launch driver.Launch, divergence uint64) []uint64 {
+func TestWrappersMatchCUDAOnTheSimulator(t *testing.T) {
+	cuda := machine.Simulate(t, testenv.ReadFile(t, compileCUDA(t, "conformance.cu", "-ptx")))
+	launch := driver.Launch{Grid: driver.Dim{X: 1, Y: 2, Z: 3}, Block: checkLaunch.Block}
+	for _, name := range checks {
+		if name == "cluster" { // the simulator has none
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			rust := link(t, compileCheck(t, name), filepath.Join(t.TempDir(), "out.ptx"))
+			compareWithCUDA(t, name, launch, machine.Simulate(t, rust), cuda)
+		})
+	}
+}
+
+func compareWithCUDA(t *testing.T, name string, launch driver.Launch, rust, cuda machine.Module) {
 	t.Helper()
+	launch.Cooperative = name == "grid"
+	want := runCheck(t, cuda, name, launch, 0)
+	for _, divergence := range []uint64{0, 1 << 5} {
+		compareResults(t, divergence, runCheck(t, rust, "check", launch, divergence), want)
+	}
+}
+
+func runCheck(t *testing.T, m machine.Module, kernel string, l driver.Launch, divergence uint64) []uint64 {
+	t.Helper()
+	checkThreads := l.Grid.X * l.Grid.Y * l.Grid.Z * l.Block.X * l.Block.Y * l.Block.Z
 	random, seeds := rand.New(rand.NewPCG(1, 2)), make([]uint64, checkThreads)
 	for i := range seeds {
 		seeds[i] = random.Uint64()
 	}
-	out := upload(t, gpu, make([]uint64, checkThreads*checkResults))
-	mail := upload(t, gpu, make([]uint64, checkThreads*2))
-	testenv.Check(t, k.Run(launch, out.Addr, mail.Addr, upload(t, gpu, seeds).Addr, divergence))
-	return download[uint64](t, out)
+	out := machine.Put(t, m, make([]uint64, checkThreads*checkResults))
+	mail := machine.Put(t, m, make([]uint64, checkThreads*2))
+	testenv.Check(t, m.Run(kernel, l, out.Addr, mail.Addr, machine.Put(t, m, seeds).Addr, divergence))
+	return machine.Get[uint64](t, out)
 }
 
 func compareResults(t *testing.T, divergence uint64, got, want []uint64) {
 	t.Helper()
-	recorded := 0
+	recorded, checkThreads := 0, len(want)/checkResults
 	for result := range checkResults {
 		for i := result * checkThreads; i < (result+1)*checkThreads; i++ {
 			if want[i] != 0 {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
@@ -50,8 +51,8 @@ func (s subject) rust(t *testing.T) string {
 		rustPrelude(t), &functions, s.name, &calls)
 }
 
-// cudaTwins returns the path of a cubin that has the same kernel for every subject.
-func cudaTwins(t *testing.T) string {
+// cudaTwins returns the path of a cubin, or of PTX, that has the same kernel for every subject.
+func cudaTwins(t *testing.T, kind string) string {
 	t.Helper()
 	var b strings.Builder
 	b.WriteString(cudaPrelude(t))
@@ -64,14 +65,14 @@ func cudaTwins(t *testing.T) string {
 		b.WriteString("}\n")
 	}
 	// Rust never fuses a product with a sum unless it is asked to.
-	path, err := cudacc.Nvcc("twins.cubin", b.String(), "-cubin", "-arch=sm_90", "-fmad=false", "-w")
+	path, err := cudacc.Nvcc("twins."+kind, b.String(), "-"+kind, "-arch=sm_90", "-fmad=false", "-w")
 	testenv.Check(t, err)
 	return path
 }
 
 func TestGPUCrateMatchesCUDA(t *testing.T) {
 	dir := testenv.Stored(t, "twins", func(dir string) {
-		writeFile(t, dir, "cuda.cubin", testenv.ReadFile(t, cudaTwins(t)))
+		writeFile(t, dir, "cuda.cubin", testenv.ReadFile(t, cudaTwins(t, "cubin")))
 		for _, s := range subjects {
 			for _, p := range profiles {
 				text := link(t, p.compile(t, s.rust(t)))
@@ -86,17 +87,31 @@ func TestGPUCrateMatchesCUDA(t *testing.T) {
 		}
 	})
 	gpu := hopper(t)
-	cuda, inputs := load(t, gpu, dir, "cuda.cubin"), twinInputs()
+	cuda := machine.Load(t, gpu, testenv.ReadFile(t, dir, "cuda.cubin"))
+	compareTwins(t, cuda, func(t *testing.T, s subject, p profile) machine.Module {
+		return machine.Load(t, gpu, testenv.ReadFile(t, dir, s.name+"-"+p.name+".cubin"))
+	})
+}
+
+func TestCrateMatchesCUDAOnTheSimulator(t *testing.T) {
+	cuda := machine.Simulate(t, testenv.ReadFile(t, cudaTwins(t, "ptx")))
+	compareTwins(t, cuda, func(t *testing.T, s subject, p profile) machine.Module {
+		return machine.Simulate(t, link(t, p.compile(t, s.rust(t))))
+	})
+}
+
+func compareTwins(t *testing.T, cuda machine.Module, rust func(*testing.T, subject, profile) machine.Module) {
+	inputs := twinInputs()
 	for _, s := range subjects {
-		results := func(t *testing.T, module *driver.Module) []uint64 {
+		results := func(t *testing.T, m machine.Module) []uint64 {
 			t.Helper()
-			out := upload(t, gpu, make([]uint64, threads*len(s.twins)))
-			run(t, module, "check_"+s.name, twinLaunch, out.Addr, upload(t, gpu, inputs).Addr)
-			return download[uint64](t, out)
+			out := machine.Put(t, m, make([]uint64, threads*len(s.twins)))
+			testenv.Check(t, m.Run("check_"+s.name, twinLaunch, out.Addr, machine.Put(t, m, inputs).Addr))
+			return machine.Get[uint64](t, out)
 		}
 		for _, p := range profiles {
 			t.Run(s.name+"/"+p.name, func(t *testing.T) {
-				compare(t, s.twins, inputs, results(t, load(t, gpu, dir, s.name+"-"+p.name+".cubin")), results(t, cuda))
+				compare(t, s.twins, inputs, results(t, rust(t, s, p)), results(t, cuda))
 			})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
@@ -61,38 +62,34 @@ func TestGPUKernelsGiveKnownResults(t *testing.T) {
 		dir := testenv.Stored(t, "ptx", func(dir string) { link(filepath.Join(dir, "out.ptx")) })
 		gpu := testenv.GPU(t)
 		testenv.Check(t, gpu.SetStackSize(16<<10))
-		module, err := gpu.Load(testenv.ReadFile(t, dir, "out.ptx"))
-		testenv.Check(t, err)
-		defer func() { testenv.Check(t, module.Unload()) }()
-
-		for _, k := range kernels {
-			if l.has(k.name) {
-				k.check(t, gpu, module)
-			}
-		}
-		if l.variables != nil {
-			checkVariables(t, gpu, module)
-		}
+		l.check(t, machine.Load(t, gpu, testenv.ReadFile(t, dir, "out.ptx")))
 	})
 }
 
-func (k kernel) check(t *testing.T, gpu *driver.Context, module *driver.Module) {
+// check runs each kernel that the language has.
+func (l language) check(t *testing.T, module machine.Module) {
 	t.Helper()
-	entry, err := module.Kernel(k.name)
-	testenv.Check(t, err)
-	out, err := gpu.Alloc(4 * threads)
-	testenv.Check(t, err)
+	for _, k := range kernels {
+		if l.has(k.name) {
+			k.check(t, module)
+		}
+	}
+	if l.variables != nil {
+		checkVariables(t, module)
+	}
+}
+
+func (k kernel) check(t *testing.T, module machine.Module) {
+	t.Helper()
+	out := machine.Put(t, module, make([]uint32, threads))
 	launch := driver.Launch{Grid: driver.Dim{X: threads / blockSize}, Block: driver.Dim{X: blockSize}}
-	testenv.Check(t, entry.Run(launch, append([]uint64{out.Addr}, k.args...)...))
-	values, err := driver.Download[uint32](out)
-	testenv.Check(t, err)
-	testenv.Check(t, out.Free())
+	testenv.Check(t, module.Run(k.name, launch, append([]uint64{out.Addr}, k.args...)...))
 
 	var tolerance uint32
 	if k.float {
 		tolerance = 8 // units in the last place, for a sum of five terms
 	}
-	for i, got := range values {
+	for i, got := range machine.Get[uint32](t, out) {
 		if want := k.want(uint32(i)); max(got, want)-min(got, want) > tolerance {
 			t.Errorf("%s: element %d is %#x, want %#x", k.name, i, got, want)
 			return
@@ -102,12 +99,11 @@ func (k kernel) check(t *testing.T, gpu *driver.Context, module *driver.Module) 
 
 // checkVariables checks that the host reads what kernel count wrote, and that
 // kernel look_up reads what the host writes.
-func checkVariables(t *testing.T, gpu *driver.Context, module *driver.Module) {
+func checkVariables(t *testing.T, module machine.Module) {
 	t.Helper()
 	total, err := module.Global("total")
 	testenv.Check(t, err)
-	got, err := driver.Download[uint32](total)
-	testenv.Check(t, err)
+	got := machine.Get[uint32](t, total)
 	if want := []uint32{threads * (threads - 1) / 2}; !slices.Equal(got, want) {
 		t.Errorf("total is %d, want %d", got, want)
 	}
@@ -115,5 +111,5 @@ func checkVariables(t *testing.T, gpu *driver.Context, module *driver.Module) {
 	scale, err := module.Global("scale")
 	testenv.Check(t, err)
 	testenv.Check(t, scale.Zero())
-	kernel{name: lookUp.name, want: func(uint32) uint32 { return 0 }}.check(t, gpu, module)
+	kernel{name: lookUp.name, want: func(uint32) uint32 { return 0 }}.check(t, module)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/ptx"
@@ -74,7 +75,7 @@ func (v variant) link(t *testing.T, inputs []string, out string) {
 	testenv.Run(t, testenv.Ptxlink(t), slices.Concat(inputs, args)...)
 }
 
-func TestLinksAndAssembles(t *testing.T) {
+func TestLinksAssemblesAndSimulates(t *testing.T) {
 	eachLink(t, func(t *testing.T, l language, v variant, link func(string)) {
 		out := filepath.Join(t.TempDir(), "out.ptx")
 		link(out)
@@ -109,5 +110,6 @@ func TestLinksAndAssembles(t *testing.T) {
 			t.Errorf("the target is %s, but the compiler was given sm_80", m.Target)
 		}
 		ptxtest.Assemble(t, text)
+		l.check(t, machine.Simulate(t, text))
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
@@ -84,7 +85,7 @@ func compileWithNextClang(t *testing.T, flags ...string) string {
 	return out
 }
 
-func TestLinksAndAssembles(t *testing.T) {
+func TestLinksAssemblesAndSimulates(t *testing.T) {
 	eachLink(t, func(t *testing.T, p program, link func(string)) {
 		out := filepath.Join(t.TempDir(), "out.ptx")
 		link(out)
@@ -105,6 +106,7 @@ func TestLinksAndAssembles(t *testing.T) {
 			t.Errorf("%s in:\n%.3000s", p.lacks, text)
 		}
 		ptxtest.Assemble(t, text)
+		p.check(t, machine.Simulate(t, text))
 	})
 }
 
@@ -130,20 +132,15 @@ func TestGPUKernelsGiveKnownResults(t *testing.T) {
 	}
 	eachLink(t, func(t *testing.T, p program, link func(string)) {
 		dir := testenv.Stored(t, "ptx", func(dir string) { link(filepath.Join(dir, "out.ptx")) })
-		gpu := testenv.GPU(t)
-		module, err := gpu.Load(testenv.ReadFile(t, dir, "out.ptx"))
-		testenv.Check(t, err)
-		defer func() { testenv.Check(t, module.Unload()) }()
-		kernel, err := module.Kernel(p.name)
-		testenv.Check(t, err)
-		buffer, err := driver.Upload(gpu, slices.Concat(p.operands, []uint64{0}))
-		testenv.Check(t, err)
-		testenv.Check(t, kernel.Run(driver.Launch{}, buffer.Addr))
-		words, err := driver.Download[uint64](buffer)
-		testenv.Check(t, err)
-		testenv.Check(t, buffer.Free())
-		if got := words[len(p.operands)]; max(got, p.result)-min(got, p.result) > p.tolerance {
-			t.Errorf("got %#x, want %#x", got, p.result)
-		}
+		p.check(t, machine.Load(t, testenv.GPU(t), testenv.ReadFile(t, dir, "out.ptx")))
 	})
+}
+
+func (p program) check(t *testing.T, m machine.Module) {
+	t.Helper()
+	buffer := machine.Put(t, m, slices.Concat(p.operands, []uint64{0}))
+	testenv.Check(t, m.Run(p.name, driver.Launch{}, buffer.Addr))
+	if got := machine.Get[uint64](t, buffer)[len(p.operands)]; max(got, p.result)-min(got, p.result) > p.tolerance {
+		t.Errorf("got %#x, want %#x", got, p.result)
+	}
 }

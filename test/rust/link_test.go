@@ -23,7 +23,7 @@ func parse(t *testing.T, path string) *ptx.Module {
 
 var lineInfo = regexp.MustCompile(`(?m)^\s*\.loc\s`)
 
-func TestKernelsAssemble(t *testing.T) {
+func TestKernelsAssembleAndMatchTheCPU(t *testing.T) {
 	t.Parallel()
 	small := func(p kernels.Program) bool { return p.Generated <= 200 }
 	eachProgram(t, small, func(t *testing.T, p kernels.Program) {
@@ -38,6 +38,11 @@ func TestKernelsAssemble(t *testing.T) {
 					t.Error("optimised PTX is marked debug")
 				}
 				assemble(t, out)
+				if v.isSimulated(p) {
+					want, err := kernels.RunOnCPU(t.Context(), build(t, p, kernels.CPU).Path)
+					testenv.Check(t, err)
+					testenv.Check(t, want.CheckOnSimulator(testenv.ReadFile(t, out)))
+				}
 			})
 		}
 	})

@@ -61,6 +61,11 @@ func variantsOf(p kernels.Program) []variant {
 	return variants
 }
 
+// isSimulated picks the variants that run with no GPU.
+func (v variant) isSimulated(p kernels.Program) bool {
+	return v.engine == "library" && !v.stripped && v.profile != kernels.ReleaseDebugInfo
+}
+
 func (v variant) String() string {
 	name := v.profile.Name + "-" + v.engine
 	if v.stripped {

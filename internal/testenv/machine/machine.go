@@ -30,20 +30,38 @@ type Buffer struct {
 	write func([]byte) error
 }
 
-// Load loads PTX on the GPU, or on the simulator if there is none, until the test ends.
-func Load(tb testing.TB, ptx []byte) Module {
+// Simulate loads PTX on the simulator.
+func Simulate(tb testing.TB, ptx []byte) Module {
 	tb.Helper()
-	if !testenv.HasGPU() {
-		m, err := Simulated(ptx)
-		testenv.Check(tb, err)
-		return m
-	}
-	gpu := testenv.GPU(tb)
-	loaded, err := gpu.Load(ptx)
+	m, err := Simulated(ptx)
+	testenv.Check(tb, err)
+	return m
+}
+
+// Load loads PTX, a cubin or a fatbin on a GPU, until the test ends.
+func Load(tb testing.TB, gpu *driver.Context, image []byte) Module {
+	tb.Helper()
+	loaded, err := gpu.Load(image)
 	testenv.Check(tb, err)
 	m := OnGPU(gpu, loaded)
 	tb.Cleanup(func() { testenv.Check(tb, errors.Join(m.Free(), loaded.Unload())) })
 	return m
+}
+
+// Put is Upload for a test.
+func Put[T driver.Number](tb testing.TB, m Module, values []T) *Buffer {
+	tb.Helper()
+	b, err := Upload(m, values)
+	testenv.Check(tb, err)
+	return b
+}
+
+// Get is Download for a test.
+func Get[T driver.Number](tb testing.TB, b *Buffer) []T {
+	tb.Helper()
+	values, err := Download[T](b)
+	testenv.Check(tb, err)
+	return values
 }
 
 // Upload copies values, of which there must be some, to new memory.
@@ -75,7 +93,7 @@ func (b *Buffer) Zero() error { return b.write(make([]byte, b.Size)) }
 
 type simulated struct{ *ptxsim.Module }
 
-// Simulated loads PTX on the simulator.
+// Simulated is Simulate for code that has no test at hand.
 func Simulated(ptx []byte) (Module, error) {
 	m, err := ptxsim.Load(ptx)
 	if err != nil {
