@@ -60,10 +60,13 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
-	s := newSession(ctx, options)
+	s, err := newSession(ctx, options)
+	if err != nil {
+		return nil, err
+	}
 	defer s.close()
 	var result *Result
-	err := s.files.Guard(func() (err error) {
+	err = s.files.Guard(func() (err error) {
 		result, err = s.link(ctx)
 		return err
 	})
@@ -79,13 +82,13 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 
 // link is the whole link. Each step takes what those before it returned.
 func (s *session) link(ctx context.Context) (*Result, error) {
-	set, err := step(ctx, s, "open", func() (*input.Set, error) { return input.Open(ctx, &s.files, s.inputRequest(), s.log) })
+	set, err := step(ctx, s, "input", func() (*input.Set, error) { return input.Open(ctx, &s.files, s.inputRequest(), s.log) })
 	if err := cmp.Or(s.checkOutputs(), err); err != nil {
 		return nil, err
 	}
 	s.toolkit = choose.Toolkit(set, s.toolkitRequest(), s.log)
 	s.libraries = provide.New(ctx, set, &s.files, s.provideRequest(), s.log)
-	s.targets, err = step(ctx, s, "choose architectures", func() ([]choose.Target, error) { return choose.Targets(ctx, set, s.chooseRequest(), s.log) })
+	s.targets, err = step(ctx, s, "choose", func() ([]choose.Target, error) { return choose.Targets(ctx, set, s.chooseRequest(), s.log) })
 	if err != nil {
 		return nil, err
 	}
@@ -114,13 +117,17 @@ func (s *session) build(ctx context.Context, set *input.Set, t choose.Target, co
 	if err != nil {
 		return p, err
 	}
-	parts, err := step(ctx, s, "compile", func() ([]codegen.Part, error) {
-		return codegen.Compile(ctx, p.Graph, bodies, plan.Parts(p.Graph, s.planRequest()), s.codegenRequest(), s.log)
+	planned, err := step(ctx, s, "plan", func() ([]*plan.Part, error) { return plan.Parts(p.Graph, s.planRequest()), nil })
+	if err != nil {
+		return p, err
+	}
+	parts, err := step(ctx, s, "codegen", func() ([]codegen.Part, error) {
+		return codegen.Compile(ctx, p.Graph, bodies, planned, s.codegenRequest(), s.log)
 	})
 	if compiled(); err != nil {
 		return p, err
 	}
-	if p.Code, err = step(ctx, s, "link PTX", func() (join.Code, error) { return join.Join(p.Graph, parts, s.joinRequest(t), s.log) }); err != nil {
+	if p.Code, err = step(ctx, s, "join", func() (join.Code, error) { return join.Join(p.Graph, parts, s.joinRequest(t), s.log) }); err != nil {
 		return p, err
 	}
 	p.Machine, err = step(ctx, s, "assemble", func() (assemble.Machine, error) {

@@ -59,6 +59,10 @@ type Options struct {
 	// PtxasArgs, NvlinkArgs and FatbinArgs are more arguments for ptxas, nvlink and fatbinary, where they run.
 	PtxasArgs, NvlinkArgs, FatbinArgs []string
 
+	// DisablePasses names passes to turn off, to find which is at fault. Without one that
+	// lowers or works around something, the program may be wrong.
+	DisablePasses []string
+
 	// Engine defaults to the library where it loads, and else to the tools.
 	Engine Engine
 	// LLVM is a libLLVM, a folder of LLVM's tools or a prefix, to use in place of searching.
@@ -86,7 +90,7 @@ type Options struct {
 	// MaxNesting bounds the depth of archives within archives. It defaults to DefaultMaxNesting.
 	MaxNesting int
 
-	// Log receives what Verbose, DryRun, Report and Why print.
+	// Log receives what Verbose, DryRun, DumpAfter, Report and Why print.
 	Log io.Writer
 	// Progress, if set, is a terminal on which to show how far a link has got once it has run for two seconds.
 	Progress io.Writer
@@ -94,6 +98,8 @@ type Options struct {
 	Verbose bool
 	// DryRun prints the programs that the link would run, and writes no output.
 	DryRun bool
+	// DumpAfter names passes after which to print the code.
+	DumpAfter []string
 	// SaveTemps is a folder in which to leave the intermediate files.
 	SaveTemps string
 	// Report prints each kernel's registers, spills, stack and shared memory, and

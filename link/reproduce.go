@@ -144,6 +144,7 @@ func (s *session) reproducerFlags() (args []string) {
 	if s.WholeProgram {
 		args = append(args, "--whole-program")
 	}
+	each("disable-pass", s.DisablePasses...)
 	each("export-symbol", s.Exports...)
 	each("undefined", s.Require...)
 	each("Xptxas", s.PtxasArgs...)

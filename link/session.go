@@ -2,8 +2,11 @@ package link
 
 import (
 	"context"
+	"os"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/codegen"
@@ -25,6 +28,7 @@ import (
 // Each gets a request that holds the options it needs.
 type session struct {
 	Options
+	passes  passes.Set
 	log     *diag.Log
 	files   input.Files
 	runner  *tool.Runner
@@ -40,9 +44,12 @@ type session struct {
 	targets   []choose.Target
 }
 
-func newSession(ctx context.Context, options Options) *session {
+func newSession(ctx context.Context, options Options) (_ *session, err error) {
 	s := &session{Options: options, toolkit: cuda.NewFinder(options.CUDAPath), permits: make(chan struct{}, options.Threads)}
 	s.log = &diag.Log{Out: stream.Cancellable(ctx, s.Log), Verbose: s.Verbose}
+	if s.passes, err = passes.NewSet(passes.Options{Disabled: s.DisablePasses, DumpAfter: s.DumpAfter, Dumps: s.log, VerifyEach: selfCheck()}); err != nil {
+		return nil, err
+	}
 	s.runner = &tool.Runner{DryRun: s.DryRun, KeepDir: s.SaveTemps, Reserved: s.isSpokenFor}
 	if !s.NoCache {
 		s.cacheDir = cache.Dir()
@@ -56,7 +63,7 @@ func newSession(ctx context.Context, options Options) *session {
 	if s.Verbose || s.DryRun {
 		s.runner.Echo = s.log
 	}
-	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Optimize: s.level(), Permits: s.permits, Runner: s.runner}
+	engines := codegen.EngineRequest{Search: llvm.Search{Override: s.LLVM}, Optimize: s.level(), Passes: s.passes, Permits: s.permits, Runner: s.runner}
 	engines.Kind = map[Engine]llvm.Kind{LibraryEngine: llvm.Library, ToolsEngine: llvm.Tools}[s.Engine]
 	for _, in := range s.Inputs {
 		if in.memory == nil { // its name is no path, and so leads to no toolchain
@@ -64,7 +71,22 @@ func newSession(ctx context.Context, options Options) *session {
 		}
 	}
 	s.engines = codegen.NewEngines(engines, s.log)
-	return s
+	return s, nil
+}
+
+// selfCheck reports whether the link is to look for faults of its own, as it does in tests.
+func selfCheck() bool { return os.Getenv("PTXLINK_SELF_CHECK") != "" }
+
+// passTarget is what the passes over PTX need to know of the options.
+func (s *session) passTarget() pass.Target {
+	t := pass.Target{Level: s.level()}
+	// PTX in the output may meet any ptxas, in a driver.
+	if s.Emit == Cubin {
+		if toolkit, err := s.toolkit(); err == nil {
+			t.Ptxas = 100*toolkit.Version.Major + toolkit.Version.Minor
+		}
+	}
+	return t
 }
 
 func (s *session) close() {
@@ -114,7 +136,7 @@ func (s *session) resolveRequest(t choose.Target) resolve.Request {
 	return resolve.Request{
 		Target: t, Emit: s.emit(), Optimize: s.level(), Debug: s.Debug, Floats: s.Floats.request(),
 		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
-		WholeProgram: s.WholeProgram, Threads: s.Threads, Guard: s.files.Guard,
+		WholeProgram: s.WholeProgram, Passes: s.passes, Threads: s.Threads, Guard: s.files.Guard,
 		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
 		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice,
 	}
@@ -126,24 +148,28 @@ func (s *session) planRequest() plan.Request {
 }
 
 func (s *session) codegenRequest() codegen.Request {
-	return codegen.Request{Emit: s.emit(), Optimize: s.level(), Features: s.Features, Threads: s.Threads, Engines: s.engines, Cache: s.parts, Guard: s.files.Guard}
+	return codegen.Request{
+		Emit: s.emit(), Optimize: s.level(), Features: s.Features, Passes: s.passes, Ptxas: s.passTarget().Ptxas,
+		Threads: s.Threads, Engines: s.engines, Cache: s.parts, Guard: s.files.Guard,
+	}
 }
 
 func (s *session) joinRequest(t choose.Target) join.Request {
-	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, WholeProgram: s.WholeProgram, DryRun: s.DryRun, Threads: s.Threads}
+	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, Passes: s.passes, PassTarget: s.passTarget(), DryRun: s.DryRun, Threads: s.Threads}
 }
 
 func (s *session) assembleRequest(t choose.Target) assemble.Request {
 	return assemble.Request{
 		Target: t, Emit: s.emit(), Report: s.Report, Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
 		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Toolkit: s.toolkit, Runner: s.runner,
-		OnePart: s.Split == NoSplit, SmallestParts: s.Split == MaxSplit, WholeProgram: s.WholeProgram, Cache: s.parts, Permits: s.permits,
+		OnePart: s.Split == NoSplit, SmallestParts: s.Split == MaxSplit, Cache: s.parts, Permits: s.permits,
+		Passes: s.passes, PassTarget: s.passTarget(), SelfCheck: selfCheck(),
 	}
 }
 
 func (s *session) packRequest() pack.Request {
 	return pack.Request{
-		Emit: s.emit(), Relocatable: s.Relocatable, WholeProgram: s.WholeProgram, CUDARuntime: string(s.CUDARuntime), FatbinArgs: s.FatbinArgs,
+		Emit: s.emit(), Relocatable: s.Relocatable, CUDARuntime: string(s.CUDARuntime), FatbinArgs: s.FatbinArgs,
 		Toolkit: s.toolkit, Runner: s.runner, Runtime: s.libraries.Runtime,
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
-	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -40,7 +39,7 @@ func BenchmarkParse(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
-				ptxtest.Parse(b, text)
+				parse(b, text)
 			}
 		})
 	}
@@ -54,7 +53,7 @@ func BenchmarkLink(b *testing.B) {
 			in, size := inputs(b, library(b, "-O3")), 0
 			for part := range 8 {
 				text := manyKernels(module, part, count/8)
-				in, size = append(in, ptx.Input{Module: ptxtest.Parse(b, text)}), size+len(text)
+				in, size = append(in, ptx.Input{Module: parse(b, text)}), size+len(text)
 			}
 			b.SetBytes(int64(size))
 			for b.Loop() {

@@ -72,7 +72,7 @@ func TestInliningIsBounded(t *testing.T) {
 		text += calling(fmt.Sprint(".func f", i+1), fmt.Sprint("f", i), fmt.Sprint("f", i))
 	}
 	m := inlineAll(t, text+calling(".entry k", "f60"))
-	if size := len(ptxtest.Parse(t, m.Bytes()).Bytes()); size > 8<<20 {
+	if size := len(parse(t, m.Bytes()).Bytes()); size > 8<<20 {
 		t.Errorf("the output has %d bytes", size)
 	}
 }

@@ -1,9 +1,8 @@
 package ptx
 
 import (
-	"errors"
-
-	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes/optimize/inline"
 )
 
 // An Input is a module to link.
@@ -31,7 +30,7 @@ type LinkOptions struct {
 	// Inline picks functions whose direct calls give way to their bodies. It is
 	// asked again of each once its own calls have. A call
 	// stays if it is recursive, passes arguments in .reg space, or the function
-	// uses alloca or has over 256 KiB of text.
+	// uses alloca or has over 8,192 instructions.
 	Inline func(*Symbol) bool
 
 	// Threads is how many kernels may be inlined into at once. The default is one.
@@ -62,83 +61,32 @@ type LinkOptions struct {
 // The error joins every [*UndefinedError], [*DuplicateError], [*MismatchError]
 // and [*TargetError] found.
 func Link(inputs []Input, options LinkOptions) (*Module, error) {
-	if len(inputs) == 0 {
-		return nil, errors.New("no PTX modules to link")
+	modules := make([]ptxir.Input, len(inputs))
+	for i, in := range inputs {
+		modules[i] = ptxir.Input{Name: in.Name, Module: in.Module.current(), Discard: in.Discard}
 	}
-	m, err := merge(inputs, options)
-	if err != nil || options.Inline == nil {
-		return m, err
+	own := ptxir.LinkOptions{Roots: options.Roots, AllowUndefined: options.AllowUndefined, Hide: options.Hide, Target: options.Target, MinVersion: options.MinVersion}
+	if options.Order != nil {
+		own.Order = func(a, b *ptxir.Symbol) int { return options.Order(viewSymbol(a), viewSymbol(b)) }
 	}
-	changed, err := inline(m, options.Inline, options.Threads)
+	m, err := ptxir.Link(modules, own)
+	if err == nil && options.Inline != nil {
+		err = inlineCalls(m, options)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if changed {
-		m.dropUnreached(options.Roots)
-	}
-	return m, nil
+	return viewModule(m), nil
 }
 
-type linker struct {
-	LinkOptions
-	sources []*source
-	globals map[string]*node // the winning definition, or else the first declaration reached
-	kept    []*node          // in order of discovery
-	names   *text.Namer      // of the output
-	errs    []error
-}
-
-// A source is an input being linked.
-type source struct {
-	Input
-	nodes  []*node
-	byName map[string]*node
-	used   bool              // something of it is kept
-	labels map[string]string // output names of the labels in its sections
-	locals map[string]string // new names of its functions' labels and variables
-	files  map[int]int       // output numbers of its source files
-}
-
-// A node is a symbol of one input.
-type node struct {
-	*Symbol
-	source  *source
-	defines bool  // it is a definition, and was not discarded
-	root    *node // the first root to reach it; nil if none does
-	isRoot  bool
-	checked bool // against the definition that it resolved to
-	outName string
-	align   int // of a common symbol: the strictest of its name
-}
-
-func merge(inputs []Input, options LinkOptions) (*Module, error) {
-	l := linker{LinkOptions: options, globals: map[string]*node{}, names: newNamer()}
-	l.load(inputs)
-	l.resolve()
-	l.reach()
-	out := l.header()
-	if len(l.errs) > 0 {
-		return nil, errors.Join(l.errs...)
-	}
-	l.assignNames()
-	if err := l.emit(out); err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (l *linker) load(inputs []Input) {
-	for _, in := range inputs {
-		u := &source{Input: in, byName: make(map[string]*node, len(in.Module.Symbols))}
-		for _, s := range in.Module.Symbols {
-			n := &node{Symbol: s, source: u, defines: s.Defined, align: s.align}
-			u.nodes, u.byName[s.Name] = append(u.nodes, n), n
+func inlineCalls(m *ptxir.Module, options LinkOptions) error {
+	inline.Calls(m, func(s *ptxir.Symbol) bool { return options.Inline(viewSymbol(s)) }, options.Threads)
+	m.DropUnreached(options.Roots)
+	for _, s := range m.Symbols {
+		if s.Inlined && !m.Debug { // a debugger looks for variables in the frame
+			inline.PromoteFrames(s)
+			inline.PlaceInGlobal(s)
 		}
-		for _, name := range in.Discard {
-			if n := u.byName[name]; n != nil && n.Linkage != Private {
-				n.defines = false
-			}
-		}
-		l.sources = append(l.sources, u)
 	}
+	return m.Commit(options.Threads)
 }

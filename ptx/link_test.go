@@ -23,7 +23,7 @@ func inputs(tb testing.TB, texts ...string) []ptx.Input {
 		if !ptx.Sniff([]byte(text)) {
 			text = header + text
 		}
-		in = append(in, ptx.Input{Name: string(rune('a' + i)), Module: ptxtest.Parse(tb, []byte(text))})
+		in = append(in, ptx.Input{Name: string(rune('a' + i)), Module: parse(tb, []byte(text))})
 	}
 	return in
 }
@@ -146,7 +146,7 @@ func TestLinkReportsEveryError(t *testing.T) {
 	want := []error{
 		&ptx.DuplicateError{Name: "twice", Inputs: []string{"a", "b"}},
 		&ptx.UndefinedError{Name: "root", Root: "root"},
-		&ptx.UndefinedError{Name: "gone", Root: "k", Callers: []ptx.Place{{"k", "a"}, {"g", "a"}}},
+		&ptx.UndefinedError{Name: "gone", Root: "k", Callers: []ptx.Place{{Symbol: "k", Input: "a"}, {Symbol: "g", Input: "a"}}},
 		&ptx.MismatchError{Name: "f", Declared: ".func f()", Defined: ".func f(.align 8 .b8[16])", DeclaredIn: "a", DefinedIn: "b"},
 		&ptx.MismatchError{Name: "v", Declared: ".global v (8 bytes)", Defined: ".const v (8 bytes)", DeclaredIn: "a", DefinedIn: "b"},
 		&ptx.TargetError{Input: "b", Have: "sm_90", Want: "sm_80"},
@@ -197,7 +197,7 @@ func TestLinkKeepsMeaning(t *testing.T) {
 		in := inputs(t, texts...)
 		m, err := ptx.Link(in, ptx.LinkOptions{})
 		testenv.Check(t, err)
-		m = ptxtest.Parse(t, m.Bytes())
+		m = parse(t, m.Bytes())
 		trace := func(m *ptx.Module, name string) (values []string) {
 			for range 6 {
 				name = m.Lookup(name).Refs[0]

@@ -1,11 +1,9 @@
 package ptx
 
 import (
-	"fmt"
-	"iter"
-	"strings"
-
-	"github.com/ptxlink/ptxlink/internal/format/dwarf"
+	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Module is one PTX file.
@@ -19,168 +17,100 @@ type Module struct {
 	// Symbols holds each module-level name once, however often it is declared.
 	Symbols []*Symbol
 
-	byName        map[string]*Symbol
-	targetOptions []string // other than debug
-	pragmas       []string
-	prototypes    []prototype
-	files         []sourceFile
-	sections      []section
-	// abridged is what the sections hold, if they have a glossary. They must then be merged, even if alone.
-	abridged *dwarf.Info
-	// units are what the sections were merged from, if several inputs had DWARF.
-	units []debugUnit
+	ir     ptxir.Module
+	byName map[string]*Symbol
+}
+
+// Parse reads a module, in UTF-8 or in UTF-16 with a byte order mark, and with
+// any line ends. It keeps no reference to data. The error, if any, is a [*SyntaxError].
+func Parse(data []byte) (*Module, error) {
+	ir, err := ptxir.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	return viewModule(ir), nil
+}
+
+// Sniff reports whether data starts as PTX does: comments, then a directive of the header. It reads only as far
+// as the comments last. A module whose header is out of order still counts, so that Parse can say what is wrong with it.
+func Sniff(data []byte) bool { return object.Sniff(data) == object.PTX }
+
+func viewModule(ir *ptxir.Module) *Module {
+	m := &Module{
+		Producer: ir.Producer, Version: ir.Version, Target: ir.Target, Debug: ir.Debug, AddressSize: ir.AddressSize,
+		ir: *ir, byName: make(map[string]*Symbol, len(ir.Symbols)),
+	}
+	for _, s := range ir.Symbols {
+		m.byName[s.Name] = viewSymbol(s)
+		m.Symbols = append(m.Symbols, m.byName[s.Name])
+	}
+	return m
+}
+
+// current returns the module with the header, the symbols and the linkages that m now has.
+func (m *Module) current() *ptxir.Module {
+	ir := m.ir
+	ir.Producer, ir.Version, ir.Target, ir.Debug, ir.AddressSize = m.Producer, m.Version, m.Target, m.Debug, m.AddressSize
+	ir.Symbols = make([]*ptxir.Symbol, len(m.Symbols))
+	for i, s := range m.Symbols {
+		ir.Symbols[i] = s.ir.Copy(s.ir.Name)
+		ir.Symbols[i].Linkage = s.Linkage
+	}
+	ir.Index()
+	return &ir
 }
 
 // Lookup returns the symbol with the given name, or nil.
 func (m *Module) Lookup(name string) *Symbol { return m.byName[name] }
 
-// A prototype declares a function that is defined further on.
-type prototype struct {
-	name   string
-	before int // an index in Module.Symbols
+// Bytes prints the module, adding the declarations that it needs to have every name declared
+// before its first use. Bodies keep their layout and comments, unless calls were inlined into them.
+func (m *Module) Bytes() []byte { return m.current().Bytes() }
+
+// A Part is a share of a module, to be assembled apart from the rest and linked by nvlink.
+type Part struct {
+	// Own are definitions that the other parts can use. Each may be in only one part.
+	Own []*Symbol
+	// Copies are definitions that the part has privately, whether or not others have them.
+	Copies []*Symbol
+	// LoadsAddresses has it load a function's address from a variable that the
+	// function's owner defines, since ptxas -ewp lets no instruction name one.
+	LoadsAddresses bool
+	// Constants are variables in constant memory to declare first, in order, if it uses any of them.
+	// ptxas -ewp takes those that are declared to lie end to end, and leaves nvlink no way to move them.
+	Constants []*Symbol
 }
 
-// A sourceFile is a .file directive.
-type sourceFile struct {
-	number int
-	spec   string // the quoted path and whatever follows it
-}
-
-// A section is a block of DWARF data.
-type section struct {
-	name string
-	data string // between the braces
-}
-
-// Kind says what a symbol names.
-type Kind string
-
-// The kinds of symbol.
-const (
-	Kernel   Kind = "kernel"
-	Function Kind = "function"
-	Variable Kind = "variable"
-)
-
-// Linkage says how a symbol relates to those of other modules.
-type Linkage string
-
-// The linkages.
-const (
-	Private Linkage = "private" // unseen by other modules
-	Visible Linkage = "visible" // the one definition of its name
-	Weak    Linkage = "weak"    // yields to a visible or common definition
-	Common  Linkage = "common"  // zeroed data; the largest of its name serves all
-	Extern  Linkage = "extern"  // defined elsewhere
-)
-
-// A Symbol is a kernel, function or module-level variable. Its fields describe
-// the text that it was parsed from; changing them does not change that text.
+// Parts prints some parts of m. Each declares what it uses and does not define, and holds nothing
+// else of the others, so it stays the same when they change.
 //
-// Dynamic shared memory is written ".extern .shared .b8 name[]", but the launch
-// supplies it, not another module, so it counts as private and defined.
-type Symbol struct {
-	Name    string
-	Kind    Kind
-	Linkage Linkage
-	Defined bool
-	Origin  string // in the result of Link, the name of the input that it came from
-
-	Params, Results []Param // of a kernel or function
-
-	Space    string // of a variable: ".global", ".const", ".shared", ...
-	DataSize int64  // of a variable, in bytes; 0 if unknown
-
-	SharedSize       int64    // bytes of .shared that a function declares within itself
-	TextSize         int      // bytes of PTX
-	Refs             []string // the module's symbols that it uses, in order of first use
-	SpecialRegisters []string // those that it reads, such as "%tid" and "%envreg1"
-
-	text    string // the definition, or else the declaration, after its linkage
-	head    int    // text[:head] and a semicolon declare the symbol
-	name    span
-	outer   []span   // names in text that none of its own scopes declares
-	files   []span   // file numbers in .loc directives
-	citable []string // the labels, parameters and variables that DWARF may cite
-	labels  []string // other than those that compilers number, as $L__BB0_1
-	align   int
-	dynamic bool   // dynamic shared memory
-	aliasOf string // the function that .alias makes this a second name for
-}
-
-// A Param is a parameter or result.
-type Param struct {
-	Name  string
-	Type  string // such as ".u64"; an aggregate is an array of ".b8"
-	Array bool
-	Size  int64 // in bytes
-	Align int   // in bytes
-
-	register bool // passed in .reg, not .param
-}
-
-// String returns the parameter's type, such as ".u64" or ".align 8 .b8[24]".
-func (p Param) String() string {
-	if !p.Array {
-		return p.Type
-	}
-	return fmt.Sprintf(".align %d %s[%d]", p.Align, p.Type, p.Size/max(typeSize(p.Type), 1))
-}
-
-// Text returns the definition, or else the declaration, without its linkage.
-func (s *Symbol) Text() string { return s.text }
-
-// Mentions yields each name that the symbol uses and does not declare, with its offset in [Symbol.Text].
-func (s *Symbol) Mentions() iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		for _, at := range s.outer {
-			if !yield(at.start, at.of(s.text)) {
-				return
-			}
+// A part has the DWARF of the inputs that its definitions came from. If m has DWARF and is
+// not the result of linking several inputs that had, Parts returns nil.
+func (m *Module) Parts(parts []Part) (texts [][]byte) {
+	ir, units := m.current(), make([]ptxir.Unit, len(parts))
+	find := func(symbols []*Symbol) (found []*ptxir.Symbol) {
+		for _, s := range symbols {
+			found = append(found, ir.Lookup(s.ir.Name))
 		}
+		return found
 	}
+	for i, p := range parts {
+		units[i] = ptxir.Unit{Own: find(p.Own), Copies: find(p.Copies), LoadsAddresses: p.LoadsAddresses, Constants: find(p.Constants)}
+	}
+	for _, unit := range ir.Partition(units) {
+		texts = append(texts, unit.Bytes())
+	}
+	return texts
 }
 
-// Signature describes the symbol in one line, with its types.
-func (s *Symbol) Signature() string {
-	switch {
-	case s.Kind == Variable:
-		return fmt.Sprintf("%s %s (%d bytes)", s.Space, s.Name, s.DataSize)
-	case s.Kind == Kernel:
-		return ".entry " + s.Name + paramList(s.Params)
-	case len(s.Results) > 0:
-		return ".func " + paramList(s.Results) + " " + s.Name + paramList(s.Params)
-	}
-	return ".func " + s.Name + paramList(s.Params)
-}
+// A Version is a release of the PTX language. It has the fields Major and Minor,
+// and the methods String and Compare.
+type Version = target.PTX
 
-func paramList(params []Param) string {
-	types := make([]string, len(params))
-	for i, p := range params {
-		types[i] = p.String()
-	}
-	return "(" + strings.Join(types, ", ") + ")"
-}
+// MinVersion returns the first version of PTX that has the given target, and
+// whether the target is a known one.
+func MinVersion(name string) (Version, bool) { return ptxir.MinVersion(name) }
 
-// index builds the name table and fills in the fields that depend on it.
-func (m *Module) index() {
-	m.byName = make(map[string]*Symbol, len(m.Symbols))
-	for _, s := range m.Symbols {
-		m.byName[s.Name] = s
-	}
-	lastUser := make(map[*Symbol]*Symbol, len(m.Symbols))
-	for _, s := range m.Symbols {
-		s.TextSize = len(s.text)
-		s.Refs = nil
-		use := func(name string) {
-			if used := m.byName[name]; used != nil && lastUser[used] != s {
-				lastUser[used] = s
-				s.Refs = append(s.Refs, name)
-			}
-		}
-		for _, ref := range s.outer {
-			use(ref.of(s.text))
-		}
-		use(s.aliasOf)
-	}
-}
+// DriverSupplies reports whether the driver defines name when it loads a module,
+// so that a linked module may leave it undefined. It knows the names of CUDA 13.2.
+func DriverSupplies(name string) bool { return ptxir.DriverSupplies(name) }

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
@@ -24,8 +23,17 @@ func describe(m *ptx.Module) []string {
 	return lines
 }
 
+func parse(tb testing.TB, text []byte) *ptx.Module {
+	tb.Helper()
+	m, err := ptx.Parse(text)
+	if err != nil {
+		tb.Fatalf("%v\n%.4000s", err, text)
+	}
+	return m
+}
+
 func TestMentionsAreWhereTheTextHasThem(t *testing.T) {
-	s := ptxtest.Parse(t, []byte(header+".global .b32 a, b;\n.func f() { .reg .b32 b; ld.global.b32 b, [a]; /* a */ call f; }")).Lookup("f")
+	s := parse(t, []byte(header+".global .b32 a, b;\n.func f() { .reg .b32 b; ld.global.b32 b, [a]; /* a */ call f; }")).Lookup("f")
 	var rests []string
 	for at, name := range s.Mentions() {
 		rests = append(rests, name+" "+s.Text()[at:at+2])
@@ -36,7 +44,7 @@ func TestMentionsAreWhereTheTextHasThem(t *testing.T) {
 }
 
 func TestParse(t *testing.T) {
-	m := ptxtest.Parse(t, testenv.ReadFile(t, "testdata/syntax.ptx"))
+	m := parse(t, testenv.ReadFile(t, "testdata/syntax.ptx"))
 	if m.Version != (ptx.Version{Major: 8}) || m.Target != "sm_90" || m.AddressSize != 64 || m.Debug {
 		t.Errorf("header: %v %v %v %v", m.Version, m.Target, m.AddressSize, m.Debug)
 	}
@@ -66,7 +74,7 @@ func TestParse(t *testing.T) {
 
 func TestUnknownInstructionsPassThrough(t *testing.T) {
 	const instruction = "@!%p future.op::v9.b1024 {%a, _}|%q, [%b, {1, 2}], -0d3FF0000000000000;"
-	m := ptxtest.Parse(t, []byte(header+".entry k() .future 3 { "+instruction+" }"))
+	m := parse(t, []byte(header+".entry k() .future 3 { "+instruction+" }"))
 	if !bytes.Contains(m.Bytes(), []byte(instruction)) {
 		t.Errorf("got\n%s", m.Bytes())
 	}
@@ -78,7 +86,7 @@ func TestParseSavedForms(t *testing.T) {
 	for _, c := range clean {
 		utf16 = append(utf16, c, 0)
 	}
-	want := ptxtest.Parse(t, clean).Bytes()
+	want := parse(t, clean).Bytes()
 	for name, saved := range map[string][]byte{
 		"CRLF":       bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n")),
 		"BOM":        append([]byte("\ufeff"), clean...),
@@ -88,7 +96,7 @@ func TestParseSavedForms(t *testing.T) {
 		"no newline": bytes.TrimSpace(clean),
 		"NUL":        append(slices.Clone(clean), 0),
 	} {
-		if !ptx.Sniff(saved) || !bytes.Equal(ptxtest.Parse(t, saved).Bytes(), want) {
+		if !ptx.Sniff(saved) || !bytes.Equal(parse(t, saved).Bytes(), want) {
 			t.Errorf("%s reads differently", name)
 		}
 	}
@@ -150,13 +158,10 @@ func FuzzModule(f *testing.F) {
 		if err != nil {
 			return
 		}
-		before, after := describe(m), describe(ptxtest.Parse(t, m.Bytes()))
+		before, after := describe(m), describe(parse(t, m.Bytes()))
 		if len(before) != len(after) {
 			t.Fatalf("printing turned %q into %q", before, after)
 		}
-		renamed, err := m.Rename(func(name string) string { return name + "_x" })
-		testenv.Check(t, err)
-		ptxtest.Parse(t, renamed.Bytes())
 
 		var all []string
 		for _, s := range m.Symbols {
@@ -174,7 +179,7 @@ func FuzzModule(f *testing.F) {
 			return
 		}
 		testenv.Check(t, err)
-		ptxtest.Parse(t, linked.Bytes())
+		parse(t, linked.Bytes())
 		if again, _ := link(); !reflect.DeepEqual(again.Bytes(), linked.Bytes()) {
 			t.Error("two links differ")
 		}
@@ -183,7 +188,7 @@ func FuzzModule(f *testing.F) {
 
 func TestPrintingKeepsTheOrderOfDeclarations(t *testing.T) {
 	const text = ".func g();\n.func f();\n.global .u32 v;\n\n.func f() { ret; }\n\n.func g() { ret; }\n"
-	if got := string(ptxtest.Parse(t, []byte(header+text)).Bytes()); got != header+"\n"+text {
+	if got := string(parse(t, []byte(header+text)).Bytes()); got != header+"\n"+text {
 		t.Errorf("got\n%s", got)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 func TestAPartDeclaresWhatOthersOwnAndDoesNotChangeWithThem(t *testing.T) {
 	divide := func(shared string) [][]byte {
-		m := ptxtest.Parse(t, []byte(header+".global .u32 v;"+shared+calling(".func copied", "shared")+calling(".entry k", "copied")))
+		m := parse(t, []byte(header+".global .u32 v;"+shared+calling(".func copied", "shared")+calling(".entry k", "copied")))
 		return m.Parts([]ptx.Part{
 			{Own: []*ptx.Symbol{m.Lookup("k")}, Copies: []*ptx.Symbol{m.Lookup("copied")}},
 			{Own: []*ptx.Symbol{m.Lookup("v"), m.Lookup("shared")}},
@@ -19,7 +19,7 @@ func TestAPartDeclaresWhatOthersOwnAndDoesNotChangeWithThem(t *testing.T) {
 	parts := divide(reading(".func shared", "v"))
 	for i, want := range []map[string]ptx.Linkage{{"copied": ptx.Private, "shared": ptx.Extern, "k": ptx.Private}, {"v": ptx.Visible, "shared": ptx.Visible}} {
 		ptxtest.Assemble(t, parts[i])
-		m := ptxtest.Parse(t, parts[i])
+		m := parse(t, parts[i])
 		for _, s := range m.Symbols {
 			if s.Linkage != want[s.Name] || len(m.Symbols) != len(want) {
 				t.Errorf("part %d:\n%s", i, parts[i])

@@ -67,6 +67,8 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.DryRun, "dry-run", false, "print the programs that would run, and write no output")
 	set.StringVar(&f.SaveTemps, "save-temps", "", "keep intermediate files in `DIR`")
 	set.Lookup("save-temps").NoOptDefVal = besideOutput
+	set.StringSliceVar(&f.DisablePasses, "disable-pass", nil, "turn off the pass `NAME`, to find a fault; ptxlink passes lists them")
+	set.StringSliceVar(&f.DumpAfter, "dump-after", nil, "print the code after the pass `NAME`")
 	set.StringArrayVar(&f.Why, "why", nil, "print the chain from a kernel to `SYMBOL`")
 	set.StringVar(&f.Map, "map", "", "write the PTX's size by crate and by function to `FILE`")
 	set.StringVar(&f.DependencyFile, "dependency-file", "", "write a make rule for the output to `FILE`")

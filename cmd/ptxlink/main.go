@@ -97,6 +97,7 @@ func newRootCommand() *cobra.Command {
 		newDoctorCommand(),
 		newSetupCommand(),
 		newCacheCommand(),
+		newPassesCommand(),
 	)
 	return root
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
 func arch(t *testing.T, name string) target.Arch {
@@ -67,12 +67,12 @@ func TestReleasesAndISAs(t *testing.T) {
 
 func TestPTXLinksForWhatItAssemblesFor(t *testing.T) {
 	for _, written := range target.Archs() {
-		module, err := ptx.Parse(fmt.Appendf(nil, ".version %s\n.target %s\n.entry k() { ret; }\n", written.MinPTX(), written))
+		module, err := ptxir.Parse(fmt.Appendf(nil, ".version %s\n.target %s\n.entry k() { ret; }\n", written.MinPTX(), written))
 		testenv.Check(t, err)
 		for _, asked := range target.Archs() {
-			linked, err := ptx.Link([]ptx.Input{{Name: "k", Module: module}}, ptx.LinkOptions{Target: asked.String()})
+			linked, err := ptxir.Link([]ptxir.Input{{Name: "k", Module: module}}, ptxir.LinkOptions{Target: asked.String()})
 			if want := written.AssemblesFor(asked); (err == nil) != want {
-				t.Errorf("%s.AssemblesFor(%s) is %t, and ptx.Link gives %v", written, asked, want, err)
+				t.Errorf("%s.AssemblesFor(%s) is %t, and ptxir.Link gives %v", written, asked, want, err)
 			} else if want {
 				out := arch(t, linked.Target)
 				if !out.AssemblesFor(asked) || written.Suffix != 0 && out.Suffix == 0 || linked.Version.Compare(out.MinPTX()) < 0 {

@@ -119,6 +119,13 @@ func OldRustRlibs(tb testing.TB, version string) []string {
 	return rlibs
 }
 
+// In tests, every link verifies its PTX after each pass, and may not fall back on assembling a program whole.
+func init() {
+	if testing.Testing() {
+		_ = os.Setenv("PTXLINK_SELF_CHECK", "1") // only a malformed name fails
+	}
+}
+
 // Environ returns an environment with Rust and the CUDA toolkit on its PATH.
 func Environ() []string { return toolchain.Environ() }
 

@@ -55,7 +55,7 @@ type linkCase struct {
 
 func eachCase(t *testing.T, f func(t *testing.T, c *linkCase)) {
 	own, _ := filepath.Glob("testdata/*.txtar")
-	repairs, _ := filepath.Glob("../../internal/pipeline/repair/testdata/*.txtar")
+	repairs, _ := filepath.Glob("../../internal/passes/testdata/*.txtar")
 	if len(own) == 0 || len(repairs) == 0 {
 		t.Fatal("the cases are missing")
 	}

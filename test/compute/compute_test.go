@@ -24,9 +24,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 var pairsDir = flag.String("pairs", "", "keep each pair's PTX and cubins in this folder")
@@ -56,7 +56,7 @@ func TestPairs(t *testing.T) {
 func checkInterface(t *testing.T, p problem, lang language, path string) {
 	module := ptxtest.Parse(t, testenv.ReadFile(t, path))
 	kernel := module.Lookup("run")
-	if kernel == nil || kernel.Kind != ptx.Kernel {
+	if kernel == nil || kernel.Kind != ptxir.Kernel {
 		t.Fatalf("%s has no kernel run", path)
 	}
 	var got []int

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // A variant is one way to link.
@@ -81,7 +81,7 @@ func TestLinksAndAssembles(t *testing.T) {
 		text := testenv.ReadFile(t, out)
 		m := ptxtest.Parse(t, text)
 		for _, k := range kernels {
-			if s := m.Lookup(k.name); l.has(k.name) && (s == nil || s.Kind != ptx.Kernel) {
+			if s := m.Lookup(k.name); l.has(k.name) && (s == nil || s.Kind != ptxir.Kernel) {
 				t.Errorf("no kernel %s", k.name)
 			}
 		}

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 const oldestLLVM = 15
@@ -90,7 +90,7 @@ func TestLinksAndAssembles(t *testing.T) {
 		link(out)
 		text := testenv.ReadFile(t, out)
 		m := ptxtest.Parse(t, text)
-		if s := m.Lookup(p.name); s == nil || s.Kind != ptx.Kernel {
+		if s := m.Lookup(p.name); s == nil || s.Kind != ptxir.Kernel {
 			t.Errorf("no kernel %s", p.name)
 		}
 		for _, s := range m.Symbols {

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 var cargoProfiles = []string{"debug", "release"}
@@ -35,7 +35,7 @@ func TestCargoExample(t *testing.T) {
 		t.Run(profile, func(t *testing.T) {
 			path := cargoBuild(t, profile)
 			m := parse(t, path)
-			if saxpy := m.Lookup("saxpy"); saxpy == nil || saxpy.Kind != ptx.Kernel {
+			if saxpy := m.Lookup("saxpy"); saxpy == nil || saxpy.Kind != ptxir.Kernel {
 				t.Error("no kernel saxpy")
 			}
 			if profile == "release" && m.Debug {

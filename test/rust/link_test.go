@@ -9,14 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
-func parse(t *testing.T, path string) *ptx.Module {
+func parse(t *testing.T, path string) *ptxir.Module {
 	t.Helper()
-	m, err := ptx.Parse(testenv.ReadFile(t, path))
+	m, err := ptxir.Parse(testenv.ReadFile(t, path))
 	testenv.Check(t, err)
 	return m
 }
@@ -44,11 +44,11 @@ func TestKernelsAssemble(t *testing.T) {
 }
 
 // exports describes what a host program can look up in a module.
-func exports(m *ptx.Module) []string {
+func exports(m *ptxir.Module) []string {
 	var lines []string
 	for _, s := range m.Symbols {
-		if s.Defined && (s.Kind == ptx.Kernel || s.Linkage == ptx.Visible) {
-			lines = append(lines, s.Signature())
+		if s.Defined && (s.Kind == ptxir.Kernel || s.Linkage == ptxir.Visible) {
+			lines = append(lines, s.String())
 		}
 	}
 	slices.Sort(lines)

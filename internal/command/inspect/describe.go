@@ -7,8 +7,8 @@ import (
 	"github.com/ptxlink/ptxlink/bitcode"
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // The values of Symbol.Kind and Symbol.Linkage.
@@ -72,7 +72,7 @@ func llvmLinkage(l bitcode.Linkage) string {
 }
 
 func (r *Reader) describePTX(it *Item, code []byte) error {
-	m, err := ptx.Parse(code)
+	m, err := ptxir.Parse(code)
 	if err != nil {
 		return err
 	}
@@ -91,14 +91,14 @@ func (r *Reader) describePTX(it *Item, code []byte) error {
 		}
 		linkage := string(s.Linkage)
 		switch s.Linkage {
-		case ptx.Private:
+		case ptxir.Private:
 			linkage = linkageLocal
-		case ptx.Visible, ptx.Extern:
+		case ptxir.Visible, ptxir.Extern:
 			linkage = linkageGlobal
 		default:
 		}
-		r.addSymbol(it, Symbol{Name: s.Name, Kind: string(s.Kind), Linkage: linkage, Defined: s.Defined, size: int64(s.TextSize)}, params)
-		if !s.Defined && used[s.Name] && !ptx.DriverSupplies(s.Name) {
+		r.addSymbol(it, Symbol{Name: s.Name, Kind: string(s.Kind), Linkage: linkage, Defined: s.Defined, size: int64(s.TextSize())}, params)
+		if !s.Defined && used[s.Name] && !ptxir.DriverSupplies(s.Name) {
 			it.Unresolved = append(it.Unresolved, s.Name)
 		}
 	}
@@ -122,7 +122,7 @@ func (r *Reader) describeCubin(it *Item, code []byte) error {
 		}
 		linkage := [...]string{fatbin.Local: linkageLocal, fatbin.Global: linkageGlobal, fatbin.Weak: linkageWeak}[s.Binding]
 		r.addSymbol(it, Symbol{Name: s.Name, Kind: s.Kind.String(), Linkage: linkage, Defined: s.Defined, size: int64(min(s.Size, uint64(len(code))))}, params)
-		if !s.Defined && s.Binding == fatbin.Global && !ptx.DriverSupplies(s.Name) {
+		if !s.Defined && s.Binding == fatbin.Global && !ptxir.DriverSupplies(s.Name) {
 			it.Unresolved = append(it.Unresolved, s.Name)
 		}
 	}

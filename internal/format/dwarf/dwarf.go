@@ -33,7 +33,7 @@ type Info struct {
 	units             []unit
 	entries           []entry         // in order
 	abbreviations     []*abbreviation // those in use
-	glossary          *Glossary       // nil unless it is abridged
+	nameTable          *NameTable       // nil unless it is abridged
 }
 
 // A unit is a header and a tree of entries.
@@ -139,12 +139,12 @@ func Read(sections []Section) (*Info, error) {
 		}
 		in.units = append(in.units, u)
 	}
-	if text, abridged := texts[GlossaryName]; abridged {
+	if text, abridged := texts[NameTableSection]; abridged {
 		var err error
-		if in.glossary, err = readGlossary(text); err != nil {
+		if in.nameTable, err = readNameTable(text); err != nil {
 			return nil, err
 		}
-		in.glossary.oneUnit = in.glossary.oneUnit && in.widenFirstRoot()
+		in.nameTable.oneUnit = in.nameTable.oneUnit && in.widenFirstRoot()
 	}
 	return in, nil
 }

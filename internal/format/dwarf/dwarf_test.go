@@ -64,7 +64,7 @@ func TestUnitsBecomeOneThatKeepsTheirEntries(t *testing.T) {
 		in, _ := Read(module(byte('a'+i), 1))
 		modules = append(modules, Module{Info: in})
 	}
-	three, _ := Read(append(Merge(modules, false), NewGlossary(0, true).Section()))
+	three, _ := Read(append(Merge(modules, false), NewNameTable(0, true).Section()))
 	one, err := Read(Merge([]Module{{Info: three}}, false))
 	if err != nil {
 		t.Fatal(err)
@@ -76,7 +76,7 @@ func TestUnitsBecomeOneThatKeepsTheirEntries(t *testing.T) {
 
 func TestAnyNameComesBackFromItsToken(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		names, g := rapid.SliceOfN(rapid.SliceOf(rapid.ByteMin(1)), 1, 200).Draw(t, "names"), NewGlossary(0, false)
+		names, g := rapid.SliceOfN(rapid.SliceOf(rapid.ByteMin(1)), 1, 200).Draw(t, "names"), NewNameTable(0, false)
 		var short, whole []byte
 		for _, name := range names {
 			short, whole = append(append(append(short, 3), g.Shorten(name)...), 0), append(append(append(whole, 3), name...), 0)
@@ -118,17 +118,17 @@ func FuzzRead(f *testing.F) {
 	f.Add(abbreviations, module('a', 1)[1].Text, "here: .b64 a-b, 0x10, -1", "")
 	f.Add(abbreviations, ".b32 end-start start: .b8 4, 0 .b32 0 .b8 8, 1, 0 end:", "", "")
 	f.Add(abbreviations, module(tokenMark, 1)[1].Text, "", "AARuYW1l")
-	f.Fuzz(func(t *testing.T, abbrev, info, loc, glossary string) {
+	f.Fuzz(func(t *testing.T, abbrev, info, loc, nameTable string) {
 		sections := []Section{{abbrevName, abbrev}, {infoName, info}, {locName, loc}}
-		if glossary != "" {
-			sections = append(sections, Section{GlossaryName, glossary})
+		if nameTable != "" {
+			sections = append(sections, Section{NameTableSection, nameTable})
 		}
 		in, err := Read(sections)
 		if err != nil {
 			return
 		}
 		merged := Merge([]Module{{in, Rewrite{File: func(n int) int { return n + 300 }}}}, true)
-		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) && (in.glossary == nil || !in.glossary.oneUnit) {
+		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) && (in.nameTable == nil || !in.nameTable.oneUnit) {
 			t.Errorf("%d entries became %d", len(in.entries), len(again.entries))
 		}
 	})

@@ -87,7 +87,7 @@ func Merge(modules []Module, inOrder bool) (sections []Section) {
 func (c *copier) copyAll() {
 	in := c.from
 	size := len(in.info.data) + len(in.entries)
-	if in.glossary != nil {
+	if in.nameTable != nil {
 		size *= 3 // a guess at what its names grow to
 	}
 	c.info.data, c.info.refs = make([]byte, 0, size), make([]ref, 0, len(in.info.refs))
@@ -105,7 +105,7 @@ func (c *copier) copyAll() {
 	c.copyBytes(&c.ranges, in.ranges.data, 0, len(in.ranges.data))
 }
 
-func (c *copier) isOneUnit() bool { return c.from.glossary != nil && c.from.glossary.oneUnit }
+func (c *copier) isOneUnit() bool { return c.from.nameTable != nil && c.from.nameTable.oneUnit }
 
 func (c *copier) placeLinks() {
 	entries := c.from.entries
@@ -190,8 +190,8 @@ func (c *copier) copyEntry(u *unit, unitStart int, e entry) {
 		case v.form == formRefAddr:
 			c.links = append(c.links, link{len(out.refs), c.from.offsetAt(v.start, v.end-v.start), -1})
 			out.addRef(ref{size: v.end - v.start, name: infoName})
-		case v.form == formString && c.from.glossary != nil:
-			out.data = append(append(out.data, c.from.glossary.Expand(data[v.start:v.end-1])...), 0)
+		case v.form == formString && c.from.nameTable != nil:
+			out.data = append(append(out.data, c.from.nameTable.Expand(data[v.start:v.end-1])...), 0)
 		default:
 			c.copyBytes(out, data, v.start, v.end)
 		}

@@ -106,16 +106,21 @@ func (s *Symbol) SignOffsets() {
 	s.respell(edits)
 }
 
-// Merge takes some declared names for others, which the module may have too.
-func (m *Module) Merge(names map[string]string) {
-	rename := func(name string, _ bool) string { return cmp.Or(names[name], name) }
+// Rename changes the names of a module's symbols, and all the names that they use. A symbol that is
+// given the name of another is dropped, so that its users get that one.
+func (m *Module) Rename(rename func(name string) string) {
 	var kept []*Symbol
 	for _, s := range m.Symbols {
-		if name, merges := names[s.Name]; merges && m.byName[name] != nil {
-			continue
+		if name := rename(s.Name); name == s.Name || m.byName[name] == nil {
+			s.Redirect(func(name string, _ bool) string { return rename(name) })
+			if s = s.Copy(name); s.aliasOf != "" {
+				s.aliasOf = rename(s.aliasOf)
+			}
+			kept = append(kept, s)
 		}
-		s.Redirect(rename)
-		kept = append(kept, s.Copy(rename(s.Name, false)))
+	}
+	for i, p := range m.prototypes {
+		m.prototypes[i].name = rename(p.name)
 	}
 	m.Symbols = kept
 	m.Index()

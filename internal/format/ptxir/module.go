@@ -98,14 +98,14 @@ func (m *Module) AddSection(s dwarf.Section) (err error) {
 }
 
 // RewriteSection changes the text of those that have a name.
-func (m *Module) RewriteSection(name string, rewrite func(string) ([]byte, error)) error {
+func (m *Module) RewriteSection(name string, rewrite func(string) (string, error)) error {
 	for i, s := range m.sections {
 		if s.name == name {
 			data, err := rewrite(s.data)
 			if err != nil {
 				return err
 			}
-			m.sections[i].data = string(data)
+			m.sections[i].data = data
 		}
 	}
 	return nil
@@ -162,6 +162,9 @@ func (m *Module) Each(threads int, pick func(*Symbol) bool, f func(*Symbol) erro
 	_ = group.Wait()
 	return errors.Join(errs...)
 }
+
+// HasChanges reports whether any body has changed since the module was last committed.
+func (m *Module) HasChanges() bool { return slices.ContainsFunc(m.Symbols, (*Symbol).isStale) }
 
 // Commit verifies and prints the bodies that have changed, and lets go of all bodies.
 func (m *Module) Commit(threads int) error {

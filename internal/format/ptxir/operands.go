@@ -71,7 +71,8 @@ func (p *parser) value(o *Operand) bool {
 }
 
 func (p *parser) number(o *Operand) bool {
-	start, negative := p.at.start, p.acceptByte('-')
+	start := p.at.start
+	negative := p.acceptByte('-')
 	if p.kind != tokNumber || negative && p.at.start != start+1 {
 		return false
 	}

@@ -17,7 +17,9 @@ func (m *Module) Bytes() []byte {
 	prototypes := m.prototypes
 	for i, s := range m.Symbols {
 		for ; len(prototypes) > 0 && prototypes[0].before == i; prototypes = prototypes[1:] {
-			p.declare(m.byName[prototypes[0].name])
+			if f := m.byName[prototypes[0].name]; f != nil {
+				p.declare(f)
+			}
 		}
 		if s.Kind == Variable {
 			p.variable(s)

@@ -149,6 +149,12 @@ func modifierEnd(src string, i int) int {
 	return i
 }
 
+// The comments around module assembly.
+const (
+	BeginModuleAssembly = "// Start of file scope inline assembly"
+	EndModuleAssembly   = "// End of file scope inline assembly"
+)
+
 func (s *scanner) noteComment(at int, comment string) {
 	within := s.inAssembly
 	switch strings.TrimRight(comment, " \t") {
@@ -156,9 +162,9 @@ func (s *scanner) noteComment(at int, comment string) {
 		s.inAssembly, within = true, true
 	case "// end inline asm":
 		s.inAssembly = false
-	case "// Start of file scope inline assembly":
+	case BeginModuleAssembly:
 		s.inModuleAssembly = true
-	case "// End of file scope inline assembly":
+	case EndModuleAssembly:
 		s.inModuleAssembly = false
 	}
 	if within && comment[0] == '/' {

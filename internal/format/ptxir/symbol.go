@@ -188,6 +188,9 @@ func (s *Symbol) Summarise() {
 // Text returns the definition, or else the declaration, without its linkage.
 func (s *Symbol) Text() string { return s.printed().text }
 
+// TextSize is in bytes.
+func (s *Symbol) TextSize() int { return len(s.Text()) }
+
 // printed returns s, or a copy whose text is up to date, as a dump between passes needs.
 func (s *Symbol) printed() *Symbol {
 	if s.isStale() {

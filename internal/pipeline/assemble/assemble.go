@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
@@ -31,8 +33,10 @@ type Request struct {
 	PtxasArgs, NvlinkArgs       []string
 	// OnePart and SmallestParts override the parts that assemble fastest.
 	OnePart, SmallestParts bool
-	// WholeProgram asks for a whole program's code, even beside other cubins.
-	WholeProgram bool
+	Passes                 passes.Set
+	PassTarget             pass.Target
+	// SelfCheck makes it an error that a program which ptxas takes whole has failed in units.
+	SelfCheck bool
 
 	Toolkit cuda.Finder
 	Runner  *tool.Runner
@@ -117,6 +121,7 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
+	var unitsErr error
 	if parts := a.plan(); parts != nil {
 		cubin, err := a.inParts(ctx, parts, ptxasFlags, files, flags)
 		if errors.Is(err, errConstantsMoved) {
@@ -129,9 +134,18 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 			return cubin, err
 		}
 		// If the program is at fault, the whole of it gives the better message.
-		a.printed = ""
+		a.printed, unitsErr = "", err
 		a.log.Say(fmt.Sprintf("%s: assembling it whole, since its parts failed: %v", a.Arch, err))
 	}
+	cubin, err := a.asWhole(ctx, needsNvlink, ptxasFlags, files, flags)
+	if err == nil && a.SelfCheck && unitsErr != nil && !errors.Is(unitsErr, errIndivisible) {
+		return nil, &diag.Error{Message: "the program assembles whole, but not in units: " + unitsErr.Error(), Help: "this is a fault in ptxlink; --split none avoids it"}
+	}
+	return cubin, err
+}
+
+// asWhole has ptxas assemble all of the PTX at once.
+func (a *assembler) asWhole(ctx context.Context, needsNvlink bool, ptxasFlags, files, flags []string) ([]byte, error) {
 	// A report on PTX that still has externs can only be had as if for a later link.
 	if needsNvlink || a.Relocatable || !a.Emit.IsMachineCode() && a.AllowUndefined {
 		ptxasFlags = append(ptxasFlags, "-c")

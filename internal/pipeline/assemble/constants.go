@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/object"
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
 // ptxas -ewp gives the constants that a part declares their offsets there and then. So one part defines
@@ -17,12 +17,12 @@ import (
 // errConstantsMoved reports that nvlink has put another cubin's constants among them.
 var errConstantsMoved = errors.New("nvlink moved the variables in constant memory")
 
-func isConstant(s *ptx.Symbol) bool { return s.Kind == ptx.Variable && s.Space == ".const" }
+func isConstant(s *ptxir.Symbol) bool { return s.Kind == ptxir.Variable && s.Space == ptxir.ConstSpace }
 
 // placeConstants tells the parts that are whole programs where the constants are, and returns their offsets.
 func (a *assembler) placeConstants(ctx context.Context, parts []part, ptxasFlags []string) (map[string]uint64, error) {
 	m := a.code.Module
-	usesConstant := func(s *ptx.Symbol) bool {
+	usesConstant := func(s *ptxir.Symbol) bool {
 		return slices.ContainsFunc(s.Refs, func(name string) bool { return isConstant(m.Lookup(name)) })
 	}
 	needsThem := func(p part) bool { return p.whole && slices.ContainsFunc(slices.Concat(p.Own, p.Copies), usesConstant) }
@@ -30,12 +30,12 @@ func (a *assembler) placeConstants(ctx context.Context, parts []part, ptxasFlags
 		return nil, nil
 	}
 	owner := parts[slices.IndexFunc(parts, func(p part) bool { return isConstant(p.Own[0]) })]
-	result, err := a.ptxas(ctx, a.Arch.String()+".constants", m.Parts([]ptx.Part{owner.Part})[0], slices.Concat(ptxasFlags, owner.flags()))
+	result, err := a.ptxas(ctx, a.Arch.String()+".constants", m.Partition([]ptxir.Unit{owner.Unit})[0].Bytes(), slices.Concat(ptxasFlags, owner.flags()))
 	if err != nil {
 		return nil, err
 	}
 	offsets, err := offsetsOf(result.cubin, func(name string) bool { s := m.Lookup(name); return s != nil && isConstant(s) })
-	inOrder := slices.SortedStableFunc(slices.Values(owner.Own), func(a, b *ptx.Symbol) int {
+	inOrder := slices.SortedStableFunc(slices.Values(owner.Own), func(a, b *ptxir.Symbol) int {
 		return cmp.Or(cmp.Compare(offsets[a.Name], offsets[b.Name]), cmp.Compare(a.DataSize, b.DataSize))
 	})
 	for i := range parts {

@@ -1,12 +1,12 @@
 package assemble
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/isa"
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
 // ptxas -c has every call follow the ABI, even within one module, and gives up other things
@@ -32,26 +32,26 @@ const (
 
 // A layout says how each symbol is assembled.
 type layout struct {
-	*ptx.Module
+	*ptxir.Module
 	// cold are the functions that only a panic or core::fmt reaches, and formats those of core::fmt that hot code calls.
-	cold, formats map[*ptx.Symbol]bool
+	cold, formats map[*ptxir.Symbol]bool
 	// apart are the symbols that no kernel gets a copy of.
-	apart         map[*ptx.Symbol]bool
+	apart         map[*ptxir.Symbol]bool
 	constantsMove bool
-	taken         []*ptx.Symbol // the functions that a pointer may lead to
+	taken         []*ptxir.Symbol // the functions that a pointer may lead to
 
 	// whole holds, for each kernel that is assembled as a whole program, itself and its copies.
-	whole map[*ptx.Symbol][]*ptx.Symbol
+	whole map[*ptxir.Symbol][]*ptxir.Symbol
 	// shared are the symbols that are assembled once, and registers their limits.
-	shared    map[*ptx.Symbol]bool
-	registers map[*ptx.Symbol]int
+	shared    map[*ptxir.Symbol]bool
+	registers map[*ptxir.Symbol]int
 }
 
-func (a *assembler) newLayout(m *ptx.Module) *layout {
+func (a *assembler) newLayout(m *ptxir.Module) *layout {
 	l := &layout{
-		Module: m, cold: map[*ptx.Symbol]bool{}, formats: map[*ptx.Symbol]bool{}, apart: map[*ptx.Symbol]bool{}, taken: a.code.Taken(),
+		Module: m, cold: map[*ptxir.Symbol]bool{}, formats: map[*ptxir.Symbol]bool{}, apart: map[*ptxir.Symbol]bool{}, taken: a.code.Calls().Taken(),
 		constantsMove: a.constantsMove,
-		whole:         map[*ptx.Symbol][]*ptx.Symbol{}, shared: map[*ptx.Symbol]bool{}, registers: map[*ptx.Symbol]int{},
+		whole:         map[*ptxir.Symbol][]*ptxir.Symbol{}, shared: map[*ptxir.Symbol]bool{}, registers: map[*ptxir.Symbol]int{},
 	}
 	a.findCold(l)
 	used := map[string]bool{}
@@ -62,20 +62,20 @@ func (a *assembler) newLayout(m *ptx.Module) *layout {
 		l.apart[s] = l.isApart(s)
 	}
 	mayCallApart := l.apartIsPlain(len(a.MachineModules()) > 0)
-	var roots []*ptx.Symbol
+	var roots []*ptxir.Symbol
 	for _, s := range m.Symbols {
-		if s.Kind == ptx.Kernel && s.Defined && !used[s.Name] && !needsABI(s) {
+		if s.Kind == ptxir.Kernel && s.Defined && !used[s.Name] && !needsABI(s) {
 			own, calls := l.closure(s)
 			if own != nil && (len(calls) == 0 || mayCallApart) {
 				l.whole[s], roots = own, append(roots, calls...)
 				continue
 			}
 		}
-		if s.Kind == ptx.Kernel || s.Linkage != ptx.Private || s.Kind == ptx.Variable && s.Space != ".shared" {
+		if s.Kind == ptxir.Kernel || s.Linkage != ptxir.Private || s.Kind == ptxir.Variable && s.Space != ptxir.SharedSpace {
 			roots = append(roots, s)
 		}
 	}
-	for range reach(m, l.shared, nil, slices.Concat(roots, l.taken)...) { //nolint:revive // it fills in l.shared
+	for range m.Reach(l.shared, nil, slices.Concat(roots, l.taken)...) { //nolint:revive // it fills in l.shared
 	}
 	l.limitRegisters()
 	return l
@@ -88,38 +88,34 @@ func (a *assembler) findCold(l *layout) {
 		cold[d.Output] = d.Module.IsIR() && !hot[d] || formats[d.Output]
 	}
 	for _, s := range l.Symbols {
-		name, _, _ := strings.Cut(s.Name, "$family")
-		name, _, _ = strings.Cut(name, "$dispatch")
+		name := cmp.Or(s.Original, s.Name)
 		l.cold[s], l.formats[s] = cold[name], formats[name]
 	}
 }
 
-func (l *layout) weight(s *ptx.Symbol) (size int) {
+func (l *layout) weight(s *ptxir.Symbol) (size int) {
 	for _, own := range l.whole[s] {
 		size += codeSize(own)
 	}
-	return max(size, s.TextSize)
+	return max(size, s.TextSize())
 }
 
 // needsABI reports whether code calls through a pointer. After -ewp, nvlink would give it too few registers for that.
-func needsABI(s *ptx.Symbol) bool {
-	return strings.Contains(s.Text(), ".callprototype") || strings.Contains(s.Text(), ".calltargets")
-}
+func needsABI(s *ptxir.Symbol) bool { return s.CallsIndirectly() }
 
-func (l *layout) isApart(s *ptx.Symbol) bool {
-	_, body, hasBody := strings.Cut(s.Text(), "{")
+func (l *layout) isApart(s *ptxir.Symbol) bool {
 	switch {
-	case s.Kind == ptx.Variable:
-		return s.Space != ".shared" // each launch has its own
-	case s.Kind == ptx.Kernel || !hasBody:
+	case s.Kind == ptxir.Variable:
+		return s.Space != ptxir.SharedSpace // each launch has its own
+	case s.Kind == ptxir.Kernel || !s.HasBody():
 		return true
-	case needsABI(s) || strings.Contains(body, ".global .") || strings.Contains(body, ".const ."):
+	case needsABI(s) || s.DeclaresGlobal || s.DeclaresConstant:
 		return true // the second two declare a variable, of which there must be one
 	case !l.cold[s]:
 		return false
 	}
 	size := 0
-	for used := range reach(l.Module, map[*ptx.Symbol]bool{}, nil, s) {
+	for used := range l.Reach(map[*ptxir.Symbol]bool{}, nil, s) {
 		if size += codeSize(used) + 1; size > largestColdCopy {
 			return true
 		}
@@ -132,14 +128,13 @@ func (l *layout) isApart(s *ptx.Symbol) bool {
 func (l *layout) apartIsPlain(hasOtherCubins bool) bool {
 	starts := slices.Clone(l.taken)
 	for _, s := range l.Symbols {
-		if l.apart[s] && s.Kind == ptx.Function {
+		if l.apart[s] && s.Kind == ptxir.Function {
 			starts = append(starts, s)
 		}
 	}
-	for s := range reach(l.Module, map[*ptx.Symbol]bool{}, nil, starts...) {
-		text := s.Text()
-		if s.Kind == ptx.Kernel || !s.Defined && s.Kind == ptx.Function && !ptx.DriverSupplies(s.Name) || hasOtherCubins && needsABI(s) ||
-			strings.Contains(text, ".shared") || strings.Contains(text, "bar.") || strings.Contains(text, "barrier.") {
+	for s := range l.Reach(map[*ptxir.Symbol]bool{}, nil, starts...) {
+		if s.Kind == ptxir.Kernel || !s.Defined && s.Kind == ptxir.Function && !ptxir.DriverSupplies(s.Name) || hasOtherCubins && needsABI(s) ||
+			s.UsesShared || s.Space == ptxir.SharedSpace || s.Effects&ptxir.Barrier != 0 {
 			return false
 		}
 	}
@@ -147,17 +142,17 @@ func (l *layout) apartIsPlain(hasOtherCubins bool) bool {
 }
 
 // closure returns a kernel with its copies, and the functions that those use. It returns nil if the kernel cannot be assembled whole.
-func (l *layout) closure(kernel *ptx.Symbol) (own, calls []*ptx.Symbol) {
-	size, isApart := 0, func(s *ptx.Symbol) bool { return s != kernel && l.apart[s] }
-	for s := range reach(l.Module, map[*ptx.Symbol]bool{}, isApart, kernel) {
+func (l *layout) closure(kernel *ptxir.Symbol) (own, calls []*ptxir.Symbol) {
+	size, isApart := 0, func(s *ptxir.Symbol) bool { return s != kernel && l.apart[s] }
+	for s := range l.Reach(map[*ptxir.Symbol]bool{}, isApart, kernel) {
 		switch {
-		case s.Kind == ptx.Kernel && s != kernel, s.Space == ".shared" && !s.Defined:
+		case s.Kind == ptxir.Kernel && s != kernel, s.Space == ptxir.SharedSpace && !s.Defined:
 			return nil, nil
-		case isConstant(s) && (!s.Defined || l.constantsMove), s == kernel && strings.Contains(s.Text(), ".const ."):
+		case isConstant(s) && (!s.Defined || l.constantsMove), s == kernel && s.DeclaresConstant:
 			return nil, nil
 		case !isApart(s):
 			own, size = append(own, s), size+codeSize(s)
-		case s.Kind == ptx.Function && (s.Defined || !ptx.DriverSupplies(s.Name)):
+		case s.Kind == ptxir.Function && (s.Defined || !ptxir.DriverSupplies(s.Name)):
 			calls = append(calls, s)
 		}
 		if size > largestWhole && len(own) > 1 {
@@ -169,32 +164,32 @@ func (l *layout) closure(kernel *ptx.Symbol) (own, calls []*ptx.Symbol) {
 
 // limitRegisters keeps each shared function within the bounds of every kernel that may call it.
 func (l *layout) limitRegisters() {
-	hot, cold := map[int][]*ptx.Symbol{}, map[int][]*ptx.Symbol{}
+	hot, cold := map[int][]*ptxir.Symbol{}, map[int][]*ptxir.Symbol{}
 	for _, kernel := range l.Symbols {
-		if kernel.Kind != ptx.Kernel {
+		if kernel.Kind != ptxir.Kernel {
 			continue
 		}
-		calls, formats := []*ptx.Symbol{kernel}, true
+		calls, formats := []*ptxir.Symbol{kernel}, true
 		if l.whole[kernel] != nil {
 			_, calls = l.closure(kernel)
-			formats = slices.ContainsFunc(slices.Concat(calls, l.whole[kernel]), func(s *ptx.Symbol) bool { return l.formats[s] })
+			formats = slices.ContainsFunc(slices.Concat(calls, l.whole[kernel]), func(s *ptxir.Symbol) bool { return l.formats[s] })
 		}
-		bound, forCold := isa.Registers(kernel), registersToPanic
+		bound, forCold := kernel.Registers(), registersToPanic
 		if formats {
 			forCold = registersToFormat
 		}
 		forHot, forCold := min(bound, registersToWork), min(bound, forCold)
 		hot[forHot], cold[forCold] = append(hot[forHot], calls...), append(cold[forCold], calls...)
 	}
-	for isCold, callsByLimit := range map[bool]map[int][]*ptx.Symbol{false: hot, true: cold} {
-		seen := map[*ptx.Symbol]bool{}
+	for isCold, callsByLimit := range map[bool]map[int][]*ptxir.Symbol{false: hot, true: cold} {
+		seen := map[*ptxir.Symbol]bool{}
 		for _, limit := range slices.Sorted(maps.Keys(callsByLimit)) {
-			found := slices.Collect(reach(l.Module, seen, nil, callsByLimit[limit]...))
+			found := slices.Collect(l.Reach(seen, nil, callsByLimit[limit]...))
 			if slices.ContainsFunc(found, needsABI) {
-				found = slices.AppendSeq(found, reach(l.Module, seen, nil, l.taken...))
+				found = slices.AppendSeq(found, l.Reach(seen, nil, l.taken...))
 			}
 			for _, s := range found {
-				if s.Kind == ptx.Function && l.cold[s] == isCold {
+				if s.Kind == ptxir.Function && l.cold[s] == isCold {
 					l.registers[s] = limit
 				}
 			}

@@ -9,9 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
+
+var errIndivisible = errors.New("its DWARF cannot be divided")
 
 // inParts assembles parts side by side, and links them with the other files.
 func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files, nvlinkFlags []string) ([]byte, error) {
@@ -19,13 +22,13 @@ func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files
 	if err != nil {
 		return nil, err
 	}
-	lists, order := make([]ptx.Part, len(parts)), make([]int, len(parts))
+	lists, order := make([]ptxir.Unit, len(parts)), make([]int, len(parts))
 	for i, p := range parts {
-		lists[i], order[i] = p.Part, i
+		lists[i], order[i] = p.Unit, i
 	}
-	texts := a.code.Module.Parts(lists)
-	if texts == nil {
-		return nil, errors.New("its DWARF cannot be divided")
+	modules := a.code.Module.Partition(lists)
+	if modules == nil {
+		return nil, errIndivisible
 	}
 	a.log.Say(fmt.Sprintf("%s: assembling in %d parts", a.Arch, len(parts)))
 	// The longest start first, so that all end together.
@@ -39,11 +42,14 @@ func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files
 			if a.limitsRegisters(ptxasFlags) {
 				parts[i].registers = 0 // the user's limit stands
 			}
-			if !parts[i].whole && slices.ContainsFunc(parts[i].Own, repair.MayCallItself) {
-				texts[i] = repair.ForLinking(texts[i])
+			name := fmt.Sprintf("%s.piece%d", a.Arch, i)
+			if !parts[i].whole {
+				if err := a.Passes.Relocatable(&pass.Module{Module: modules[i], Name: name, Target: a.PassTarget}); err != nil {
+					return passes.Explain(err)
+				}
 			}
 			flags := slices.Concat(ptxasFlags, parts[i].flags())
-			if results[i], err = a.ptxas(partsCtx, fmt.Sprintf("%s.piece%d", a.Arch, i), texts[i], flags); err == nil {
+			if results[i], err = a.ptxas(partsCtx, name, modules[i].Bytes(), flags); err == nil {
 				paths[i], err = results[i].file(a.Runner)
 			}
 			return err

@@ -3,19 +3,17 @@ package assemble
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"math"
 	"slices"
 
-	"github.com/ptxlink/ptxlink/internal/format/isa"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/support/runs"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // A part is a share of the linked PTX that ptxas assembles on its own.
 type part struct {
-	ptx.Part
+	ptxir.Unit
 	// whole is set if ptxas is to treat it as a whole program, and its calls are then as cheap as in one.
 	whole bool
 	// registers is the most that its functions may use, or 0 for no limit.
@@ -37,11 +35,11 @@ func (p part) flags() []string {
 func limitTo(registers int) string { return fmt.Sprint("-maxrregcount=", registers) }
 
 // leastRegisters returns the most that every kernel's bounds allow.
-func leastRegisters(m *ptx.Module) int {
-	registers := isa.MostRegisters
+func leastRegisters(m *ptxir.Module) int {
+	registers := ptxir.MostRegisters
 	for _, s := range m.Symbols {
-		if s.Kind == ptx.Kernel {
-			registers = min(registers, isa.Registers(s))
+		if s.Kind == ptxir.Kernel {
+			registers = min(registers, s.Registers())
 		}
 	}
 	return registers
@@ -61,7 +59,7 @@ const (
 // plan returns the parts of the program, or nil if it is best assembled whole.
 func (a *assembler) plan() []part {
 	// Beside other cubins, the alternative is ptxas -c for all of it.
-	m, always := a.code.Module, a.SmallestParts || a.WholeProgram && len(a.MachineModules()) > 0
+	m, always := a.code.Module, a.SmallestParts || a.Whole != nil && len(a.MachineModules()) > 0
 	switch {
 	case m == nil || a.OnePart || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70:
 		return nil
@@ -80,13 +78,13 @@ func (a *assembler) plan() []part {
 }
 
 // isLarge counts a function once for each kernel that reaches it, since ptxas compiles it for each.
-func isLarge(m *ptx.Module) bool {
+func isLarge(m *ptxir.Module) bool {
 	size := 0
 	for _, kernel := range m.Symbols {
-		if kernel.Kind != ptx.Kernel {
+		if kernel.Kind != ptxir.Kernel {
 			continue
 		}
-		for s := range reach(m, map[*ptx.Symbol]bool{}, nil, kernel) {
+		for s := range m.Reach(map[*ptxir.Symbol]bool{}, nil, kernel) {
 			if size += codeSize(s) + 1; size >= worthSplitting {
 				return true
 			}
@@ -95,41 +93,21 @@ func isLarge(m *ptx.Module) bool {
 	return false
 }
 
-func codeSize(s *ptx.Symbol) int {
-	if s.Kind == ptx.Variable {
+func codeSize(s *ptxir.Symbol) int {
+	if s.Kind == ptxir.Variable {
 		return 0
 	}
-	return s.TextSize
-}
-
-// reach yields some symbols and all that they use, except those that have been seen. It goes no further from those that stop picks.
-func reach(m *ptx.Module, seen map[*ptx.Symbol]bool, stop func(*ptx.Symbol) bool, starts ...*ptx.Symbol) iter.Seq[*ptx.Symbol] {
-	return func(yield func(*ptx.Symbol) bool) {
-		for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
-			s := queue[0]
-			if seen[s] {
-				continue
-			}
-			if seen[s] = true; !yield(s) {
-				return
-			}
-			if stop == nil || !stop(s) {
-				for _, name := range s.Refs {
-					queue = append(queue, m.Lookup(name))
-				}
-			}
-		}
-	}
+	return s.TextSize()
 }
 
 // mustStayPrivate reports whether s could be taken for something in another cubin if parts shared it.
-func (a *assembler) mustStayPrivate(s *ptx.Symbol) bool {
+func (a *assembler) mustStayPrivate(s *ptxir.Symbol) bool {
 	definer := a.Definer(s.Name)
-	return s.Defined && s.Linkage == ptx.Private && definer != nil && definer.Machine != nil
+	return s.Defined && s.Linkage == ptxir.Private && definer != nil && definer.Machine != nil
 }
 
 // byOrigin keeps code with the DWARF that describes it. All calls in a debug build follow the ABI anyway.
-func byOrigin(m *ptx.Module) (parts []part) {
+func byOrigin(m *ptxir.Module) (parts []part) {
 	index, registers := map[string]int{}, leastRegisters(m)
 	for _, s := range m.Symbols {
 		if !s.Defined {
@@ -146,14 +124,14 @@ func byOrigin(m *ptx.Module) (parts []part) {
 
 // A class is the symbols that may be in one part.
 type class struct {
-	ptx.Kind
+	ptxir.Kind
 	constant  bool
 	whole     bool
 	registers int
 }
 
-func (a *assembler) byClass(m *ptx.Module) (parts []part) {
-	l, classes := a.newLayout(m), map[class][]*ptx.Symbol{}
+func (a *assembler) byClass(m *ptxir.Module) (parts []part) {
+	l, classes := a.newLayout(m), map[class][]*ptxir.Symbol{}
 	for _, s := range m.Symbols {
 		if whole := l.whole[s] != nil; s.Defined && (whole || l.shared[s]) {
 			c := class{s.Kind, isConstant(s), whole, l.registers[s]}
@@ -166,15 +144,15 @@ func (a *assembler) byClass(m *ptx.Module) (parts []part) {
 		switch {
 		case c.constant:
 			limit = math.MaxInt32 // see placeConstants
-		case c.Kind == ptx.Variable:
+		case c.Kind == ptxir.Variable:
 			limit *= 16 // data is quick
 		case a.SmallestParts:
 			limit = 0
 		}
-		for _, run := range runs.Split(classes[c], limit, func(s *ptx.Symbol) (string, int) { return s.Name, l.weight(s) }) {
-			p, copied := part{Part: ptx.Part{Own: run, LoadsAddresses: c.whole}, whole: c.whole, registers: c.registers}, map[*ptx.Symbol]bool{}
+		for _, run := range runs.Split(classes[c], limit, func(s *ptxir.Symbol) (string, int) { return s.Name, l.weight(s) }) {
+			p, copied := part{Unit: ptxir.Unit{Own: run, LoadsAddresses: c.whole}, whole: c.whole, registers: c.registers}, map[*ptxir.Symbol]bool{}
 			for _, s := range run {
-				if s.Kind != ptx.Variable {
+				if s.Kind != ptxir.Variable {
 					p.cost += costOf(l.weight(s))
 				}
 				for _, used := range l.whole[s] {

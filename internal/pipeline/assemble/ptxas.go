@@ -2,6 +2,7 @@ package assemble
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
@@ -100,11 +102,12 @@ func (a *assembler) ptxasFlags() ([]string, error) {
 			Help:    fmt.Sprintf("name CUDA %s or later with --cuda-path, or compile the inputs for an older PTX", target.ReleaseFor(version)),
 		}
 	}
+	whole := cmp.Or(a.Whole, &resolve.WholeProgram{})
 	switch a.debug = m.Debug; {
 	case m.Debug:
-		return append([]string{"-g"}, a.PtxasOptions...), nil
-	case a.DebugInfo != llvmir.NoDebug || a.HasLines:
-		return append([]string{"-lineinfo"}, a.PtxasOptions...), nil
+		return append([]string{"-g"}, whole.PtxasOptions...), nil
+	case a.DebugInfo != llvmir.NoDebug || whole.HasLines:
+		return append([]string{"-lineinfo"}, whole.PtxasOptions...), nil
 	}
-	return slices.Clone(a.PtxasOptions), nil
+	return slices.Clone(whole.PtxasOptions), nil
 }

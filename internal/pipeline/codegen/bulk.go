@@ -8,10 +8,10 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // printBulk returns a part for each large table, which LLVM has seen only declared.
@@ -24,7 +24,7 @@ func (c *compiler) printBulk(version target.PTX) (parts []Part, err error) {
 		if err != nil {
 			return nil, diag.Damaged(d.Module.Origin, err)
 		}
-		module, err := ptx.Parse(printTable(fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", version, c.cut.CPU), d, image))
+		module, err := ptxir.Parse(printTable(fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", version, c.cut.CPU), d, image))
 		if err != nil {
 			return nil, d.Refusal(err.Error(), "give it another name")
 		}

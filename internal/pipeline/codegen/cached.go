@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
@@ -20,7 +21,7 @@ func (c *compiler) identity(parts []*plan.Part) string {
 	for _, part := range parts {
 		weight += part.Weight
 	}
-	if c.Cache == nil || c.Emit.IsIR() || weight < worthCaching {
+	if c.Cache == nil || c.Passes.Dumps() || c.Emit.IsIR() || weight < worthCaching {
 		return ""
 	}
 	files := []string{c.engine.Library}
@@ -33,20 +34,21 @@ func (c *compiler) identity(parts []*plan.Part) string {
 	if tools == "" || cache.Self() == "" {
 		return ""
 	}
-	// LLVM's options follow from the target of the repairs.
-	return fmt.Sprintf("%s %s %#v", cache.Self(), tools, c.repairs)
+	// LLVM's options follow from the passes and their target.
+	return fmt.Sprintf("%s %s %#v %q %t", cache.Self(), tools, c.target, c.Passes.Key(), c.Whole != nil)
 }
 
-// lookUp returns a job's repaired PTX if the cache has it, and notes the key in out.
-func (c *compiler) lookUp(job *llvm.Job, names *glossary, part *plan.Part, out *Part) ([]byte, bool) {
-	if c.tools == "" {
+// lookUp returns a job's PTX if the cache has it, and notes the key in out.
+func (c *compiler) lookUp(job *llvm.Job, names *dwarf.NameTable, part *plan.Part, out *Part) ([]byte, bool) {
+	// Printed PTX does not say which of its symbols are from module assembly.
+	if c.tools == "" || part.HasAssembly {
 		return nil, false
 	}
 	settings := *job
 	settings.Name, settings.Modules = "", nil
 	contents := job.Modules
 	if names != nil {
-		contents = slices.Concat(contents, names.names, names.inDWARF.Names())
+		contents = slices.Concat(contents, names.Names())
 	}
 	out.key = cache.NewKey([]string{c.tools, fmt.Sprintf("%#v", settings), part.Name()}, contents...)
 	return c.Cache.Get(out.key)

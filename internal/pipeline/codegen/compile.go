@@ -7,23 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/isa"
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/runtime/provide"
+	"github.com/ptxlink/ptxlink/internal/support/runs"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // A Request says how to compile.
@@ -32,9 +35,12 @@ type Request struct {
 	Optimize target.Level
 	// Features are LLVM's target features, such as "+ptx80".
 	Features []string
-	Threads  int
-	Engines  *Engines
-	Cache    *cache.Store
+	Passes   passes.Set
+	// Ptxas is as in a [pass.Target].
+	Ptxas   int
+	Threads int
+	Engines *Engines
+	Cache   *cache.Store
 	// Guard runs a function that reads the inputs, on whatever goroutine.
 	Guard func(func() error) error
 }
@@ -48,7 +54,8 @@ type compiler struct {
 	engine   *llvm.Engine
 	versions []target.PTX // those that the engine knows
 	tools    string       // see identity
-	repairs  repair.Target
+	target   pass.Target
+	forwards map[string]string
 	cut      llvmir.Cut                           // what all cuts have in common
 	code     resolve.Bodies                       // repaired
 	declared map[*resolve.Definition]*llvmir.Type // the type with which to declare each variable
@@ -69,15 +76,15 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, p
 	}
 	major := c.engine.Version
 	c.versions = target.PTXOf(major)
-	c.repairs = repair.Target{LLVM: major, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes}
+	c.target = pass.Target{LLVM: major, Ptxas: c.Ptxas, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes}
 	c.cut = llvmir.Cut{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
-	repair.Configure(&c.cut)
+	c.Passes.Configure(&c.cut, c.target)
 	c.sharesTypes = canShareTypes(c.Linked)
 	version, err := c.rewrite(bodies, parts)
 	if err != nil {
 		return nil, err
 	}
-	version = target.Newer(version, c.leastPTX())
+	c.forwards, version = c.findForwards(), target.Newer(version, c.leastPTX())
 	compiled, err := c.compileAll(ctx, parts, version)
 	if isFailure(err) {
 		compiled, err = c.findVersion(ctx, parts, version, err)
@@ -92,8 +99,7 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, p
 // A Part is what LLVM made of one part.
 type Part struct {
 	IR     []byte // if that is the output
-	Module *ptx.Module
-	Needs  isa.Needs
+	Module *ptxir.Module
 
 	// made is the PTX, if the cache is to have it under key.
 	made []byte
@@ -109,7 +115,7 @@ func isFailure(err error) bool {
 
 // compileAll compiles every part for one version of PTX.
 func (c *compiler) compileAll(ctx context.Context, parts []*plan.Part, version target.PTX) ([]Part, error) {
-	c.cut.Features, c.repairs.PTX = c.features(version), version
+	c.cut.Features, c.target.PTX = c.features(version), version
 	results, errs := make([]Part, len(parts)), make([]error, len(parts))
 	var group errgroup.Group
 	group.SetLimit(c.Threads + 1) // one is cut while the others run
@@ -175,89 +181,99 @@ func (c *compiler) newestBitcode() (newest *input.Module) {
 
 func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part) (out Part, err error) {
 	job := &llvm.Job{Name: name, CPU: c.cut.CPU, Features: c.cut.Features, Output: llvm.PTX}
-	passes := plan.PassesFor(part.Treatment, c.Optimize, c.engine.Version)
-	job.Passes, job.GenericPasses, job.CodeGenLevel = passes.Pipeline, passes.Generic, passes.CodeGenLevel
+	pipeline := plan.PassesFor(part.Treatment, c.Optimize, c.engine.Version)
+	job.Passes, job.GenericPasses, job.CodeGenLevel = pipeline.Pipeline, pipeline.Generic, pipeline.CodeGenLevel
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
-	var names *glossary
+	var names *dwarf.NameTable
 	if c.DebugInfo == llvmir.FullDebug && !c.Emit.IsIR() {
-		names, job.SharesTypes = newGlossary(part, c.sharesTypes), c.sharesTypes
+		const namesEach = 8 // about as many as Rust has
+		names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(part.Definitions), c.sharesTypes), c.sharesTypes
 	}
 	for _, d := range part.Definitions {
 		if part.Roles[d] != plan.Private {
-			job.Keep = append(job.Keep, names.symbol(d))
+			job.Keep = append(job.Keep, d.Output)
 		}
 	}
 	if job.Modules, err = c.cutPart(part, names); err != nil {
 		return out, err
 	}
-	data, cached := c.lookUp(job, names, part, &out)
-	if cached {
+	unit := passes.Unit{Module: pass.Module{
+		Name: name, Target: c.target, Forwards: c.forwards, IsWrapper: provide.IsWrapper, WholeProgram: c.Whole != nil,
+		Number: strconv.FormatUint(1e5+runs.Hash(part.Name())%9e5, 10),
+	}}
+	var cached bool
+	if unit.Text, cached = c.lookUp(job, names, part, &out); cached {
 		c.log.Say(name + ": found in the cache")
-	} else {
-		c.Engines.request.Permits <- struct{}{}
-		data, err = c.runPart(ctx, job)
-		<-c.Engines.request.Permits
-		if failure, ok := errors.AsType[*llvm.Failure](err); ok && names != nil {
-			names.explain(failure)
-		}
-		if err != nil || c.Emit.IsIR() || c.runner().DryRun {
-			return Part{IR: data}, err
-		}
-		if data, err = c.finish(data, names); err != nil {
-			return out, err
-		} else if c.tools != "" {
-			out.made = data
-		}
+		out.Module, err = passes.Restore(unit)
+		return out, explainPTX(err)
 	}
-	var scanning sync.WaitGroup
-	scanning.Go(func() { out.Needs = isa.Scan(data) })
-	module, err := ptx.Parse(data)
-	if scanning.Wait(); err != nil {
-		return out, &diag.Error{
-			Message: "LLVM made PTX that cannot be read: " + err.Error(),
-			Help:    "check the inline assembly in the inputs; --save-temps keeps the PTX",
-		}
+	c.Engines.request.Permits <- struct{}{}
+	unit.Text, err = c.runPart(ctx, job)
+	<-c.Engines.request.Permits
+	if err != nil || c.Emit.IsIR() || c.runner().DryRun {
+		return Part{IR: unit.Text}, err
 	}
-	out.Module = module
-	return out, nil
+	defer c.log.Job("PTX passes")()
+	if out.Module, err = c.Passes.Emit(unit); err != nil {
+		return out, explainPTX(err)
+	}
+	if names != nil {
+		err = addNameTable(out.Module, names)
+	}
+	if err == nil && out.key != (cache.Key{}) {
+		out.made = out.Module.Bytes()
+	}
+	return out, err
 }
 
-// finish makes LLVM's PTX into what is cached and joined.
-func (c *compiler) finish(data []byte, names *glossary) ([]byte, error) {
-	defer c.log.Job("finish")()
-	if names == nil {
-		return repair.Print(data, c.repairs), nil
+func explainPTX(err error) error {
+	if err == nil {
+		return nil
+	} else if _, isSyntax := errors.AsType[*ptxir.SyntaxError](err); isSyntax {
+		return &diag.Error{Message: "LLVM made PTX that cannot be read: " + err.Error(), Help: "check the inline assembly in the inputs; --save-temps keeps the PTX"}
 	}
-	code, sections := cutSections(data)
-	finished, err := names.finish(repair.Print(code, c.repairs), sections)
-	if err != nil {
-		return nil, &diag.Error{Message: "LLVM made debug information that cannot be read: " + err.Error(), Help: "upgrade ptxlink, or link without --debug"}
-	}
-	return finished, nil
+	return passes.Explain(err)
 }
 
-// runPart stops between the optimiser and code generation, for the repairs that belong there.
+// runPart stops between the optimiser and code generation, for the passes that belong there.
 func (c *compiler) runPart(ctx context.Context, job *llvm.Job) ([]byte, error) {
+	if err := c.dump(ctx, job, pass.Source, pass.Reading, pass.Resolved, pass.Binding, pass.BeforeOptimiser); err != nil {
+		return nil, err
+	}
 	if c.Emit.IsIR() {
 		job.Output = llvm.Output(c.Emit)
-	}
-	if job.Passes == "" || c.Emit.IsIR() || c.runner().DryRun {
 		return c.run(ctx, job)
 	}
-	optimise := *job
-	optimise.Output = llvm.Bitcode
-	optimised, err := c.run(ctx, &optimise)
-	if err != nil {
+	if job.Passes != "" && !c.runner().DryRun {
+		optimise := *job
+		optimise.Output = llvm.Bitcode
+		optimised, err := c.run(ctx, &optimise)
+		if err != nil {
+			return nil, err
+		}
+		rewritten, err := c.rewriteOptimised(optimised)
+		if err != nil {
+			return nil, err
+		}
+		job = new(*job)
+		job.Name, job.Modules, job.KeepAll, job.Passes, job.GenericPasses = job.Name+".optimised", [][]byte{rewritten}, true, "", ""
+		job.Verified = &rewritten[0] == &optimised[0]
+	}
+	if err := c.dump(ctx, job, pass.AfterOptimiser); err != nil {
 		return nil, err
 	}
-	mended, err := c.mendOptimised(optimised)
-	if err != nil {
-		return nil, err
-	}
-	emit := *job
-	emit.Name, emit.Modules, emit.KeepAll, emit.Passes, emit.GenericPasses = job.Name+".optimised", [][]byte{mended}, true, "", ""
-	emit.Verified = &mended[0] == &optimised[0]
-	return c.run(ctx, &emit)
+	return c.run(ctx, job)
+}
+
+// dump shows a job's input, if that is wanted after a pass of some stages.
+func (c *compiler) dump(ctx context.Context, job *llvm.Job, stages ...pass.Stage) error {
+	return c.Passes.DumpLLVM(c.target, job.Name, func() ([]byte, error) {
+		result, err := c.engine.Run(ctx, &llvm.Job{Name: job.Name + ".dump", CPU: job.CPU, Modules: job.Modules, KeepAll: true, Output: llvm.Text})
+		if err != nil {
+			return nil, err
+		}
+		return result.Data, nil
+	}, stages...)
 }
 
 // run leaves the library engine's input and output where the tools leave theirs.

@@ -6,15 +6,19 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes/lower"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
 
 // cutPart returns the modules that LLVM merges into a part.
-func (c *compiler) cutPart(part *plan.Part, names *glossary) (modules [][]byte, err error) {
+func (c *compiler) cutPart(part *plan.Part, names *dwarf.NameTable) (modules [][]byte, err error) {
 	defer c.log.Job("cut")()
 	for _, piece := range pieces(part) {
 		data, err := c.cutPiece(part, piece, names)
@@ -24,40 +28,48 @@ func (c *compiler) cutPart(part *plan.Part, names *glossary) (modules [][]byte, 
 		modules = append(modules, data)
 	}
 	if len(modules) == 0 || part.HasAssembly {
-		modules = append(modules, c.textModule("module asm "+llvmir.Quote(c.Assembly)))
+		modules = append(modules, c.textModule("module asm "+llvmir.Quote(c.moduleAssembly())))
 	}
 	return modules, nil
 }
 
 // cutPiece returns a module that defines what a part takes from one input.
-func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names *glossary) ([]byte, error) {
+func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names *dwarf.NameTable) ([]byte, error) {
 	m := piece[0].Module
 	if d := piece[0]; m.Helper != nil {
 		var calls []string
 		for _, callee := range d.Uses {
-			calls = append(calls, names.symbol(callee))
+			calls = append(calls, callee.Output)
 		}
-		return c.textModule(repair.ControlFloats(m.Helper.Text(d.Output, calls, part.Roles[d] == plan.Copied), d.Floats())), nil
+		return c.textModule(lower.ControlFloats(m.Helper.Text(d.Output, calls, part.Roles[d] == plan.Copied), d.Floats())), nil
 	}
 	cut, defined := c.cut, make(map[int]*resolve.Definition, len(piece))
 	for _, d := range piece {
 		cut.Define, defined[d.Source] = append(cut.Define, c.code[d]), d
 	}
 	if names != nil {
-		cut.Shorten = names.inDWARF.Shorten
+		cut.Shorten = names.Shorten
 	}
 	cut.Bind = func(index int) llvmir.Binding {
 		if d := defined[index]; d != nil {
-			return llvmir.Binding{Name: names.symbol(d), Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
+			return llvmir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
 		}
-		return c.declaration(piece[0], index, names)
+		return c.declaration(piece[0], index)
 	}
-	cut.Supply = func(need llvmir.Need) llvmir.Binding { return c.supply(piece[0], need, names) }
+	cut.Supply = func(need llvmir.Need) llvmir.Binding { return c.supply(piece[0], need) }
 	data, err := m.Bitcode.Cut(&cut)
 	if err != nil {
 		return nil, diag.Damaged(m.Origin, err)
 	}
 	return data, nil
+}
+
+// moduleAssembly is between the comments that llc adds and libLLVM does not, so that passes leave it alone with either.
+func (c *compiler) moduleAssembly() string {
+	if c.Assembly == "" || c.Emit.IsIR() {
+		return c.Assembly
+	}
+	return ptxir.BeginModuleAssembly + "\n" + c.Assembly + "\n" + ptxir.EndModuleAssembly
 }
 
 func (c *compiler) textModule(body string) []byte {
@@ -66,29 +78,29 @@ func (c *compiler) textModule(body string) []byte {
 
 // declaration says how user's module declares a symbol: as its definition has it, so
 // that it makes no difference whether the two meet in LLVM or in PTX.
-func (c *compiler) declaration(user *resolve.Definition, index int, names *glossary) llvmir.Binding {
+func (c *compiler) declaration(user *resolve.Definition, index int) llvmir.Binding {
 	g := &user.Module.Bitcode.Globals[index]
 	switch d := user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: index})); {
 	case d != nil:
-		return llvmir.Binding{Name: names.symbol(d), Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
+		return llvmir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
 	case g.Intrinsic():
 		return llvmir.Binding{Name: g.Name}
 	}
 	return llvmir.Binding{Null: true}
 }
 
-func (c *compiler) supply(user *resolve.Definition, need llvmir.Need, names *glossary) llvmir.Binding {
+func (c *compiler) supply(user *resolve.Definition, need llvmir.Need) llvmir.Binding {
 	switch need.Name {
-	case repair.Body:
-		return llvmir.Binding{Name: names.symbol(user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: need.Global}).Body))}
-	case repair.Forward:
-		binding := c.declaration(user, need.Global, names)
-		binding.Name += repair.ForwardSuffix
+	case pass.Body:
+		return llvmir.Binding{Name: user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: need.Global}).Body).Output}
+	case pass.Forward:
+		binding := c.declaration(user, need.Global)
+		binding.Name += forwardSuffix
 		return binding
 	}
 	if d := user.StandIn(c.Replacement(need.Name)); d != nil {
-		return llvmir.Binding{Name: names.symbol(d)}
-	} else if need.Name == repair.Panic {
+		return llvmir.Binding{Name: d.Output}
+	} else if need.Name == helper.Panic {
 		return llvmir.Binding{Name: "llvm.trap"} // which is all that the handler does
 	}
 	return llvmir.Binding{Name: need.Name}
@@ -140,4 +152,21 @@ func linkage(part *plan.Part, d *resolve.Definition) llvmir.Linkage {
 		return llvmir.WeakODR
 	}
 	return llvmir.WeakAny
+}
+
+// forwardSuffix makes the name under which LLVM knows a variable that closes a cycle.
+const forwardSuffix = "$__forward"
+
+// findForwards returns the variable that each such name stands for.
+func (c *compiler) findForwards() map[string]string {
+	forwards := map[string]string{}
+	for _, d := range c.Live {
+		for global, bound := range d.Bound {
+			if bound.ClosesCycle {
+				name := c.declaration(d, global).Name
+				forwards[name+forwardSuffix] = name
+			}
+		}
+	}
+	return forwards
 }

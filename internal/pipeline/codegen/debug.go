@@ -1,11 +1,11 @@
 package codegen
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/dwarf"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
@@ -17,37 +17,15 @@ func canShareTypes(modules []*input.Module) bool {
 	})
 }
 
-const sectionStart = "\t.section\t"
-
-// cutSections returns LLVM's PTX up to its DWARF, and the rest.
-func cutSections(text []byte) (code, sections []byte) {
-	at := bytes.Index(text, []byte("\n"+sectionStart+".debug"))
-	if at < 0 {
-		return text, nil
+// addNameTable puts the real names in a unit's strings. Those in its DWARF's entries wait in a
+// last section for the join, which writes each entry anew in any case.
+func addNameTable(m *ptxir.Module, names *dwarf.NameTable) error {
+	err := m.RewriteSection(".debug_str", func(text string) (string, error) { return dwarf.RewriteStrings(text, names.Expand) })
+	if err == nil {
+		err = m.AddSection(names.Section())
 	}
-	return text[: at+1 : at+1], text[at+1:]
-}
-
-// finish returns a part's text with its real names, except those in the DWARF's entries. The
-// join writes each entry anew in any case, so they wait for that, in a last section.
-func (g *glossary) finish(code, sections []byte) ([]byte, error) {
-	names := g.inDWARF.Section()
-	out := g.restore(make([]byte, 0, (len(code)+len(sections))*3/2+len(names.Text)), code)
-	for text := range bytes.SplitSeq(sections, []byte(sectionStart)) {
-		name, rest, _ := bytes.Cut(text, []byte("{"))
-		data, _, _ := bytes.Cut(rest, []byte("}"))
-		if name = bytes.TrimSpace(name); len(name) == 0 {
-			continue
-		}
-		if out = fmt.Appendf(out, "%s%s {", sectionStart, name); string(name) != ".debug_str" {
-			out = append(g.restore(out, data), "}\n"...)
-			continue
-		}
-		strings, err := dwarf.RewriteStrings(g.restoreString(string(data)), g.inDWARF.Expand)
-		if err != nil {
-			return nil, err
-		}
-		out = append(append(out, strings...), "}\n"...)
+	if err != nil {
+		return &diag.Error{Message: "LLVM made debug information that cannot be read: " + err.Error(), Help: "upgrade ptxlink, or link without --debug"}
 	}
-	return append(append(fmt.Appendf(out, "%s%s { ", sectionStart, names.Name), names.Text...), " }\n"...), nil
+	return nil
 }

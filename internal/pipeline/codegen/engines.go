@@ -9,8 +9,9 @@ import (
 	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
@@ -22,6 +23,7 @@ type EngineRequest struct {
 	Search   llvm.Search
 	Kind     llvm.Kind
 	Optimize target.Level
+	Passes   passes.Set
 	// Permits has room for the jobs that may run at once.
 	Permits chan struct{}
 	Runner  *tool.Runner
@@ -93,7 +95,7 @@ func (e *Engines) Assemble(ctx context.Context, where input.Origin, source []byt
 	}
 	// Loads and stores that name no alignment get theirs from the layout as they
 	// are parsed. A layout of the file's own overrides this one.
-	module := fmt.Appendf(nil, "target datalayout = %q\n%s", target.DataLayout(engine.Version), repair.Source(text.UnixLines(text.Decode(source))))
+	module := fmt.Appendf(nil, "target datalayout = %q\n%s", target.DataLayout(engine.Version), e.request.Passes.Source(text.UnixLines(text.Decode(source))))
 	result, err := engine.Run(ctx, &llvm.Job{Name: "text", Modules: [][]byte{module}, KeepAll: true, Output: llvm.Bitcode})
 	if failure, ok := errors.AsType[*llvm.Failure](err); ok {
 		var line int
@@ -169,11 +171,5 @@ func engineError(err error) error {
 }
 
 func (e *Engines) llvmOptions(version int) []string {
-	options := repair.Options(version, e.request.Optimize)
-	if version == 22 {
-		// It takes a tenth of code generation, to find what the passes before it have found.
-		// On LLVM 23, the option itself costs as much.
-		options = append(options, "-opt-disable=nary-reassociate")
-	}
-	return options
+	return e.request.Passes.LLVMOptions(pass.Target{LLVM: version, Level: e.request.Optimize})
 }

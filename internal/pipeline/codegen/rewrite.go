@@ -9,18 +9,20 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/passes/workaround"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-func (c *compiler) rewriter(stage repair.Stage) *repair.Rewriter {
-	return repair.NewRewriter(stage, c.repairs, c.cut.DataLayout)
+func (c *compiler) rewriter(stage pass.Stage) *passes.Rewriter {
+	return c.Passes.NewRewriter(stage, c.target, llvmir.ParseLayout(c.cut.DataLayout))
 }
 
-// rewrite makes the repairs that come before LLVM, and returns the least version of PTX that they ask for.
+// rewrite runs the passes that come before LLVM, and returns the least version of PTX that they ask for.
 func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version target.PTX, err error) {
 	var errs []error
 	for _, m := range c.Linked {
@@ -57,22 +59,22 @@ func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version t
 	for _, v := range versions {
 		version = target.Newer(version, v)
 	}
-	compiling := c.rewriter(repair.Compiling)
+	context := c.rewriter(pass.AfterOptimiser).Context
 	c.declared = map[*resolve.Definition]*llvmir.Type{}
 	for _, d := range slices.Concat(c.Live, c.Externs) {
 		if t := d.VariableType(); t != nil {
-			c.declared[d] = compiling.Declared(t)
+			c.declared[d] = workaround.Declared(context, t)
 		}
 	}
 	return version, errors.Join(refusals...)
 }
 
-// rewritePart repairs the definitions that a part owns.
+// rewritePart runs them on the definitions that a part owns.
 func (c *compiler) rewritePart(part *plan.Part) (version target.PTX, err error) {
 	var errs []error
-	binding, optimising, compiling := c.rewriter(repair.Binding), c.rewriter(repair.Optimising), c.rewriter(repair.Compiling)
-	apply := func(w *repair.Rewriter, d *resolve.Definition) {
-		outcome := w.Apply(c.code[d], repair.Facts{
+	binding, before, after := c.rewriter(pass.Binding), c.rewriter(pass.BeforeOptimiser), c.rewriter(pass.AfterOptimiser)
+	apply := func(w *passes.Rewriter, d *resolve.Definition) {
+		outcome := w.Apply(c.code[d], pass.Facts{
 			Kernel: d.Kind == input.Kernel, Marker: d.Marker(), Bound: d.Bound,
 			Floats: d.Floats(), Controlled: d.Arithmetic != nil, Libdevice: d.Module.IsLibdevice(),
 		})
@@ -87,29 +89,29 @@ func (c *compiler) rewritePart(part *plan.Part) (version target.PTX, err error) 
 		if d.Bound != nil {
 			apply(binding, d)
 		}
-		if apply(optimising, d); part.Treatment == plan.CompileOnly && !c.Emit.IsIR() {
-			apply(compiling, d)
+		if apply(before, d); part.Treatment == plan.CompileOnly && !c.Emit.IsIR() {
+			apply(after, d)
 		}
 	}
 	return version, errors.Join(errs...)
 }
 
-// mendOptimised makes the repairs that come after the optimiser. It returns
-// data itself if there are none to make.
-func (c *compiler) mendOptimised(data []byte) ([]byte, error) {
-	defer c.log.Job("mend")()
+// rewriteOptimised runs the passes that come after the optimiser. It returns
+// data itself if they change nothing.
+func (c *compiler) rewriteOptimised(data []byte) ([]byte, error) {
+	defer c.log.Job("IR passes")()
 	m, err := llvmir.Parse(data)
 	if err != nil {
 		return nil, unreadableOutput(err)
 	}
-	w, cut, edited := c.rewriter(repair.Compiling), c.cut, false
+	w, cut, edited := c.rewriter(pass.AfterOptimiser), c.cut, false
 	for i := range m.Globals {
 		if g := &m.Globals[i]; g.Defined {
 			d, err := m.Read(i, c.DebugInfo != llvmir.NoDebug, nil)
 			if err != nil {
 				return nil, unreadableOutput(err)
 			}
-			if outcome := w.Apply(d, repair.Facts{Kernel: g.Kernel}); outcome.Refusal != "" {
+			if outcome := w.Apply(d, pass.Facts{Kernel: g.Kernel}); outcome.Refusal != "" {
 				return nil, c.ByOutput(g.Name).Refusal(outcome.Refusal, outcome.Help)
 			}
 			cut.Define, edited = append(cut.Define, d), edited || d.Edited()

@@ -41,7 +41,7 @@ func mapRows(p pack.Program) (rows []mapRow) {
 		if !s.Defined {
 			continue
 		}
-		row := mapRow{name: text.Demangle(s.Name), crate: "(made by LLVM)", size: s.TextSize, count: 1}
+		row := mapRow{name: text.Demangle(s.Name), crate: "(made by LLVM)", size: s.TextSize(), count: 1}
 		// Copies of a symbol get suffixes that start with a dollar sign.
 		for name := s.Name; name != ""; name = strings.TrimSuffix(name[:max(strings.LastIndex(name, "$"), 0)], "_") {
 			if d := byOutput[name]; d != nil {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
 
 // Arch returns the architecture that a module was compiled for, if it matters.
@@ -56,9 +56,9 @@ type Module struct {
 	Mistakes, Doubts []*diag.Error
 
 	Bitcode *llvmir.Module
-	PTX     *ptx.Module
+	PTX     *ptxir.Module
 	Machine *MachineCode
-	Helper  *repair.Replacement
+	Helper  *helper.Replacement
 	packed  bool // the bitcode was a RUST_OBJECT payload
 }
 

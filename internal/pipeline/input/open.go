@@ -15,9 +15,9 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/container"
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // A Request says what to open.
@@ -232,7 +232,7 @@ func (o *opener) enter(ctx context.Context, where Origin, f *File, place contain
 }
 
 func (o *opener) ptx(where Origin, data []byte) error {
-	code, err := ptx.Parse(data)
+	code, err := ptxir.Parse(data)
 	if err != nil {
 		return &diag.Error{Message: fmt.Sprintf("%s: %v", where, err), Help: "correct the PTX there, or generate it again"}
 	}

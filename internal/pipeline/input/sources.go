@@ -9,8 +9,8 @@ import (
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // An Image is a source's code for one architecture.
@@ -83,7 +83,7 @@ func (s *Set) openEntry(source *Source, e *fatbin.Entry) (*Module, error) {
 func parseEntry(where Origin, kind fatbin.Kind, code []byte) (*Module, error) {
 	switch kind {
 	case fatbin.PTX:
-		parsed, err := ptx.Parse(code)
+		parsed, err := ptxir.Parse(code)
 		if err != nil {
 			return nil, diag.Damaged(where, err)
 		}

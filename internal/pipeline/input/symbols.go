@@ -6,8 +6,8 @@ import (
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 func fromCubin(where Origin, data []byte, info *fatbin.Module) *Module {
@@ -130,7 +130,7 @@ func bitcodeBinding(g *llvmir.Global) binding {
 }
 
 // FromPTX lists the symbols of PTX, in its order.
-func FromPTX(where Origin, code *ptx.Module) *Module {
+func FromPTX(where Origin, code *ptxir.Module) *Module {
 	m := &Module{Origin: where, PTX: code, Symbols: make([]Symbol, len(code.Symbols))}
 	index := make(map[string]int, len(code.Symbols))
 	for i, s := range code.Symbols {
@@ -139,9 +139,9 @@ func FromPTX(where Origin, code *ptx.Module) *Module {
 	for i, s := range code.Symbols {
 		out := Symbol{Name: s.Name, Binding: ptxBinding(s)}
 		switch s.Kind {
-		case ptx.Kernel:
+		case ptxir.Kernel:
 			out.Kind = Kernel
-		case ptx.Variable:
+		case ptxir.Variable:
 			out.Kind = Variable
 		}
 		for _, name := range s.Refs {
@@ -152,13 +152,13 @@ func FromPTX(where Origin, code *ptx.Module) *Module {
 	return m
 }
 
-func ptxBinding(s *ptx.Symbol) binding {
+func ptxBinding(s *ptxir.Symbol) binding {
 	switch {
 	case !s.Defined:
 		return Undefined
-	case s.Linkage == ptx.Private:
+	case s.Linkage == ptxir.Private:
 		return Local
-	case s.Linkage == ptx.Visible:
+	case s.Linkage == ptxir.Visible:
 		return Strong
 	}
 	return Weak

@@ -1,13 +1,13 @@
 package join
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/isa"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // suitHeader raises the version of the linked PTX to what its contents need.
@@ -16,25 +16,29 @@ func (j *joiner) suitHeader() error {
 	raise(j.Target.PTX)
 	var errs []error
 	for _, part := range j.compiled {
-		if raise(part.Needs.PTX); part.Needs.SM > j.Arch.SM {
-			errs = append(errs, j.ByOutput(part.Needs.Function).Refusal(
-				fmt.Sprintf("it uses %s, which needs sm_%d, and this link is for %s", part.Needs.Instruction, part.Needs.SM, j.Arch),
-				fmt.Sprintf("link with --arch sm_%d (in Rust, -C target-cpu=sm_%[1]d), or do without it", part.Needs.SM)))
-		}
+		raise(part.Module.SectionNeeds().PTX)
 	}
 	for _, s := range j.ptx.Symbols {
-		if s.Kind != ptx.Kernel {
+		// Another compiler's header says what its code needs. LLVM's says nothing of assembly.
+		if s.FromLLVM {
+			if raise(s.Needs.PTX); s.Needs.SM > j.Arch.SM && len(errs) == 0 {
+				errs = append(errs, j.ByOutput(cmp.Or(s.Original, s.Name)).Refusal(
+					fmt.Sprintf("it uses %s, which needs sm_%d, and this link is for %s", s.Needs.Instruction, s.Needs.SM, j.Arch),
+					fmt.Sprintf("link with --arch sm_%d (in Rust, -C target-cpu=sm_%[1]d), or do without it", s.Needs.SM)))
+			}
+		}
+		if s.Kind != ptxir.Kernel {
 			continue
 		}
-		switch size := isa.ParamSize(s); {
-		case size > isa.MaxParams || size > isa.OldMaxParams && j.Arch.SM < target.Baseline.SM:
-			most := isa.MaxParams
+		switch size := s.ParamSize(); {
+		case size > ptxir.MaxParams || size > ptxir.OldMaxParams && j.Arch.SM < target.Baseline.SM:
+			most := ptxir.MaxParams
 			if j.Arch.SM < target.Baseline.SM {
-				most = isa.OldMaxParams
+				most = ptxir.OldMaxParams
 			}
 			errs = append(errs, j.ByOutput(s.Name).Refusal(fmt.Sprintf("its parameters take %d bytes, and %s allows %d", size, j.Arch, most),
 				"put the data in device memory, and pass a pointer to it"))
-		case size > isa.OldMaxParams:
+		case size > ptxir.OldMaxParams:
 			raise(target.PTX{Major: 8, Minor: 1})
 		}
 	}
@@ -47,15 +51,15 @@ func (j *joiner) checkLimits() error {
 		return nil
 	}
 	var errs []error
-	if use := isa.Constant(j.ptx); use.Size > isa.MaxConstant {
+	if use := j.ptx.ConstantUse(); use.Size > ptxir.MaxConstant {
 		errs = append(errs, &diag.Error{
-			Message: fmt.Sprintf("the program has %d bytes of constant memory, and a module may have %d", use.Size, isa.MaxConstant),
+			Message: fmt.Sprintf("the program has %d bytes of constant memory, and a module may have %d", use.Size, ptxir.MaxConstant),
 			Notes:   []string{"the largest part is  " + j.ByOutput(use.Largest.Name).String()},
 			Help:    "move some of it to global memory",
 		})
 	}
-	if kernel, use := isa.OverShared(j.ptx); kernel != nil && j.Arch.Suffix == 0 {
-		e := j.ByOutput(kernel.Name).Refusal(fmt.Sprintf("it has %d bytes of static shared memory, and %s allows %d", use.Size, j.Arch, isa.MaxShared),
+	if kernel, use := j.ptx.OverShared(); kernel != nil && j.Arch.Suffix == 0 {
+		e := j.ByOutput(kernel.Name).Refusal(fmt.Sprintf("it has %d bytes of static shared memory, and %s allows %d", use.Size, j.Arch, ptxir.MaxShared),
 			"use less, or use dynamic shared memory, whose size the launch gives")
 		e.Notes = append(e.Notes, "the largest part is in  "+j.ByOutput(use.Largest.Name).String())
 		errs = append(errs, e)

@@ -1,14 +1,14 @@
 package join
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
 // Sizes of stack, in bytes.
@@ -26,48 +26,38 @@ type depth struct {
 	// unknown is set if ptxas cannot work it out.
 	unknown bool
 	// recursive is a function that it reaches which calls itself by name, perhaps by way of others.
-	recursive *node
+	recursive *ptxir.Symbol
 	// level is what each time round that costs.
 	level int64
 }
 
 type stackWalk struct {
-	*callGraph
-	frameOf func(*node) int64
-	known   map[*node]depth
+	*ptxir.CallGraph
+	frameOf func(*ptxir.Symbol) int64
+	known   map[*ptxir.Symbol]depth
 	// above holds the frames of the calls in progress, and all that are above them.
-	above map[*node]int64
+	above map[*ptxir.Symbol]int64
 	// byName holds those of them that lead to the present one with no call through a pointer.
-	byName map[*node]bool
+	byName map[*ptxir.Symbol]bool
 }
 
-func newStackWalk(g *callGraph, frameOf func(*node) int64) *stackWalk {
-	return &stackWalk{g, frameOf, map[*node]depth{}, map[*node]int64{}, map[*node]bool{}}
+func newStackWalk(g *ptxir.CallGraph, frameOf func(*ptxir.Symbol) int64) *stackWalk {
+	return &stackWalk{g, frameOf, map[*ptxir.Symbol]depth{}, map[*ptxir.Symbol]int64{}, map[*ptxir.Symbol]bool{}}
 }
 
 // Stacks returns what each kernel needs unless it recurses, given the size of each function's frame.
 func (c Code) Stacks(frames map[string]int64) map[string]int64 {
-	g := c.calls()
-	w, stacks := newStackWalk(g, func(n *node) int64 { return frames[n.Name] }), map[string]int64{}
-	for _, kernel := range g.kernels {
+	g := c.Calls()
+	w, stacks := newStackWalk(g, func(n *ptxir.Symbol) int64 { return frames[n.Name] }), map[string]int64{}
+	for _, kernel := range g.Kernels {
 		stacks[kernel.Name] = w.depthOf(kernel, 0).size
 	}
 	return stacks
 }
 
-func guessFrame(n *node) (size int64) {
-	for text := n.Text(); ; {
-		_, rest, found := strings.Cut(text, "\t.local .align ")
-		if !found {
-			return size + callCost
-		}
-		text, rest = rest, rest[:max(strings.IndexByte(rest, ']'), 0)]
-		bytes, _ := strconv.ParseInt(rest[strings.IndexByte(rest, '[')+1:], 10, 64)
-		size += bytes
-	}
-}
+func guessFrame(f *ptxir.Symbol) int64 { return f.FrameSize + callCost }
 
-func (w *stackWalk) depthOf(n *node, above int64) depth {
+func (w *stackWalk) depthOf(n *ptxir.Symbol, above int64) depth {
 	if start, running := w.above[n]; running && w.byName[n] {
 		return depth{unknown: true, recursive: n, level: above - start}
 	} else if d, known := w.known[n]; known || running || !n.Defined {
@@ -75,23 +65,21 @@ func (w *stackWalk) depthOf(n *node, above int64) depth {
 	}
 	frame := w.frameOf(n)
 	w.above[n], w.byName[n] = above, true
-	d := depth{unknown: len(n.sites) > 0}
-	add := func(callee *node) {
+	d := depth{unknown: n.CallsIndirectly()}
+	add := func(callee *ptxir.Symbol) {
 		below := w.depthOf(callee, above+frame)
 		if d.size, d.unknown = max(d.size, below.size), d.unknown || below.unknown; below.level > d.level {
 			d.recursive, d.level = below.recursive, below.level
 		}
 	}
-	for _, callee := range n.calls {
+	for _, callee := range w.Callees[n] {
 		add(callee)
 	}
-	byName, done := w.byName, map[signature]bool{}
-	for _, at := range n.sites {
-		if !done[at.signature] {
-			done[at.signature], w.byName = true, map[*node]bool{}
-			for _, target := range w.targets[at.signature] {
-				add(target)
-			}
+	byName := w.byName
+	for _, layout := range n.IndirectCalls {
+		w.byName = map[*ptxir.Symbol]bool{}
+		for _, target := range w.Targets[layout] {
+			add(target)
 		}
 	}
 	d.size += frame
@@ -102,14 +90,14 @@ func (w *stackWalk) depthOf(n *node, above int64) depth {
 }
 
 // warnOfStacks warns of the kernels that may need more stack than the driver will give them.
-func (j *joiner) warnOfStacks(g *callGraph) {
+func (j *joiner) warnOfStacks(g *ptxir.CallGraph) {
 	w := newStackWalk(g, guessFrame)
 	var kernels []string
 	var deepest depth
-	for _, kernel := range g.kernels {
+	for _, kernel := range g.Kernels {
 		d := w.depthOf(kernel, 0)
 		// core::fmt's own recursion is as deep as the value, and is shallow for most.
-		if d.recursive != nil && (strings.Contains(d.recursive.Name, "3fmt") || strings.Contains(d.recursive.Name, "$dispatch")) {
+		if d.recursive != nil && (strings.Contains(d.recursive.Name, "3fmt") || d.recursive.Dispatches) {
 			d.recursive, d.level = nil, 0
 		}
 		if d.recursive == nil && (!d.unknown || d.size <= defaultStack) {
@@ -134,7 +122,7 @@ func (j *joiner) stackWarning(kernels []string, d depth) *diag.Error {
 	}
 	e.Notes = append(diag.FirstFew(e.Notes), fmt.Sprintf("the deepest chain of calls takes about %d bytes", d.size))
 	if d.recursive != nil {
-		name, _, _ := strings.Cut(d.recursive.Name, "$family")
+		name := cmp.Or(d.recursive.Original, d.recursive.Name)
 		e.Notes = append(e.Notes, fmt.Sprintf("%s recurses, at about %d bytes a level; the limit below allows %d more", j.ByOutput(name), d.level, levels))
 	}
 	// The guess may be low, so there is half as much again.
@@ -144,6 +132,6 @@ func (j *joiner) stackWarning(kernels []string, d depth) *diag.Error {
 }
 
 // callsAny reports whether any function of a module is used by another, as most modules' are not.
-func callsAny(m *ptx.Module) bool {
-	return slices.ContainsFunc(m.Symbols, func(s *ptx.Symbol) bool { return s.Kind == ptx.Function && s.Defined })
+func callsAny(m *ptxir.Module) bool {
+	return slices.ContainsFunc(m.Symbols, func(s *ptxir.Symbol) bool { return s.Kind == ptxir.Function && s.Defined })
 }

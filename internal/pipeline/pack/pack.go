@@ -26,8 +26,8 @@ type Program struct {
 
 // A Request says what the output is.
 type Request struct {
-	Emit                      target.Format
-	Relocatable, WholeProgram bool
+	Emit        target.Format
+	Relocatable bool
 	// CUDARuntime is the one to name in LinkFlags: static, shared or none.
 	CUDARuntime string
 	FatbinArgs  []string
@@ -145,7 +145,7 @@ func (p *packer) forwardProgram() *resolve.Graph {
 	if slices.ContainsFunc(p.programs, func(program Program) bool { return program.Arch.Virtual }) {
 		return nil
 	}
-	if p.Emit.IsHost() && (p.WholeProgram && !p.Relocatable || len(p.programs[0].Live) == 0) {
+	if p.Emit.IsHost() && (p.programs[0].Whole != nil && !p.Relocatable || len(p.programs[0].Live) == 0) {
 		return nil // it stays in the objects, as in any device link
 	}
 	for _, program := range slices.Backward(p.programs) {

@@ -6,8 +6,9 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
@@ -31,7 +32,7 @@ type Definition struct {
 	// IsCopy is set if another definition may have that code too.
 	IsCopy bool
 	Body   *Definition // for a kernel that is called, the copy of it that is an ordinary function
-	Bound  map[int]repair.Bound
+	Bound  map[int]pass.Bound
 	// Arithmetic is nil unless float controls apply to it.
 	Arithmetic *Arithmetic
 
@@ -97,9 +98,9 @@ func (d *Definition) Global() *llvmir.Global {
 	return &d.Module.Bitcode.Globals[d.Source]
 }
 
-func (d *Definition) bind(global int, bound repair.Bound) {
+func (d *Definition) bind(global int, bound pass.Bound) {
 	if d.Bound == nil {
-		d.Bound = map[int]repair.Bound{}
+		d.Bound = map[int]pass.Bound{}
 	}
 	bound.Shared = bound.Shared || d.Bound[global].Shared
 	d.Bound[global] = bound
@@ -122,7 +123,7 @@ func (d *Definition) callsOf(global int) iter.Seq[llvmir.Inst] {
 // Space returns the address space of a variable that bitcode or PTX defines.
 func (d *Definition) Space() llvmir.Space {
 	if d.Module.PTX != nil {
-		return map[string]llvmir.Space{".shared": llvmir.SharedMemory, ".const": llvmir.ConstantMemory}[d.Module.PTX.Symbols[d.Index].Space]
+		return map[ptxir.Space]llvmir.Space{ptxir.SharedSpace: llvmir.SharedMemory, ptxir.ConstSpace: llvmir.ConstantMemory}[d.Module.PTX.Symbols[d.Index].Space]
 	}
 	if d.IsTable() {
 		return llvmir.SharedMemory

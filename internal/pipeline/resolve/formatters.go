@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
 
 // stubFormatters is for a debug build, which keeps the frames of a panic and the message that they build. That
@@ -61,7 +61,7 @@ func (r *resolver) onlyInMessages(d *Definition) map[*Definition]bool {
 	if len(shown) == 0 {
 		return nil
 	}
-	diverted, err := d.Module.Bitcode.Read(d.Source, false, func(code *llvmir.Definition) { r.reader.Apply(code, repair.Facts{Panics: r.panics.within(d.Module)}) })
+	diverted, err := d.Module.Bitcode.Read(d.Source, false, func(code *llvmir.Definition) { r.reader.Apply(code, pass.Facts{Panics: r.panics.within(d.Module)}) })
 	if err != nil {
 		return nil
 	}

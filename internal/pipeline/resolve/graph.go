@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -27,9 +27,8 @@ type Graph struct {
 	Indivisible bool
 	// Flushes is set if float controls flush denormals anywhere.
 	Flushes bool
-	// PtxasOptions are those that the PTX of a whole program was compiled with, and HasLines is set if any has -lineinfo.
-	PtxasOptions []string
-	HasLines     bool
+	// Whole is nil unless separately compiled files are to be made one.
+	Whole *WholeProgram
 	// Unlisted is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	Unlisted bool
 
@@ -45,7 +44,7 @@ type Graph struct {
 // LLVM compiles, and for a weak reference that nothing defines.
 func (g *Graph) Bound(at Place) *Definition { return g.targets[at] }
 
-// Replacement returns the function that stands in for an intrinsic or a repair's need, or nil.
+// Replacement returns the function that stands in for an intrinsic or a pass's need, or nil.
 func (g *Graph) Replacement(name string) *Definition { return g.replacements[name] }
 
 // Definer returns the module whose definition of an external name wins, or nil.
@@ -90,7 +89,7 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && new(llvmir.Layout).Size(d.VariableType()) >= bulky
 	for _, ref := range code.Globals {
-		t.Reflects = t.Reflects || repair.Reflects(d.Module.Symbols[ref.Global].Name)
+		t.Reflects = t.Reflects || pass.Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {
 			t.PassesConstantTo = append(t.PassesConstantTo, d.StandIn(callee))
 		}

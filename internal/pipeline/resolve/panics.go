@@ -6,15 +6,16 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
 // panics finds the functions that do nothing but end in a handler that ignores their message.
 type panics struct {
 	table   symbolTable
-	reader  *repair.Rewriter
+	reader  *passes.Rewriter
 	handler Place
 	traps   bool // the handler does nothing else
 	locates bool // it reads the location
@@ -30,7 +31,7 @@ type ending struct {
 
 // findPanics returns nil unless the program has a #[panic_handler] that ignores
 // its argument, or is marked as reading only the location.
-func findPanics(table symbolTable, reader *repair.Rewriter) *panics {
+func findPanics(table symbolTable, reader *passes.Rewriter) *panics {
 	var handlers []Place
 	for name, at := range table.winners {
 		if strings.HasSuffix(name, "rust_begin_unwind") {
@@ -47,7 +48,7 @@ func findPanics(table symbolTable, reader *repair.Rewriter) *panics {
 		return nil
 	}
 	p := &panics{table: table, reader: reader, handler: at, traps: f.Traps, locates: f.UsesParams}
-	p.known = map[Place]ending{at: {!p.locates, repair.NoLocation}}
+	p.known = map[Place]ending{at: {!p.locates, pass.NoLocation}}
 	return p
 }
 
@@ -56,7 +57,7 @@ func (p *panics) within(m *input.Module) func(int) (int, bool) {
 	return func(index int) (int, bool) {
 		at := p.table.winner(Place{m, index})
 		if at.Module == nil || at.Module.Bitcode == nil || at.Symbol().Kind != input.Function {
-			return repair.NoLocation, false
+			return pass.NoLocation, false
 		}
 		e := p.endingOf(at)
 		return e.location, e.panics
@@ -82,14 +83,14 @@ func (p *panics) endingOf(at Place) ending {
 	// Loops and recursion might never end. Those on the standard library's way to a panic do.
 	trusted, before := at.Module.IsStandardLibrary(), len(p.decided)
 	assumed := trusted && !p.locates
-	p.known[at] = ending{assumed, repair.NoLocation}
+	p.known[at] = ending{assumed, pass.NoLocation}
 	var locations []int
 	f, err := at.Module.Bitcode.Read(at.Index, false, func(code *llvmir.Definition) {
-		locations = slices.Compact(p.reader.Apply(code, repair.Facts{Panics: p.within(at.Module)}).Locations)
+		locations = slices.Compact(p.reader.Apply(code, pass.Facts{Panics: p.within(at.Module)}).Locations)
 	})
-	answer := ending{err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) && f.Diverts, repair.NoLocation}
+	answer := ending{err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) && f.Diverts, pass.NoLocation}
 	if answer.panics && p.locates {
-		answer = ending{len(locations) == 1 && locations[0] != repair.NoLocation, locations[0]}
+		answer = ending{len(locations) == 1 && locations[0] != pass.NoLocation, locations[0]}
 	}
 	if assumed && !answer.panics {
 		// What was found meanwhile may rest on the assumption that has just failed.

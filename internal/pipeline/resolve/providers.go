@@ -5,26 +5,32 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/passes/lower"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/runtime/device"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
 
 // replacement returns the definition that stands in for an intrinsic or for a
-// repair's need, or nil if it needs none.
+// pass's need, or nil if it needs none.
 func (r *resolver) replacement(name string, from *Definition) (d *Definition, err error) {
 	if d, ok := r.replacements[name]; ok {
 		return d, nil
 	}
-	switch stand, ok := repair.Intrinsic(name); {
-	case !ok && strings.HasPrefix(name, "llvm.frem."):
+	stand, ok := helper.ForPanic(name)
+	isRemainder := strings.HasPrefix(name, "llvm.frem.")
+	if !ok && (isRemainder || r.Passes.Runs(lower.Maths, r.passTarget())) {
+		stand, ok = helper.ForIntrinsic(name)
+	}
+	switch {
+	case !ok && isRemainder:
 		d = r.extern("fmodf128", from) // the one type of frem that has no replacement
-	case !ok, name == repair.Panic && r.panics.traps:
+	case !ok, name == helper.Panic && r.panics.traps:
 	case !stand.IsHelper():
 		d, err = r.maths(stand.Calls[0], from)
 	default:
 		d = r.reachHelper(strings.ReplaceAll(strings.TrimPrefix(name, "llvm."), ".", "_"), stand, from)
-		if name == repair.Panic || name == repair.PanicAt {
+		if name == helper.Panic || name == helper.PanicAt {
 			r.targets[Place{d.Module, 1}] = r.reach(r.panics.handler, d)
 		}
 	}
@@ -32,9 +38,9 @@ func (r *resolver) replacement(name string, from *Definition) (d *Definition, er
 	return d, err
 }
 
-func (r *resolver) reachHelper(name string, helper repair.Replacement, from *Definition) *Definition {
-	m := &input.Module{Origin: input.Origin{File: "ptxlink", Searched: true}, Helper: &helper, Symbols: []input.Symbol{{Name: "__ptxlink_" + name, Binding: input.Strong}}}
-	for _, callee := range helper.Calls {
+func (r *resolver) reachHelper(name string, stand helper.Replacement, from *Definition) *Definition {
+	m := &input.Module{Origin: input.Origin{File: "ptxlink", Searched: true}, Helper: &stand, Symbols: []input.Symbol{{Name: "__ptxlink_" + name, Binding: input.Strong}}}
+	for _, callee := range stand.Calls {
 		m.Symbols[0].Uses = append(m.Symbols[0].Uses, len(m.Symbols))
 		m.Symbols = append(m.Symbols, input.Symbol{Name: callee})
 	}
@@ -58,16 +64,16 @@ func (r *resolver) maths(name string, from *Definition) (*Definition, error) {
 // libdevice, from compiler_builtins, or of our own, in that order. It returns nil
 // for any other name.
 func (r *resolver) fromLibraries(name string, from *Definition) (*Definition, error) {
-	if helper, ok := device.Function(name); ok && from.Module.IsIR() {
+	if stand, ok := device.Function(name); ok && from.Module.IsIR() {
 		if r.replacements[name] == nil {
-			r.replacements[name] = r.reachHelper(strings.TrimPrefix(name, device.Prefix), helper, from)
+			r.replacements[name] = r.reachHelper(strings.TrimPrefix(name, device.Prefix), stand, from)
 		}
 		return r.replacements[name], nil
 	}
 	if d, err := r.fromLibdevice(name, from); d != nil || err != nil || !from.Module.IsIR() {
 		return d, err
 	}
-	if name = repair.Maths(name); name == "" {
+	if name = helper.Maths(name); name == "" {
 		return nil, nil
 	}
 	if err := r.addBuiltin(name); err != nil {
@@ -78,8 +84,8 @@ func (r *resolver) fromLibraries(name string, from *Definition) (*Definition, er
 			return r.reach(at, from), nil
 		}
 	}
-	if helper, ok := repair.MathsHelper(name); ok && r.replacements[name] == nil {
-		r.replacements[name] = r.reachHelper(name, helper, from)
+	if stand, ok := helper.ForMaths(name); ok && r.replacements[name] == nil {
+		r.replacements[name] = r.reachHelper(name, stand, from)
 	}
 	return r.replacements[name], nil
 }
@@ -87,7 +93,7 @@ func (r *resolver) fromLibraries(name string, from *Definition) (*Definition, er
 // fromLibdevice returns libdevice's version of a function, or nil. Only
 // bitcode can be made to call it under another name.
 func (r *resolver) fromLibdevice(name string, from *Definition) (*Definition, error) {
-	own := repair.Libdevice(name)
+	own := helper.Libdevice(name)
 	if own == "" || own != name && !from.Module.IsIR() {
 		return nil, nil
 	}

@@ -6,11 +6,15 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
 
-func (r *resolver) newReader() *repair.Rewriter {
-	return repair.NewRewriter(repair.Reading, repair.Target{SM: r.Arch.SM, Level: r.Optimize}, "")
+// passTarget is as much as is known before LLVM is chosen.
+func (r *resolver) passTarget() pass.Target { return pass.Target{SM: r.Arch.SM, Level: r.Optimize} }
+
+func (r *resolver) newReader() *passes.Rewriter {
+	return r.Passes.NewRewriter(pass.Reading, r.passTarget(), llvmir.ParseLayout(""))
 }
 
 // divertsPanics is false where a debugger should find the frames and the message of a panic, unless the handler has waived them.
@@ -20,7 +24,7 @@ func (r *resolver) divertsPanics() bool {
 
 // read gives a definition of bitcode its code.
 func (r *resolver) read(d *Definition) (err error) {
-	var facts repair.Facts
+	var facts pass.Facts
 	if r.divertsPanics() {
 		facts.Panics = r.panics.within(d.Module) // whose answers depend on the order of the questions
 	}
@@ -32,7 +36,7 @@ func (r *resolver) read(d *Definition) (err error) {
 	return err
 }
 
-func (r *resolver) readWith(reader *repair.Rewriter, at Place, facts repair.Facts) (*llvmir.Definition, error) {
+func (r *resolver) readWith(reader *passes.Rewriter, at Place, facts pass.Facts) (*llvmir.Definition, error) {
 	return at.Module.Bitcode.Read(at.Index, r.DebugInfo != llvmir.NoDebug, func(code *llvmir.Definition) { reader.Apply(code, facts) })
 }
 
@@ -85,7 +89,7 @@ func (a *lookahead) work() {
 		a.mu.Unlock()
 		var code *llvmir.Definition
 		err := a.Guard(func() (err error) {
-			code, err = a.readWith(reader, at, repair.Facts{})
+			code, err = a.readWith(reader, at, pass.Facts{})
 			return err
 		})
 		a.mu.Lock()

@@ -12,9 +12,10 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
@@ -31,6 +32,7 @@ type Request struct {
 	AllowUndefined, Relocatable bool
 	// WholeProgram takes a source's PTX in place of its machine code.
 	WholeProgram bool
+	Passes       passes.Set
 	Threads      int
 	// Guard runs a function that reads the inputs, on whatever goroutine.
 	Guard func(func() error) error
@@ -68,7 +70,7 @@ type resolver struct {
 	ahead    map[Place]*llvmir.Definition // see readAhead
 
 	addedBuiltins []*input.Module
-	reader        *repair.Rewriter
+	reader        *passes.Rewriter
 	panics        *panics // nil if panics must be left as they are
 }
 
@@ -103,10 +105,9 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	if err := r.addWrappers(ctx); err != nil {
 		return nil, nil, err
 	}
-	if err := r.applyFloats(ctx); err != nil {
+	if err := r.Passes.Resolved(editor{ctx, r}, r.passTarget()); err != nil {
 		return nil, nil, err
 	}
-	r.stubFormatters()
 	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d modules", g.Arch, len(g.Live), len(g.Linked)))
 
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
@@ -253,7 +254,7 @@ func (r *resolver) scan(d *Definition) error {
 		if err != nil {
 			return err
 		} else if target != nil {
-			d.link(target, reference{called: need.Name != repair.Panic && need.Name != repair.PanicAt})
+			d.link(target, reference{called: need.Name != helper.Panic && need.Name != helper.PanicAt})
 		}
 	}
 	for _, assembly := range d.code.Assembly {
@@ -261,3 +262,11 @@ func (r *resolver) scan(d *Definition) error {
 	}
 	return nil
 }
+
+type editor struct {
+	ctx context.Context
+	*resolver
+}
+
+func (e editor) StubFormatters()           { e.stubFormatters() }
+func (e editor) ApplyFloatControls() error { return e.applyFloats(e.ctx) }

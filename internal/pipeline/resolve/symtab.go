@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // A symbolTable holds the external definitions of all modules, linked or not.
@@ -61,7 +61,7 @@ func (at Place) beats(old Place) bool {
 
 // commonSize returns the size of a common variable in PTX, of which the largest serves all.
 func (at Place) commonSize() int64 {
-	if code := at.Module.PTX; code != nil && code.Symbols[at.Index].Linkage == ptx.Common {
+	if code := at.Module.PTX; code != nil && code.Symbols[at.Index].Linkage == ptxir.Common {
 		return code.Symbols[at.Index].DataSize
 	}
 	return 0

@@ -10,12 +10,13 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 	"github.com/ptxlink/ptxlink/internal/runtime/device"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
-	"github.com/ptxlink/ptxlink/ptx"
 	"github.com/ptxlink/ptxlink/wrappers"
 )
 
@@ -46,7 +47,7 @@ func (a *advisor) reportUndefinedInLTO(name string) error {
 // IsSupplied reports whether the driver defines name as it loads a module, or
 // LLVM answers it as it compiles one.
 func IsSupplied(name string) bool {
-	return ptx.DriverSupplies(name) || repair.Reflects(name)
+	return ptxir.DriverSupplies(name) || pass.Reflects(name)
 }
 
 // mostAsked is far more functions than a release of CUDA adds to the driver.
@@ -139,7 +140,7 @@ func (a *advisor) suggest(e *diag.Error, d *Definition) {
 		e.Help = `declare and define it alike: with the same parameters, or extern "C" (and #[unsafe(no_mangle)]) on both sides`
 	case device.IsUnknown(d.Name):
 		e.Help = "upgrade ptxlink: this is from a newer version of the crate ptxlink-device"
-	case repair.Libdevice(d.Name) != "" && d.Kind != input.Variable:
+	case helper.Libdevice(d.Name) != "" && d.Kind != input.Variable:
 		e.Help = "this is in CUDA's libdevice: " + cuda.InstallHelp
 		if a.NoLibdevice {
 			e.Help = "this is in CUDA's libdevice: drop --no-libdevice"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
 )
 
 // checkVariables reports the variables that a GPU cannot have, and warns of
@@ -82,7 +82,7 @@ func (c *checker) findCycles() {
 			switch target := c.targets[Place{d.Module, ref.Global}]; {
 			case target == nil || target.Kind != input.Variable || target.code == nil:
 			case state[target] == open:
-				d.bind(ref.Global, repair.Bound{ClosesCycle: true})
+				d.bind(ref.Global, pass.Bound{ClosesCycle: true})
 				target.UsedByName = true // LLVM will not see this use
 			case state[target] == 0:
 				visit(target)
@@ -124,9 +124,9 @@ func (c *checker) moveTables() {
 		if len(users[table]) == 0 || slices.ContainsFunc(users[table], func(d *Definition) bool { return d.Kind == input.Variable || d.Module != table.Module }) {
 			continue
 		}
-		table.bind(table.Source, repair.Bound{Table: true})
+		table.bind(table.Source, pass.Bound{Table: true})
 		for _, user := range users[table] {
-			user.bind(table.Source, repair.Bound{Table: true})
+			user.bind(table.Source, pass.Bound{Table: true})
 			user.Uses = append(user.Uses, table.Uses...)
 		}
 	}

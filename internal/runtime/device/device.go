@@ -22,7 +22,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
 
 // The crate's cooperative groups are the wrappers' bindings, and not in this library.
@@ -36,13 +36,13 @@ var library embed.FS
 
 // Function returns the function that a symbol names. It is quick for other
 // symbols, so a linker may ask about every name it sees.
-func Function(name string) (repair.Replacement, bool) {
+func Function(name string) (helper.Replacement, bool) {
 	if !strings.HasPrefix(name, Prefix) {
-		return repair.Replacement{}, false
+		return helper.Replacement{}, false
 	}
 	f, ok := functions()[name]
 	if !ok {
-		return repair.Replacement{}, false
+		return helper.Replacement{}, false
 	}
 	text := f.fill(f.template)
 	var calls []string
@@ -54,7 +54,7 @@ func Function(name string) (repair.Replacement, bool) {
 		attributes = " nounwind {\n"
 	}
 	// The first brace that ends a line opens the body.
-	return repair.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls), true
+	return helper.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls), true
 }
 
 // IsUnknown reports whether name is spelt as these functions are, but is none of them.

@@ -11,14 +11,14 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // Parse parses text, which must be valid.
-func Parse(tb testing.TB, text []byte) *ptx.Module {
+func Parse(tb testing.TB, text []byte) *ptxir.Module {
 	tb.Helper()
-	m, err := ptx.Parse(text)
+	m, err := ptxir.Parse(text)
 	if err != nil {
 		tb.Fatalf("%v\n%.4000s", err, text)
 	}
@@ -44,9 +44,9 @@ func Assemble(tb testing.TB, text []byte, flags ...string) string {
 	return source + ".cubin"
 }
 
-func needsLink(m *ptx.Module) bool {
-	return slices.ContainsFunc(m.Symbols, func(s *ptx.Symbol) bool { return !s.Defined }) ||
-		!slices.ContainsFunc(m.Symbols, func(s *ptx.Symbol) bool { return s.Kind == ptx.Kernel })
+func needsLink(m *ptxir.Module) bool {
+	return slices.ContainsFunc(m.Symbols, func(s *ptxir.Symbol) bool { return !s.Defined }) ||
+		!slices.ContainsFunc(m.Symbols, func(s *ptxir.Symbol) bool { return s.Kind == ptxir.Kernel })
 }
 
 // MachineCode returns the instructions of each function that ptxas makes of
@@ -67,7 +67,7 @@ func MachineCode(tb testing.TB, text []byte, flags ...string) []string {
 	return functions
 }
 
-// CheckRename checks that package ptx has understood every name in text: printed
+// CheckRename checks that package ptxir has understood every name in text: printed
 // with all private symbols, registers and labels renamed, it must give the same
 // machine code.
 func CheckRename(tb testing.TB, text []byte) {
@@ -78,7 +78,7 @@ func CheckRename(tb testing.TB, text []byte) {
 		// keeps alive the values that it finds by them. So rename the rest, and then
 		// everything without the debug option, which has ptxas ignore the DWARF.
 		compareRenamed(tb, text, func(name string) bool {
-			return name[0] == '%' || m.Lookup(name) != nil && m.Lookup(name).Kind == ptx.Function
+			return name[0] == '%' || m.Lookup(name) != nil && m.Lookup(name).Kind == ptxir.Function
 		})
 		text = regexp.MustCompile(`(?m)^(\s*\.target.*), debug`).ReplaceAll(text, []byte("$1"))
 		flags = []string{"-O1"} // any higher, and ptxas 13.0 crashes on some unoptimised code
@@ -86,17 +86,40 @@ func CheckRename(tb testing.TB, text []byte) {
 	compareRenamed(tb, text, func(string) bool { return false }, flags...)
 }
 
+// renamed returns a module in which every name that other modules and the host cannot see has gone through rename.
+func renamed(tb testing.TB, text []byte, rename func(string) string) *ptxir.Module {
+	tb.Helper()
+	m, inSections := Parse(tb, text), map[string]bool{}
+	outer := func(name string) string {
+		if s := m.Lookup(name); s == nil && inSections[name] || s != nil && s.Linkage == ptxir.Private && s.Kind != ptxir.Kernel {
+			return rename(name)
+		}
+		return name
+	}
+	for _, s := range m.Symbols {
+		if s.HasBody() {
+			s.RenameLocals(rename)
+		}
+	}
+	testenv.Check(tb, m.Commit(1))
+	m.RenameInSections(func(name string) string {
+		inSections[name] = true
+		return outer(name)
+	})
+	m.Rename(outer)
+	return m
+}
+
 func compareRenamed(tb testing.TB, text []byte, keep func(name string) bool, flags ...string) {
 	tb.Helper()
 	// ptxas lays functions out by name. A suffix that sorts first keeps their order.
-	renamed, err := Parse(tb, text).Rename(func(name string) string {
+	changed := renamed(tb, text, func(name string) string {
 		if keep(name) {
 			return name
 		}
 		return name + "$$renamed"
 	})
-	testenv.Check(tb, err)
-	if after := renamed.Bytes(); !slices.Equal(codeBytes(tb, text, flags...), codeBytes(tb, after, flags...)) {
+	if after := changed.Bytes(); !slices.Equal(codeBytes(tb, text, flags...), codeBytes(tb, after, flags...)) {
 		tb.Errorf("renaming changed the machine code: %s", firstDifference(MachineCode(tb, text, flags...), MachineCode(tb, after, flags...)))
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/ptxlink/ptxlink/ptx"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
 // A Library holds a whole PTX module for each external function of a source, so
@@ -17,16 +17,16 @@ const marker = "\n// function "
 // newLibrary splits up a compiler's output. That also drops the variables that
 // the C++ library's headers leave behind, whose names hold a process ID.
 func newLibrary(text []byte) (Library, error) {
-	whole, err := ptx.Parse(text)
+	whole, err := ptxir.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("the compiler's PTX: %w", err)
 	}
 	var library Library
 	for _, s := range whole.Symbols {
-		if s.Kind != ptx.Function || !s.Defined || s.Linkage == ptx.Private {
+		if s.Kind != ptxir.Function || !s.Defined || s.Linkage == ptxir.Private {
 			continue
 		}
-		part, err := ptx.Link([]ptx.Input{{Name: "the compiler's PTX", Module: whole}}, ptx.LinkOptions{Roots: []string{s.Name}})
+		part, err := ptxir.Link([]ptxir.Input{{Name: "the compiler's PTX", Module: whole}}, ptxir.LinkOptions{Roots: []string{s.Name}})
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func newLibrary(text []byte) (Library, error) {
 
 // Link returns one module of the named functions, which the libraries must have.
 // Each brings its own copy of the private symbols that it uses.
-func Link(libraries []Library, names []string) (*ptx.Module, error) {
+func Link(libraries []Library, names []string) (*ptxir.Module, error) {
 	texts := make(map[string][]byte, len(names))
 	for _, name := range names {
 		texts[name] = nil
@@ -50,16 +50,16 @@ func Link(libraries []Library, names []string) (*ptx.Module, error) {
 			}
 		}
 	}
-	inputs := make([]ptx.Input, len(names))
+	inputs := make([]ptxir.Input, len(names))
 	for i, name := range names {
 		if texts[name] == nil {
 			return nil, fmt.Errorf("the compiler's PTX has no function %s", name)
 		}
-		module, err := ptx.Parse(texts[name])
+		module, err := ptxir.Parse(texts[name])
 		if err != nil {
 			return nil, fmt.Errorf("the PTX of %s: %w", name, err)
 		}
-		inputs[i] = ptx.Input{Name: name, Module: module}
+		inputs[i] = ptxir.Input{Name: name, Module: module}
 	}
-	return ptx.Link(inputs, ptx.LinkOptions{Roots: names})
+	return ptxir.Link(inputs, ptxir.LinkOptions{Roots: names})
 }

@@ -1,0 +1,46 @@
+package debuginfo
+
+import (
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+)
+
+// UniqueLabels is needed since DWARF cites a function's labels as if they were the module's, and LLVM numbers
+// them from 0 in each codegen unit. The link would rename those that clash, but in a way that follows from
+// the other units, so that an edit to one would have ptxas assemble them all again.
+var UniqueLabels = &pass.Pass{
+	Name: "unique-labels", Kind: pass.DebugInfo,
+	Summary: "puts the number of their codegen unit in the labels that DWARF cites",
+	When:    func(t pass.Target) bool { return t.Debug == llvmir.FullDebug },
+	Steps: []pass.Step{
+		{Stage: pass.Emitted, Function: numberLabels},
+		{Stage: pass.Emitted, Module: func(m *pass.Module) { m.RenameInSections(numbered(m.Number)) }},
+	},
+}
+
+func numbered(number string) func(string) string {
+	return func(name string) string {
+		for _, stem := range [...]string{"$L__tmp", "$L__func_begin", "$L__func_end", "$L__info_string", "__local_depot"} {
+			if strings.HasPrefix(name, stem) {
+				return stem + number + name[len(stem):]
+			}
+		}
+		return name
+	}
+}
+
+func numberLabels(f pass.Function) {
+	rename := numbered(f.Module.Number)
+	f.RenameLocals(rename)
+	for _, in := range f.Body().Statements {
+		for i := 0; in.Kind == ptxir.Location && i < len(in.Operands); i++ {
+			if o := &in.Operands[i]; o.Kind == ptxir.Named {
+				o.Text = rename(o.Text)
+				f.Body().Touch()
+			}
+		}
+	}
+}

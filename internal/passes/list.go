@@ -1,0 +1,100 @@
+// Package passes lists every change that a link makes to a program's code, and runs them.
+// To add one, put it in the list, and give it a case of the same name in testdata.
+package passes
+
+import (
+	"github.com/ptxlink/ptxlink/internal/passes/debuginfo"
+	"github.com/ptxlink/ptxlink/internal/passes/lower"
+	"github.com/ptxlink/ptxlink/internal/passes/optimize"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/passes/workaround"
+)
+
+// All returns the passes. Within a stage they run in this order.
+func All() []*pass.Pass { return all }
+
+var all = []*pass.Pass{
+	// As functions are read and resolved.
+	lower.Maths,
+	lower.Remainder,
+	optimize.Panic,
+	lower.CompilerFence,
+	optimize.SharedAddress,
+	workaround.PointerMask,
+	lower.FloatControls,
+	optimize.StubFormatters,
+
+	// Once it is known what each symbol is.
+	lower.KernelCall,
+	lower.UnusedResult,
+	lower.TableInShared,
+	lower.Cycle,
+
+	// Before LLVM's optimiser.
+	lower.Convergent,
+	lower.StackProtector,
+	workaround.Speculatable,
+	debuginfo.NameTables,
+	debuginfo.Sanitizer,
+	lower.AtomicOrdering,
+	lower.WideAtomics,
+	lower.SquareRoot,
+	lower.KernelParams,
+	lower.KernelMarker,
+	lower.FMAD,
+	lower.FTZ,
+	lower.PrecDiv,
+	lower.PrecSqrt,
+	lower.WorkGroupSize,
+	optimize.Size,
+	debuginfo.ComplexLocations,
+	lower.SharedTable,
+	workaround.HalfOverflow,
+	optimize.GlobalArguments,
+
+	// In it, and after it.
+	optimize.Unroll,
+	optimize.SkipReassociation,
+	lower.WideCasts,
+	workaround.WrongAddress,
+	optimize.RowProducts,
+	workaround.NarrowIndex,
+	workaround.WrappingIndex,
+	workaround.GuardedShift,
+	workaround.LargeCopy,
+	workaround.CoherentLoad,
+	debuginfo.UsersLines,
+	workaround.Initialiser,
+	optimize.ArgumentsInPlace,
+	optimize.WideCopy,
+	optimize.SlowPath,
+
+	// On the PTX that LLVM makes.
+	lower.EmptyParams,
+	workaround.NegativeOffset,
+	optimize.LoopVersioning,
+	lower.AtomicScope,
+	lower.StackAtomic,
+	lower.Vote,
+	workaround.Barrier,
+	debuginfo.UniqueLabels,
+
+	// On the linked PTX.
+	optimize.InlineWrappers,
+	optimize.InlineAcrossFiles,
+	optimize.PromoteFrames,
+	optimize.GlobalPointers,
+	optimize.IsolateKernels,
+
+	// ptxas's workarounds come last, so that they see the code that it will.
+	workaround.OneBarrier,
+	workaround.NoReturn,
+	workaround.DivergentCall,
+	workaround.LoadedResult,
+	workaround.PinnedResult,
+	workaround.Negate16,
+	workaround.Negate32,
+	workaround.WidenFloat,
+	workaround.RegisterTypes,
+	workaround.RecursionTwin,
+}

@@ -1,0 +1,52 @@
+// Package optimize holds the passes that make a kernel or a link faster. Results are the same without them.
+package optimize
+
+import (
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes/optimize/inline"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+)
+
+// InlineWrappers finds the wrappers by name, so that it also finds those that a library has bundled.
+var InlineWrappers = &pass.Pass{
+	Name: "inline-wrappers", Kind: pass.Optimize,
+	Summary: "inlines the cooperative-groups wrappers",
+	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
+		inline.Calls(m.Module, func(s *ptxir.Symbol) bool { return m.IsWrapper(s.Name) }, m.Threads)
+	}}},
+}
+
+// InlineAcrossFiles is what makes a whole program of separately compiled files.
+var InlineAcrossFiles = &pass.Pass{
+	Name: "inline-across-files", Kind: pass.Optimize,
+	Summary: "inlines the calls between files, with --whole-program",
+	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
+		// It counts all that is inlined into a function. The call of a larger one costs little.
+		const largest = 900 // instructions
+		inline.Calls(m.Module, func(s *ptxir.Symbol) bool { return m.CrossesFiles(s.Name) && s.Instructions <= largest }, m.Threads)
+	}}},
+}
+
+// PromoteFrames is for a function that passed its state by reference to one that is now inlined.
+var PromoteFrames = &pass.Pass{
+	Name: "promote-frames", Kind: pass.Optimize,
+	Summary: "keeps in registers the local variables whose addresses only inlined functions took",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PromoteFrames)}},
+}
+
+// GlobalPointers is for a kernel that passed its pointers to one.
+var GlobalPointers = &pass.Pass{
+	Name: "global-pointers", Kind: pass.Optimize,
+	Summary: "makes an inlined function's accesses through a kernel's parameters global",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PlaceInGlobal)}},
+}
+
+// afterInlining leaves a debug build alone, since a debugger looks for variables in the frame.
+func afterInlining(tidy func(*ptxir.Symbol)) func(*pass.Module) {
+	return func(m *pass.Module) {
+		_ = m.Each(m.Threads, func(s *ptxir.Symbol) bool { return s.Inlined && !m.Debug }, func(s *ptxir.Symbol) error {
+			tidy(s)
+			return nil
+		})
+	}
+}

@@ -1,0 +1,23 @@
+package optimize
+
+import (
+	"github.com/ptxlink/ptxlink/internal/passes/optimize/isolate"
+	"github.com/ptxlink/ptxlink/internal/passes/optimize/versioning"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+)
+
+// LoopVersioning is needed since ptxas moves no load above a branch, so each bounds check makes a thread wait for memory.
+var LoopVersioning = &pass.Pass{
+	Name: "loop-versioning", Kind: pass.Optimize,
+	Summary: "makes bounds checks and the tests of loops early, so that several loads can be in flight",
+	When:    pass.OptimisesForSpeed,
+	Steps:   []pass.Step{{Stage: pass.Emitted, Function: func(f pass.Function) { versioning.Rewrite(f.Symbol) }}},
+}
+
+// IsolateKernels is needed since ptxas gives a kernel that calls through a pointer the registers of
+// the greediest function whose address is taken, whatever .calltargets says.
+var IsolateKernels = &pass.Pass{
+	Name: "isolate-kernels", Kind: pass.Optimize,
+	Summary: "keeps a kernel from paying for the function pointers of others",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: isolate.Kernels}},
+}

@@ -1,0 +1,55 @@
+package pass
+
+import (
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+)
+
+// A Module is PTX that passes are changing, with what the rest of the link knows about it.
+type Module struct {
+	*ptxir.Module
+	// Name is what a dump calls it.
+	Name    string
+	Target  Target
+	Threads int
+
+	// Forwards holds, in a codegen unit, the variable that each Forward stands for.
+	Forwards map[string]string
+	// Number is a codegen unit's own, and follows from its name.
+	Number string
+
+	// IsWrapper picks the cooperative-groups wrappers.
+	IsWrapper func(name string) bool
+	// WholeProgram is set if separately compiled files are being made one.
+	WholeProgram bool
+
+	// The rest is set only for the linked program.
+
+	// Roots are the symbols to keep besides the kernels.
+	Roots []string
+	// CrossesFiles picks the functions that a whole program may inline.
+	CrossesFiles func(name string) bool
+	// Closed is set if no code outside the module can call into it, or be called from it.
+	Closed bool
+	// IsBitcode reports whether a function came from bitcode, and IsStandard whether from Rust's own library.
+	IsBitcode, IsStandard func(name string) bool
+}
+
+// A Function is a kernel or a function of a module. Several may be worked on at once, so a pass only reads the module.
+type Function struct {
+	*ptxir.Symbol
+	Module *Module
+}
+
+// Never returns a predicate that ptxas cannot know to be false, and the register that it follows from.
+// No launch has that much shared memory.
+func Never(w *ptxir.Builder) (never, size ptxir.Operand) {
+	size = w.Compute(ptxir.B32, "mov.u32", ptxir.SpecialNamed("%dynamic_smem_size"))
+	return w.Compute(ptxir.Pred, "setp.eq.u32", size, ptxir.Int(-1)), size
+}
+
+// Yield adds a place where the other side of a branch could run, though it never does. ptxas
+// allows for that, and does not inline the function. It needs sm_70.
+func Yield(w *ptxir.Builder) {
+	never, _ := Never(w)
+	w.EmitIf(never, "nanosleep.u32", ptxir.Int(0))
+}
