@@ -10,13 +10,12 @@ import (
 func tuneHeap(args []string) {
 	const (
 		forMost = 32 << 20
-		// rustc's debug builds are several times the size, and repay the millisecond that huge pages take to arrange.
+		// rustc's debug builds are several times the size.
 		forDebug = 96 << 20
 	)
 	size, usual := forMost, debug.SetGCPercent(-1)
 	if slices.Contains(args, "-O0") && slices.Contains(args, "--debug") {
 		size = forDebug
-		useHugePages(size)
 	}
 	const leastHeap = 4 << 20 // Go's, when GOGC is 100
 	debug.SetGCPercent(100 * (size / leastHeap))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/support/text"
-	_ "github.com/ptxlink/ptxlink/internal/tools/child/early" // starts LLVM's process
+	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 	"github.com/ptxlink/ptxlink/link"
 )
 
@@ -29,6 +30,9 @@ const (
 )
 
 func main() {
+	if isFromRustc(os.Args) {
+		llvm.Prestart() // starting and loading LLVM is most of a small link
+	}
 	tuneHeap(os.Args)
 	if s, err := asStandIn(os.Args); err != nil {
 		os.Exit(report(os.Stderr, err))
@@ -36,6 +40,11 @@ func main() {
 		os.Exit(s.run(os.Stdout, os.Stderr))
 	}
 	os.Exit(run(watchSignals(), os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// isFromRustc reports whether a command line looks like one of rustc's, whose link is sure to need LLVM.
+func isFromRustc(args []string) bool {
+	return slices.Contains(args, "--target") && slices.ContainsFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".rlib") })
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

@@ -12,8 +12,6 @@ import (
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
-
-	"github.com/ptxlink/ptxlink/internal/tools/child"
 )
 
 // A function is a function of LLVM's C API whose arguments all fit registers.
@@ -115,7 +113,7 @@ func load(path string, options []string) (*api, error) {
 	for _, f := range setUp {
 		f.call()
 	}
-	argv := []*byte{cString(child.WorkerName)}
+	argv := []*byte{cString(workerName)}
 	for _, option := range options {
 		argv = append(argv, cString(option))
 	}

@@ -118,7 +118,7 @@ func Start(config Config) (*Engine, error) {
 		}
 		e := &Engine{Installation: in, config: config}
 		if library {
-			e.worker = startWorker(in.Library, max(config.Threads, 1), config.Options(in.Version))
+			e.worker = startWorker(setup{Library: in.Library, Options: config.Options(in.Version), Threads: max(config.Threads, 1)})
 		}
 		return e, nil
 	}

@@ -22,6 +22,9 @@ const (
 	maxLineLength  = 200
 )
 
+// quietCrashes are the variables that stop a crashing LLVM from spending seconds on a trace that nobody sees.
+var quietCrashes = []string{"LLVM_DISABLE_SYMBOLIZATION=1", "LLVM_DISABLE_CRASH_REPORT=1"}
+
 // parseFailure reads what the tools and the library both print when they stop.
 func parseFailure(output string) *Failure {
 	f := &Failure{}

@@ -125,6 +125,19 @@ func TestCancellingStopsTheWorker(t *testing.T) {
 	<-e.worker.exited
 }
 
+func TestAnEngineTakesThePrestartedWorker(t *testing.T) {
+	testenv.Rust(t)
+	testenv.Setenv(t)
+	Prestart()
+	waiting := spare.Load()
+	first, second := start(t, Library), start(t, Library)
+	if first.worker != waiting || second.worker == waiting {
+		t.Error("want the first engine alone to have it")
+	}
+	_, err := first.Run(t.Context(), job(threeModules...))
+	testenv.Check(t, err)
+}
+
 func TestParseFailure(t *testing.T) {
 	for output, want := range map[string]Failure{
 		"LLVM ERROR: Cannot select: t1\n  t2\nIn function: f\nPLEASE submit a bug report\n #0 0x1\n": {"Cannot select: t1", []string{"  t2"}, "f"},

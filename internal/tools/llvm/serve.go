@@ -3,18 +3,12 @@
 package llvm
 
 import (
-	"bufio"
 	"os"
 	"runtime"
-	"strconv"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/ptxlink/ptxlink/internal/tools/child"
 )
 
 const canLoadLibraries = true
@@ -22,10 +16,19 @@ const canLoadLibraries = true
 // Becoming the worker in init is what lets any program that imports the link
 // package be its own worker, with no help from its main.
 func init() {
-	if child.IsWorker() {
+	if os.Getenv(workerVariable) != "" && len(os.Args) > 0 && os.Args[0] == workerName {
 		serve()
 		syscall.Exit(0)
 	}
+}
+
+// A server is the worker's own end of a worker.
+type server struct {
+	api     *api
+	loadErr error
+	loading Step
+	jobs    chan message[request]
+	replies *sender
 }
 
 // serve runs jobs until the parent closes the pipe or dies.
@@ -35,92 +38,70 @@ func serve() {
 	if err != nil || unix.Dup2(2, 1) != nil {
 		return
 	}
-	s := &server{replies: bufio.NewWriter(os.NewFile(uintptr(out), "replies")), jobs: make(chan message)}
-	requests := bufio.NewReader(os.Stdin)
-	first, err := readMessage(requests)
+	s := &server{replies: newSender(os.NewFile(uintptr(out), "replies")), jobs: make(chan message[request])}
+	requests := newReceiver(os.Stdin)
+	m, err := receive[setup](requests)
 	if err != nil {
 		return
 	}
-	growHeap() // init has this goroutine on the first thread, which it keeps
-	start, settings := time.Now(), strings.Split(string(first.fields[0]), "\x00")
-	s.api, s.loadErr = load(settings[0], settings[2:])
+	start, settings := time.Now(), m.Header
+	s.api, s.loadErr = load(settings.Library, settings.Options)
 	s.loading = Step{Name: stepLoad, Start: start, End: time.Now()}
 	// A call of LLVM holds on to one of Go's processors, and the reader would wait milliseconds for Go to take it back.
-	threads, _ := strconv.Atoi(settings[1])
-	runtime.GOMAXPROCS(threads + 2)
-	if first, err = readMessage(requests); err == nil {
-		go s.shareOut(requests, threads-1)
+	runtime.GOMAXPROCS(settings.Threads + 2)
+	if first, err := receive[request](requests); err == nil {
+		go s.shareOut(requests, settings.Threads-1)
 		s.work(first)
 	}
 }
 
 // shareOut gives each request to a thread, and may start so many more of them.
-func (s *server) shareOut(requests *bufio.Reader, threads int) {
+func (s *server) shareOut(requests *receiver, threads int) {
 	for {
-		request, err := readMessage(requests)
+		m, err := receive[request](requests)
 		if err != nil {
 			syscall.Exit(0)
 		}
 		select {
-		case s.jobs <- request:
+		case s.jobs <- m:
 		default:
 			if threads--; threads >= 0 {
-				go s.startThread(request)
+				go s.work(m)
 			} else {
-				go func() { s.jobs <- request }()
+				go func() { s.jobs <- m }()
 			}
 		}
 	}
 }
 
-// startThread keeps to one thread, since malloc has a heap for each, and a job is quickest in memory that the last has freed.
-func (s *server) startThread(first message) {
+// work keeps to one thread, since malloc has a heap for each, and a job is quickest in memory that the last has freed.
+func (s *server) work(m message[request]) {
 	runtime.LockOSThread()
-	growHeap()
-	s.work(first)
-}
-
-func (s *server) work(request message) {
-	for ; ; request = <-s.jobs {
-		s.answer(request)
+	for ; ; m = <-s.jobs {
+		m.Header.Job.Modules = m.payloads
+		s.answer(m.Header.ID, &m.Header.Job)
 	}
 }
 
-type server struct {
-	api     *api
-	loadErr error
-	loading Step
-	jobs    chan message
-
-	mu      sync.Mutex
-	replies *bufio.Writer
-}
-
-func (s *server) answer(request message) {
+func (s *server) answer(id int, job *Job) {
 	if s.loadErr != nil {
-		s.reply(request.id, [][]byte{[]byte(replyUnloadable), []byte(s.loadErr.Error())})
+		s.reply(reply{ID: id, Outcome: unloadable}, []byte(s.loadErr.Error()))
 		return
 	}
-	const outgrowsHeap = 200 << 10 // bytes of bitcode, which LLVM may need a hundred times over
-	if request.size() > outgrowsHeap {
-		padHeaps()
-	}
-	run := s.api.newRun(decodeJob(request.fields))
+	run := s.api.newRun(job)
 	defer run.dispose()
-	if request.id == 0 {
+	if id == 0 {
 		run.result.Steps = append(run.result.Steps, s.loading)
 	}
 	if err := run.run(); err != nil {
-		s.reply(request.id, [][]byte{[]byte(replyRefused), []byte(err.Error())})
+		s.reply(reply{ID: id, Outcome: refused}, []byte(err.Error()))
 		return
 	}
-	s.reply(request.id, run.result.encode())
+	s.reply(reply{ID: id, Outcome: done, Steps: run.result.Steps}, run.result.Data)
 }
 
-func (s *server) reply(id uint64, fields [][]byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *server) reply(header reply, data []byte) {
 	// These fail only if the parent has gone, which ends serve.
 	_, _ = os.Stderr.Write([]byte{endOfJob})
-	_ = message{id, fields}.write(s.replies)
+	_ = send(s.replies, header, data)
 }

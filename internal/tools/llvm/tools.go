@@ -11,7 +11,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/internal/tools/child"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
@@ -122,7 +121,7 @@ func (r *toolRun) step(ctx context.Context, name, program, suffix string, args [
 		args = append(args, "-opaque-pointers") // libdevice has typed ones
 	}
 	start := time.Now()
-	printed, err := r.config.Runner.RunCommand(ctx, tool.Command{Path: r.Tool(program), Args: append(args, "-o", output), Env: child.QuietCrashes()})
+	printed, err := r.config.Runner.RunCommand(ctx, tool.Command{Path: r.Tool(program), Args: append(args, "-o", output), Env: quietCrashes})
 	var failed *tool.Error
 	if errors.As(err, &failed) && failed.Stderr != "" {
 		return "", parseFailure(failed.Stderr)

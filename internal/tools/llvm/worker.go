@@ -1,15 +1,24 @@
 package llvm
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"io"
-	"strconv"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/ptxlink/ptxlink/internal/tools/child"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
+)
+
+// A process that is started with workerVariable set and with workerName as its own name is a worker, whatever program it is.
+const (
+	workerVariable = "PTXLINK_WORKER"
+	workerName     = "ptxlink-llvm"
 )
 
 // A worker is the parent's end of a process that has libLLVM loaded.
@@ -20,46 +29,90 @@ type worker struct {
 	exited   chan struct{} // closed once all the worker's output has been read
 	fate     string        // how it ended, once exited is closed
 
-	pipe     io.Closer // the worker exits when this closes, as it does if the parent dies
-	sending  sync.Mutex
-	requests *bufio.Writer
+	stdin    io.Closer // the worker exits when this closes, as it does if the parent dies
+	requests *sender
 
 	mu      sync.Mutex
-	waiting []chan message // by job number
+	waiting []chan message[reply] // by the request's ID
 }
 
-// startWorker sends the first message, which holds the library's path, how many jobs may run at once, and then LLVM's options.
-func startWorker(library string, threads int, options []string) *worker {
-	w := &worker{library: library, exited: make(chan struct{})}
-	w.stderr.jobs = make(chan struct{}, 1024)
-	process, err := child.Start()
-	if w.startErr = err; err != nil {
-		return w
+// spare holds a worker that no engine has taken yet.
+var spare atomic.Pointer[worker]
+
+// Prestart starts the process that the next Start will load a library into. A program calls it
+// as soon as it expects to need LLVM, so that the process starts while the inputs are opened
+// to find which LLVM that is. If nothing takes the process, it ends with this one.
+func Prestart() {
+	if canLoadLibraries {
+		spare.Store(newWorker())
 	}
-	w.pipe, w.requests = process.Stdin, bufio.NewWriter(process.Stdin)
-	settings := strings.Join(append([]string{library, strconv.Itoa(threads)}, options...), "\x00")
-	_ = message{fields: [][]byte{[]byte(settings)}}.write(w.requests) // it fails only if the worker has exited
-	var reading sync.WaitGroup
-	reading.Go(func() { w.dispatch(bufio.NewReader(process.Stdout)) })
-	go func() {
-		_, _ = io.Copy(&w.stderr, bufio.NewReader(process.Stderr)) // it ends when the worker does
-		reading.Wait()
-		w.fate = process.Wait()
-		close(w.exited)
-	}()
+}
+
+func startWorker(s setup) *worker {
+	w := spare.Swap(nil)
+	if w == nil {
+		w = newWorker()
+	}
+	if w.library = s.Library; w.startErr == nil {
+		_ = send(w.requests, s) // it fails only if the worker has exited
+	}
 	return w
 }
 
-func (w *worker) dispatch(replies *bufio.Reader) {
+func newWorker() *worker {
+	w := &worker{exited: make(chan struct{}), stderr: errorStream{jobs: make(chan struct{}, 1024)}}
+	w.startErr = w.start()
+	return w
+}
+
+// start runs this program again, as a worker that waits for its setup.
+func (w *worker) start() error {
+	self, err := executable()
+	if err != nil {
+		return err
+	}
+	cmd := &exec.Cmd{Path: self, Args: []string{workerName}, Stderr: &w.stderr}
+	// With one processor Go starts fewer threads. The worker raises the number once LLVM has loaded.
+	cmd.Env = slices.Concat(tool.CompilerEnviron(), quietCrashes, []string{workerVariable + "=1", "GOMAXPROCS=1"})
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	w.stdin, w.requests = stdin, newSender(stdin)
+	go func() {
+		w.dispatch(newReceiver(stdout))
+		_ = cmd.Wait() // its error is the state
+		w.fate = cmd.ProcessState.String()
+		close(w.exited)
+	}()
+	return nil
+}
+
+func executable() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // still this program if its file has been replaced
+	}
+	return os.Executable()
+}
+
+// dispatch hands each reply to the job that waits for it, until the worker exits.
+func (w *worker) dispatch(replies *receiver) {
 	for {
-		reply, err := readMessage(replies)
+		m, err := receive[reply](replies)
 		if err != nil {
 			return
 		}
 		w.mu.Lock()
-		waiter := w.waiting[reply.id]
+		waiter := w.waiting[m.Header.ID]
 		w.mu.Unlock()
-		waiter <- reply
+		waiter <- m
 	}
 }
 
@@ -74,18 +127,19 @@ func (w *worker) run(ctx context.Context, job *Job) (*Result, error) {
 	}
 	defer context.AfterFunc(ctx, w.close)()
 	select {
-	case reply := <-w.send(job):
+	case m := <-w.submit(*job):
 		select {
 		case <-w.stderr.jobs:
 		case <-w.exited:
 		}
-		switch string(reply.fields[0]) {
-		case replyDone:
-			return decodeResult(reply.fields), nil
-		case replyUnloadable:
-			return nil, &LoadError{w.library, string(reply.fields[1])}
+		switch data := m.payloads[0]; m.Header.Outcome {
+		case done:
+			return &Result{Data: data, Steps: m.Header.Steps}, nil
+		case unloadable:
+			return nil, &LoadError{w.library, string(data)}
+		default:
+			return nil, parseFailure(string(data) + "\n" + w.stderr.String())
 		}
-		return nil, parseFailure(string(reply.fields[1]) + "\n" + w.stderr.String())
 	case <-w.exited:
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -97,22 +151,22 @@ func (w *worker) run(ctx context.Context, job *Job) (*Result, error) {
 	}
 }
 
-func (w *worker) send(job *Job) <-chan message {
-	reply := make(chan message, 1)
+func (w *worker) submit(job Job) <-chan message[reply] {
+	answer := make(chan message[reply], 1)
 	w.mu.Lock()
 	id := len(w.waiting)
-	w.waiting = append(w.waiting, reply)
+	w.waiting = append(w.waiting, answer)
 	w.mu.Unlock()
 
-	w.sending.Lock()
-	defer w.sending.Unlock()
-	_ = message{uint64(id), job.encode()}.write(w.requests) // it fails only if the worker has exited
-	return reply
+	modules := job.Modules
+	job.Modules = nil
+	_ = send(w.requests, request{ID: id, Job: job}, modules...) // it fails only if the worker has exited
+	return answer
 }
 
 func (w *worker) close() {
 	if w.startErr == nil {
-		_ = w.pipe.Close() // it may be closed already
+		_ = w.stdin.Close() // it may be closed already
 	}
 }
 

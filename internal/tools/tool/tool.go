@@ -15,8 +15,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/ptxlink/ptxlink/internal/tools/child"
 )
 
 // A Runner starts programs and owns the folder for their temporary files.
@@ -44,7 +42,7 @@ type Command struct {
 	Env   []string // NAME=value, added to this process's environment
 	Dir   string   // working folder; empty means this process's
 	Stdin []byte
-	// Compiler starts from child.CompilerEnviron. That changes only its speed, so it is not echoed.
+	// Compiler starts from CompilerEnviron. That changes only its speed, so it is not echoed.
 	Compiler bool
 }
 
@@ -99,7 +97,7 @@ func (r *Runner) RunCommand(ctx context.Context, c Command) (Output, error) {
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, &stdout, &stderr
 	if c.Compiler {
-		cmd.Env = child.CompilerEnviron()
+		cmd.Env = CompilerEnviron()
 	}
 	if c.Env != nil {
 		cmd.Env = append(cmd.Environ(), c.Env...)
