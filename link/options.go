@@ -77,7 +77,7 @@ type Options struct {
 	Split Split
 	// NoCache keeps the link from reading or writing the cache, which never changes the output.
 	NoCache bool
-	// CacheLimit bounds the bytes of compiled parts in the cache. It defaults to DefaultCacheLimit.
+	// CacheLimit bounds the bytes in the cache. It defaults to DefaultCacheLimit.
 	CacheLimit int64
 
 	// MaxUnpacked bounds the bytes that compressed inputs unpack to, all

@@ -31,9 +31,7 @@ type session struct {
 	engines *codegen.Engines
 	toolkit cuda.Finder
 	permits chan struct{} // one for each job of LLVM's or ptxas's that may run
-	// Both are zero with NoCache.
-	cacheDir string
-	parts    *cache.Store
+	parts   *cache.Store  // nil with NoCache
 
 	// These are nil until their steps have run. A reproducer wants them even if the link fails.
 	libraries *provide.Libraries
@@ -44,11 +42,8 @@ func newSession(ctx context.Context, options Options) *session {
 	s := &session{Options: options, toolkit: cuda.NewFinder(options.CUDAPath), permits: make(chan struct{}, options.Threads)}
 	s.log = &diag.Log{Out: stream.Cancellable(ctx, s.Log), Verbose: s.Verbose}
 	s.runner = &tool.Runner{DryRun: s.DryRun, KeepDir: s.SaveTemps, Reserved: s.isSpokenFor}
-	if !s.NoCache {
-		s.cacheDir = cache.Dir()
-	}
-	if s.SaveTemps == "" && !s.DryRun { // those are to show the tools at work
-		s.parts = cache.Open(s.cacheDir, s.CacheLimit)
+	if !s.NoCache && s.SaveTemps == "" && !s.DryRun { // the last two are to show the tools at work
+		s.parts = cache.Open(cache.Dir(), s.CacheLimit)
 	}
 	if s.Progress != nil && !s.Verbose {
 		s.log.ShowProgress(stream.Cancellable(ctx, s.Progress), diag.Patience)
@@ -98,7 +93,7 @@ func (s *session) inputRequest() input.Request {
 func (s *session) provideRequest() provide.Request {
 	return provide.Request{
 		Toolkit: s.toolkit, ToolkitNamed: s.CUDAPath != "", NoLibdevice: s.NoLibdevice,
-		Emit: s.emit(), AllowUndefined: s.AllowUndefined, Threads: s.Threads, Runner: s.runner, CacheDir: s.cacheDir,
+		Emit: s.emit(), AllowUndefined: s.AllowUndefined, Threads: s.Threads, Runner: s.runner, Cache: s.parts,
 	}
 }
 

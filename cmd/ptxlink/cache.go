@@ -1,22 +1,19 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
-	"github.com/ptxlink/ptxlink/internal/tools/ptxcache"
 	"github.com/ptxlink/ptxlink/link"
 )
 
 func newCacheCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:     "cache",
-		Short:   "Show or clean the cache of compiled parts",
+		Short:   "Show or clean the cache of compiled code",
 		Long:    "Show where the cache is, and how much it holds. PTXLINK_CACHE_DIR moves it, and a link with --no-cache does without it.",
 		Example: "  ptxlink cache\n  ptxlink cache clean",
 		Args:    noArguments,
@@ -39,12 +36,12 @@ func noArguments(c *cobra.Command, args []string) error {
 	return nil
 }
 
-func withCache(c *cobra.Command, act func(dir string, parts *cache.Store) (string, error)) error {
+func withCache(c *cobra.Command, act func(*cache.Store) (string, error)) error {
 	dir := cache.Dir()
 	if dir == "" {
 		return &link.Error{Message: "there is no cache, since this user has no home folder", Help: "name a folder in PTXLINK_CACHE_DIR"}
 	}
-	said, err := act(dir, cache.Open(dir, link.DefaultCacheLimit))
+	said, err := act(cache.Open(dir, link.DefaultCacheLimit))
 	if err != nil {
 		return &link.Error{Message: "cannot use the cache: " + err.Error(), Help: "check its permissions, or name another folder in PTXLINK_CACHE_DIR"}
 	}
@@ -52,21 +49,12 @@ func withCache(c *cobra.Command, act func(dir string, parts *cache.Store) (strin
 	return err
 }
 
-func showCache(dir string, parts *cache.Store) (string, error) {
-	entries, size, err := parts.Usage()
-	for _, path := range ptxcache.Files(dir) {
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-			entries, size = entries+1, size+info.Size()
-		}
-	}
+func showCache(store *cache.Store) (string, error) {
+	entries, size, err := store.Usage()
 	return fmt.Sprintf("%d entries, %.1f MB", entries, float64(size)/1e6), err
 }
 
-func cleanCache(dir string, parts *cache.Store) (string, error) {
-	held, _ := showCache(dir, parts) // Clean meets the same error
-	err := parts.Clean()
-	for _, path := range ptxcache.Files(dir) {
-		err = errors.Join(err, os.Remove(path))
-	}
-	return "removed " + held, err
+func cleanCache(store *cache.Store) (string, error) {
+	held, _ := showCache(store) // Clean meets the same error
+	return "removed " + held, store.Clean()
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
-	"github.com/ptxlink/ptxlink/internal/tools/ptxcache"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 	"github.com/ptxlink/ptxlink/link"
 	"github.com/ptxlink/ptxlink/wrappers"
@@ -89,26 +89,26 @@ func selectGroups(names []string) ([]wrappers.Function, error) {
 }
 
 func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Function) ([]byte, error) {
-	job, err := f.chooseTarget(ctx)
+	compiler, err := f.chooseTarget(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
 	for _, f := range functions {
-		if f.MinSM <= job.Arch.SM {
+		if f.MinSM <= compiler.Arch.SM {
 			names = append(names, f.Name)
 		}
 	}
 	if least := functions[0]; len(names) == 0 {
 		return nil, &link.Error{
-			Message: fmt.Sprintf("%s needs sm_%d, and this is for %s", least.Name, least.MinSM, job.Arch),
+			Message: fmt.Sprintf("%s needs sm_%d, and this is for %s", least.Name, least.MinSM, compiler.Arch),
 			Help:    fmt.Sprintf("add --arch sm_%d", least.MinSM),
 		}
 	}
-	job.Name, job.Source, job.Dir = "cg", wrappers.CUDA(functions), cache.Dir()
-	var runner tool.Runner
-	defer runner.Close()
-	library, err := ptxcache.Compile(ctx, &runner, job)
+	compiler.Runner, compiler.Cache = &tool.Runner{}, cache.Open(cache.Dir(), link.DefaultCacheLimit)
+	defer compiler.Runner.Close()
+	defer compiler.Cache.Close()
+	compiled, err := compiler.Compile(ctx, "cg", wrappers.CUDA(functions))
 	if err != nil {
 		return nil, &link.Error{
 			Message: "cannot compile the functions of cooperative groups",
@@ -116,31 +116,31 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 			Help:    "name a toolkit that has its headers, and nvcc or NVRTC, with --cuda-path",
 		}
 	}
-	module, err := ptxcache.Link([]ptxcache.Library{library}, names)
+	module, err := provide.LinkFunctions([]provide.Functions{compiled}, names)
 	if err != nil {
 		return nil, err
 	}
 	return module.Bytes(), nil
 }
 
-// chooseTarget returns a job with its toolkit and architecture.
-func (f *wrappersFlags) chooseTarget(ctx context.Context) (job ptxcache.Job, err error) {
+// chooseTarget returns a compiler with its toolkit and architecture.
+func (f *wrappersFlags) chooseTarget(ctx context.Context) (compiler provide.Compiler, err error) {
 	if f.arch != "" {
-		if job.Arch, err = target.ParseArch(f.arch); err != nil {
-			return job, err
+		if compiler.Arch, err = target.ParseArch(f.arch); err != nil {
+			return compiler, err
 		}
 	}
-	job.Toolkit, err = cuda.Find(f.cudaPath)
+	compiler.Toolkit, err = cuda.Find(f.cudaPath)
 	if f.arch != "" {
-		if err := cuda.JudgeArch(ctx, job.Toolkit, job.Arch); err != nil {
-			return job, err
+		if err := cuda.JudgeArch(ctx, compiler.Toolkit, compiler.Arch); err != nil {
+			return compiler, err
 		}
 	}
 	if err != nil {
-		return job, err
+		return compiler, err
 	}
-	if job.Arch.IsZero() {
-		job.Arch.SM = max(job.Toolkit.LowestArch().SM, wrappers.Functions()[0].MinSM)
+	if compiler.Arch.IsZero() {
+		compiler.Arch.SM = max(compiler.Toolkit.LowestArch().SM, wrappers.Functions()[0].MinSM)
 	}
-	return job, job.Toolkit.CheckArch(job.Arch)
+	return compiler, compiler.Toolkit.CheckArch(compiler.Arch)
 }

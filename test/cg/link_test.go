@@ -3,6 +3,7 @@ package cg
 import (
 	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -105,6 +106,30 @@ func TestDryRunShowsTheCompileAndCachesNothing(t *testing.T) {
 	printed := testenv.Output(t, cmd)
 	if left, _ := filepath.Glob(filepath.Join(cache, "*")); len(left) > 0 || !regexp.MustCompile(`(?s)nvcc .*cg-grid.cu.*llc .*ptxas `).MatchString(printed) {
 		t.Errorf("left %v, and printed:\n%s", left, printed)
+	}
+}
+
+func TestWrappersAreEntriesOfTheOneCache(t *testing.T) {
+	b, dir := compileRust(t, testenv.Crate{Source: kernel(gridSync)}), t.TempDir()
+	inCache := func(cmd *exec.Cmd) string {
+		cmd.Env = append(cmd.Environ(), "PTXLINK_CACHE_DIR="+filepath.Join(dir, "cache"))
+		printed, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, printed)
+		}
+		return string(printed)
+	}
+	compiles := func(flags ...string) bool {
+		return strings.Contains(inCache(linker(t, b, filepath.Join(dir, "k.ptx"), append(flags, "-v")...)), "cg-grid.cu")
+	}
+	if !compiles("--cache-limit", "100") || !compiles() {
+		t.Error("a cache of 100 bytes kept the wrappers")
+	}
+	if compiles() {
+		t.Error("the cache did not keep the wrappers")
+	}
+	if inCache(testenv.Command(t, testenv.Ptxlink(t), "cache", "clean")); !compiles() {
+		t.Error("cleaning left the wrappers")
 	}
 }
 

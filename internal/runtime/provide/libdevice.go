@@ -10,6 +10,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/target"
+	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
@@ -25,8 +26,8 @@ type Request struct {
 	AllowUndefined bool
 	Threads        int
 	Runner         *tool.Runner
-	// CacheDir is where compiled wrappers are kept, or "".
-	CacheDir string
+	// Cache keeps compiled wrappers. It may be nil.
+	Cache *cache.Store
 }
 
 // Libraries opens each library once, when it is first asked for. It is safe for concurrent use.

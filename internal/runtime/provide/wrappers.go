@@ -11,7 +11,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
-	"github.com/ptxlink/ptxlink/internal/tools/ptxcache"
 	"github.com/ptxlink/ptxlink/wrappers"
 )
 
@@ -48,14 +47,14 @@ func (l *Libraries) Wrappers(ctx context.Context, t choose.Target, names []strin
 		return nil, nil
 	}
 	slices.Sort(groups)
-	libraries, err := l.compileWrappers(ctx, toolkit, t.Arch, slices.Compact(groups))
+	compiled, err := l.compileWrappers(ctx, toolkit, t.Arch, slices.Compact(groups))
 	if err != nil {
 		return nil, err
 	}
 	if l.Runner.DryRun {
 		return declaredWrappers(wanted), nil
 	}
-	code, err := ptxcache.Link(libraries, wanted)
+	code, err := LinkFunctions(compiled, wanted)
 	if err != nil {
 		return nil, cuda.Explain("cannot link the functions of cooperative groups", err)
 	}
@@ -72,18 +71,18 @@ var wrapperOrigin = input.Origin{File: "cooperative groups", Searched: true}
 
 // compileWrappers compiles each kind of group apart. A kernel uses few of them,
 // and all together take four times as long.
-func (l *Libraries) compileWrappers(ctx context.Context, toolkit *cuda.Toolkit, arch target.Arch, groups []string) ([]ptxcache.Library, error) {
-	libraries := make([]ptxcache.Library, len(groups))
+func (l *Libraries) compileWrappers(ctx context.Context, toolkit *cuda.Toolkit, arch target.Arch, groups []string) ([]Functions, error) {
+	compiler := Compiler{Toolkit: toolkit, Arch: target.Arch{SM: arch.SM}, Runner: l.Runner, Cache: l.Cache}
+	compiled := make([]Functions, len(groups))
 	jobs, ctx := errgroup.WithContext(ctx)
 	jobs.SetLimit(l.Threads)
 	for i, group := range groups {
 		jobs.Go(func() (err error) {
-			source := wrappers.CUDA(wrappers.Functions(group))
-			libraries[i], err = ptxcache.Compile(ctx, l.Runner, ptxcache.Job{Name: "cg-" + group, Source: source, Arch: target.Arch{SM: arch.SM}, Toolkit: toolkit, Dir: l.CacheDir})
+			compiled[i], err = compiler.Compile(ctx, "cg-"+group, wrappers.CUDA(wrappers.Functions(group)))
 			return cuda.Explain("cannot compile the functions of cooperative groups", err)
 		})
 	}
-	return libraries, jobs.Wait()
+	return compiled, jobs.Wait()
 }
 
 // declaredWrappers stands in for the code that a dry run does not compile.

@@ -73,23 +73,27 @@ func (s *Store) Get(key Key) ([]byte, bool) {
 
 // Put keeps data, which must not change afterwards. It writes in the background.
 func (s *Store) Put(key Key, data []byte) {
-	if s == nil || int64(len(data)) > s.limit {
+	if s != nil {
+		s.writing.Go(func() { s.write(key, data) })
+	}
+}
+
+func (s *Store) write(key Key, data []byte) {
+	if int64(len(data)) > s.limit {
 		return
 	}
 	s.written.Store(true)
-	s.writing.Go(func() {
-		if os.MkdirAll(s.dir, 0o777) == nil && s.charge(int64(sha256.Size+len(data))) == nil {
-			_ = outfile.Replace(s.path(key), seal(key, data), data)
-		}
-	})
+	if os.MkdirAll(s.dir, 0o777) == nil && s.charge(int64(sha256.Size+len(data))) == nil {
+		_ = outfile.Replace(s.path(key), seal(key, data), data)
+	}
 }
 
 // Close waits for what is being written, and then keeps the store to its limit.
 func (s *Store) Close() {
-	if s == nil || !s.written.Load() {
+	if s == nil {
 		return
 	}
-	if s.writing.Wait(); s.charged() > s.limit {
+	if s.writing.Wait(); s.written.Load() && s.charged() > s.limit {
 		_ = s.shrink(s.limit / 4 * 3) // the next link tries again
 	}
 }

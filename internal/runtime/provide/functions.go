@@ -1,4 +1,4 @@
-package ptxcache
+package provide
 
 import (
 	"bytes"
@@ -7,21 +7,21 @@ import (
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
-// A Library holds a whole PTX module for each external function of a source, so
+// Functions holds a whole PTX module for each external function of a source, so
 // that a link parses only those that it calls.
-type Library []byte
+type Functions []byte
 
-// marker, and a function's name, make the line before that function's module.
-const marker = "\n// function "
+// functionMarker, and a function's name, make the line before that function's module.
+const functionMarker = "\n// function "
 
-// newLibrary splits up a compiler's output. That also drops the variables that
+// splitFunctions splits up a compiler's output. That also drops the variables that
 // the C++ library's headers leave behind, whose names hold a process ID.
-func newLibrary(text []byte) (Library, error) {
+func splitFunctions(text []byte) (Functions, error) {
 	whole, err := ptx.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("the compiler's PTX: %w", err)
 	}
-	var library Library
+	var functions Functions
 	for _, s := range whole.Symbols {
 		if s.Kind != ptx.Function || !s.Defined || s.Linkage == ptx.Private {
 			continue
@@ -30,20 +30,20 @@ func newLibrary(text []byte) (Library, error) {
 		if err != nil {
 			return nil, err
 		}
-		library = append(append(library, marker+s.Name+"\n"...), part.Bytes()...)
+		functions = append(append(functions, functionMarker+s.Name+"\n"...), part.Bytes()...)
 	}
-	return library, nil
+	return functions, nil
 }
 
-// Link returns one module of the named functions, which the libraries must have.
+// LinkFunctions returns one module of the named functions, which must be among those compiled.
 // Each brings its own copy of the private symbols that it uses.
-func Link(libraries []Library, names []string) (*ptx.Module, error) {
+func LinkFunctions(compiled []Functions, names []string) (*ptx.Module, error) {
 	texts := make(map[string][]byte, len(names))
 	for _, name := range names {
 		texts[name] = nil
 	}
-	for _, library := range libraries {
-		for part := range bytes.SplitSeq(library, []byte(marker)) {
+	for _, functions := range compiled {
+		for part := range bytes.SplitSeq(functions, []byte(functionMarker)) {
 			name, text, _ := bytes.Cut(part, []byte("\n"))
 			if _, wanted := texts[string(name)]; wanted {
 				texts[string(name)] = text
