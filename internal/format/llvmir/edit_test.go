@@ -104,7 +104,7 @@ func TestImagesHoldTheBytesOfMemory(t *testing.T) {
 		if !ok {
 			continue
 		}
-		image, err := m.Image(i, llvmir.ParseLayout(m.DataLayout))
+		image, err := m.Image(i, m.Layout())
 		testenv.Check(t, err)
 		got := make([]byte, image.Size)
 		for _, p := range image.Pieces {
@@ -137,7 +137,7 @@ func FuzzCut(f *testing.F) {
 		out, err := cut(m, llvmir.Cut{Debug: llvmir.Debug(debug % 3)}, func(d *llvmir.Definition) {
 			divertPanics(d)
 			copyEverywhere(d)
-			if image, err := m.Image(d.Index(), new(llvmir.Layout)); err == nil && !slices.ContainsFunc(image.Pieces, func(p llvmir.Piece) bool { return len(p.Bytes) > 1<<20 }) {
+			if image, err := m.Image(d.Index(), m.Layout()); err == nil && !slices.ContainsFunc(image.Pieces, func(p llvmir.Piece) bool { return len(p.Bytes) > 1<<20 }) {
 				d.SetImage(image)
 			}
 		})

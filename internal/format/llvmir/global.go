@@ -207,7 +207,7 @@ func (m *Module) Aliasee(global int) (int, bool) {
 		if g.Kind != Alias {
 			return global, true
 		}
-		target, err := (&evaluator{Definition: &Definition{m: m}, layout: new(Layout)}).address(g.fields[aliasTarget], 0)
+		target, err := (&evaluator{Definition: &Definition{m: m}, layout: m.Layout()}).address(g.fields[aliasTarget], 0)
 		if err != nil || target.Global < 0 || target.Offset != 0 {
 			break
 		}
@@ -217,7 +217,7 @@ func (m *Module) Aliasee(global int) (int, bool) {
 }
 
 // Image works out a variable's first value.
-func (m *Module) Image(global int, layout *Layout) (*Image, error) {
+func (m *Module) Image(global int, layout Layout) (*Image, error) {
 	t, g := m.TypeOf(global), &m.Globals[global]
 	if g.Kind != Variable || !g.Defined {
 		return nil, errors.New("it has no value")

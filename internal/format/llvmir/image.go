@@ -46,7 +46,7 @@ var errComputed = errors.New("a value is computed from an address in a way that 
 // An evaluator works out constants.
 type evaluator struct {
 	*Definition
-	layout *Layout
+	layout Layout
 	image  Image
 	work   uint64
 }
@@ -71,7 +71,7 @@ func (d *Definition) Zeroed() bool {
 
 // AddressOf returns the constant address that v is, if it is one.
 func (d *Definition) AddressOf(v Value) (Address, bool) {
-	a, err := (&evaluator{Definition: d, layout: new(Layout)}).address(uint64(v.id), 0)
+	a, err := (&evaluator{Definition: d, layout: d.m.Layout()}).address(uint64(v.id), 0)
 	return a, err == nil && v.isOriginal()
 }
 

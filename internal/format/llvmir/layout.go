@@ -4,11 +4,36 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// A Layout says how types lie in memory. It is a parsed "target datalayout",
-// and its zero value is LLVM's default. It is not safe for concurrent use.
-type Layout struct {
+// A Layout says how types lie in the GPU's memory. It is not safe for concurrent use.
+//
+// It is an interface so that it has no zero value that works. A data layout with no entries is
+// LLVM's default, which aligns an i64 to 4 bytes, and so is wrong for too few types to be noticed.
+type Layout interface {
+	// Size returns the distance between two elements of an array of t, in bytes.
+	Size(t *Type) uint64
+	// Align returns the alignment that t needs, in bytes.
+	Align(t *Type) uint64
+	// Bits returns the width of a scalar or a vector.
+	Bits(t *Type) uint64
+	// Offset returns where a member of an aggregate lies, in bytes.
+	Offset(t *Type, indexes []uint64) uint64
+
+	measure(t *Type) extent
+}
+
+// NewLayout returns NVPTX's layout in a major version of LLVM. The versions differ only in
+// integers of over 128 bits, and in pointers to tensor memory.
+func NewLayout(llvm int) Layout { return parseLayout(target.DataLayout(llvm)) }
+
+// Layout returns NVPTX's layout in the LLVM that wrote m, for use before the link has chosen its own.
+func (m *Module) Layout() Layout { return NewLayout(m.LLVMVersion()) }
+
+// A dataLayout is a parsed "target datalayout".
+type dataLayout struct {
 	bigEndian bool
 	// specs holds sizes and alignments in bits, by a letter and a number: {'i', 64}, {'p', 3}.
 	specs    map[specKey]spec
@@ -28,9 +53,9 @@ type extent struct {
 	offsets     []uint64 // of a struct's members
 }
 
-// ParseLayout reads a data layout. It passes over what has no bearing on sizes and offsets.
-func ParseLayout(text string) *Layout {
-	l := &Layout{specs: map[specKey]spec{}}
+// parseLayout reads a data layout. It passes over what has no bearing on sizes and offsets.
+func parseLayout(text string) *dataLayout {
+	l := &dataLayout{specs: map[specKey]spec{}, measured: map[*Type]extent{}}
 	for item := range strings.SplitSeq(text, "-") {
 		if item == "" {
 			continue
@@ -53,14 +78,11 @@ func ParseLayout(text string) *Layout {
 	return l
 }
 
-// Size returns the distance between two elements of an array of t, in bytes.
-func (l *Layout) Size(t *Type) uint64 { return l.measure(t).size }
+func (l *dataLayout) Size(t *Type) uint64 { return l.measure(t).size }
 
-// Align returns the alignment that t needs, in bytes.
-func (l *Layout) Align(t *Type) uint64 { return l.measure(t).align }
+func (l *dataLayout) Align(t *Type) uint64 { return l.measure(t).align }
 
-// Bits returns the width of a scalar or a vector.
-func (l *Layout) Bits(t *Type) uint64 {
+func (l *dataLayout) Bits(t *Type) uint64 {
 	switch t.Kind {
 	case PointerType:
 		return l.pointer(t.Space).size
@@ -70,7 +92,7 @@ func (l *Layout) Bits(t *Type) uint64 {
 	return t.Bits
 }
 
-func (l *Layout) pointer(space Space) spec {
+func (l *dataLayout) pointer(space Space) spec {
 	for _, space := range [...]Space{space, Generic} {
 		if s, ok := l.specs[specKey{'p', uint64(space)}]; ok {
 			return s
@@ -80,7 +102,7 @@ func (l *Layout) pointer(space Space) spec {
 }
 
 // integerAlign is that of the narrowest integer listed which is wide enough, or else of the widest.
-func (l *Layout) integerAlign(width uint64) (align uint64) {
+func (l *dataLayout) integerAlign(width uint64) (align uint64) {
 	for w := uint64(8); w <= 1<<10; w *= 2 {
 		s, listed := l.specs[specKey{'i', w}]
 		if !listed && w <= 64 {
@@ -95,7 +117,7 @@ func (l *Layout) integerAlign(width uint64) (align uint64) {
 	return align
 }
 
-func (l *Layout) measure(t *Type) extent {
+func (l *dataLayout) measure(t *Type) extent {
 	e, known := l.measured[t]
 	if known {
 		return e
@@ -124,14 +146,11 @@ func (l *Layout) measure(t *Type) extent {
 	}
 	e.align = max(e.align, 1)
 	e.size = roundUp(e.size, e.align)
-	if l.measured == nil {
-		l.measured = map[*Type]extent{}
-	}
 	l.measured[t] = e
 	return e
 }
 
-func (l *Layout) measureStruct(t *Type) (e extent) {
+func (l *dataLayout) measureStruct(t *Type) (e extent) {
 	for _, member := range t.Elems {
 		m := l.measure(member)
 		if !t.Packed {

@@ -15,14 +15,13 @@ func (in Inst) Allocated() (t *Type, align uint64, ok bool) {
 }
 
 // Offset returns how many bytes a Step goes, if that is one constant index.
-func (in Inst) Offset(layout *Layout) (int64, bool) {
+func (in Inst) Offset(layout Layout) (int64, bool) {
 	index, constant := in.d.Integer(in.Arg(1))
 	element := in.d.m.typeAt(typeID(field(in.d.body.operands(in.i), 1)))
 	return index * int64(layout.Size(element)), constant && in.Operands() == 2
 }
 
-// Offset returns where a member of an aggregate lies, in bytes.
-func (l *Layout) Offset(t *Type, indexes []uint64) (offset uint64) {
+func (l *dataLayout) Offset(t *Type, indexes []uint64) (offset uint64) {
 	for _, i := range indexes {
 		switch {
 		case t.Kind == ArrayType:
@@ -69,7 +68,7 @@ func (in Inst) OnlyReads(arg int) (only bool) {
 
 // PassInPlace makes some of a kernel's parameters addresses of memory that is only
 // read, which is how PTX has them. It returns those addresses, by parameter.
-func (d *Definition) PassInPlace(layout *Layout, chosen map[int]bool) map[int]Value {
+func (d *Definition) PassInPlace(layout Layout, chosen map[int]bool) map[int]Value {
 	old := d.m.TypeOf(d.global).Params()
 	params, addresses := make([]*Type, len(old)), map[int]Value{}
 	for i, t := range old {

@@ -221,7 +221,7 @@ func (m *Module) CheckLayout(target string) error {
 	if m.DataLayout == "" || m.DataLayout == target {
 		return nil
 	}
-	own, want := ParseLayout(m.DataLayout), ParseLayout(target)
+	own, want := parseLayout(m.DataLayout), parseLayout(target)
 	if own.bigEndian != want.bigEndian {
 		return fmt.Errorf("its data layout, %q, has the other byte order", m.DataLayout)
 	}

@@ -20,7 +20,7 @@ func (c *compiler) printBulk(version target.PTX) (parts []Part, err error) {
 		if !d.Bulk || c.Emit.IsIR() {
 			continue
 		}
-		image, err := d.Module.Bitcode.Image(d.Source, new(llvmir.Layout))
+		image, err := d.Module.Bitcode.Image(d.Source, llvmir.NewLayout(c.engine.Version))
 		if err != nil {
 			return nil, diag.Damaged(d.Module.Origin, err)
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 func (c *compiler) rewriter(stage repair.Stage) *repair.Rewriter {
-	return repair.NewRewriter(stage, c.repairs, c.cut.DataLayout)
+	return repair.NewRewriter(stage, c.repairs)
 }
 
 // rewrite makes the repairs that come before LLVM, and returns the least version of PTX that they ask for.

@@ -26,7 +26,7 @@ func FuzzRewrite(f *testing.F) {
 		}
 		facts := repair.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]repair.Bound{0: {ClosesCycle: true}, 1: {Result: llvmir.Void}}}
 		apply := func(d *llvmir.Definition, stage repair.Stage) {
-			repair.NewRewriter(stage, repair.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}, "").Apply(d, facts)
+			repair.NewRewriter(stage, repair.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}).Apply(d, facts)
 		}
 		for i, g := range m.Globals {
 			d, err := m.Read(i, true, func(d *llvmir.Definition) { apply(d, repair.Reading) })

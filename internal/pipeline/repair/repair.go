@@ -126,7 +126,7 @@ type site struct {
 // A Rewriter makes one stage's repairs to bitcode. It is not safe for concurrent use.
 type Rewriter struct {
 	target      Target
-	layout      *llvmir.Layout
+	layout      llvmir.Layout
 	irregular   map[*llvmir.Type]bool
 	instruction [llvmir.Opcodes][]func(*site, llvmir.Inst)
 	definition  []func(*site)
@@ -141,9 +141,9 @@ func needed(stage Stage, target Target) (repairs []*repair) {
 	return repairs
 }
 
-// NewRewriter returns the repairs of a stage, for modules that have a data layout.
-func NewRewriter(stage Stage, target Target, layout string) *Rewriter {
-	w := &Rewriter{target: target, layout: llvmir.ParseLayout(layout), irregular: map[*llvmir.Type]bool{}}
+// NewRewriter returns the repairs of a stage.
+func NewRewriter(stage Stage, target Target) *Rewriter {
+	w := &Rewriter{target: target, layout: llvmir.NewLayout(target.LLVM), irregular: map[*llvmir.Type]bool{}}
 	for _, r := range needed(stage, target) {
 		for _, op := range r.on {
 			w.instruction[op] = append(w.instruction[op], r.instruction)

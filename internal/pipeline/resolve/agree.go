@@ -24,7 +24,7 @@ type checker struct {
 // what it is. LLVM would link the two, and PTX has no way to express the result.
 func (c *checker) checkDeclarations() error {
 	var errs []error
-	layout, agrees := new(llvmir.Layout), map[Place]bool{}
+	agrees := map[Place]bool{}
 	for _, user := range c.Live {
 		if user.code == nil {
 			continue
@@ -39,7 +39,7 @@ func (c *checker) checkDeclarations() error {
 				agrees[at] = declaresAlike(at, target)
 			}
 			if !agrees[at] {
-				errs = append(errs, c.reconcile(user, at, target, layout))
+				errs = append(errs, c.reconcile(user, at, target))
 			}
 		}
 	}
@@ -58,14 +58,14 @@ func declaresAlike(at Place, target *Definition) bool {
 }
 
 // reconcile returns an error unless user can work with target as it has declared it.
-func (c *checker) reconcile(user *Definition, at Place, target *Definition, layout *llvmir.Layout) error {
+func (c *checker) reconcile(user *Definition, at Place, target *Definition) error {
 	by, in := fmt.Sprintf(" by %s (%s)", user, user.Module.Short()), " in "+target.Module.Short()
 	if declared := &at.Module.Bitcode.Globals[at.Index]; at.Symbol().Kind == input.Variable && target.Kind == input.Variable {
 		return Misdeclared(target.Name, "in  "+spaceName(declared.Space())+by, "in   "+spaceName(target.Space())+in)
 	}
 	// Apart, the two would be declared differently in PTX. Together, LLVM calls through a pointer.
 	c.Indivisible = true
-	defined := target.Module.Bitcode.Passed(target.Source)
+	defined, layout := target.Module.Bitcode.Passed(target.Source), user.Module.Bitcode.Layout()
 	for call := range user.callsOf(at.Index) {
 		called := call.Passed()
 		if target.Kind == input.Variable {
@@ -117,14 +117,14 @@ func Mismatch(name, called, defined string) *diag.Error {
 	}
 }
 
-func sameParams(layout *llvmir.Layout, called, defined *llvmir.Type) bool {
+func sameParams(layout llvmir.Layout, called, defined *llvmir.Type) bool {
 	// C's f() is variadic to its caller, though it passes its arguments as any call does.
 	return slices.EqualFunc(called.Params(), defined.Params(), func(a, b *llvmir.Type) bool { return passedAlike(layout, a, b) })
 }
 
 // passedAlike reports whether two types take the same room in a call. Compilers
 // differ in how they spell a struct.
-func passedAlike(layout *llvmir.Layout, a, b *llvmir.Type) bool {
+func passedAlike(layout llvmir.Layout, a, b *llvmir.Type) bool {
 	words := func(t *llvmir.Type) uint64 { return (layout.Size(t) + 3) / 4 }
 	return words(a) == words(b)
 }

@@ -88,7 +88,7 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	}
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
-		!d.IsList() && new(llvmir.Layout).Size(d.VariableType()) >= bulky
+		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || repair.Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 func (r *resolver) newReader() *repair.Rewriter {
-	return repair.NewRewriter(repair.Reading, repair.Target{SM: r.Arch.SM, Level: r.Optimize}, "")
+	return repair.NewRewriter(repair.Reading, repair.Target{SM: r.Arch.SM, Level: r.Optimize})
 }
 
 // divertsPanics is false where a debugger should find the frames and the message of a panic, unless the handler has waived them.

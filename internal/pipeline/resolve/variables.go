@@ -54,7 +54,7 @@ func (c *checker) warnOfConstructors(list *Definition) {
 
 func (c *checker) checkSharedValue(d *Definition) error {
 	const help = "leave it uninitialised, and have the kernel write it before a barrier"
-	if image, err := d.Module.Bitcode.Image(d.Source, new(llvmir.Layout)); err != nil || len(image.Pieces) > 0 {
+	if image, err := d.Module.Bitcode.Image(d.Source, d.Module.Bitcode.Layout()); err != nil || len(image.Pieces) > 0 {
 		return d.Refusal("it is in shared memory, which cannot have a first value", help)
 	}
 	c.log.Warn(&diag.Error{Message: d.String() + " is in shared memory, which does not start as zeros", Help: help})
@@ -63,7 +63,7 @@ func (c *checker) checkSharedValue(d *Definition) error {
 
 // checkFolded warns of an immutable constant that is all zeros, which only the host can be meant to fill.
 func (c *checker) checkFolded(d *Definition) {
-	if image, err := d.Module.Bitcode.Image(d.Source, new(llvmir.Layout)); err == nil && len(image.Pieces) == 0 {
+	if image, err := d.Module.Bitcode.Image(d.Source, d.Module.Bitcode.Layout()); err == nil && len(image.Pieces) == 0 {
 		c.log.Warn(&diag.Error{
 			Message: d.String() + " is immutable, so the compiler has taken it to be zeros whatever the host writes there",
 			Help:    "make it a static mut, or use ptxlink_device::constant!",
@@ -109,7 +109,7 @@ func (c *checker) moveTables() {
 	users := map[*Definition][]*Definition{}
 	for _, d := range c.Live {
 		if g := d.Global(); g.Constant && !d.Root && !d.UsedByName && slices.ContainsFunc(d.Uses, isShared) &&
-			new(llvmir.Layout).Size(d.VariableType()) <= largest {
+			d.Module.Bitcode.Layout().Size(d.VariableType()) <= largest {
 			users[d] = nil
 		}
 	}
