@@ -144,9 +144,12 @@ func (m *Module) readModule(c *bitstream.Cursor, strtab string) error {
 	var fields arena
 	m.Globals = make([]Global, 0, len(strtab)/48) // a guess that saves most regrowth
 	var names bitstream.Block
+	var assembly []string // from LLVM 23, a record for each fragment
 	nextBody := 0
 	for c.Next() {
 		switch {
+		case !c.IsBlock && c.Code == moduleAsm:
+			assembly = append(assembly, text(c.Ops))
 		case !c.IsBlock:
 			m.readModuleRecord(c, strtab, &fields)
 		case c.Sub.ID == blockFunction:
@@ -157,6 +160,7 @@ func (m *Module) readModule(c *bitstream.Cursor, strtab string) error {
 			m.placeBlock(c.Sub)
 		}
 	}
+	m.Asm = strings.Join(assembly, "\n")
 	if m.nextFunction(nextBody) < len(m.Globals) {
 		c.Fail("a function has no body")
 	}
@@ -174,8 +178,6 @@ func (m *Module) readModuleRecord(c *bitstream.Cursor, strtab string, fields *ar
 		m.Triple = text(c.Ops)
 	case moduleLayout:
 		m.DataLayout = text(c.Ops)
-	case moduleAsm:
-		m.Asm = text(c.Ops)
 	case moduleSource:
 		m.Source = text(c.Ops)
 	case moduleSection:
