@@ -160,7 +160,10 @@ func (o *opener) cubin(where Origin, data []byte) error {
 	if !ok {
 		return diag.Damaged(where, errors.New("the cubin names no architecture"))
 	}
-	m := fromCubin(where, data, info)
+	m, err := fromCubin(where, data, info, nil)
+	if err != nil {
+		return err
+	}
 	source := &Source{Origin: where, Images: []*Image{{Kind: fatbin.Cubin, Arch: arch, Open: func(bool) (*Module, error) { return m, nil }}}}
 	var names []string
 	for _, s := range m.Symbols {

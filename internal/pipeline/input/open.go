@@ -236,7 +236,7 @@ func (o *opener) ptx(where Origin, data []byte) error {
 	if err != nil {
 		return &diag.Error{Message: fmt.Sprintf("%s: %v", where, err), Help: "correct the PTX there, or generate it again"}
 	}
-	m := FromPTX(where, code)
+	m := fromInputPTX(where, code, nil)
 	for i, s := range code.Symbols {
 		// The host can look up a variable, private or not. Compilers' own have a $ or are vtables.
 		m.Symbols[i].Keep = s.Defined && (s.Space == ".global" || s.Space == ".const") && !strings.Contains(s.Name, "$") && !strings.HasPrefix(s.Name, "_ZT")

@@ -53,8 +53,7 @@ func (s *Set) NewSource(where Origin, host *Host, container fatbin.Fatbin) *Sour
 				return m, err
 			}
 			// Short of --whole-program, a file's PTX is assembled as it stands, with its own options.
-			release := target.ReleaseFor(m.PTX.Version)
-			return &Module{Origin: m.Origin, Symbols: m.Symbols, Machine: &MachineCode{Data: container.Data, Extension: ".fatbin", Toolkit: release}}, nil
+			return m.forNvlink(container, e), nil
 		}})
 	}
 	return source
@@ -71,7 +70,7 @@ func (s *Set) openEntry(source *Source, e *fatbin.Entry) (*Module, error) {
 	if err != nil {
 		return nil, diag.Damaged(source.Origin, err)
 	}
-	m, err := parseEntry(source.Origin, e.Kind, code)
+	m, err := parseEntry(source.Origin, source.Host, e.Kind, code)
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +79,14 @@ func (s *Set) openEntry(source *Source, e *fatbin.Entry) (*Module, error) {
 	return m, nil
 }
 
-func parseEntry(where Origin, kind fatbin.Kind, code []byte) (*Module, error) {
+func parseEntry(where Origin, host *Host, kind fatbin.Kind, code []byte) (*Module, error) {
 	switch kind {
 	case fatbin.PTX:
 		parsed, err := ptx.Parse(code)
 		if err != nil {
 			return nil, diag.Damaged(where, err)
 		}
-		return FromPTX(where, parsed), nil
+		return fromInputPTX(where, parsed, host), nil
 	case fatbin.Bitcode:
 		parsed, err := llvmir.Parse(code)
 		if err != nil {
@@ -99,7 +98,7 @@ func parseEntry(where Origin, kind fatbin.Kind, code []byte) (*Module, error) {
 		if err != nil {
 			return nil, diag.Damaged(where, err)
 		}
-		return fromCubin(where, code, info), nil
+		return fromCubin(where, code, info, host)
 	}
 }
 

@@ -4,13 +4,14 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/ptx"
 )
 
-func fromCubin(where Origin, data []byte, info *fatbin.Module) *Module {
+func fromCubin(where Origin, data []byte, info *fatbin.Module, host *Host) (*Module, error) {
 	m := &Module{Origin: where, Symbols: make([]Symbol, len(info.Symbols))}
 	m.Machine = &MachineCode{Data: data, Extension: ".cubin", Toolkit: target.CUDA(info.Toolkit)}
 	if !info.Relocatable {
@@ -22,7 +23,10 @@ func fromCubin(where Origin, data []byte, info *fatbin.Module) *Module {
 	}
 	// nvlink drops the functions that nothing reaches, but no variable.
 	m.keepVariables()
-	return m
+	if err := m.localizeCubin(host); err != nil {
+		return nil, diag.Damaged(where, err)
+	}
+	return m, nil
 }
 
 func cubinBinding(s fatbin.Symbol) binding {
@@ -49,6 +53,8 @@ type Symbol struct {
 	Kind    Kind
 	// Keep makes the symbol a root if its module is linked at all.
 	Keep bool
+	// Localized is set for a table of nvcc's, which its file has as weak. No host knows of it.
+	Localized bool
 	// Uses are the indexes of the symbols that a definition refers to. Bitcode
 	// leaves it empty, and is asked when a definition is reached.
 	Uses []int

@@ -128,7 +128,7 @@ func forHost(m *input.Module) *input.Module {
 	kept := *m
 	kept.Symbols = slices.Clone(m.Symbols)
 	for i, s := range m.PTX.Symbols {
-		if s.Linkage == ptx.Private && s.Kind == ptx.Variable && s.Space != ".shared" && !strings.HasPrefix(s.Name, "$") {
+		if s.Linkage == ptx.Private && s.Kind == ptx.Variable && s.Space != ".shared" && !strings.HasPrefix(s.Name, "$") && !m.Symbols[i].Localized {
 			kept.Symbols[i].Keep = true
 		}
 	}
