@@ -27,7 +27,7 @@ func FuzzRewrite(f *testing.F) {
 		}
 		facts := pass.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]pass.Bound{0: {ClosesCycle: true}, 1: {Result: llvmir.Void}}}
 		apply := func(d *llvmir.Definition, stage pass.Stage) {
-			passes.Set{}.NewRewriter(stage, pass.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}, llvmir.ParseLayout("")).Apply(d, facts)
+			passes.Set{}.NewRewriter(stage, pass.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}).Apply(d, facts)
 		}
 		for i, g := range m.Globals {
 			d, err := m.Read(i, true, func(d *llvmir.Definition) { apply(d, pass.Reading) })

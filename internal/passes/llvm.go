@@ -15,9 +15,9 @@ type Rewriter struct {
 	definition  []func(*pass.Site)
 }
 
-// NewRewriter returns the passes of a stage, for modules that have a data layout.
-func (s Set) NewRewriter(stage pass.Stage, t pass.Target, layout *llvmir.Layout) *Rewriter {
-	w := &Rewriter{Context: &pass.Context{Target: t, Layout: layout, Irregular: map[*llvmir.Type]bool{}}}
+// NewRewriter returns the passes of a stage.
+func (s Set) NewRewriter(stage pass.Stage, t pass.Target) *Rewriter {
+	w := &Rewriter{Context: &pass.Context{Target: t, Layout: llvmir.NewLayout(t.LLVM), Irregular: map[*llvmir.Type]bool{}}}
 	for _, own := range s.steps(t, stage) {
 		for _, op := range own.On {
 			w.instruction[op] = append(w.instruction[op], own.Instruction)

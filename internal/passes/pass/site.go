@@ -21,7 +21,7 @@ type Site struct {
 // A Context is what the sites of one stage share. It is not safe for concurrent use.
 type Context struct {
 	Target Target
-	Layout *llvmir.Layout
+	Layout llvmir.Layout
 	// Irregular remembers which types LLVM may misprint.
 	Irregular map[*llvmir.Type]bool
 }

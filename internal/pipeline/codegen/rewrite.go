@@ -19,7 +19,7 @@ import (
 )
 
 func (c *compiler) rewriter(stage pass.Stage) *passes.Rewriter {
-	return c.Passes.NewRewriter(stage, c.target, llvmir.ParseLayout(c.cut.DataLayout))
+	return c.Passes.NewRewriter(stage, c.target)
 }
 
 // rewrite runs the passes that come before LLVM, and returns the least version of PTX that they ask for.

@@ -14,7 +14,7 @@ import (
 func (r *resolver) passTarget() pass.Target { return pass.Target{SM: r.Arch.SM, Level: r.Optimize} }
 
 func (r *resolver) newReader() *passes.Rewriter {
-	return r.Passes.NewRewriter(pass.Reading, r.passTarget(), llvmir.ParseLayout(""))
+	return r.Passes.NewRewriter(pass.Reading, r.passTarget())
 }
 
 // divertsPanics is false where a debugger should find the frames and the message of a panic, unless the handler has waived them.
