@@ -56,6 +56,7 @@ var all = []*pass.Pass{
 	optimize.Unroll,
 	optimize.SkipReassociation,
 	lower.WideCasts,
+	workaround.FloatAtomic,
 	workaround.WrongAddress,
 	optimize.RowProducts,
 	workaround.NarrowIndex,

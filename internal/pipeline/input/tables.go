@@ -9,9 +9,9 @@ import (
 
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // nvcc keeps the constant values that a function copies into arrays and structs in variables
@@ -56,11 +56,11 @@ func (h *Host) dollarNames() map[string]bool {
 }
 
 // fromInputPTX is FromPTX for an input, whose tables it makes local.
-func fromInputPTX(where Origin, code *ptx.Module, host *Host) *Module {
+func fromInputPTX(where Origin, code *ptxir.Module, host *Host) *Module {
 	m, isTable := FromPTX(where, code), tableNames(host)
 	for i, s := range code.Symbols {
-		if s.Space == ".global" && s.Linkage == ptx.Weak && isTable(s.Name) {
-			s.Linkage, m.Symbols[i].Binding, m.Symbols[i].Localized = ptx.Private, Local, true
+		if s.Space == ".global" && s.Linkage == ptxir.Weak && isTable(s.Name) {
+			s.Linkage, m.Symbols[i].Binding, m.Symbols[i].Localized = ptxir.Private, Local, true
 		}
 	}
 	return m
