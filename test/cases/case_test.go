@@ -52,7 +52,7 @@ var variants = []variant{
 
 var keywords = []string{"args", "rustc", "clang", "nvcc", "has", "lacks", "sass has", "sass lacks", "warns", "fails", "run", "threads", "kernels", "params"}
 
-const passCases = "../../internal/pipeline/repair/testdata"
+const passCases = "../../internal/passes/testdata"
 
 // A linkCase is a case as it applies to one variant.
 type linkCase struct {
