@@ -4,7 +4,7 @@ CONCURRENT := ./link ./internal/diag ./internal/pipeline/... ./internal/runtime/
 
 export CGO_ENABLED := 0
 
-.PHONY: seeds build demo test race lint api bench bench-device-link gpu-tests dist clean
+.PHONY: seeds build demo test passes race lint api bench bench-device-link gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -18,6 +18,11 @@ demo: build
 test:
 	scripts/setup $(TEST_TOOLS) || test -z "$$CI"
 	go test -timeout 40m ./...
+
+# Turn off each pass in turn, and check that its case then fails. This needs no GPU.
+passes:
+	scripts/setup rust cuda llvm other-llvms host
+	go test ./test/cases -v -run TestEachPassIsNeeded
 
 # Run the tests of concurrent code under the race detector, which needs cgo, and then
 # whole links in many parts. Without GORACE, each process would wait a second to exit.

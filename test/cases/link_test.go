@@ -31,7 +31,7 @@ func (c *linkCase) inputs(t *testing.T) (inputs []string) {
 		case ".rs":
 			crate := testenv.Crate{Source: source, Edition: "2021", Flags: c.words("rustc"), Deps: deps}
 			if strings.Contains(source, "ptxlink_device") {
-				device, err := testenv.Rust(t).DeviceCrate()
+				device, err := testenv.Rust(t).DeviceCrate("panic-location")
 				testenv.Check(t, err)
 				crate.Deps = append(slices.Clip(deps), testenv.CompileRust(t, device))
 			}

@@ -56,12 +56,17 @@ func placeInGlobalMemory(s *pass.Site, in llvmir.Inst) {
 
 // A spill is a local that holds nothing but a copy of a kernel's argument, or of a part of one.
 type spill struct {
-	local llvmir.Inst
-	param int
-	start int64         // within the argument
-	setup []llvmir.Inst // the stores that fill it, and the marks of its lifetime
+	local      llvmir.Inst
+	param      int
+	start, end int64         // within the argument
+	setup      []llvmir.Inst // the stores that fill it, and the marks of its lifetime
 	// passed is set if its address is used for more than loads, and so must be a generic one.
 	passed bool
+}
+
+// couldBeTakenFor reports whether code that has the addresses of both would find them to overlap, as two locals never do.
+func (found *spill) couldBeTakenFor(other *spill) bool {
+	return other.passed && other.param == found.param && other.start < found.end && found.start < other.end
 }
 
 // paramAddresses is the version that has cvta.param.
@@ -87,13 +92,16 @@ func readArgumentsInPlace(s *pass.Site) {
 	}
 	var spills []*spill
 	params := map[int]bool{}
+	hasParamAddresses := s.Target.PTX == target.PTX{} || s.Target.PTX.Compare(paramAddresses) >= 0
 	for op, in := range s.Instructions() {
 		if op != llvmir.Local {
 			continue
 		}
-		if found := spillIn(s, in); found != nil && (!found.passed || s.Target.PTX == target.PTX{} || s.Target.PTX.Compare(paramAddresses) >= 0) {
-			spills, params[found.param] = append(spills, found), true
+		found := spillIn(s, in)
+		if found == nil || found.passed && (!hasParamAddresses || slices.ContainsFunc(spills, found.couldBeTakenFor)) {
+			continue
 		}
+		spills, params[found.param] = append(spills, found), true
 	}
 	if len(spills) == 0 {
 		return
@@ -121,6 +129,7 @@ func spillIn(s *pass.Site, local llvmir.Inst) *spill {
 	if align == 0 || align > s.Layout.Align(whole) || found.start < 0 || uint64(found.start)%align != 0 || uint64(found.start)+s.Layout.Size(t) > s.Layout.Size(whole) {
 		return nil
 	}
+	found.end = found.start + int64(s.Layout.Size(t))
 	return found
 }
 
@@ -151,7 +160,7 @@ func onlyFilled(s *pass.Site, found *spill, address llvmir.Value, offset int64, 
 		case op == llvmir.Call:
 			// What it returns may be the same address.
 			result := user.Type()
-			ok = onlyReads(user, address) && (len(result.Elems) == 0 && result.Kind != llvmir.PointerType || onlyFilled(s, found, user.Result(), 0, false, seen))
+			ok = user.OnlyReadsThrough(address) && (len(result.Elems) == 0 && result.Kind != llvmir.PointerType || onlyFilled(s, found, user.Result(), 0, false, seen))
 			found.passed = true
 		}
 		if !ok {
@@ -169,13 +178,4 @@ func (found *spill) fill(s *pass.Site, store llvmir.Inst, offset int64) bool {
 	}
 	found.setup = append(found.setup, store)
 	return ok && param == found.param && start == found.start
-}
-
-func onlyReads(call llvmir.Inst, address llvmir.Value) bool {
-	for i, arg := range call.Args() {
-		if arg.Number() == address.Number() && !call.OnlyReads(i) {
-			return false
-		}
-	}
-	return true
 }

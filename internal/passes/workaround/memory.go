@@ -1,6 +1,8 @@
 package workaround
 
 import (
+	"strings"
+
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
@@ -20,10 +22,27 @@ var CoherentLoad = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.VolatileLoad, llvmir.AtomicLoad), Instruction: keepLoadCoherent}},
 }
 
+// DroppedMemmove is needed since LLVM's loop compares the two addresses, and it finds no way to compare those
+// of two address spaces. LLVM 22 then deletes the copy, and LLVM 23 refuses it.
+var DroppedMemmove = &pass.Pass{
+	Name: "dropped-memmove", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
+	Summary: "gives generic addresses to a memmove between two address spaces",
+	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: moveInGenericSpace}},
+}
+
+// MaskedLoad is needed since LLVM loads all of a vector if the mask is a constant, and keeps the lanes that are masked off.
+var MaskedLoad = &pass.Pass{
+	Name: "masked-load", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 22},
+	Summary: "sets the lanes that a masked load leaves out",
+	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: selectMaskedLanes}},
+}
+
+// largeCopy is the size in bytes from which NVPTXLowerAggrCopies makes a loop.
+const largeCopy = 128
+
 func separateLargeCopy(s *pass.Site, in llvmir.Inst) {
-	const large = 128 // bytes, from which NVPTXLowerAggrCopies acts
 	value := in.Arg(1)
-	if len(value.Type.Elems) == 0 && value.Type.Bits < 8*large || s.Layout.Size(value.Type) < large {
+	if len(value.Type.Elems) == 0 && value.Type.Bits < 8*largeCopy || s.Layout.Size(value.Type) < largeCopy {
 		return
 	}
 	if op, load := s.Source(value); op == llvmir.Load || op == llvmir.VolatileLoad {
@@ -35,5 +54,36 @@ func separateLargeCopy(s *pass.Site, in llvmir.Inst) {
 func keepLoadCoherent(s *pass.Site, _ llvmir.Inst) {
 	if s.Kernel {
 		s.DropAttributes(llvmir.Set(llvmir.NoAlias))
+	}
+}
+
+func moveInGenericSpace(s *pass.Site, in llvmir.Inst) {
+	if !strings.HasPrefix(in.CalleeName(), "llvm.memmove.p") || in.Replaced() {
+		return
+	}
+	args := in.Args()
+	if len(args) != 4 || args[0].Type.Space == args[1].Type.Space {
+		return
+	}
+	if size, constant := s.Integer(args[2]); constant && uint64(size) < largeCopy {
+		return // it is all loaded and then stored, with no loop
+	}
+	b, generic := in.Replace(), llvmir.Pointer(llvmir.Generic)
+	for i, address := range args[:2] {
+		if address.Type.Space != llvmir.Generic {
+			args[i] = b.Cast(llvmir.ChangeSpace, address, generic)
+		}
+	}
+	b.Call(b.Need("llvm.memmove.p0.p0."+args[2].Type.String()), llvmir.Func(llvmir.Void, generic, generic, args[2].Type, args[3].Type), args...)
+}
+
+func selectMaskedLanes(_ *pass.Site, in llvmir.Inst) {
+	if !strings.HasPrefix(in.CalleeName(), "llvm.masked.load.") {
+		return
+	}
+	// Older bitcode has the alignment before these two.
+	if args := in.Args(); len(args) >= 3 {
+		b, loaded := in.Extend()
+		b.Select(args[len(args)-2], loaded, args[len(args)-1])
 	}
 }

@@ -1,0 +1,41 @@
+package workaround
+
+import (
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+)
+
+// FloatToBit is needed since LLVM converts a float to an integer of one bit by asking whether it is zero.
+var FloatToBit = &pass.Pass{
+	Name: "float-to-bit", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, Last: 22},
+	Summary: "converts a float to one bit by way of 32",
+	Steps: []pass.Step{
+		{Stage: pass.AfterOptimiser, On: pass.On(llvmir.FloatToUnsigned, llvmir.FloatToSigned), Instruction: convertToBit},
+		{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: saturateToBit},
+	},
+}
+
+func convertToBit(_ *pass.Site, in llvmir.Inst) {
+	if t := in.Type(); t.Scalar().Bits == 1 {
+		b := in.Replace()
+		b.NonZero(b.Cast(llvmir.ToSigned, in.Arg(0), t.WithScalar(llvmir.Integer(32))))
+	}
+}
+
+// saturateToBit gives an unsigned 1 for every positive integer, and a signed -1 for every negative one.
+func saturateToBit(_ *pass.Site, in llvmir.Inst) {
+	name, t := in.CalleeName(), in.Type()
+	signed := strings.HasPrefix(name, "llvm.fptosi.sat.")
+	if !signed && !strings.HasPrefix(name, "llvm.fptoui.sat.") || t.Scalar().Bits != 1 || len(in.Args()) != 1 {
+		return
+	}
+	b, float, wide := in.Replace(), in.Args()[0], t.WithScalar(llvmir.Integer(32))
+	family, _, _ := strings.Cut(name, ".sat.")
+	n := b.Call(b.Need(family+".sat."+wide.String()+"."+float.Type.String()), llvmir.Func(wide, float.Type), float)
+	if signed {
+		n = b.Call(b.Need("llvm.smin."+wide.String()), llvmir.Func(wide, wide, wide), n, llvmir.Zero(wide))
+	}
+	b.NonZero(n)
+}

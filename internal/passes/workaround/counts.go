@@ -1,0 +1,30 @@
+package workaround
+
+import (
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+)
+
+// LeadingZeros is needed since clz.b64 has a 32-bit result, and LLVM's rules then take it for a count
+// of 32 bits: one that is 32 for zero, and less for all else.
+var LeadingZeros = &pass.Pass{
+	Name: "leading-zeros", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 21},
+	Summary: "keeps a count of a 64-bit integer's leading zeros from being taken for a narrower one's",
+	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: fenceLeadingZeros}},
+}
+
+// fenceLeadingZeros passes the count through llvm.arithmetic.fence, which no rule sees through
+// and which is no instruction. It takes only floats.
+func fenceLeadingZeros(_ *pass.Site, in llvmir.Inst) {
+	t := in.Type()
+	if !strings.HasPrefix(in.CalleeName(), "llvm.ctlz.") || t.Scalar().Bits <= 32 {
+		return
+	}
+	narrow, float := t.WithScalar(llvmir.Integer(32)), t.WithScalar(llvmir.Float32)
+	b, count := in.Extend()
+	count = b.Cast(llvmir.BitCast, b.Cast(llvmir.Truncate, count, narrow), float)
+	count = b.Call(b.Need("llvm.arithmetic.fence."+float.String()), llvmir.Func(float, float), count)
+	b.Cast(llvmir.ZeroExtend, b.Cast(llvmir.BitCast, count, narrow), t)
+}
