@@ -117,17 +117,17 @@ func (s *session) build(ctx context.Context, set *input.Set, t choose.Target, co
 	if err != nil {
 		return p, err
 	}
-	planned, err := step(ctx, s, "plan", func() ([]*plan.Part, error) { return plan.Parts(p.Graph, s.planRequest()), nil })
+	planned, err := step(ctx, s, "plan", func() ([]*plan.Unit, error) { return plan.Units(p.Graph, s.planRequest()), nil })
 	if err != nil {
 		return p, err
 	}
-	parts, err := step(ctx, s, "codegen", func() ([]codegen.Part, error) {
+	units, err := step(ctx, s, "codegen", func() ([]codegen.Unit, error) {
 		return codegen.Compile(ctx, p.Graph, bodies, planned, s.codegenRequest(), s.log)
 	})
 	if compiled(); err != nil {
 		return p, err
 	}
-	if p.Code, err = step(ctx, s, "join", func() (join.Code, error) { return join.Join(p.Graph, parts, s.joinRequest(t), s.log) }); err != nil {
+	if p.Code, err = step(ctx, s, "join", func() (join.Code, error) { return join.Join(p.Graph, units, s.joinRequest(t), s.log) }); err != nil {
 		return p, err
 	}
 	p.Machine, err = step(ctx, s, "assemble", func() (assemble.Machine, error) {

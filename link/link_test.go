@@ -91,7 +91,7 @@ func TestPartsShareTheirGlobals(t *testing.T) {
 		ptxtest.Assemble(t, result.Data)
 		ptx := string(result.Data)
 		variables := regexp.MustCompile(`(?m)^\..*global.*`).FindAllString(ptx, -1)
-		if !strings.Contains(log.String(), ".part2:") || len(variables) != 1 || !strings.HasPrefix(variables[0], ".global") || !strings.Contains(ptx, "800") {
+		if !strings.Contains(log.String(), ".unit2:") || len(variables) != 1 || !strings.HasPrefix(variables[0], ".global") || !strings.Contains(ptx, "800") {
 			t.Errorf("-O%s: want three parts, one private variable and the answer 800; got %q after\n%s", level, variables, &log)
 		}
 	}

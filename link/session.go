@@ -35,7 +35,7 @@ type session struct {
 	engines *codegen.Engines
 	toolkit cuda.Finder
 	permits chan struct{} // one for each job of LLVM's or ptxas's that may run
-	parts   *cache.Store  // nil with NoCache
+	cache   *cache.Store  // nil with NoCache
 
 	// These are nil until their steps have run. A reproducer wants them even if the link fails.
 	libraries *provide.Libraries
@@ -50,7 +50,7 @@ func newSession(ctx context.Context, options Options) (_ *session, err error) {
 	}
 	s.runner = &tool.Runner{DryRun: s.DryRun, KeepDir: s.SaveTemps, Reserved: s.isSpokenFor}
 	if !s.NoCache && s.SaveTemps == "" && !s.DryRun { // the last two are to show the tools at work
-		s.parts = cache.Open(cache.Dir(), s.CacheLimit)
+		s.cache = cache.Open(cache.Dir(), s.CacheLimit)
 	}
 	if s.Progress != nil && !s.Verbose {
 		s.log.ShowProgress(stream.Cancellable(ctx, s.Progress), diag.Patience)
@@ -87,7 +87,7 @@ func (s *session) passTarget() pass.Target {
 func (s *session) close() {
 	s.log.EndProgress()
 	s.engines.Close()
-	s.parts.Close()
+	s.cache.Close()
 	// The result stands whether or not these succeed.
 	_ = s.runner.Close()
 	_ = s.files.Close()
@@ -115,7 +115,7 @@ func (s *session) inputRequest() input.Request {
 func (s *session) provideRequest() provide.Request {
 	return provide.Request{
 		Toolkit: s.toolkit, ToolkitNamed: s.CUDAPath != "", NoLibdevice: s.NoLibdevice,
-		Emit: s.emit(), AllowUndefined: s.AllowUndefined, Threads: s.Threads, Runner: s.runner, Cache: s.parts,
+		Emit: s.emit(), AllowUndefined: s.AllowUndefined, Threads: s.Threads, Runner: s.runner, Cache: s.cache,
 	}
 }
 
@@ -131,7 +131,7 @@ func (s *session) resolveRequest(t choose.Target) resolve.Request {
 	return resolve.Request{
 		Target: t, Emit: s.emit(), Optimize: s.level(), Debug: s.Debug, Floats: s.Floats.request(),
 		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
-		WholeProgram: s.WholeProgram, Passes: s.passes, Threads: s.Threads, Guard: s.files.Guard,
+		WholeProgram: s.WholeProgram, Passes: s.passes.ForResolve(s.level()), Threads: s.Threads, Guard: s.files.Guard,
 		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
 		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice,
 	}
@@ -139,13 +139,13 @@ func (s *session) resolveRequest(t choose.Target) resolve.Request {
 
 func (s *session) planRequest() plan.Request {
 	isIR := s.emit().IsIR()
-	return plan.Request{Optimize: s.level(), OnePart: s.Split == NoSplit || isIR, SmallestParts: s.Split == MaxSplit, KeepLists: isIR}
+	return plan.Request{Optimize: s.level(), OneUnit: s.Split == NoSplit || isIR, SmallestUnits: s.Split == MaxSplit, KeepLists: isIR}
 }
 
 func (s *session) codegenRequest() codegen.Request {
 	return codegen.Request{
 		Emit: s.emit(), Optimize: s.level(), Features: s.Features, Passes: s.passes, Ptxas: s.passTarget().Ptxas,
-		Threads: s.Threads, Engines: s.engines, Cache: s.parts, Guard: s.files.Guard,
+		Threads: s.Threads, Engines: s.engines, Cache: s.cache, Guard: s.files.Guard,
 	}
 }
 
@@ -157,7 +157,7 @@ func (s *session) assembleRequest(t choose.Target) assemble.Request {
 	return assemble.Request{
 		Target: t, Emit: s.emit(), Report: s.Report, Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
 		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Toolkit: s.toolkit, Runner: s.runner,
-		OnePart: s.Split == NoSplit, SmallestParts: s.Split == MaxSplit, Cache: s.parts, Permits: s.permits,
+		OneUnit: s.Split == NoSplit, SmallestUnits: s.Split == MaxSplit, Cache: s.cache, Permits: s.permits,
 		Passes: s.passes, PassTarget: s.passTarget(), SelfCheck: selfCheck(),
 	}
 }

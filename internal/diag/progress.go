@@ -38,7 +38,7 @@ func (l *Log) drawProgress() {
 	}
 	state := "linking"
 	if p.done < p.total {
-		state = fmt.Sprintf("%s, %d of %d parts done", p.work, p.done, p.total)
+		state = fmt.Sprintf("%s, %d of %d units done", p.work, p.done, p.total)
 	}
 	_, _ = fmt.Fprintf(p.terminal, "%sptxlink: %s (%.0f s)", eraseLine, state, time.Since(p.start).Seconds())
 	p.shown = true
@@ -62,16 +62,16 @@ func (l *Log) EndProgress() {
 	}
 }
 
-// Expect says that some parts are to have work done to them, such as "compiling".
+// Expect says that some units are to have work done to them, such as "compiling".
 // It returns the function to call as each is done.
-func (l *Log) Expect(work string, parts int) (done func()) {
+func (l *Log) Expect(work string, units int) (done func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := &l.progress
 	if p.done == p.total {
 		p.done, p.total = 0, 0
 	}
-	p.work, p.total = work, p.total+parts
+	p.work, p.total = work, p.total+units
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -6,10 +6,11 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/passes"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 )
 
-// Whatever the bitcode holds, every pass ends, and leaves something that can be cut or is refused.
+// Whatever the bitcode holds, every pass ends, and leaves something that can be extract or is refused.
 func FuzzRewrite(f *testing.F) {
 	for _, name := range []string{"everything.bc", "rewrites.bc", "values.bc"} {
 		f.Add(testenv.ReadFile(f, "..", "format", "llvmir", "testdata", name), uint8(22))
@@ -20,14 +21,14 @@ func FuzzRewrite(f *testing.F) {
 		if err != nil {
 			return
 		}
-		cut := llvmir.Cut{
+		extract := llvmir.Extract{
 			Debug:  llvmir.FullDebug,
 			Bind:   func(i int) llvmir.Binding { return llvmir.Binding{Name: m.Globals[i].Name} },
 			Supply: func(need llvmir.Need) llvmir.Binding { return llvmir.Binding{Name: need.Name} },
 		}
-		facts := pass.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]pass.Bound{0: {ClosesCycle: true}, 1: {Result: llvmir.Void}}}
+		facts := pass.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]resolve.Bound{0: {ClosesCycle: true}, 1: {Result: llvmir.Void}}}
 		apply := func(d *llvmir.Definition, stage pass.Stage) {
-			passes.Set{}.NewRewriter(stage, pass.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: cut.Debug}).Apply(d, facts)
+			passes.Set{}.NewRewriter(stage, pass.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: extract.Debug}).Apply(d, facts)
 		}
 		for i, g := range m.Globals {
 			d, err := m.Read(i, true, func(d *llvmir.Definition) { apply(d, pass.Reading) })
@@ -37,11 +38,11 @@ func FuzzRewrite(f *testing.F) {
 			for stage := pass.Binding; stage <= pass.AfterOptimiser; stage++ {
 				apply(d, stage)
 			}
-			cut.Define = append(cut.Define, d)
+			extract.Define = append(extract.Define, d)
 		}
-		if out, err := m.Cut(&cut); err == nil {
+		if out, err := m.Extract(&extract); err == nil {
 			if _, err := llvmir.Parse(out); err != nil {
-				t.Fatalf("a cut does not parse: %v", err)
+				t.Fatalf("an extract does not parse: %v", err)
 			}
 		}
 	})

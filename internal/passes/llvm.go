@@ -51,18 +51,8 @@ func (s Set) Source(source []byte) []byte {
 	return source
 }
 
-// Resolved runs the passes over the graph of live definitions.
-func (s Set) Resolved(g pass.Graph, t pass.Target) error {
-	for _, own := range s.steps(t, pass.Resolved) {
-		if err := own.Graph(g); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Configure sets what the passes ask of every module that is written out for LLVM.
-func (s Set) Configure(extract *llvmir.Cut, t pass.Target) {
+func (s Set) Configure(extract *llvmir.Extract, t pass.Target) {
 	for _, own := range s.steps(t, pass.BeforeOptimiser) {
 		if own.Extract != nil {
 			own.Extract(extract)

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
 func arch(t *testing.T, name string) target.Arch {

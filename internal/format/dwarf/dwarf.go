@@ -33,7 +33,7 @@ type Info struct {
 	units             []unit
 	entries           []entry         // in order
 	abbreviations     []*abbreviation // those in use
-	nameTable          *NameTable       // nil unless it is abridged
+	nameTable         *NameTable      // nil unless it is abridged
 }
 
 // A unit is a header and a tree of entries.

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A Definition is a global that has been read. It can be edited, and then Cut
+// A Definition is a global that has been read. It can be edited, and then Extract
 // any number of times at once.
 type Definition struct {
 	// Globals are those that it uses, in the order of first use, each once.

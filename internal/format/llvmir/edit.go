@@ -20,7 +20,7 @@ type Value struct {
 }
 
 // A Need is a function or a variable that an edit uses and its module may lack.
-// [Cut.Supply] names it.
+// [Extract.Supply] names it.
 type Need struct {
 	// Name is the editor's word for it.
 	Name string

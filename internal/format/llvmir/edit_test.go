@@ -25,9 +25,9 @@ func copyEverywhere(d *llvmir.Definition) {
 
 func TestAddedInstructionsLeaveTheRestAsItWas(t *testing.T) {
 	for _, debug := range []llvmir.Debug{llvmir.NoDebug, llvmir.FullDebug} {
-		plain, err := cut(everything(t), llvmir.Cut{Debug: debug}, nil)
+		plain, err := extract(everything(t), llvmir.Extract{Debug: debug}, nil)
 		testenv.Check(t, err)
-		edited, err := cut(everything(t), llvmir.Cut{Debug: debug}, copyEverywhere)
+		edited, err := extract(everything(t), llvmir.Extract{Debug: debug}, copyEverywhere)
 		testenv.Check(t, err)
 		checkText(t, disassemble(t, edited), "freeze i23 5")
 		got, want := bodies(disassemble(t, edited, "-passes=dce")), bodies(disassemble(t, plain, "-passes=dce"))
@@ -44,7 +44,7 @@ func TestAForkKeepsItsEditsToItself(t *testing.T) {
 	original, err := m.Read(slices.IndexFunc(m.Globals, func(g llvmir.Global) bool { return g.Name == "leaf" }), false, copyEverywhere)
 	testenv.Check(t, err)
 	write := func(d *llvmir.Definition) string {
-		data, err := m.Cut(&llvmir.Cut{Triple: m.Triple, DataLayout: m.DataLayout, Bind: asItIs(m), Define: []*llvmir.Definition{d}})
+		data, err := m.Extract(&llvmir.Extract{Triple: m.Triple, DataLayout: m.DataLayout, Bind: asItIs(m), Define: []*llvmir.Definition{d}})
 		testenv.Check(t, err)
 		return string(data)
 	}
@@ -59,7 +59,7 @@ func TestAForkKeepsItsEditsToItself(t *testing.T) {
 }
 
 func TestAtomicsCanBeRelaxedAndFenced(t *testing.T) {
-	data, err := cut(everything(t), llvmir.Cut{}, func(d *llvmir.Definition) {
+	data, err := extract(everything(t), llvmir.Extract{}, func(d *llvmir.Definition) {
 		for op, in := range d.Instructions() {
 			if op == llvmir.AtomicUpdate || op == llvmir.CompareExchange || op == llvmir.AtomicLoad || op == llvmir.AtomicStore {
 				orderings, scope := in.Orderings()
@@ -75,7 +75,7 @@ func TestAtomicsCanBeRelaxedAndFenced(t *testing.T) {
 }
 
 func TestASignatureCanChange(t *testing.T) {
-	data, err := cut(everything(t), llvmir.Cut{Debug: llvmir.FullDebug}, func(d *llvmir.Definition) {
+	data, err := extract(everything(t), llvmir.Extract{Debug: llvmir.FullDebug}, func(d *llvmir.Definition) {
 		d.SetParams([]*llvmir.Type{llvmir.Integer(64)}, func(b llvmir.Builder, given llvmir.Value, expected *llvmir.Type) llvmir.Value {
 			return b.Cast(llvmir.Truncate, given, expected)
 		})
@@ -86,7 +86,7 @@ func TestASignatureCanChange(t *testing.T) {
 
 func TestAVariableCanMove(t *testing.T) {
 	m := everything(t)
-	data, err := cut(m, llvmir.Cut{Bind: func(i int) llvmir.Binding {
+	data, err := extract(m, llvmir.Extract{Bind: func(i int) llvmir.Binding {
 		binding := asItIs(m)(i)
 		if binding.Name == "count" {
 			binding.Space = llvmir.ConstantMemory
@@ -116,7 +116,7 @@ func TestImagesHoldTheBytesOfMemory(t *testing.T) {
 	}
 }
 
-func FuzzCut(f *testing.F) {
+func FuzzExtract(f *testing.F) {
 	for _, name := range []string{"everything.bc", "rewrites.bc", "values.bc"} {
 		for debug := range llvmir.FullDebug + 1 {
 			f.Add(testenv.ReadFile(f, "testdata", name), uint8(debug))
@@ -134,7 +134,7 @@ func FuzzCut(f *testing.F) {
 			m.HasDebugInfo(i)
 			m.Aliasee(i)
 		}
-		out, err := cut(m, llvmir.Cut{Debug: llvmir.Debug(debug % 3)}, func(d *llvmir.Definition) {
+		out, err := extract(m, llvmir.Extract{Debug: llvmir.Debug(debug % 3)}, func(d *llvmir.Definition) {
 			divertPanics(d)
 			copyEverywhere(d)
 			if image, err := m.Image(d.Index(), m.Layout()); err == nil && !slices.ContainsFunc(image.Pieces, func(p llvmir.Piece) bool { return len(p.Bytes) > 1<<20 }) {
@@ -145,7 +145,7 @@ func FuzzCut(f *testing.F) {
 			return
 		}
 		if _, err := llvmir.Parse(out); err != nil {
-			t.Fatalf("a cut does not parse: %v", err)
+			t.Fatalf("an extract does not parse: %v", err)
 		}
 	})
 }

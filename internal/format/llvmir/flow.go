@@ -58,7 +58,7 @@ func (d *Definition) Param(v Value) (int, bool) {
 	return int(at), v.isOriginal() && at < uint64(d.body.params)
 }
 
-// Indexes returns the path by which an Extract gets its member.
+// Indexes returns the path by which an ExtractValue gets its member.
 func (in Inst) Indexes() []uint64 {
 	b := in.d.body
 	return slices.Clip(b.operands(in.i)[b.usesOf(in.i)[0].end(b.insts[in.i]):])

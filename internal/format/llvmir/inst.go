@@ -36,8 +36,8 @@ const (
 	MakePointer // inttoptr
 	Reinterpret // bitcast
 	Compare
-	Extract // extractvalue
-	Local   // alloca
+	ExtractValue
+	Local // alloca
 	Select
 	Step // getelementptr
 	Phi
@@ -89,7 +89,7 @@ func (b *body) opcode(i int) Opcode {
 			return castOpcodes[n]
 		}
 	case instExtractValue:
-		return Extract
+		return ExtractValue
 	case instAlloca:
 		return Local
 	case instCompare:

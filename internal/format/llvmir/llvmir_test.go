@@ -24,9 +24,9 @@ func parse(t *testing.T, data []byte) *llvmir.Module {
 	return m
 }
 
-// cut defines the globals of m that are named, or with no names all of them,
+// extract defines the globals of m that are named, or with no names all of them,
 // each after edit has seen it. Aliases become what they name.
-func cut(m *llvmir.Module, c llvmir.Cut, edit func(*llvmir.Definition), names ...string) ([]byte, error) {
+func extract(m *llvmir.Module, c llvmir.Extract, edit func(*llvmir.Definition), names ...string) ([]byte, error) {
 	c.Triple, c.DataLayout = m.Triple, m.DataLayout
 	c.Supply = func(need llvmir.Need) llvmir.Binding { return llvmir.Binding{Name: need.Name} }
 	if c.Bind == nil {
@@ -45,7 +45,7 @@ func cut(m *llvmir.Module, c llvmir.Cut, edit func(*llvmir.Definition), names ..
 		}
 		c.Define = append(c.Define, d)
 	}
-	return m.Cut(&c)
+	return m.Extract(&c)
 }
 
 func asItIs(m *llvmir.Module) func(int) llvmir.Binding {
@@ -77,7 +77,7 @@ func bodies(text string) map[string]string {
 func checkSameCode(t *testing.T, original []byte) {
 	t.Helper()
 	for debug, flags := range map[llvmir.Debug][]string{llvmir.FullDebug: nil, llvmir.NoDebug: {"-strip-debug"}} {
-		data, err := cut(parse(t, original), llvmir.Cut{Debug: debug}, nil)
+		data, err := extract(parse(t, original), llvmir.Extract{Debug: debug}, nil)
 		testenv.Check(t, err)
 		got, want := disassemble(t, data), disassemble(t, original, flags...)
 		gotBodies, wantBodies := bodies(got), bodies(want)
@@ -104,7 +104,7 @@ func checkSameCode(t *testing.T, original []byte) {
 	}
 }
 
-// withoutNames keeps the names of values out of the comparison, as Cut drops them.
+// withoutNames keeps the names of values out of the comparison, as Extract drops them.
 func withoutNames(t *testing.T, path ...string) []byte {
 	t.Helper()
 	command := testenv.Command(t, testenv.LLVM(t, "opt"), "-discard-value-names", "-f")
@@ -114,7 +114,7 @@ func withoutNames(t *testing.T, path ...string) []byte {
 	return data
 }
 
-func TestCutOfEverythingIsTheSameCode(t *testing.T) {
+func TestExtractOfEverythingIsTheSameCode(t *testing.T) {
 	t.Run("each instruction", func(t *testing.T) { checkSameCode(t, withoutNames(t, "testdata", "everything.bc")) })
 	t.Run("alloc", func(t *testing.T) {
 		archive, err := ar.Parse(testenv.ReadFile(t, testenv.Rust(t).Rlib("alloc")))
@@ -141,9 +141,9 @@ func checkText(t *testing.T, text string, want ...string) {
 	}
 }
 
-func TestCutDeclaresWhatItLeavesOut(t *testing.T) {
+func TestExtractDeclaresWhatItLeavesOut(t *testing.T) {
 	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
-	data, err := cut(m, llvmir.Cut{CPU: "sm_80", Add: llvmir.Set(llvmir.Convergent)}, nil, "control")
+	data, err := extract(m, llvmir.Extract{CPU: "sm_80", Add: llvmir.Set(llvmir.Convergent)}, nil, "control")
 	testenv.Check(t, err)
 	checkText(t, disassemble(t, data), `declare i32 @other_name\(i32\)`, `@count = external global i64`, "no @leaf", "no @values", "no DICompileUnit",
 		`"target-cpu"="sm_80"`, `asm .* #\d+ ret`, `\{ convergent \}`, `llvm.loop.unroll.disable`, `!\{i32 0, i32 10\}`)
@@ -151,7 +151,7 @@ func TestCutDeclaresWhatItLeavesOut(t *testing.T) {
 
 func TestLinesOnlyKeepsLocations(t *testing.T) {
 	m := parse(t, testenv.ReadFile(t, "testdata", "everything.bc"))
-	data, err := cut(m, llvmir.Cut{Debug: llvmir.LinesOnly}, nil, "leaf")
+	data, err := extract(m, llvmir.Extract{Debug: llvmir.LinesOnly}, nil, "leaf")
 	testenv.Check(t, err)
 	checkText(t, disassemble(t, data), "emissionKind: DebugDirectivesOnly", `DILocation\(line: 2`)
 	for i, g := range m.Globals {
@@ -170,7 +170,7 @@ func divertPanics(d *llvmir.Definition) {
 }
 
 func TestDivertingDropsTheStoresThatNothingReads(t *testing.T) {
-	data, err := cut(parse(t, testenv.ReadFile(t, "testdata", "rewrites.bc")), llvmir.Cut{}, divertPanics)
+	data, err := extract(parse(t, testenv.ReadFile(t, "testdata", "rewrites.bc")), llvmir.Extract{}, divertPanics)
 	testenv.Check(t, err)
 	code := bodies(disassemble(t, data))
 	checkText(t, code["message"], `call void @diverted\(\)`, "no store")

@@ -3,7 +3,7 @@
 //
 // That is all a linker needs in order to keep LLVM away from dead code: [Parse]
 // lists a module's globals, [Module.Read] tells what one of them uses, and
-// [Module.Cut] writes a module that holds only the ones asked for. Instructions
+// [Module.Extract] writes a module that holds only the ones asked for. Instructions
 // are never built as objects. A record is copied, with the operands that number
 // a value, an attribute list or a metadata node given their new numbers.
 //
@@ -47,7 +47,7 @@ type Module struct {
 	version  uint64
 	sections []string
 	blocks   struct{ types, attrGroups, attrLists, constants, metadata, kinds bitstream.Block }
-	verbatim []bitstream.Block // tables that number nothing which Cut renumbers
+	verbatim []bitstream.Block // tables that number nothing which Extract renumbers
 
 	load    sync.Once
 	loadErr error

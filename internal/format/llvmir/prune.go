@@ -7,8 +7,8 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/bitstream"
 )
 
-// A module's debug information describes all of its functions, and a Cut has few of them.
-// So the nodes that a Cut does not reach are left empty, under their old numbers. Any operand
+// A module's debug information describes all of its functions, and an Extract has few of them.
+// So the nodes that an Extract does not reach are left empty, under their old numbers. Any operand
 // that might number a node counts as one, unless its place is known to hold something else.
 
 // A shape says what the operands of a kind of debug node are, with a bit for each.
@@ -55,7 +55,7 @@ const (
 	asItIs
 )
 
-// A pruner finds the nodes that a Cut needs.
+// A pruner finds the nodes that an Extract needs.
 type pruner struct {
 	m     *Module
 	md    *moduleNodes

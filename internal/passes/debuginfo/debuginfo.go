@@ -14,7 +14,7 @@ import (
 var NameTables = &pass.Pass{
 	Name: "name-tables", Kind: pass.DebugInfo,
 	Summary: "leaves out .debug_pubnames",
-	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Cut) { c.NoNameTables = true }}},
+	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.NoNameTables = true }}},
 }
 
 // Sanitizer gives each frame a linkage name, without which that tool has no name for it. And it describes
@@ -22,7 +22,7 @@ var NameTables = &pass.Pass{
 var Sanitizer = &pass.Pass{
 	Name: "sanitizer", Kind: pass.DebugInfo,
 	Summary: "describes functions and types as compute-sanitizer needs",
-	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Cut) { c.LinkageNames, c.UnitsAsStructs = true, true }}},
+	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.LinkageNames, c.UnitsAsStructs = true, true }}},
 }
 
 // ComplexLocations is needed since ptxas takes the operands of DWARF operations that it does not know

@@ -12,14 +12,14 @@ import (
 var Convergent = &pass.Pass{
 	Name: "convergent", Kind: pass.Lower,
 	Summary: "keeps the optimiser from copying barriers and warp operations",
-	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Cut) { c.Add |= llvmir.Set(llvmir.Convergent) }}},
+	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.Add |= llvmir.Set(llvmir.Convergent) }}},
 }
 
 // StackProtector is needed since a GPU has no guard for its stack, and LLVM aborts for want of one.
 var StackProtector = &pass.Pass{
 	Name: "stack-protector", Kind: pass.Lower,
 	Summary: "drops stack protectors",
-	Steps: []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Cut) {
+	Steps: []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) {
 		c.Drop |= llvmir.Set(llvmir.StackProtect, llvmir.StackProtectAlways, llvmir.StackProtectStrong, llvmir.SafeStack)
 	}}},
 }

@@ -15,7 +15,7 @@ import (
 var FloatControls = &pass.Pass{
 	Name: "float-controls", Kind: pass.Lower,
 	Summary: "gives each function its float controls, with copies for a kernel that has its own",
-	Steps:   []pass.Step{{Stage: pass.Resolved, Graph: pass.Graph.ApplyFloatControls}},
+	Steps:   []pass.Step{{Stage: pass.Resolved, Graph: applyFloats}},
 }
 
 // FMAD is the control of that name.

@@ -36,7 +36,7 @@ func argumentOf(s *pass.Site, v llvmir.Value) (param int, offset uint64, ok bool
 		v = in.Arg(0)
 		op, in = s.Source(v)
 	}
-	if op == llvmir.Extract {
+	if op == llvmir.ExtractValue {
 		v, offset = in.Arg(0), s.Layout.Offset(in.Arg(0).Type, in.Indexes())
 	}
 	param, ok = s.Param(v)

@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes/optimize/panics"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
@@ -17,7 +18,7 @@ var Panic = &pass.Pass{
 var StubFormatters = &pass.Pass{
 	Name: "stub-formatters", Kind: pass.Optimize,
 	Summary: "drops, in a debug build, the formatters of messages that the panic handler ignores",
-	Steps:   []pass.Step{{Stage: pass.Resolved, Graph: func(g pass.Graph) error { g.StubFormatters(); return nil }}},
+	Steps:   []pass.Step{{Stage: pass.Resolved, Graph: func(g pass.Graph) error { panics.StubFormatters(g); return nil }}},
 }
 
 func divertPanic(s *pass.Site, in llvmir.Inst) {

@@ -156,7 +156,7 @@ type Step struct {
 	Definition func(*Site)
 
 	// Extract changes how every module is written out for LLVM.
-	Extract func(*llvmir.Cut)
+	Extract func(*llvmir.Extract)
 
 	// Option is for LLVM's command line.
 	Option string

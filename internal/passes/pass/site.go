@@ -2,10 +2,10 @@ package pass
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -40,20 +40,7 @@ type Facts struct {
 	// is the location, if the handler reads that. It may be nil.
 	Panics func(global int) (location int, ok bool)
 	// Bound holds the globals that are not what the module takes them for.
-	Bound map[int]Bound
-}
-
-// A Bound is what one of a module's globals has turned out to be.
-type Bound struct {
-	Kernel bool
-	// Shared is set for a variable that a marker puts in shared memory.
-	Shared bool
-	// Table is set for a constant that has moved to shared memory, where each of its users must fill it.
-	Table bool
-	// Result is that of a function which is declared with another.
-	Result *llvmir.Type
-	// ClosesCycle is set for a variable whose initialiser leads back to its user's.
-	ClosesCycle bool
+	Bound map[int]resolve.Bound
 }
 
 // An Outcome is what passes ask of the rest of the link.
@@ -98,10 +85,11 @@ func (s *Site) RefuseLLVM(whatNeeds string, least int) {
 func IsUsualWidth(bits uint64) bool { return bits >= 8 && bits&(bits-1) == 0 }
 
 // A Graph is the live definitions of a program.
-type Graph interface {
-	// StubFormatters and ApplyFloatControls are the passes of those names.
-	StubFormatters()
-	ApplyFloatControls() error
+type Graph struct {
+	*resolve.Editor
+	// Diverted reads a function again, as it would be if its panics went straight to the handler.
+	// It is nil unless they could, and a debug build has kept them as they are.
+	Diverted func(*resolve.Definition) (*llvmir.Definition, error)
 }
 
 // Image returns a variable's first value, or nil after a refusal.
@@ -128,7 +116,7 @@ func (s *Site) Image() *llvmir.Image {
 
 // Question returns what a call asks LLVM about the target, or "".
 func (s *Site) Question(in llvmir.Inst) string {
-	if !Reflects(in.CalleeName()) || len(in.Args()) != 1 {
+	if !resolve.Reflects(in.CalleeName()) || len(in.Args()) != 1 {
 		return ""
 	}
 	if address, ok := s.AddressOf(in.Args()[0]); ok && address.Global >= 0 {
@@ -137,9 +125,4 @@ func (s *Site) Question(in llvmir.Inst) string {
 		}
 	}
 	return ""
-}
-
-// Reflects reports whether a function of this name asks LLVM about the target.
-func Reflects(name string) bool {
-	return name == "__nvvm_reflect" || strings.HasPrefix(name, "llvm.nvvm.reflect")
 }

@@ -16,7 +16,7 @@ var PointerMask = &pass.Pass{
 var Speculatable = &pass.Pass{
 	Name: "speculatable", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LDC},
 	Summary: "drops the attribute speculatable",
-	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Cut) { c.Drop |= llvmir.Set(llvmir.Speculatable) }}},
+	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.Drop |= llvmir.Set(llvmir.Speculatable) }}},
 }
 
 // widenPointerMask works the mask out, since rustc writes it as a cast that is invalid too.

@@ -1,5 +1,5 @@
 // Package assemble is the seventh step of a link. It has ptxas turn the linked PTX
-// into machine code, a large program in parts, and nvlink link that with the cubins among the inputs.
+// into machine code, a large program in units, and nvlink link that with the cubins among the inputs.
 package assemble
 
 import (
@@ -31,8 +31,8 @@ type Request struct {
 	Report                      bool
 	Relocatable, AllowUndefined bool
 	PtxasArgs, NvlinkArgs       []string
-	// OnePart and SmallestParts override the parts that assemble fastest.
-	OnePart, SmallestParts bool
+	// OneUnit and SmallestUnits override the units that assemble fastest.
+	OneUnit, SmallestUnits bool
 	Passes                 passes.Set
 	PassTarget             pass.Target
 	// SelfCheck makes it an error that a program which ptxas takes whole has failed in units.
@@ -92,7 +92,7 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 	}
 	printed := cuda.ParseLog(a.printed)
 	for _, line := range printed.Warnings {
-		if !strings.Contains(line, mixedParts) {
+		if !strings.Contains(line, mixedUnits) {
 			log.Warn(&diag.Error{Message: line})
 		}
 	}
@@ -122,12 +122,12 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 		return nil, err
 	}
 	var unitsErr error
-	if parts := a.plan(); parts != nil {
-		cubin, err := a.inParts(ctx, parts, ptxasFlags, files, flags)
+	if units := a.plan(); units != nil {
+		cubin, err := a.inUnits(ctx, units, ptxasFlags, files, flags)
 		if errors.Is(err, errConstantsMoved) {
 			a.printed, a.constantsMove = "", true
-			if parts = a.plan(); parts != nil {
-				cubin, err = a.inParts(ctx, parts, ptxasFlags, files, flags)
+			if units = a.plan(); units != nil {
+				cubin, err = a.inUnits(ctx, units, ptxasFlags, files, flags)
 			}
 		}
 		if err == nil || ctx.Err() != nil {
@@ -135,7 +135,7 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 		}
 		// If the program is at fault, the whole of it gives the better message.
 		a.printed, unitsErr = "", err
-		a.log.Say(fmt.Sprintf("%s: assembling it whole, since its parts failed: %v", a.Arch, err))
+		a.log.Say(fmt.Sprintf("%s: assembling it whole, since its units failed: %v", a.Arch, err))
 	}
 	cubin, err := a.asWhole(ctx, needsNvlink, ptxasFlags, files, flags)
 	if err == nil && a.SelfCheck && unitsErr != nil && !errors.Is(unitsErr, errIndivisible) {

@@ -58,18 +58,18 @@ func (a *assembler) nvlinkError(err error) error {
 	}
 	var missing []error
 	for i, line := range e.Notes {
-		parts := strings.Split(line, "'")
-		if len(parts) > 2 && (strings.Contains(line, "Undefined reference to") || strings.Contains(line, "Unresolved extern")) {
-			missing = append(missing, a.ReportUndefinedInLTO(parts[1]))
+		units := strings.Split(line, "'")
+		if len(units) > 2 && (strings.Contains(line, "Undefined reference to") || strings.Contains(line, "Unresolved extern")) {
+			missing = append(missing, a.ReportUndefinedInLTO(units[1]))
 		}
-		for j := 1; j < len(parts); j++ {
-			if m := a.inputOf[parts[j]]; m != nil {
-				parts[j] = m.String()
+		for j := 1; j < len(units); j++ {
+			if m := a.inputOf[units[j]]; m != nil {
+				units[j] = m.String()
 			} else {
-				parts[j] = text.Demangle(parts[j])
+				units[j] = text.Demangle(units[j])
 			}
 		}
-		if e.Notes[i] = strings.Join(parts, "'"); strings.Contains(line, "doesn't match for") {
+		if e.Notes[i] = strings.Join(units, "'"); strings.Contains(line, "doesn't match for") {
 			e.Help = "make the declaration agree with the definition"
 		}
 	}

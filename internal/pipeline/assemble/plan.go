@@ -11,8 +11,8 @@ import (
 	"github.com/ptxlink/ptxlink/internal/support/runs"
 )
 
-// A part is a share of the linked PTX that ptxas assembles on its own.
-type part struct {
+// A unit is a share of the linked PTX that ptxas assembles on its own.
+type unit struct {
 	ptxir.Unit
 	// whole is set if ptxas is to treat it as a whole program, and its calls are then as cheap as in one.
 	whole bool
@@ -22,7 +22,7 @@ type part struct {
 	cost int
 }
 
-func (p part) flags() []string {
+func (p unit) flags() []string {
 	switch {
 	case p.whole:
 		return []string{"-ewp"}
@@ -46,22 +46,22 @@ func leastRegisters(m *ptxir.Module) int {
 }
 
 // costOf grows faster than the size of some code.
-func costOf(size int) int { return size + size*size/partSize }
+func costOf(size int) int { return size + size*size/unitSize }
 
 // Sizes of PTX, in bytes.
 const (
 	// worthSplitting takes ptxas about half a second.
 	worthSplitting = 256 << 10
-	// partSize takes it ten times as long as starting does.
-	partSize = 64 << 10
+	// unitSize takes it ten times as long as starting does.
+	unitSize = 64 << 10
 )
 
-// plan returns the parts of the program, or nil if it is best assembled whole.
-func (a *assembler) plan() []part {
+// plan returns the units of the program, or nil if it is best assembled whole.
+func (a *assembler) plan() []unit {
 	// Beside other cubins, the alternative is ptxas -c for all of it.
-	m, always := a.code.Module, a.SmallestParts || a.Whole != nil && len(a.MachineModules()) > 0
+	m, always := a.code.Module, a.SmallestUnits || a.Whole != nil && len(a.MachineModules()) > 0
 	switch {
-	case m == nil || a.OnePart || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70:
+	case m == nil || a.OneUnit || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70:
 		return nil
 	case !always && !isLarge(m) || slices.ContainsFunc(m.Symbols, a.mustStayPrivate):
 		return nil
@@ -70,11 +70,11 @@ func (a *assembler) plan() []part {
 	if m.Debug {
 		divide = byOrigin
 	}
-	parts := divide(m)
-	if code := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.cost == 0 }); len(code) == 0 || len(code) == 1 && !always {
+	units := divide(m)
+	if code := slices.DeleteFunc(slices.Clone(units), func(p unit) bool { return p.cost == 0 }); len(code) == 0 || len(code) == 1 && !always {
 		return nil
 	}
-	return parts
+	return units
 }
 
 // isLarge counts a function once for each kernel that reaches it, since ptxas compiles it for each.
@@ -100,29 +100,29 @@ func codeSize(s *ptxir.Symbol) int {
 	return s.TextSize()
 }
 
-// mustStayPrivate reports whether s could be taken for something in another cubin if parts shared it.
+// mustStayPrivate reports whether s could be taken for something in another cubin if units shared it.
 func (a *assembler) mustStayPrivate(s *ptxir.Symbol) bool {
 	definer := a.Definer(s.Name)
 	return s.Defined && s.Linkage == ptxir.Private && definer != nil && definer.Machine != nil
 }
 
 // byOrigin keeps code with the DWARF that describes it. All calls in a debug build follow the ABI anyway.
-func byOrigin(m *ptxir.Module) (parts []part) {
+func byOrigin(m *ptxir.Module) (units []unit) {
 	index, registers := map[string]int{}, leastRegisters(m)
 	for _, s := range m.Symbols {
 		if !s.Defined {
 			continue
 		}
 		if _, ok := index[s.Origin]; !ok {
-			index[s.Origin], parts = len(parts), append(parts, part{registers: registers})
+			index[s.Origin], units = len(units), append(units, unit{registers: registers})
 		}
-		p := &parts[index[s.Origin]]
+		p := &units[index[s.Origin]]
 		p.Own, p.cost = append(p.Own, s), p.cost+codeSize(s)
 	}
-	return parts
+	return units
 }
 
-// A class is the symbols that may be in one part.
+// A class is the symbols that may be in one unit.
 type class struct {
 	ptxir.Kind
 	constant  bool
@@ -130,7 +130,7 @@ type class struct {
 	registers int
 }
 
-func (a *assembler) byClass(m *ptxir.Module) (parts []part) {
+func (a *assembler) byClass(m *ptxir.Module) (units []unit) {
 	l, classes := a.newLayout(m), map[class][]*ptxir.Symbol{}
 	for _, s := range m.Symbols {
 		if whole := l.whole[s] != nil; s.Defined && (whole || l.shared[s]) {
@@ -140,17 +140,17 @@ func (a *assembler) byClass(m *ptxir.Module) (parts []part) {
 	}
 	order := func(a, b class) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
 	for _, c := range slices.SortedFunc(maps.Keys(classes), order) {
-		limit := partSize
+		limit := unitSize
 		switch {
 		case c.constant:
 			limit = math.MaxInt32 // see placeConstants
 		case c.Kind == ptxir.Variable:
 			limit *= 16 // data is quick
-		case a.SmallestParts:
+		case a.SmallestUnits:
 			limit = 0
 		}
 		for _, run := range runs.Split(classes[c], limit, func(s *ptxir.Symbol) (string, int) { return s.Name, l.weight(s) }) {
-			p, copied := part{Unit: ptxir.Unit{Own: run, LoadsAddresses: c.whole}, whole: c.whole, registers: c.registers}, map[*ptxir.Symbol]bool{}
+			p, copied := unit{Unit: ptxir.Unit{Own: run, LoadsAddresses: c.whole}, whole: c.whole, registers: c.registers}, map[*ptxir.Symbol]bool{}
 			for _, s := range run {
 				if s.Kind != ptxir.Variable {
 					p.cost += costOf(l.weight(s))
@@ -161,8 +161,8 @@ func (a *assembler) byClass(m *ptxir.Module) (parts []part) {
 					}
 				}
 			}
-			parts = append(parts, p)
+			units = append(units, p)
 		}
 	}
-	return parts
+	return units
 }

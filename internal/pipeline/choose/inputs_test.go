@@ -9,11 +9,11 @@ import (
 
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // source returns a CUDA file that holds one kernel. Its images are named as by
@@ -42,7 +42,7 @@ func sourceOf(t *testing.T, where input.Origin, images string, m *input.Module) 
 }
 
 func ptxFile(t *testing.T, version, arch string, lazy bool) *input.Module {
-	code, err := ptx.Parse([]byte(".version " + version + "\n.target " + arch + "\n.address_size 64\n"))
+	code, err := ptxir.Parse([]byte(".version " + version + "\n.target " + arch + "\n.address_size 64\n"))
 	testenv.Check(t, err)
 	return input.FromPTX(input.Origin{File: "k.ptx", Lazy: lazy}, code)
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// printBulk returns a part for each large table, which LLVM has seen only declared.
-func (c *compiler) printBulk(version target.PTX) (parts []Part, err error) {
+// printBulk returns a unit for each large table, which LLVM has seen only declared.
+func (c *compiler) printBulk(version target.PTX) (units []Unit, err error) {
 	for _, d := range c.Live {
 		if !d.Bulk || c.Emit.IsIR() {
 			continue
@@ -24,13 +24,13 @@ func (c *compiler) printBulk(version target.PTX) (parts []Part, err error) {
 		if err != nil {
 			return nil, diag.Damaged(d.Module.Origin, err)
 		}
-		module, err := ptxir.Parse(printTable(fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", version, c.cut.CPU), d, image))
+		module, err := ptxir.Parse(printTable(fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", version, c.extract.CPU), d, image))
 		if err != nil {
 			return nil, d.Refusal(err.Error(), "give it another name")
 		}
-		parts = append(parts, Part{Module: module})
+		units = append(units, Unit{Module: module})
 	}
-	return parts, nil
+	return units, nil
 }
 
 // printTable writes the widest words that it can, since ptxas takes as long to read a byte.

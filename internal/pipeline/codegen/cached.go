@@ -11,15 +11,15 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
 
-// worthCaching is the least weight of a program whose parts are cached. LLVM compiles a smaller one in
+// worthCaching is the least weight of a program whose units are cached. LLVM compiles a smaller one in
 // about the time that it takes to load.
 const worthCaching = 1000
 
 // identity returns what the PTX of a job depends on besides the job, or "" if it is not to be cached.
-func (c *compiler) identity(parts []*plan.Part) string {
+func (c *compiler) identity(units []*plan.Unit) string {
 	weight := 0
-	for _, part := range parts {
-		weight += part.Weight
+	for _, unit := range units {
+		weight += unit.Weight
 	}
 	if c.Cache == nil || c.Passes.Dumps() || c.Emit.IsIR() || weight < worthCaching {
 		return ""
@@ -39,9 +39,9 @@ func (c *compiler) identity(parts []*plan.Part) string {
 }
 
 // lookUp returns a job's PTX if the cache has it, and notes the key in out.
-func (c *compiler) lookUp(job *llvm.Job, names *dwarf.NameTable, part *plan.Part, out *Part) ([]byte, bool) {
+func (c *compiler) lookUp(job *llvm.Job, names *dwarf.NameTable, unit *plan.Unit, out *Unit) ([]byte, bool) {
 	// Printed PTX does not say which of its symbols are from module assembly.
-	if c.tools == "" || part.HasAssembly {
+	if c.tools == "" || unit.HasAssembly {
 		return nil, false
 	}
 	settings := *job
@@ -50,16 +50,16 @@ func (c *compiler) lookUp(job *llvm.Job, names *dwarf.NameTable, part *plan.Part
 	if names != nil {
 		contents = slices.Concat(contents, names.Names())
 	}
-	out.key = cache.NewKey([]string{c.tools, fmt.Sprintf("%#v", settings), part.Name()}, contents...)
+	out.key = cache.NewKey([]string{c.tools, fmt.Sprintf("%#v", settings), unit.Name()}, contents...)
 	return c.Cache.Get(out.key)
 }
 
 // keep caches what LLVM has made, unless it has warned of something: a later link must warn too.
-func (c *compiler) keep(parts []Part) {
-	for i := range parts {
-		if part := &parts[i]; part.made != nil && strings.TrimSpace(c.engine.Warnings()) == "" {
-			c.Cache.Put(part.key, part.made)
-			part.made = nil
+func (c *compiler) keep(units []Unit) {
+	for i := range units {
+		if unit := &units[i]; unit.made != nil && strings.TrimSpace(c.engine.Warnings()) == "" {
+			c.Cache.Put(unit.key, unit.made)
+			unit.made = nil
 		}
 	}
 }

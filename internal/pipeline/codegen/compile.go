@@ -1,4 +1,4 @@
-// Package codegen is the fifth step of a link. It cuts each part out of the
+// Package codegen is the fifth step of a link. It extracts each unit out of the
 // bitcode, repairs it, and has LLVM merge, optimise and compile it.
 package codegen
 
@@ -56,15 +56,15 @@ type compiler struct {
 	tools    string       // see identity
 	target   pass.Target
 	forwards map[string]string
-	cut      llvmir.Cut                           // what all cuts have in common
+	extract  llvmir.Extract                       // what all extracts have in common
 	code     resolve.Bodies                       // repaired
 	declared map[*resolve.Definition]*llvmir.Type // the type with which to declare each variable
 
 	sharesTypes bool
 }
 
-// Compile returns what LLVM makes of each part, or nothing if the program has no bitcode.
-func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, parts []*plan.Part, request Request, log *diag.Log) ([]Part, error) {
+// Compile returns what LLVM makes of each unit, or nothing if the program has no bitcode.
+func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, units []*plan.Unit, request Request, log *diag.Log) ([]Unit, error) {
 	c := &compiler{Request: request, Graph: graph, log: log}
 	newest := c.newestBitcode()
 	err := c.checkEmitsIR()
@@ -77,27 +77,27 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, p
 	major := c.engine.Version
 	c.versions = target.PTXOf(major)
 	c.target = pass.Target{LLVM: major, Ptxas: c.Ptxas, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes}
-	c.cut = llvmir.Cut{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
-	c.Passes.Configure(&c.cut, c.target)
+	c.extract = llvmir.Extract{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
+	c.Passes.Configure(&c.extract, c.target)
 	c.sharesTypes = canShareTypes(c.Linked)
-	version, err := c.rewrite(bodies, parts)
+	version, err := c.rewrite(bodies, units)
 	if err != nil {
 		return nil, err
 	}
 	c.forwards, version = c.findForwards(), target.Newer(version, c.leastPTX())
-	compiled, err := c.compileAll(ctx, parts, version)
+	compiled, err := c.compileAll(ctx, units, version)
 	if isFailure(err) {
-		compiled, err = c.findVersion(ctx, parts, version, err)
+		compiled, err = c.findVersion(ctx, units, version, err)
 	}
 	if err != nil {
-		return nil, errors.Join(c.diagnose(ctx, parts, err), graph.ReportUndefined(graph.Missing()))
+		return nil, errors.Join(c.diagnose(ctx, units, err), graph.ReportUndefined(graph.Missing()))
 	}
 	bulk, err := c.printBulk(c.archPTX())
 	return append(compiled, bulk...), err
 }
 
-// A Part is what LLVM made of one part.
-type Part struct {
+// A Unit is what LLVM made of one unit.
+type Unit struct {
 	IR     []byte // if that is the output
 	Module *ptxir.Module
 
@@ -113,19 +113,19 @@ func isFailure(err error) bool {
 	return ok
 }
 
-// compileAll compiles every part for one version of PTX.
-func (c *compiler) compileAll(ctx context.Context, parts []*plan.Part, version target.PTX) ([]Part, error) {
-	c.cut.Features, c.target.PTX = c.features(version), version
-	results, errs := make([]Part, len(parts)), make([]error, len(parts))
+// compileAll compiles every unit for one version of PTX.
+func (c *compiler) compileAll(ctx context.Context, units []*plan.Unit, version target.PTX) ([]Unit, error) {
+	c.extract.Features, c.target.PTX = c.features(version), version
+	results, errs := make([]Unit, len(units)), make([]error, len(units))
 	var group errgroup.Group
-	group.SetLimit(c.Threads + 1) // one is cut while the others run
-	c.tools = c.identity(parts)
-	done := c.log.Expect("compiling", len(parts))
-	for _, i := range heaviestFirst(parts) {
+	group.SetLimit(c.Threads + 1) // one is extract while the others run
+	c.tools = c.identity(units)
+	done := c.log.Expect("compiling", len(units))
+	for _, i := range heaviestFirst(units) {
 		group.Go(func() error {
 			defer done()
 			errs[i] = c.Guard(func() (err error) {
-				results[i], err = c.compilePart(ctx, fmt.Sprintf("%s.part%d", c.Arch, i), parts[i])
+				results[i], err = c.compileUnit(ctx, fmt.Sprintf("%s.unit%d", c.Arch, i), units[i])
 				return err
 			})
 			return nil
@@ -143,13 +143,13 @@ func (c *compiler) compileAll(ctx context.Context, parts []*plan.Part, version t
 	return results, nil
 }
 
-// heaviestFirst returns the order in which to start parts, so that they end together.
-func heaviestFirst(parts []*plan.Part) []int {
-	order := make([]int, len(parts))
+// heaviestFirst returns the order in which to start units, so that they end together.
+func heaviestFirst(units []*plan.Unit) []int {
+	order := make([]int, len(units))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return parts[b].Weight - parts[a].Weight })
+	slices.SortStableFunc(order, func(a, b int) int { return units[b].Weight - units[a].Weight })
 	return order
 }
 
@@ -179,42 +179,42 @@ func (c *compiler) newestBitcode() (newest *input.Module) {
 	return newest
 }
 
-func (c *compiler) compilePart(ctx context.Context, name string, part *plan.Part) (out Part, err error) {
-	job := &llvm.Job{Name: name, CPU: c.cut.CPU, Features: c.cut.Features, Output: llvm.PTX}
-	pipeline := plan.PassesFor(part.Treatment, c.Optimize, c.engine.Version)
+func (c *compiler) compileUnit(ctx context.Context, name string, unit *plan.Unit) (out Unit, err error) {
+	job := &llvm.Job{Name: name, CPU: c.extract.CPU, Features: c.extract.Features, Output: llvm.PTX}
+	pipeline := plan.PassesFor(unit.OptLevel, c.Optimize, c.engine.Version)
 	job.Passes, job.GenericPasses, job.CodeGenLevel = pipeline.Pipeline, pipeline.Generic, pipeline.CodeGenLevel
-	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, part.Treatment, len(part.Definitions), part.First(), part.Weight))
+	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, unit.OptLevel, len(unit.Definitions), unit.First(), unit.Weight))
 	var names *dwarf.NameTable
 	if c.DebugInfo == llvmir.FullDebug && !c.Emit.IsIR() {
 		const namesEach = 8 // about as many as Rust has
-		names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(part.Definitions), c.sharesTypes), c.sharesTypes
+		names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(unit.Definitions), c.sharesTypes), c.sharesTypes
 	}
-	for _, d := range part.Definitions {
-		if part.Roles[d] != plan.Private {
+	for _, d := range unit.Definitions {
+		if unit.Roles[d] != plan.Private {
 			job.Keep = append(job.Keep, d.Output)
 		}
 	}
-	if job.Modules, err = c.cutPart(part, names); err != nil {
+	if job.Modules, err = c.extractUnit(unit, names); err != nil {
 		return out, err
 	}
-	unit := passes.Unit{Module: pass.Module{
+	made := passes.Unit{Module: pass.Module{
 		Name: name, Target: c.target, Forwards: c.forwards, IsWrapper: provide.IsWrapper, WholeProgram: c.Whole != nil,
-		Number: strconv.FormatUint(1e5+runs.Hash(part.Name())%9e5, 10),
+		Number: strconv.FormatUint(1e5+runs.Hash(unit.Name())%9e5, 10),
 	}}
 	var cached bool
-	if unit.Text, cached = c.lookUp(job, names, part, &out); cached {
+	if made.Text, cached = c.lookUp(job, names, unit, &out); cached {
 		c.log.Say(name + ": found in the cache")
-		out.Module, err = passes.Restore(unit)
+		out.Module, err = passes.Restore(made)
 		return out, explainPTX(err)
 	}
 	c.Engines.request.Permits <- struct{}{}
-	unit.Text, err = c.runPart(ctx, job)
+	made.Text, err = c.runUnit(ctx, job)
 	<-c.Engines.request.Permits
 	if err != nil || c.Emit.IsIR() || c.runner().DryRun {
-		return Part{IR: unit.Text}, err
+		return Unit{IR: made.Text}, err
 	}
 	defer c.log.Job("PTX passes")()
-	if out.Module, err = c.Passes.Emit(unit); err != nil {
+	if out.Module, err = c.Passes.Emit(made); err != nil {
 		return out, explainPTX(err)
 	}
 	if names != nil {
@@ -235,8 +235,8 @@ func explainPTX(err error) error {
 	return passes.Explain(err)
 }
 
-// runPart stops between the optimiser and code generation, for the passes that belong there.
-func (c *compiler) runPart(ctx context.Context, job *llvm.Job) ([]byte, error) {
+// runUnit stops between the optimiser and code generation, for the passes that belong there.
+func (c *compiler) runUnit(ctx context.Context, job *llvm.Job) ([]byte, error) {
 	if err := c.dump(ctx, job, pass.Source, pass.Reading, pass.Resolved, pass.Binding, pass.BeforeOptimiser); err != nil {
 		return nil, err
 	}

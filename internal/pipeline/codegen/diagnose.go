@@ -23,22 +23,22 @@ func (c *compiler) checkArch(errs []error) error {
 		return nil
 	}
 	e := &diag.Error{
-		Message: fmt.Sprintf("LLVM %d does not know the architecture %s", c.engine.Version, c.cut.CPU),
+		Message: fmt.Sprintf("LLVM %d does not know the architecture %s", c.engine.Version, c.extract.CPU),
 		Help:    "link for an older one, whose PTX the driver can compile for a newer GPU, or name a newer LLVM with --llvm",
 	}
 	if !c.Arch.Known() {
-		e.Message, e.Usage = fmt.Sprintf("unknown architecture %q, which LLVM %d refuses", c.cut.CPU, c.engine.Version), true
+		e.Message, e.Usage = fmt.Sprintf("unknown architecture %q, which LLVM %d refuses", c.extract.CPU, c.engine.Version), true
 	}
 	return e
 }
 
 // diagnose turns a failure of LLVM into an error that says whose code it was.
-func (c *compiler) diagnose(ctx context.Context, parts []*plan.Part, err error) error {
+func (c *compiler) diagnose(ctx context.Context, units []*plan.Unit, err error) error {
 	var failure *llvm.Failure
 	if !errors.As(err, &failure) {
 		return engineError(err)
 	}
-	if err := c.findBrokenModule(ctx, parts); err != nil {
+	if err := c.findBrokenModule(ctx, units); err != nil {
 		return err
 	}
 	e := &diag.Error{Message: "LLVM cannot compile the program: " + failure.Message, Help: c.helpForFailure(failure.Message)}
@@ -64,14 +64,14 @@ func (c *compiler) helpForFailure(message string) string {
 	case strings.Contains(message, "f128") || strings.Contains(message, "soften") || strings.Contains(message, "libcall") || strings.Contains(message, "Undefined external symbol"):
 		return "the GPU has no such operation, and LLVM has no routine for it; f128 arithmetic is the usual cause"
 	case strings.Contains(message, "Cannot select") && strings.Contains(message, "llvm.nvvm") || strings.Contains(message, "requires"):
-		return fmt.Sprintf("%s lacks that operation in every version of PTX; link for a GPU that has it with --arch (in Rust, -C target-cpu)", c.cut.CPU)
+		return fmt.Sprintf("%s lacks that operation in every version of PTX; link for a GPU that has it with --arch (in Rust, -C target-cpu)", c.extract.CPU)
 	}
 	return "change that code, or try another -O level; for a bug report, --reproduce FILE.tar saves the link"
 }
 
 // findBrokenModule has LLVM load and verify each module alone, until one fails.
 // It starts an engine of its own, since the first may have crashed.
-func (c *compiler) findBrokenModule(ctx context.Context, parts []*plan.Part) error {
+func (c *compiler) findBrokenModule(ctx context.Context, units []*plan.Unit) error {
 	config := c.Engines.config(c.newestBitcode())
 	config.Runner = &tool.Runner{}
 	defer func() { _ = config.Runner.Close() }() // the link has failed already
@@ -80,17 +80,17 @@ func (c *compiler) findBrokenModule(ctx context.Context, parts []*plan.Part) err
 		return err
 	}
 	defer engine.Close()
-	for _, part := range parts {
-		for _, piece := range pieces(part) {
-			data, err := c.cutPiece(part, piece, nil)
+	for _, unit := range units {
+		for _, group := range bySource(unit) {
+			data, err := c.extractFrom(unit, group, nil)
 			if err != nil {
 				return err
 			}
-			_, err = engine.Run(ctx, &llvm.Job{Name: "check", CPU: c.cut.CPU, Modules: [][]byte{data}, KeepAll: true, Output: llvm.Bitcode})
+			_, err = engine.Run(ctx, &llvm.Job{Name: "check", CPU: c.extract.CPU, Modules: [][]byte{data}, KeepAll: true, Output: llvm.Bitcode})
 			var failure *llvm.Failure
 			if errors.As(err, &failure) {
 				return &diag.Error{
-					Message: fmt.Sprintf("%s: LLVM %d cannot read this bitcode: %v", piece[0].Module.Origin, engine.Version, failure),
+					Message: fmt.Sprintf("%s: LLVM %d cannot read this bitcode: %v", group[0].Module.Origin, engine.Version, failure),
 					Help:    "build it again; if that changes nothing, its compiler writes invalid bitcode here, so change the code or the compiler's release",
 				}
 			} else if err != nil {

@@ -23,13 +23,13 @@ func (c *compiler) rewriter(stage pass.Stage) *passes.Rewriter {
 }
 
 // rewrite runs the passes that come before LLVM, and returns the least version of PTX that they ask for.
-func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version target.PTX, err error) {
+func (c *compiler) rewrite(bodies resolve.Bodies, units []*plan.Unit) (version target.PTX, err error) {
 	var errs []error
 	for _, m := range c.Linked {
 		if m.Bitcode == nil {
 			continue
 		}
-		if err := m.Bitcode.CheckLayout(c.cut.DataLayout); err != nil {
+		if err := m.Bitcode.CheckLayout(c.extract.DataLayout); err != nil {
 			errs = append(errs, &diag.Error{
 				Message: fmt.Sprintf("%s: %v", m.Origin, err),
 				Help:    "compile it for nvptx64-nvidia-cuda, with 64-bit pointers in every address space; in LLVM text, delete the line that has the layout",
@@ -43,13 +43,13 @@ func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version t
 	for d, code := range bodies {
 		c.code[d] = code.Fork()
 	}
-	versions, refusals := make([]target.PTX, len(parts)), make([]error, len(parts))
+	versions, refusals := make([]target.PTX, len(units)), make([]error, len(units))
 	var group errgroup.Group
 	group.SetLimit(c.Threads)
-	for i, part := range parts {
+	for i, unit := range units {
 		group.Go(func() error {
 			refusals[i] = c.Guard(func() (err error) {
-				versions[i], err = c.rewritePart(part)
+				versions[i], err = c.rewriteUnit(unit)
 				return err
 			})
 			return nil
@@ -69,8 +69,8 @@ func (c *compiler) rewrite(bodies resolve.Bodies, parts []*plan.Part) (version t
 	return version, errors.Join(refusals...)
 }
 
-// rewritePart runs them on the definitions that a part owns.
-func (c *compiler) rewritePart(part *plan.Part) (version target.PTX, err error) {
+// rewriteUnit runs them on the definitions that a unit owns.
+func (c *compiler) rewriteUnit(unit *plan.Unit) (version target.PTX, err error) {
 	var errs []error
 	binding, before, after := c.rewriter(pass.Binding), c.rewriter(pass.BeforeOptimiser), c.rewriter(pass.AfterOptimiser)
 	apply := func(w *passes.Rewriter, d *resolve.Definition) {
@@ -82,14 +82,14 @@ func (c *compiler) rewritePart(part *plan.Part) (version target.PTX, err error) 
 			errs = append(errs, d.Refusal(outcome.Refusal, outcome.Help))
 		}
 	}
-	for _, d := range part.Definitions {
-		if c.code[d] == nil || part.Roles[d] == plan.Copied {
+	for _, d := range unit.Definitions {
+		if c.code[d] == nil || unit.Roles[d] == plan.Copied {
 			continue
 		}
 		if d.Bound != nil {
 			apply(binding, d)
 		}
-		if apply(before, d); part.Treatment == plan.CompileOnly && !c.Emit.IsIR() {
+		if apply(before, d); unit.OptLevel == plan.CompileOnly && !c.Emit.IsIR() {
 			apply(after, d)
 		}
 	}
@@ -104,7 +104,7 @@ func (c *compiler) rewriteOptimised(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, unreadableOutput(err)
 	}
-	w, cut, edited := c.rewriter(pass.AfterOptimiser), c.cut, false
+	w, extract, edited := c.rewriter(pass.AfterOptimiser), c.extract, false
 	for i := range m.Globals {
 		if g := &m.Globals[i]; g.Defined {
 			d, err := m.Read(i, c.DebugInfo != llvmir.NoDebug, nil)
@@ -114,14 +114,14 @@ func (c *compiler) rewriteOptimised(data []byte) ([]byte, error) {
 			if outcome := w.Apply(d, pass.Facts{Kernel: g.Kernel}); outcome.Refusal != "" {
 				return nil, c.ByOutput(g.Name).Refusal(outcome.Refusal, outcome.Help)
 			}
-			cut.Define, edited = append(cut.Define, d), edited || d.Edited()
+			extract.Define, edited = append(extract.Define, d), edited || d.Edited()
 		}
 	}
 	if !edited {
 		return data, nil
 	}
-	cut.Add = 0 // the optimiser has taken away only what it saw no need for
-	cut.Bind = func(i int) llvmir.Binding {
+	extract.Add = 0 // the optimiser has taken away only what it saw no need for
+	extract.Bind = func(i int) llvmir.Binding {
 		g := &m.Globals[i]
 		binding := llvmir.Binding{Name: g.Name, Linkage: g.Linkage, Kernel: g.Kernel, Space: g.Space()}
 		if g.Name == "" {
@@ -129,8 +129,8 @@ func (c *compiler) rewriteOptimised(data []byte) ([]byte, error) {
 		}
 		return binding
 	}
-	cut.Supply = func(need llvmir.Need) llvmir.Binding { return llvmir.Binding{Name: need.Name} }
-	if data, err = m.Cut(&cut); err != nil {
+	extract.Supply = func(need llvmir.Need) llvmir.Binding { return llvmir.Binding{Name: need.Name} }
+	if data, err = m.Extract(&extract); err != nil {
 		return nil, unreadableOutput(err)
 	}
 	return data, nil

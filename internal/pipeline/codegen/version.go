@@ -60,8 +60,8 @@ func splitFeatures(lists []string) (others []string, version target.PTX) {
 // findVersion looks for the oldest version of PTX for which LLVM compiles the
 // program, which it has failed to do for one. Only LLVM knows what each of its
 // intrinsics needs, and all that it says is that it cannot select one.
-func (c *compiler) findVersion(ctx context.Context, parts []*plan.Part, failed target.PTX, failure error) (best []Part, err error) {
-	attempt := func(version target.PTX) ([]Part, error) {
+func (c *compiler) findVersion(ctx context.Context, units []*plan.Unit, failed target.PTX, failure error) (best []Unit, err error) {
+	attempt := func(version target.PTX) ([]Unit, error) {
 		c.log.Say(fmt.Sprintf("%s: trying PTX %s", c.Arch, version))
 		again := *c
 		engine, err := llvm.Start(c.Engines.config(c.newestBitcode())) // a failure may have ended the last
@@ -70,7 +70,7 @@ func (c *compiler) findVersion(ctx context.Context, parts []*plan.Part, failed t
 		}
 		defer engine.Close()
 		again.engine = engine
-		return again.compileAll(ctx, parts, version)
+		return again.compileAll(ctx, units, version)
 	}
 	// It may have failed for another architecture's sake, so it is among them.
 	later := slices.DeleteFunc(slices.Clone(c.versions), func(v target.PTX) bool { return v.Compare(failed) < 0 })

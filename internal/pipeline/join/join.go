@@ -48,13 +48,13 @@ type Code struct {
 type joiner struct {
 	Request
 	*resolve.Graph
-	compiled []codegen.Part
+	compiled []codegen.Unit
 	ptx      *ptxir.Module
 	log      *diag.Log
 }
 
-// Join links the parts with the PTX inputs, and runs the passes over the whole of it.
-func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *diag.Log) (Code, error) {
+// Join links the units with the PTX inputs, and runs the passes over the whole of it.
+func Join(graph *resolve.Graph, compiled []codegen.Unit, request Request, log *diag.Log) (Code, error) {
 	switch {
 	case request.DryRun:
 		return Code{}, nil
@@ -64,9 +64,9 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 		return Code{Text: compiled[0].IR}, nil
 	}
 	var inputs []ptxir.Input
-	for i, part := range compiled {
-		shareAssembly(graph, part.Module)
-		inputs = append(inputs, ptxir.Input{Name: fmt.Sprint(compiledName, ", part ", i), Module: part.Module})
+	for i, unit := range compiled {
+		shareAssembly(graph, unit.Module)
+		inputs = append(inputs, ptxir.Input{Name: fmt.Sprint(compiledName, ", unit ", i), Module: unit.Module})
 	}
 	for _, m := range graph.Linked {
 		if m.PTX != nil {
@@ -101,13 +101,13 @@ func Join(graph *resolve.Graph, compiled []codegen.Part, request Request, log *d
 	return code, nil
 }
 
-// shareAssembly lets other parts use what module assembly defines, and may keep private, in one of them.
-func shareAssembly(graph *resolve.Graph, part *ptxir.Module) {
+// shareAssembly lets other units use what module assembly defines, and may keep private, in one of them.
+func shareAssembly(graph *resolve.Graph, unit *ptxir.Module) {
 	if graph.Assembly == "" {
 		return
 	}
 	for _, d := range graph.Externs {
-		if s := part.Lookup(d.Output); s != nil && s.Defined && s.Linkage == ptxir.Private && graph.InAssembly[d.Output] && (s.Space != ".shared" || s.DataSize > 0) {
+		if s := unit.Lookup(d.Output); s != nil && s.Defined && s.Linkage == ptxir.Private && graph.InAssembly[d.Output] && (s.Space != ".shared" || s.DataSize > 0) {
 			s.Linkage = ptxir.Visible
 		}
 	}

@@ -15,8 +15,8 @@ func (j *joiner) suitHeader() error {
 	raise := func(v target.PTX) { j.ptx.Version = target.Newer(j.ptx.Version, v) }
 	raise(j.Target.PTX)
 	var errs []error
-	for _, part := range j.compiled {
-		raise(part.Module.SectionNeeds().PTX)
+	for _, unit := range j.compiled {
+		raise(unit.Module.SectionNeeds().PTX)
 	}
 	for _, s := range j.ptx.Symbols {
 		// Another compiler's header says what its code needs. LLVM's says nothing of assembly.

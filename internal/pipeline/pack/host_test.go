@@ -12,6 +12,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/pack"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/testenv"
 )
@@ -75,18 +76,21 @@ func TestTheObjectRegistersWhatThisLinkHasTaken(t *testing.T) {
 func TestTheObjectHasPTXUnlessTheInputsKeepIt(t *testing.T) {
 	for name, c := range map[string]struct {
 		request       pack.Request
-		empty         bool
+		empty, whole  bool
 		section, want string
 	}{
 		"Rust alone":           {section: ".nv_fatbin", want: "elf:90:cubin-90 ptx:90:text-90"},
 		"no live code":         {empty: true, section: ".nv_fatbin", want: "elf:90:cubin-90"},
-		"a whole program":      {request: pack.Request{WholeProgram: true}, section: ".nv_fatbin", want: "elf:90:cubin-90"},
-		"one for a later link": {request: pack.Request{WholeProgram: true, Relocatable: true}, section: "__nv_relfatbin", want: "--device-c elf:90:cubin-90 ptx:90:text-90"},
+		"a whole program":      {whole: true, section: ".nv_fatbin", want: "elf:90:cubin-90"},
+		"one for a later link": {whole: true, request: pack.Request{Relocatable: true}, section: "__nv_relfatbin", want: "--device-c elf:90:cubin-90 ptx:90:text-90"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			linked := programs(t, "sm_90")
 			if c.request.Emit = target.ToObject; c.empty {
 				linked[0].Live = nil
+			}
+			if c.whole {
+				linked[0].Whole = &resolve.WholeProgram{}
 			}
 			output, err := run(t, nil, linked, c.request)
 			testenv.Check(t, err)

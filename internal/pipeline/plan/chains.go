@@ -14,8 +14,8 @@ const (
 	mostShared = 16
 )
 
-// cutChains leaves a call wherever a chain of inlined functions reaches a limit, counting from its far end.
-func (t *triage) cutChains(defs []*resolve.Definition) {
+// breakChains leaves a call wherever a chain of inlined functions reaches a limit, counting from its far end.
+func (t *policy) breakChains(defs []*resolve.Definition) {
 	type height struct{ all, shared int }
 	callers, heights := map[*resolve.Definition]int{}, map[*resolve.Definition]height{}
 	for _, d := range defs {

@@ -24,7 +24,7 @@ const (
 
 func isTuned(version int) bool { return firstTuned <= version && version <= lastTuned }
 
-// Passes are what LLVM is to do to a part.
+// Passes are what LLVM is to do to a unit.
 type Passes struct {
 	// Pipeline is as opt's -passes takes it, and may be empty. Generic runs
 	// before it, with no knowledge of the target.
@@ -32,23 +32,23 @@ type Passes struct {
 	CodeGenLevel      int
 }
 
-// PassesFor returns the passes of a treatment, for a major version of LLVM.
-func PassesFor(treatment Treatment, level target.Level, llvm int) (p Passes) {
+// PassesFor returns the passes of a level of optimisation, for a major version of LLVM.
+func PassesFor(optLevel OptLevel, level target.Level, llvm int) (p Passes) {
 	if level != target.O0 {
 		p.CodeGenLevel = 2 // llc's default
 	}
 	switch {
-	case treatment == CompileOnly:
-	case treatment == InlineOnly:
+	case optLevel == CompileOnly:
+	case optLevel == InlineOnly:
 		p.Pipeline = inlinePasses
-	case treatment == InlineAndTidy && (level == target.O2 || level == target.O3) && isTuned(llvm):
+	case optLevel == InlineAndTidy && (level == target.O2 || level == target.O3) && isTuned(llvm):
 		p.Pipeline = tidyPasses
 	case llvm >= 23 && (level == target.Os || level == target.Oz):
 		p.Pipeline = "default<O2>,globaldce" // the functions' attributes ask for size
 	default:
 		p.Pipeline = "default<O" + string(level) + ">,globaldce"
 	}
-	if treatment == ThreadAndOptimise {
+	if optLevel == ThreadAndOptimise {
 		// LLVM never threads jumps for a GPU. But until that is done, a loop over
 		// an iterator of Options has no trip count, so it is not unrolled and its
 		// arrays stay in local memory. Calls are convergent, so no barrier is copied.

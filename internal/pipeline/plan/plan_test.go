@@ -60,38 +60,38 @@ func (p *program) variable(name string, constant bool, users ...*resolve.Definit
 	return d
 }
 
-// partOf returns the part that owns the definition called name.
-func partOf(t *testing.T, parts []*plan.Part, name string) *plan.Part {
+// unitOf returns the unit that owns the definition called name.
+func unitOf(t *testing.T, units []*plan.Unit, name string) *plan.Unit {
 	t.Helper()
-	for _, part := range parts {
-		if slices.ContainsFunc(part.Definitions, func(d *resolve.Definition) bool { return d.Output == name && part.Roles[d] != plan.Copied }) {
-			return part
+	for _, unit := range units {
+		if slices.ContainsFunc(unit.Definitions, func(d *resolve.Definition) bool { return d.Output == name && unit.Roles[d] != plan.Copied }) {
+			return unit
 		}
 	}
-	t.Fatalf("no part owns %s in\n%s", name, describe(parts))
+	t.Fatalf("no unit owns %s in\n%s", name, describe(units))
 	return nil
 }
 
-// describe returns a line for each part, with + before what it exports and ~ before its copies.
-func describe(parts []*plan.Part) string {
+// describe returns a line for each unit, with + before what it exports and ~ before its copies.
+func describe(units []*plan.Unit) string {
 	var lines []string
-	for _, part := range parts {
+	for _, unit := range units {
 		var names []string
-		for _, d := range part.Definitions {
-			names = append(names, map[plan.Role]string{plan.Exported: "+", plan.Copied: "~"}[part.Roles[d]]+d.Output)
+		for _, d := range unit.Definitions {
+			names = append(names, map[plan.Role]string{plan.Exported: "+", plan.Copied: "~"}[unit.Roles[d]]+d.Output)
 		}
 		lines = append(lines, strings.Join(names, " "))
 	}
 	return strings.Join(lines, "\n")
 }
 
-var smallest = plan.Request{Optimize: target.O3, SmallestParts: true}
+var smallest = plan.Request{Optimize: target.O3, SmallestUnits: true}
 
-func TestTreatments(t *testing.T) {
+func TestLevels(t *testing.T) {
 	for name, c := range map[string]struct {
 		// build makes a kernel k, which calls f if there is one.
 		build   func(p *program)
-		want    plan.Treatment
+		want    plan.OptLevel
 		inlines bool
 	}{
 		"optimised, with no calls": {func(p *program) { p.kernel(p.app, "k") }, plan.CompileOnly, false},
@@ -149,13 +149,13 @@ func TestTreatments(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newProgram()
 			c.build(p)
-			part := partOf(t, plan.Parts(&p.Graph, smallest), "k")
-			if inlines := len(part.Definitions) > 1; part.Treatment != c.want || inlines != c.inlines {
-				t.Errorf("the part %q is %q; want %q, and f in it: %t", describe([]*plan.Part{part}), part.Treatment, c.want, c.inlines)
+			unit := unitOf(t, plan.Units(&p.Graph, smallest), "k")
+			if inlines := len(unit.Definitions) > 1; unit.OptLevel != c.want || inlines != c.inlines {
+				t.Errorf("the unit %q is %q; want %q, and f in it: %t", describe([]*plan.Unit{unit}), unit.OptLevel, c.want, c.inlines)
 			}
-			for _, part := range plan.Parts(&p.Graph, plan.Request{Optimize: target.O0, SmallestParts: true}) {
-				if part.Treatment != plan.CompileOnly || len(part.Definitions) > 1 {
-					t.Errorf("with -O0, the part %q is %q", describe([]*plan.Part{part}), part.Treatment)
+			for _, unit := range plan.Units(&p.Graph, plan.Request{Optimize: target.O0, SmallestUnits: true}) {
+				if unit.OptLevel != plan.CompileOnly || len(unit.Definitions) > 1 {
+					t.Errorf("with -O0, the unit %q is %q", describe([]*plan.Unit{unit}), unit.OptLevel)
 				}
 			}
 		})
@@ -163,14 +163,14 @@ func TestTreatments(t *testing.T) {
 }
 
 func TestACallbackIsWorthOptimisingOnlyIfHotCodeCallsAPointer(t *testing.T) {
-	for callsPointer, want := range map[bool]plan.Treatment{false: plan.CompileOnly, true: plan.InlineAndTidy} {
+	for callsPointer, want := range map[bool]plan.OptLevel{false: plan.CompileOnly, true: plan.InlineAndTidy} {
 		p := newProgram()
 		callback := p.function(p.app, "callback", 50, p.function(p.crate, "f", 50))
 		format := p.function(p.core, "format", 100)
 		k := p.kernel(p.app, "k", format)
 		k.Uses, callback.Taken = append(k.Uses, callback), true
 		k.CallsPointer, format.CallsPointer = callsPointer, true
-		if got := partOf(t, plan.Parts(&p.Graph, smallest), "callback").Treatment; got != want {
+		if got := unitOf(t, plan.Units(&p.Graph, smallest), "callback").OptLevel; got != want {
 			t.Errorf("with a call through a pointer %t: got %q, want %q", callsPointer, got, want)
 		}
 	}
@@ -185,7 +185,7 @@ func TestEachDefinitionHasOneOwnerAndOthersGetCopies(t *testing.T) {
 	p.variable("scratch", false, b)
 	// A copy of a variable that is written would be a second variable.
 	want := "+large\n+a +both own +table +counter\n+b ~both ~table scratch"
-	if got := describe(plan.Parts(&p.Graph, smallest)); got != want {
+	if got := describe(plan.Units(&p.Graph, smallest)); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
@@ -195,14 +195,14 @@ func TestAUseThatLLVMDoesNotSeeKeepsABody(t *testing.T) {
 	f := p.function(p.crate, "f", 50)
 	f.UsedByName = true
 	p.kernel(p.app, "k", f)
-	if got, want := describe(plan.Parts(&p.Graph, smallest)), "+f\n+k ~f"; got != want {
+	if got, want := describe(plan.Units(&p.Graph, smallest)), "+f\n+k ~f"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
-func TestWhatMakesAProgramOnePart(t *testing.T) {
+func TestWhatMakesAProgramOneUnit(t *testing.T) {
 	for name, change := range map[string]func(*program, *plan.Request){
-		"asking for it":              func(_ *program, r *plan.Request) { r.OnePart = true },
+		"asking for it":              func(_ *program, r *plan.Request) { r.OneUnit = true },
 		"a declaration that differs": func(p *program, _ *plan.Request) { p.Indivisible = true },
 	} {
 		p, request := newProgram(), smallest
@@ -210,24 +210,24 @@ func TestWhatMakesAProgramOnePart(t *testing.T) {
 		p.kernel(p.app, "a", f)
 		p.kernel(p.app, "b", f)
 		change(p, &request)
-		if parts := plan.Parts(&p.Graph, request); describe(parts) != "f +a +b" || parts[0].Treatment != plan.Optimise {
-			t.Errorf("%s: got %q, %q", name, describe(parts), parts[0].Treatment)
+		if units := plan.Units(&p.Graph, request); describe(units) != "f +a +b" || units[0].OptLevel != plan.Optimise {
+			t.Errorf("%s: got %q, %q", name, describe(units), units[0].OptLevel)
 		}
 	}
 }
 
-func TestSmallKernelsShareParts(t *testing.T) {
+func TestSmallKernelsShareUnits(t *testing.T) {
 	p := newProgram()
 	for i := range 100 {
 		p.kernel(p.app, fmt.Sprint("k", i))
 	}
-	parts := plan.Parts(&p.Graph, plan.Request{Optimize: target.O3})
+	units := plan.Units(&p.Graph, plan.Request{Optimize: target.O3})
 	var kernels []*resolve.Definition
-	for _, part := range parts {
-		kernels = append(kernels, part.Definitions...)
+	for _, unit := range units {
+		kernels = append(kernels, unit.Definitions...)
 	}
-	if len(parts) < 4 || len(parts) > 25 || !slices.Equal(kernels, p.Live) {
-		t.Errorf("want several kernels in each of several parts, in the order reached; got\n%s", describe(parts))
+	if len(units) < 4 || len(units) > 25 || !slices.Equal(kernels, p.Live) {
+		t.Errorf("want several kernels in each of several units, in the order reached; got\n%s", describe(units))
 	}
 }
 
@@ -258,25 +258,25 @@ func TestEveryPlanCanBeJoinedAndIsRepeatable(t *testing.T) {
 	for seed := range uint64(100) {
 		for _, request := range []plan.Request{smallest, {Optimize: target.O3}, {Optimize: target.O0}} {
 			p := randomProgram(seed)
-			parts := plan.Parts(&p.Graph, request)
-			if again := plan.Parts(&randomProgram(seed).Graph, request); describe(again) != describe(parts) {
-				t.Fatalf("seed %d, %+v: two plans differ:\n%s\n\n%s", seed, request, describe(parts), describe(again))
+			units := plan.Units(&p.Graph, request)
+			if again := plan.Units(&randomProgram(seed).Graph, request); describe(again) != describe(units) {
+				t.Fatalf("seed %d, %+v: two plans differ:\n%s\n\n%s", seed, request, describe(units), describe(again))
 			}
 			for _, d := range p.Live {
-				if fault := faultOf(d, parts); fault != "" {
-					t.Fatalf("seed %d, %+v: %s %s in\n%s", seed, request, d, fault, describe(parts))
+				if fault := faultOf(d, units); fault != "" {
+					t.Fatalf("seed %d, %+v: %s %s in\n%s", seed, request, d, fault, describe(units))
 				}
 			}
 		}
 	}
 }
 
-func faultOf(d *resolve.Definition, parts []*plan.Part) string {
+func faultOf(d *resolve.Definition, units []*plan.Unit) string {
 	count, usedElsewhere := map[plan.Role]int{}, false
-	for _, part := range parts {
-		count[part.Roles[d]]++
-		uses := slices.ContainsFunc(part.Definitions, func(user *resolve.Definition) bool { return slices.Contains(user.Uses, d) })
-		usedElsewhere = usedElsewhere || part.Roles[d] == plan.Copied || part.Roles[d] == plan.Declared && uses
+	for _, unit := range units {
+		count[unit.Roles[d]]++
+		uses := slices.ContainsFunc(unit.Definitions, func(user *resolve.Definition) bool { return slices.Contains(user.Uses, d) })
+		usedElsewhere = usedElsewhere || unit.Roles[d] == plan.Copied || unit.Roles[d] == plan.Declared && uses
 	}
 	switch {
 	case count[plan.Private]+count[plan.Exported] != 1:
@@ -291,10 +291,10 @@ func faultOf(d *resolve.Definition, parts []*plan.Part) string {
 
 func TestPasses(t *testing.T) {
 	for _, c := range []struct {
-		treatment plan.Treatment
-		level     target.Level
-		llvm      int
-		want      string // the start of the pipeline
+		optLevel plan.OptLevel
+		level    target.Level
+		llvm     int
+		want     string // the start of the pipeline
 	}{
 		{plan.InlineOnly, target.O3, 22, "cgscc(inline),"},
 		{plan.InlineAndTidy, target.O3, 22, "nvvm-reflect,cgscc(inline),"},
@@ -304,8 +304,8 @@ func TestPasses(t *testing.T) {
 		{plan.Optimise, target.Oz, 23, "default<O2>"}, // it has no pipeline for size
 		{plan.ThreadAndOptimise, target.O3, 22, "default<O3>"},
 	} {
-		got := plan.PassesFor(c.treatment, c.level, c.llvm)
-		if !strings.HasPrefix(got.Pipeline, c.want) || (got.Generic != "") != (c.treatment == plan.ThreadAndOptimise) {
+		got := plan.PassesFor(c.optLevel, c.level, c.llvm)
+		if !strings.HasPrefix(got.Pipeline, c.want) || (got.Generic != "") != (c.optLevel == plan.ThreadAndOptimise) {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/target"
@@ -76,7 +75,7 @@ func (c *checker) reconcile(user *Definition, at Place, target *Definition) erro
 			return Mismatch(target.Name, called.String()+by, defined.String()+in)
 		}
 		if !sameResult {
-			user.bind(at.Index, pass.Bound{Result: defined.Result()})
+			user.bind(at.Index, Bound{Result: defined.Result()})
 		}
 		if !sameResult && called.Result().Kind != llvmir.VoidType {
 			w := Mismatch(target.Name, called.String()+by, defined.String()+in)

@@ -22,7 +22,7 @@ func (r *resolver) reachAlias(alias Place, from *Definition, byName bool) *Defin
 	name := alias.Symbol().Name
 	index, whole := alias.Module.Bitcode.Aliasee(alias.Index)
 	if !whole {
-		// Within its module, the cut puts the address in its place.
+		// Within its module, the extract has the address in its place.
 		if from == nil {
 			r.log.Warn(&diag.Error{
 				Message: text.Demangle(name) + " is left out: it is an alias of a place within something else, which PTX cannot express",

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
@@ -50,7 +49,7 @@ func (r *resolver) use(ref reference) error {
 	switch user := ref.from; {
 	case user.code == nil || target.Module == nil:
 	case target.Kind == input.Variable && target.Marker() != nil && target.Space() == llvmir.SharedMemory:
-		user.bind(ref.index, pass.Bound{Shared: true})
+		user.bind(ref.index, Bound{Shared: true})
 	case target.isMarkedKernel() && !user.IsList():
 		// To the program it is a function like any other, which may be called through a pointer.
 		target.IsCopy = true
@@ -61,7 +60,7 @@ func (r *resolver) use(ref reference) error {
 		user.bindOwnCalls(ref.index)
 	case target.Kind == input.Kernel && target.Module.Bitcode != nil:
 		for range user.callsOf(ref.index) {
-			user.bind(ref.index, pass.Bound{Kernel: true})
+			user.bind(ref.index, Bound{Kernel: true})
 			user.link(r.bodyOf(target, user), reference{called: true})
 			ref.called = false
 			break
@@ -74,7 +73,7 @@ func (r *resolver) use(ref reference) error {
 // bindOwnCalls sends a kernel's calls of itself to its body. They alone do not go by name.
 func (d *Definition) bindOwnCalls(global int) {
 	if d.Kind == input.Kernel && d.Source == global {
-		d.bind(global, pass.Bound{Kernel: true})
+		d.bind(global, Bound{Kernel: true})
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
-	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
@@ -32,7 +31,7 @@ type Definition struct {
 	// IsCopy is set if another definition may have that code too.
 	IsCopy bool
 	Body   *Definition // for a kernel that is called, the copy of it that is an ordinary function
-	Bound  map[int]pass.Bound
+	Bound  map[int]Bound
 	// Arithmetic is nil unless float controls apply to it.
 	Arithmetic *Arithmetic
 
@@ -70,6 +69,19 @@ type Traits struct {
 	PassesConstantTo []*Definition
 }
 
+// A Bound is what one of a module's globals has turned out to be.
+type Bound struct {
+	Kernel bool
+	// Shared is set for a variable that a marker puts in shared memory.
+	Shared bool
+	// Table is set for a constant that has moved to shared memory, where each of its users must fill it.
+	Table bool
+	// Result is that of a function which is declared with another.
+	Result *llvmir.Type
+	// ClosesCycle is set for a variable whose initialiser leads back to its user's.
+	ClosesCycle bool
+}
+
 // A reference is the use of a symbol by a definition in the same module.
 type reference struct {
 	from          *Definition
@@ -98,9 +110,9 @@ func (d *Definition) Global() *llvmir.Global {
 	return &d.Module.Bitcode.Globals[d.Source]
 }
 
-func (d *Definition) bind(global int, bound pass.Bound) {
+func (d *Definition) bind(global int, bound Bound) {
 	if d.Bound == nil {
-		d.Bound = map[int]pass.Bound{}
+		d.Bound = map[int]Bound{}
 	}
 	bound.Shared = bound.Shared || d.Bound[global].Shared
 	d.Bound[global] = bound

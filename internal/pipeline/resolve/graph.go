@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
@@ -89,7 +88,7 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky
 	for _, ref := range code.Globals {
-		t.Reflects = t.Reflects || pass.Reflects(d.Module.Symbols[ref.Global].Name)
+		t.Reflects = t.Reflects || Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {
 			t.PassesConstantTo = append(t.PassesConstantTo, d.StandIn(callee))
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/passes/lower"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/runtime/device"
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
@@ -17,21 +16,16 @@ func (r *resolver) replacement(name string, from *Definition) (d *Definition, er
 	if d, ok := r.replacements[name]; ok {
 		return d, nil
 	}
-	stand, ok := helper.ForPanic(name)
-	isRemainder := strings.HasPrefix(name, "llvm.frem.")
-	if !ok && (isRemainder || r.Passes.Runs(lower.Maths, r.passTarget())) {
-		stand, ok = helper.ForIntrinsic(name)
-	}
-	switch {
-	case !ok && isRemainder:
+	switch stand, callee, ok := r.passes.Replace(name); {
+	case !ok && strings.HasPrefix(name, "llvm.frem."):
 		d = r.extern("fmodf128", from) // the one type of frem that has no replacement
-	case !ok, name == helper.Panic && r.panics.traps:
+	case !ok:
 	case !stand.IsHelper():
 		d, err = r.maths(stand.Calls[0], from)
 	default:
 		d = r.reachHelper(strings.ReplaceAll(strings.TrimPrefix(name, "llvm."), ".", "_"), stand, from)
-		if name == helper.Panic || name == helper.PanicAt {
-			r.targets[Place{d.Module, 1}] = r.reach(r.panics.handler, d)
+		if callee.Module != nil {
+			r.targets[Place{d.Module, 1}] = r.reach(callee, d)
 		}
 	}
 	r.replacements[name] = d

@@ -6,44 +6,26 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/passes"
-	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
-
-// passTarget is as much as is known before LLVM is chosen.
-func (r *resolver) passTarget() pass.Target { return pass.Target{SM: r.Arch.SM, Level: r.Optimize} }
-
-func (r *resolver) newReader() *passes.Rewriter {
-	return r.Passes.NewRewriter(pass.Reading, r.passTarget())
-}
-
-// divertsPanics is false where a debugger should find the frames and the message of a panic, unless the handler has waived them.
-func (r *resolver) divertsPanics() bool {
-	return r.panics != nil && (r.DebugInfo != llvmir.FullDebug || r.panics.locates)
-}
 
 // read gives a definition of bitcode its code.
 func (r *resolver) read(d *Definition) (err error) {
-	var facts pass.Facts
-	if r.divertsPanics() {
-		facts.Panics = r.panics.within(d.Module) // whose answers depend on the order of the questions
-	}
 	at := Place{d.Module, d.Source}
 	if d.code = r.ahead[at]; d.code == nil {
-		d.code, err = r.readWith(r.reader, at, facts)
+		d.code, err = r.readWith(r.reader, at)
 	}
 	delete(r.ahead, at)
 	return err
 }
 
-func (r *resolver) readWith(reader *passes.Rewriter, at Place, facts pass.Facts) (*llvmir.Definition, error) {
-	return at.Module.Bitcode.Read(at.Index, r.DebugInfo != llvmir.NoDebug, func(code *llvmir.Definition) { reader.Apply(code, facts) })
+func (r *resolver) readWith(edit func(Place, *llvmir.Definition), at Place) (*llvmir.Definition, error) {
+	return at.Module.Bitcode.Read(at.Index, r.DebugInfo != llvmir.NoDebug, func(code *llvmir.Definition) { edit(at, code) })
 }
 
 // readAhead reads, side by side, what the roots seem to reach. It decides nothing: what it misses,
 // or cannot read, is read in its turn.
 func (r *resolver) readAhead() {
-	if r.Threads < 2 || r.divertsPanics() {
+	if r.Threads < 2 || r.passes.ReadsInOrder() {
 		return
 	}
 	a := &lookahead{resolver: r, found: map[Place]*llvmir.Definition{}}
@@ -76,7 +58,7 @@ func (a *lookahead) add(at Place) {
 }
 
 func (a *lookahead) work() {
-	reader := a.newReader()
+	reader := a.passes.NewReader()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for len(a.waiting)+a.reading > 0 {
@@ -89,7 +71,7 @@ func (a *lookahead) work() {
 		a.mu.Unlock()
 		var code *llvmir.Definition
 		err := a.Guard(func() (err error) {
-			code, err = a.readWith(reader, at, pass.Facts{})
+			code, err = a.readWith(reader, at)
 			return err
 		})
 		a.mu.Lock()

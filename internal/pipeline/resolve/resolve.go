@@ -12,7 +12,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/passes"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
@@ -32,8 +31,9 @@ type Request struct {
 	AllowUndefined, Relocatable bool
 	// WholeProgram takes a source's PTX in place of its machine code.
 	WholeProgram bool
-	Passes       passes.Set
-	Threads      int
+	// Passes is called once the roots are known.
+	Passes  func(*Editor) Passes
+	Threads int
 	// Guard runs a function that reads the inputs, on whatever goroutine.
 	Guard func(func() error) error
 	// DryRun is set if nothing will be compiled, so that no use can be optimised away.
@@ -70,8 +70,8 @@ type resolver struct {
 	ahead    map[Place]*llvmir.Definition // see readAhead
 
 	addedBuiltins []*input.Module
-	reader        *passes.Rewriter
-	panics        *panics // nil if panics must be left as they are
+	passes        Passes
+	reader        func(Place, *llvmir.Definition)
 }
 
 // Resolve returns the program that the inputs make for one architecture. If the
@@ -89,12 +89,12 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 		return nil, nil, err
 	}
 	g.table = newSymbolTable(g.Modules)
-	r.reader = r.newReader()
-	r.panics = findPanics(g.table, r.reader)
 
 	rootsErr := r.reachRoots()
 	r.gatherAssembly()
 	g.DebugInfo = r.debugInfo()
+	r.passes = r.Passes(&Editor{Graph: g, Floats: r.Floats, Log: log, ctx: ctx, resolver: r})
+	r.reader = r.passes.NewReader()
 	r.readAhead()
 	if err := r.follow(ctx); err != nil {
 		return nil, nil, err
@@ -105,7 +105,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	if err := r.addWrappers(ctx); err != nil {
 		return nil, nil, err
 	}
-	if err := r.Passes.Resolved(editor{ctx, r}, r.passTarget()); err != nil {
+	if err := r.passes.Resolved(); err != nil {
 		return nil, nil, err
 	}
 	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d modules", g.Arch, len(g.Live), len(g.Linked)))
@@ -262,11 +262,3 @@ func (r *resolver) scan(d *Definition) error {
 	}
 	return nil
 }
-
-type editor struct {
-	ctx context.Context
-	*resolver
-}
-
-func (e editor) StubFormatters()           { e.stubFormatters() }
-func (e editor) ApplyFloatControls() error { return e.applyFloats(e.ctx) }

@@ -11,7 +11,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
-	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/runtime/device"
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
@@ -44,10 +43,15 @@ func (a *advisor) reportUndefinedInLTO(name string) error {
 	return e
 }
 
+// Reflects reports whether a function of this name asks LLVM about the target.
+func Reflects(name string) bool {
+	return name == "__nvvm_reflect" || strings.HasPrefix(name, "llvm.nvvm.reflect")
+}
+
 // IsSupplied reports whether the driver defines name as it loads a module, or
 // LLVM answers it as it compiles one.
 func IsSupplied(name string) bool {
-	return ptxir.DriverSupplies(name) || pass.Reflects(name)
+	return ptxir.DriverSupplies(name) || Reflects(name)
 }
 
 // mostAsked is far more functions than a release of CUDA adds to the driver.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
-	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
@@ -82,7 +81,7 @@ func (c *checker) findCycles() {
 			switch target := c.targets[Place{d.Module, ref.Global}]; {
 			case target == nil || target.Kind != input.Variable || target.code == nil:
 			case state[target] == open:
-				d.bind(ref.Global, pass.Bound{ClosesCycle: true})
+				d.bind(ref.Global, Bound{ClosesCycle: true})
 				target.UsedByName = true // LLVM will not see this use
 			case state[target] == 0:
 				visit(target)
@@ -124,9 +123,9 @@ func (c *checker) moveTables() {
 		if len(users[table]) == 0 || slices.ContainsFunc(users[table], func(d *Definition) bool { return d.Kind == input.Variable || d.Module != table.Module }) {
 			continue
 		}
-		table.bind(table.Source, pass.Bound{Table: true})
+		table.bind(table.Source, Bound{Table: true})
 		for _, user := range users[table] {
-			user.bind(table.Source, pass.Bound{Table: true})
+			user.bind(table.Source, Bound{Table: true})
 			user.Uses = append(user.Uses, table.Uses...)
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"sort"
 )
 
-// Split returns runs that weigh at most limit, unless they are one item. It cuts the
+// Split returns runs that weigh at most limit, unless they are one item. It partitions the
 // list in two again and again, each time before the item with the least hash among those
 // in the middle. That is seldom another item after an edit, whereas filling one run
-// after another would move every cut that follows it.
+// after another would move every boundary that follows it.
 func Split[Item any](items []Item, limit int, describe func(Item) (name string, weight int)) (runs [][]Item) {
 	l := newList(items, describe)
 	var split func(start, end int)
@@ -20,9 +20,9 @@ func Split[Item any](items []Item, limit int, describe func(Item) (name string, 
 			runs = append(runs, items[start:end:end])
 			return
 		}
-		cut := l.cut(start, end, l.before[start]+weight/3, l.before[end]-weight/3)
-		split(start, cut)
-		split(cut, end)
+		at := l.boundary(start, end, l.before[start]+weight/3, l.before[end]-weight/3)
+		split(start, at)
+		split(at, end)
 	}
 	if len(items) > 0 {
 		split(0, len(items))
@@ -31,7 +31,7 @@ func Split[Item any](items []Item, limit int, describe func(Item) (name string, 
 }
 
 // SplitEvenly returns runs that weigh alike, and about size. If there is more than one, it aims at an even
-// number, so that no core waits for the last. It is for few runs, since an edit moves its cuts more often than Split's.
+// number, so that no core waits for the last. It is for few runs, since an edit moves its boundaries more often than Split's.
 func SplitEvenly[Item any](items []Item, size int, describe func(Item) (name string, weight int)) (runs [][]Item) {
 	l := newList(items, describe)
 	total, count := l.before[len(items)], 1
@@ -41,11 +41,11 @@ func SplitEvenly[Item any](items []Item, size int, describe func(Item) (name str
 	start, leeway := 0, total/count/16
 	for i := 1; i < count && start+1 < len(items); i++ {
 		ideal := total * i / count
-		cut := l.cut(start, len(items), ideal-leeway, ideal+leeway)
-		if cut > start+1 && ideal-l.before[cut-1] < l.before[cut]-ideal && l.before[cut] > ideal+leeway {
-			cut-- // one item spans all the leeway, and this side of it is the nearer
+		at := l.boundary(start, len(items), ideal-leeway, ideal+leeway)
+		if at > start+1 && ideal-l.before[at-1] < l.before[at]-ideal && l.before[at] > ideal+leeway {
+			at-- // one item spans all the leeway, and this side of it is the nearer
 		}
-		runs, start = append(runs, items[start:cut:cut]), cut
+		runs, start = append(runs, items[start:at:at]), at
 	}
 	if start < len(items) {
 		runs = append(runs, items[start:])
@@ -68,15 +68,15 @@ func newList[Item any](items []Item, describe func(Item) (name string, weight in
 	return l
 }
 
-// cut returns the item with the least hash among those that have from low to high before them, or else the next. It is never start.
-func (l list) cut(start, end, low, high int) int {
-	cut := start + 1 + sort.Search(end-start-2, func(i int) bool { return l.before[start+1+i] >= low })
-	for i := cut + 1; i < end && l.before[i] <= high; i++ {
-		if l.hashes[i] < l.hashes[cut] {
-			cut = i
+// boundary returns the item with the least hash among those that have from low to high before them, or else the next. It is never start.
+func (l list) boundary(start, end, low, high int) int {
+	at := start + 1 + sort.Search(end-start-2, func(i int) bool { return l.before[start+1+i] >= low })
+	for i := at + 1; i < end && l.before[i] <= high; i++ {
+		if l.hashes[i] < l.hashes[at] {
+			at = i
 		}
 	}
-	return cut
+	return at
 }
 
 // Hash is the same on every machine, and is unlike for names that differ only at their ends.

@@ -70,8 +70,8 @@ func complaint(line string) string {
 			return reason
 		}
 	}
-	if parts := strings.Split(strings.TrimSuffix(place, ": "), ":"); len(parts) >= 3 && leadingNumber(parts[len(parts)-2]) > 0 {
-		return "line " + parts[len(parts)-2] + ", column " + parts[len(parts)-1] + ": " + message
+	if units := strings.Split(strings.TrimSuffix(place, ": "), ":"); len(units) >= 3 && leadingNumber(units[len(units)-2]) > 0 {
+		return "line " + units[len(units)-2] + ", column " + units[len(units)-1] + ": " + message
 	}
 	return message
 }

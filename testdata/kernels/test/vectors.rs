@@ -1,4 +1,4 @@
-//! SIMD vectors, whose intrinsics need the same repairs lane by lane.
+//! SIMD vectors, whose intrinsics need the same passes lane by lane.
 #![no_std]
 #![feature(portable_simd, core_intrinsics)]
 #![allow(internal_features)]

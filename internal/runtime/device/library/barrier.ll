@@ -1,6 +1,6 @@
 ; Barriers, fences and the trap. A predicate is an i32, as in CUDA C++.
 
-; The repair called barrier lets threads meet at this from different copies of a call.
+; The pass called barrier lets threads meet at this from different copies of a call.
 define void @__ptxlink_sync_threads() convergent {
   call void @llvm.nvvm.barrier0()
   ret void

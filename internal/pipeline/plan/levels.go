@@ -9,8 +9,8 @@ import (
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// A triage decides where the optimiser's time pays.
-type triage struct {
+// A policy decides where the optimiser's time pays.
+type policy struct {
 	Request
 	*resolve.Graph
 	optimised map[*input.Module]bool
@@ -18,8 +18,8 @@ type triage struct {
 	inlines   map[*resolve.Definition][]*resolve.Definition // see inlined
 }
 
-func newTriage(graph *resolve.Graph, defs []*resolve.Definition, request Request) *triage {
-	t := &triage{
+func newPolicy(graph *resolve.Graph, defs []*resolve.Definition, request Request) *policy {
+	t := &policy{
 		Request: request, Graph: graph,
 		optimised: map[*input.Module]bool{}, hot: graph.Hot(), inlines: map[*resolve.Definition][]*resolve.Definition{},
 	}
@@ -33,19 +33,19 @@ func newTriage(graph *resolve.Graph, defs []*resolve.Definition, request Request
 	return t
 }
 
-// A Treatment is how much the optimiser does to a function.
-type Treatment uint8
+// An OptLevel is how much the optimiser does to a function.
+type OptLevel uint8
 
-// The treatments, from the cheapest to the dearest.
+// The levels, from the cheapest to the dearest.
 const (
-	CompileOnly       Treatment = iota // nothing: rustc has done all there is to do
-	InlineOnly                         // it inlines small functions of Rust's run-time library
-	InlineAndTidy                      // it inlines optimised code, and tidies the result
-	Optimise                           // its whole pipeline
-	ThreadAndOptimise                  // that, after jump threading
+	CompileOnly       OptLevel = iota // nothing: rustc has done all there is to do
+	InlineOnly                        // it inlines small functions of Rust's run-time library
+	InlineAndTidy                     // it inlines optimised code, and tidies the result
+	Optimise                          // its whole pipeline
+	ThreadAndOptimise                 // that, after jump threading
 )
 
-func (t Treatment) String() string {
+func (t OptLevel) String() string {
 	return [...]string{"already optimised", "to inline into", "to inline into and rework", "to optimise", "to thread and optimise"}[t]
 }
 
@@ -60,7 +60,7 @@ const (
 )
 
 // inlined returns the functions that the optimiser may inline into d.
-func (t *triage) inlined(d *resolve.Definition) []*resolve.Definition {
+func (t *policy) inlined(d *resolve.Definition) []*resolve.Definition {
 	callees, ok := t.inlines[d]
 	if !ok && t.Optimize != target.O0 {
 		callees = slices.DeleteFunc(slices.Clone(d.Calls), func(callee *resolve.Definition) bool { return !t.mayInline(d, callee) })
@@ -71,7 +71,7 @@ func (t *triage) inlined(d *resolve.Definition) []*resolve.Definition {
 
 // mayInline reports whether to show the optimiser a function that d calls.
 // Each one shown costs the time to optimise it again.
-func (t *triage) mayInline(d, callee *resolve.Definition) bool {
+func (t *policy) mayInline(d, callee *resolve.Definition) bool {
 	switch m := callee.Module; {
 	case m == nil || !m.IsIR() || callee == d || callee.Kind != input.Function:
 		return false // LLVM has no body for it, or inlining would never end
@@ -101,7 +101,7 @@ func mayFold(d, callee *resolve.Definition) bool {
 	return !strings.Contains(callee.Name, "3fmt") && slices.Contains(d.PassesConstantTo, callee)
 }
 
-func (t *triage) treatment(d *resolve.Definition) Treatment {
+func (t *policy) levelOf(d *resolve.Definition) OptLevel {
 	switch inlined := t.inlined(d); {
 	case t.Optimize == target.O0 || d.Module.Bitcode == nil || d.Kind == input.Variable:
 		return CompileOnly // no optimisation is wanted, or there is no code of a compiler's to optimise
@@ -118,7 +118,7 @@ func (t *triage) treatment(d *resolve.Definition) Treatment {
 }
 
 // isUnoptimised reports whether d is a function that no optimiser is known to have seen.
-func (t *triage) isUnoptimised(d *resolve.Definition) bool {
+func (t *policy) isUnoptimised(d *resolve.Definition) bool {
 	return !t.optimised[d.Module] && d.Size > trivial
 }
 
@@ -134,7 +134,7 @@ func isRuntime(d *resolve.Definition) bool {
 // visibleFrom returns the definitions that the optimiser should see along with
 // d: what it may inline, constants that it may fold, and the functions behind
 // pointers that inlining may make plain calls of.
-func (t *triage) visibleFrom(d *resolve.Definition, how Treatment) []*resolve.Definition {
+func (t *policy) visibleFrom(d *resolve.Definition, how OptLevel) []*resolve.Definition {
 	visible, folds := slices.Clone(t.inlined(d)), how >= InlineAndTidy || d.Reflects // the question is a string, and LLVM crashes if it cannot see it
 	for _, used := range d.Uses {
 		switch m := used.Module; {

@@ -30,13 +30,13 @@ func pairEntry(name, value string) string {
 	return string(rune(attrFormPair)) + name + "\x00" + value + "\x00"
 }
 
-// An attrTable numbers the attribute lists of a Cut, from 1.
+// An attrTable numbers the attribute lists of an Extract, from 1.
 type attrTable struct {
 	numbers map[attrKey]uint64
 	keys    []attrKey
 }
 
-func (c *cutter) attrList(key attrKey) uint64 {
+func (c *extractor) attrList(key attrKey) uint64 {
 	if key.list > uint64(len(c.m.attrLists)) {
 		c.fail(errors.New("damaged bitcode: it uses an attribute list that does not exist"))
 		return 0
@@ -53,7 +53,7 @@ func (c *cutter) attrList(key attrKey) uint64 {
 	return n
 }
 
-func (c *cutter) functionAttrs(g *cutGlobal) uint64 {
+func (c *extractor) functionAttrs(g *extractedGlobal) uint64 {
 	if g.Kind != Function {
 		return 0
 	}
@@ -70,7 +70,7 @@ func (c *cutter) functionAttrs(g *cutGlobal) uint64 {
 
 // writeAttributes writes the lists in use and their groups. LLVM merges the
 // groups of a list in order, so an addition is one more group at the end.
-func (c *cutter) writeAttributes() {
+func (c *extractor) writeAttributes() {
 	var groups [][]uint64
 	ids := map[attrKey]uint64{} // of groups: one of the module's, or an addition
 	lists := make([][]uint64, len(c.attrs.keys))
@@ -133,7 +133,7 @@ func appendText(ops []uint64, s string) []uint64 {
 	return ops
 }
 
-func (c *cutter) writeRecords(block uint64, code uint32, records [][]uint64) {
+func (c *extractor) writeRecords(block uint64, code uint32, records [][]uint64) {
 	if len(records) == 0 {
 		return
 	}

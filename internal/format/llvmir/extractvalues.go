@@ -7,14 +7,14 @@ import (
 
 // This file makes the types and the module-level values that edits and bindings call for.
 
-// A typeTable holds the types that a Cut adds to its module's.
+// A typeTable holds the types that an Extract adds to its module's.
 type typeTable struct {
 	added    []record
 	byRecord map[string]typeID
 	byType   map[*Type]typeID
 }
 
-func (c *cutter) typeID(t *Type) typeID {
+func (c *extractor) typeID(t *Type) typeID {
 	if t.home == c.m {
 		return t.id
 	}
@@ -36,7 +36,7 @@ func (c *cutter) typeID(t *Type) typeID {
 	return id
 }
 
-func (c *cutter) typeRecord(t *Type) record {
+func (c *extractor) typeRecord(t *Type) record {
 	r := record{code: t.code}
 	switch t.Kind {
 	case IntegerType:
@@ -58,25 +58,25 @@ func (c *cutter) typeRecord(t *Type) record {
 	return r
 }
 
-// addConstant returns the constant's entry for cutter.values.
-func (c *cutter) addConstant(k constant) int {
+// addConstant returns the constant's entry for extractor.values.
+func (c *extractor) addConstant(k constant) int {
 	c.constants = append(c.constants, k)
 	return ^(len(c.constants) - 1)
 }
 
-// made returns a value number for an entry of cutter.values.
-func (c *cutter) made(entry int) uint64 {
+// made returns a value number for an entry of extractor.values.
+func (c *extractor) made(entry int) uint64 {
 	id := firstMade + uint64(len(c.values))
 	c.values[id] = entry
 	return id
 }
 
-func (c *cutter) makeConstant(t *Type, code uint32, ops ...uint64) uint64 {
+func (c *extractor) makeConstant(t *Type, code uint32, ops ...uint64) uint64 {
 	return c.made(c.addConstant(constant{record: record{code, ops}, typ: c.typeID(t)}))
 }
 
 // addressIn returns the entry for g's address as one in a space.
-func (c *cutter) addressIn(g *cutGlobal, space Space) int {
+func (c *extractor) addressIn(g *extractedGlobal, space Space) int {
 	from := g.Binding.Space
 	if g.Kind != Variable {
 		from = Generic
@@ -87,7 +87,7 @@ func (c *cutter) addressIn(g *cutGlobal, space Space) int {
 	return c.values[c.changeSpace(c.made(g.place), from, space)]
 }
 
-func (c *cutter) changeSpace(id uint64, from, to Space) uint64 {
+func (c *extractor) changeSpace(id uint64, from, to Space) uint64 {
 	if from == to {
 		return id
 	}
@@ -95,7 +95,7 @@ func (c *cutter) changeSpace(id uint64, from, to Space) uint64 {
 }
 
 // gatherAdded numbers what instructions of an edit use.
-func (c *cutter) gatherAdded(insts []*added) {
+func (c *extractor) gatherAdded(insts []*added) {
 	for _, in := range insts {
 		if in.typ != nil {
 			c.typeID(in.typ)
@@ -125,14 +125,14 @@ func (c *cutter) gatherAdded(insts []*added) {
 	}
 }
 
-func (c *cutter) declareNeed(need Need, signature *Type) *cutGlobal {
+func (c *extractor) declareNeed(need Need, signature *Type) *extractedGlobal {
 	if need.Global >= 0 {
 		return c.declare(&c.m.Globals[need.Global], c.Supply(need))
 	}
 	return c.declare(newGlobal(Function, c.typeID(signature)), c.Supply(need))
 }
 
-func (c *cutter) addedCallAttrs(in *added) uint64 {
+func (c *extractor) addedCallAttrs(in *added) uint64 {
 	key := in.attrs
 	if in.args[0].asm != nil {
 		key.add = c.Add
@@ -141,7 +141,7 @@ func (c *cutter) addedCallAttrs(in *added) uint64 {
 }
 
 // makeImage returns a packed struct of arrays of bytes and of pointers, and its type.
-func (c *cutter) makeImage(d *Definition) (value uint64, typ typeID) {
+func (c *extractor) makeImage(d *Definition) (value uint64, typ typeID) {
 	image := d.image
 	if len(image.Pieces) == 0 {
 		code := uint32(constNull)
@@ -168,7 +168,7 @@ func (c *cutter) makeImage(d *Definition) (value uint64, typ typeID) {
 	return c.makeConstant(t, constAggregate, members...), c.typeID(t)
 }
 
-func (c *cutter) makeAddress(a Address) uint64 {
+func (c *extractor) makeAddress(a Address) uint64 {
 	id, space := uint64(a.Global), c.m.Globals[a.Global].Space()
 	if a.Variant == "" {
 		c.gatherValue(id)

@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// A Cut treats metadata in one of two ways. With debug information, nodes
+// An Extract treats metadata in one of two ways. With debug information, nodes
 // keep their old numbers, so the layouts of debug nodes, which change
 // with each LLVM, need not be known in full. Without it, only the tuples, strings and
 // values in use are kept, under new numbers, all at module level.
 
-// A nodeTable numbers the nodes of a Cut without debug information.
+// A nodeTable numbers the nodes of an Extract without debug information.
 type nodeTable struct {
 	numbers map[nodeKey]uint64
 	order   []nodeKey // operands first, which LLVM reads fastest
@@ -21,7 +21,7 @@ type nodeTable struct {
 const maxNodeDepth = 10000
 
 // gatherNode numbers a node and its operands, leaving out debug information.
-func (c *cutter) gatherNode(b *body, id uint64, depth int) {
+func (c *extractor) gatherNode(b *body, id uint64, depth int) {
 	key, n := c.md.lookUp(b, id)
 	if _, ok := c.nodes.numbers[key]; ok || n.isDebug() {
 		return
@@ -48,7 +48,7 @@ func (c *cutter) gatherNode(b *body, id uint64, depth int) {
 
 // gatherPlainValue keeps a constant that metadata uses, unless that would take
 // in a global that nothing else needs.
-func (c *cutter) gatherPlainValue(id uint64, depth int) bool {
+func (c *extractor) gatherPlainValue(id uint64, depth int) bool {
 	globals := uint64(len(c.m.Globals))
 	if c.has(id) || id < globals || depth > 4 {
 		return c.has(id)
@@ -62,7 +62,7 @@ func (c *cutter) gatherPlainValue(id uint64, depth int) bool {
 }
 
 // nodeNumber returns a node's new number, and whether it is kept.
-func (c *cutter) nodeNumber(b *body, id uint64) (uint64, bool) {
+func (c *extractor) nodeNumber(b *body, id uint64) (uint64, bool) {
 	if c.Debug != NoDebug {
 		return id, true
 	}
@@ -71,7 +71,7 @@ func (c *cutter) nodeNumber(b *body, id uint64) (uint64, bool) {
 	return n, ok
 }
 
-func (c *cutter) gatherValuesOf(b *body, md *metadata) {
+func (c *extractor) gatherValuesOf(b *body, md *metadata) {
 	needed := c.pruner.needed(b)
 	for i := range md.nodes {
 		if n := &md.nodes[i]; needed(i) && n.code == mdValue {
@@ -80,7 +80,7 @@ func (c *cutter) gatherValuesOf(b *body, md *metadata) {
 	}
 }
 
-func (c *cutter) gatherBodyMetadata(b *body) {
+func (c *extractor) gatherBodyMetadata(b *body) {
 	if c.Debug != NoDebug {
 		if c.pruner != nil {
 			c.pruner.keepBody(b, c.Debug == FullDebug)
@@ -95,7 +95,7 @@ func (c *cutter) gatherBodyMetadata(b *body) {
 	}
 }
 
-func (c *cutter) gatherModuleMetadata() {
+func (c *extractor) gatherModuleMetadata() {
 	md := &c.md.metadata
 	for _, list := range md.lists {
 		nodes := slices.DeleteFunc(slices.Clone(list.nodes), func(id uint64) bool { return !c.wantsListed(id) })
@@ -123,7 +123,7 @@ func (c *cutter) gatherModuleMetadata() {
 
 // wantsListed reports whether a node of a named list is kept. An annotation
 // goes where the definition that it describes goes, unless a kernel stops being one.
-func (c *cutter) wantsListed(id uint64) bool {
+func (c *extractor) wantsListed(id uint64) bool {
 	n := c.md.node(id)
 	if !n.isTuple() {
 		return c.Debug != NoDebug
@@ -137,7 +137,7 @@ func (c *cutter) wantsListed(id uint64) bool {
 }
 
 // writeKinds names the kinds of metadata that are attached to what is defined, which are few of those that a module lists.
-func (c *cutter) writeKinds() {
+func (c *extractor) writeKinds() {
 	var used []uint64
 	note := func(attachments [][]uint64) {
 		for _, ops := range attachments {
@@ -163,7 +163,7 @@ func (c *cutter) writeKinds() {
 	c.writeRecords(blockMetadataKinds, mdKind, records)
 }
 
-func (c *cutter) writeModuleMetadata() {
+func (c *extractor) writeModuleMetadata() {
 	c.w.Enter(blockMetadata)
 	if c.Debug != NoDebug {
 		c.copyNodes(nil, c.number)
@@ -200,7 +200,7 @@ func (c *cutter) writeModuleMetadata() {
 }
 
 // copyNodes copies those of a function, or with nil the module's.
-func (c *cutter) copyNodes(b *body, number func(uint64) uint64) {
+func (c *extractor) copyNodes(b *body, number func(uint64) uint64) {
 	md := &c.md.metadata
 	if b != nil {
 		md = &b.metadata
@@ -226,7 +226,7 @@ func (c *cutter) copyNodes(b *body, number func(uint64) uint64) {
 	}
 }
 
-func (c *cutter) writeNode(n node, b *body, number func(uint64) uint64) {
+func (c *extractor) writeNode(n node, b *body, number func(uint64) uint64) {
 	switch {
 	case n.code == mdString:
 		c.w.Text(mdString, string(n.text))

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-func (c *cutter) gatherBody(b *body) {
+func (c *extractor) gatherBody(b *body) {
 	base := uint64(c.m.valueCount())
 	for i := range b.constants {
 		k := &b.constants[i]
@@ -43,7 +43,7 @@ func (c *cutter) gatherBody(b *body) {
 	c.gatherBodyMetadata(b)
 }
 
-func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
+func (c *extractor) callAttrs(in inst, ops []uint64) uint64 {
 	key := attrKey{list: ops[0]}
 	if in.class == opaqueCall {
 		key.add = c.Add
@@ -53,7 +53,7 @@ func (c *cutter) callAttrs(in inst, ops []uint64) uint64 {
 
 // A bodyWriter writes one function block.
 type bodyWriter struct {
-	*cutter
+	*extractor
 	b    *body
 	ops  []uint64
 	next uint64 // the number of the next value
@@ -74,8 +74,8 @@ type bodyWriter struct {
 
 const dropped = ^uint64(0)
 
-func (c *cutter) writeBody(b *body) {
-	w := bodyWriter{cutter: c, b: b, places: make([]uint64, 0, len(b.insts))}
+func (c *extractor) writeBody(b *body) {
+	w := bodyWriter{extractor: c, b: b, places: make([]uint64, 0, len(b.insts))}
 	if scope := b.subprogram(); scope != 0 && c.Debug != NoDebug {
 		w.nowhere = []uint64{0, 0, scope, 0}
 	}
@@ -149,7 +149,7 @@ func (w *bodyWriter) number(id uint64) uint64 {
 	if at := id - uint64(w.m.valueCount()); at < uint64(len(w.moved)) {
 		return w.moved[at]
 	}
-	return w.cutter.number(id)
+	return w.extractor.number(id)
 }
 
 func (w *bodyWriter) valueNumber(v *Value) uint64 {
@@ -157,11 +157,11 @@ func (w *bodyWriter) valueNumber(v *Value) uint64 {
 	case v.result != nil:
 		return w.results[v.result]
 	case v.param != 0:
-		return w.cutter.number(uint64(w.m.valueCount()) + uint64(v.param-1))
+		return w.extractor.number(uint64(w.m.valueCount()) + uint64(v.param-1))
 	case v.isOriginal():
 		return w.number(uint64(v.id))
 	}
-	return w.cutter.number(w.operands[v])
+	return w.extractor.number(w.operands[v])
 }
 
 func (w *bodyWriter) record(i int, in inst) {

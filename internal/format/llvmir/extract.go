@@ -9,10 +9,10 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/bitstream"
 )
 
-// A Cut describes a module made of parts of another. Its functions have the two
+// An Extract describes a module made of parts of another. Its functions have the two
 // calling conventions that PTX has, a kernel's and the ordinary one, and no
 // visibility or comdat: those guide a linker, whose choices have been made.
-type Cut struct {
+type Extract struct {
 	// Define lists the functions and variables to copy, whose debug information
 	// was kept unless Debug is NoDebug. Whatever else they use is declared.
 	Define []*Definition
@@ -40,7 +40,7 @@ type Cut struct {
 	CPU, Features string
 }
 
-// A Binding is how a global appears in a Cut.
+// A Binding is how a global appears in an Extract.
 type Binding struct {
 	// Name may be another global's, which the two then become.
 	Name string
@@ -64,7 +64,7 @@ type Binding struct {
 	Align uint64
 }
 
-// Debug is how much debug information a Cut keeps.
+// Debug is how much debug information an Extract keeps.
 type Debug uint8
 
 // The amounts of debug information.
@@ -74,16 +74,16 @@ const (
 	FullDebug
 )
 
-// A cutter writes one Cut: it first numbers all that is needed, then writes it.
-type cutter struct {
-	*Cut
+// An extractor writes one Extract: it first numbers all that is needed, then writes it.
+type extractor struct {
+	*Extract
 	m  *Module
 	md *moduleNodes
 	w  *bitstream.Writer
 
-	globals   []*cutGlobal
-	byName    map[string]*cutGlobal
-	own       map[uint64]*cutGlobal // the definitions, by their numbers in the module
+	globals   []*extractedGlobal
+	byName    map[string]*extractedGlobal
+	own       map[uint64]*extractedGlobal // the definitions, by their numbers in the module
 	constants []constant
 	// values maps the number of a module-level value to its place in globals,
 	// or to the complement of its place in constants. Values that the module
@@ -102,7 +102,7 @@ type cutter struct {
 
 const firstMade = 1 << 40
 
-type cutGlobal struct {
+type extractedGlobal struct {
 	*Global
 	Binding    Binding
 	place      int
@@ -111,29 +111,29 @@ type cutGlobal struct {
 	value      uint64      // a variable's initialiser
 }
 
-// Cut returns the bitcode of the module that cut describes.
-func (m *Module) Cut(cut *Cut) ([]byte, error) {
-	md := m.nodes(cut.Debug != NoDebug)
+// Extract returns the bitcode of the module that extract describes.
+func (m *Module) Extract(extract *Extract) ([]byte, error) {
+	md := m.nodes(extract.Debug != NoDebug)
 	if err := cmp.Or(m.loadTables(), md.err); err != nil {
 		return nil, err
 	}
-	c := &cutter{
-		Cut: cut, m: m, md: md, byName: map[string]*cutGlobal{}, own: map[uint64]*cutGlobal{},
+	c := &extractor{
+		Extract: extract, m: m, md: md, byName: map[string]*extractedGlobal{}, own: map[uint64]*extractedGlobal{},
 		values: map[uint64]int{}, operands: map[*Value]uint64{},
-		targetAttrs: pairEntry("target-cpu", cut.CPU) + pairEntry("target-features", cut.Features),
+		targetAttrs: pairEntry("target-cpu", extract.CPU) + pairEntry("target-features", extract.Features),
 	}
 	size := 1024 + 8*len(m.typeRecords)
-	for _, d := range cut.Define {
+	for _, d := range extract.Define {
 		c.define(d)
 		size += 12*d.Size + 256
 	}
-	if cut.Debug != NoDebug {
+	if extract.Debug != NoDebug {
 		c.pruner, size = newPruner(m), 3*size+4*len(md.nodes)
 	}
 	if c.pruner != nil {
 		c.pruner.trimUnits(func(global uint64) bool { return c.own[global] != nil })
 	}
-	for i := range cut.Define {
+	for i := range extract.Define {
 		c.gatherDefinition(c.globals[i])
 	}
 	c.gatherModuleMetadata()
@@ -149,25 +149,25 @@ func (m *Module) Cut(cut *Cut) ([]byte, error) {
 	return c.w.Bytes(), c.err
 }
 
-func (c *cutter) fail(err error) {
+func (c *extractor) fail(err error) {
 	if c.err == nil {
 		c.err = err
 	}
 }
 
-func (c *cutter) define(d *Definition) {
+func (c *extractor) define(d *Definition) {
 	g := c.add(&c.m.Globals[d.global], c.Bind(d.global))
 	g.definition, c.own[uint64(d.global)] = d, g
 	c.values[uint64(d.global)] = c.addressIn(g, g.Space())
 }
 
-func (c *cutter) add(global *Global, binding Binding) *cutGlobal {
-	g := &cutGlobal{Global: global, Binding: binding, place: len(c.globals), typ: typeID(global.fields[funcType])}
+func (c *extractor) add(global *Global, binding Binding) *extractedGlobal {
+	g := &extractedGlobal{Global: global, Binding: binding, place: len(c.globals), typ: typeID(global.fields[funcType])}
 	c.globals, c.byName[binding.Name] = append(c.globals, g), g
 	return g
 }
 
-func (c *cutter) gatherDefinition(g *cutGlobal) {
+func (c *extractor) gatherDefinition(g *extractedGlobal) {
 	switch d := g.definition; {
 	case g.Kind == Function:
 		if d.body.entry != nil {
@@ -185,7 +185,7 @@ func (c *cutter) gatherDefinition(g *cutGlobal) {
 }
 
 // gatherValue gives a module-level value a place in the output.
-func (c *cutter) gatherValue(id uint64) {
+func (c *extractor) gatherValue(id uint64) {
 	if _, ok := c.values[id]; ok {
 		return
 	}
@@ -210,7 +210,7 @@ func (c *cutter) gatherValue(id uint64) {
 	}
 }
 
-func (c *cutter) gatherConstants() {
+func (c *extractor) gatherConstants() {
 	for len(c.pending) > 0 {
 		id := c.pending[len(c.pending)-1]
 		c.pending = c.pending[:len(c.pending)-1]
@@ -219,7 +219,7 @@ func (c *cutter) gatherConstants() {
 	}
 }
 
-func (c *cutter) declare(global *Global, binding Binding) *cutGlobal {
+func (c *extractor) declare(global *Global, binding Binding) *extractedGlobal {
 	g, ok := c.byName[binding.Name]
 	if !ok {
 		if g = c.add(c.declarable(global), binding); binding.Type != nil && g.Kind == Variable {
@@ -230,7 +230,7 @@ func (c *cutter) declare(global *Global, binding Binding) *cutGlobal {
 }
 
 // declarable returns g, or for an alias the function or variable that it looks like.
-func (c *cutter) declarable(g *Global) *Global {
+func (c *extractor) declarable(g *Global) *Global {
 	switch typ := g.fields[aliasType]; {
 	case g.Kind == Function || g.Kind == Variable:
 		return g
@@ -250,7 +250,7 @@ func newGlobal(kind Kind, typ typeID) *Global {
 }
 
 // number returns the new number of any value of the module, or of a function with no edits.
-func (c *cutter) number(id uint64) uint64 {
+func (c *extractor) number(id uint64) uint64 {
 	if base := uint64(c.m.valueCount()); id >= base && id < firstMade {
 		return id - base + uint64(len(c.globals)+len(c.constants))
 	}
@@ -262,12 +262,12 @@ func (c *cutter) number(id uint64) uint64 {
 }
 
 // has reports whether a value is in the output. A function's own always are.
-func (c *cutter) has(id uint64) bool {
+func (c *extractor) has(id uint64) bool {
 	_, ok := c.values[id]
 	return ok || id >= uint64(c.m.valueCount())
 }
 
-func (c *cutter) writeModule() {
+func (c *extractor) writeModule() {
 	w := c.w
 	w.Enter(blockIdentification)
 	w.Text(identProducer, c.m.Producer)
@@ -308,7 +308,7 @@ func (c *cutter) writeModule() {
 	w.End()
 }
 
-func (c *cutter) writeTypes() {
+func (c *extractor) writeTypes() {
 	c.w.Enter(blockTypes)
 	c.w.Record(typeCount, uint64(len(c.m.types)+len(c.types.added)))
 	for _, t := range slices.Concat(c.m.typeRecords, c.types.added) {
@@ -317,7 +317,7 @@ func (c *cutter) writeTypes() {
 	c.w.End()
 }
 
-func (c *cutter) copyBlock(b bitstream.Block) {
+func (c *extractor) copyBlock(b bitstream.Block) {
 	c.w.Enter(b.ID)
 	in := b.Open()
 	for in.Next() {
@@ -329,7 +329,7 @@ func (c *cutter) copyBlock(b bitstream.Block) {
 	c.w.End()
 }
 
-func (c *cutter) globalRecord(g *cutGlobal) (code uint32, fields []uint64) {
+func (c *extractor) globalRecord(g *extractedGlobal) (code uint32, fields []uint64) {
 	if g.Kind == Function {
 		code, fields = moduleFunction, c.functionFields(g)
 	} else {
@@ -341,7 +341,7 @@ func (c *cutter) globalRecord(g *cutGlobal) (code uint32, fields []uint64) {
 	return code, fields
 }
 
-func (c *cutter) functionFields(g *cutGlobal) []uint64 {
+func (c *extractor) functionFields(g *extractedGlobal) []uint64 {
 	fields := make([]uint64, funcFields)
 	copy(fields, g.fields)
 	fields[funcAttrs], fields[funcVisibility], fields[funcGC], fields[funcCallingConv], fields[funcIsProto] = c.functionAttrs(g), 0, 0, 0, 1
@@ -357,7 +357,7 @@ func (c *cutter) functionFields(g *cutGlobal) []uint64 {
 	return fields
 }
 
-func (c *cutter) variableFields(g *cutGlobal) []uint64 {
+func (c *extractor) variableFields(g *extractedGlobal) []uint64 {
 	fields := make([]uint64, varFields)
 	copy(fields, g.fields)
 	fields[varVisibility], fields[varComdat], fields[varInit] = 0, 0, 0

@@ -16,40 +16,40 @@ import (
 
 var errIndivisible = errors.New("its DWARF cannot be divided")
 
-// inParts assembles parts side by side, and links them with the other files.
-func (a *assembler) inParts(ctx context.Context, parts []part, ptxasFlags, files, nvlinkFlags []string) ([]byte, error) {
-	constants, err := a.placeConstants(ctx, parts, ptxasFlags)
+// inUnits assembles units side by side, and links them with the other files.
+func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files, nvlinkFlags []string) ([]byte, error) {
+	constants, err := a.placeConstants(ctx, units, ptxasFlags)
 	if err != nil {
 		return nil, err
 	}
-	lists, order := make([]ptxir.Unit, len(parts)), make([]int, len(parts))
-	for i, p := range parts {
+	lists, order := make([]ptxir.Unit, len(units)), make([]int, len(units))
+	for i, p := range units {
 		lists[i], order[i] = p.Unit, i
 	}
 	modules := a.code.Module.Partition(lists)
 	if modules == nil {
 		return nil, errIndivisible
 	}
-	a.log.Say(fmt.Sprintf("%s: assembling in %d parts", a.Arch, len(parts)))
+	a.log.Say(fmt.Sprintf("%s: assembling in %d units", a.Arch, len(units)))
 	// The longest start first, so that all end together.
-	slices.SortStableFunc(order, func(i, j int) int { return parts[j].cost - parts[i].cost })
-	results, paths, done := make([]assembled, len(parts)), make([]string, len(parts)), a.log.Expect("assembling", len(parts))
-	group, partsCtx := errgroup.WithContext(ctx)
+	slices.SortStableFunc(order, func(i, j int) int { return units[j].cost - units[i].cost })
+	results, paths, done := make([]assembled, len(units)), make([]string, len(units)), a.log.Expect("assembling", len(units))
+	group, unitsCtx := errgroup.WithContext(ctx)
 	group.SetLimit(cap(a.Permits))
 	for _, i := range order {
 		group.Go(func() (err error) {
 			defer done()
 			if a.limitsRegisters(ptxasFlags) {
-				parts[i].registers = 0 // the user's limit stands
+				units[i].registers = 0 // the user's limit stands
 			}
-			name := fmt.Sprintf("%s.piece%d", a.Arch, i)
-			if !parts[i].whole {
+			name := fmt.Sprintf("%s.ptxas%d", a.Arch, i)
+			if !units[i].whole {
 				if err := a.Passes.Relocatable(&pass.Module{Module: modules[i], Name: name, Target: a.PassTarget}); err != nil {
 					return passes.Explain(err)
 				}
 			}
-			flags := slices.Concat(ptxasFlags, parts[i].flags())
-			if results[i], err = a.ptxas(partsCtx, name, modules[i].Bytes(), flags); err == nil {
+			flags := slices.Concat(ptxasFlags, units[i].flags())
+			if results[i], err = a.ptxas(unitsCtx, name, modules[i].Bytes(), flags); err == nil {
 				paths[i], err = results[i].file(a.Runner)
 			}
 			return err
@@ -80,6 +80,6 @@ func (a *assembler) limitsRegisters(ptxasFlags []string) bool {
 	return slices.ContainsFunc(slices.Concat(ptxasFlags, a.PtxasArgs), func(arg string) bool { return strings.Contains(arg, "maxrregcount") })
 }
 
-// mixedParts is what nvlink says of any parts that are linked with those of -ewp. The layout
+// mixedUnits is what nvlink says of any units that are linked with those of -ewp. The layout
 // keeps them to what cudadevrt is: functions that are called by name, and variables.
-const mixedParts = "-ewp compiled objects should only link with libcudadevrt"
+const mixedUnits = "-ewp compiled objects should only link with libcudadevrt"

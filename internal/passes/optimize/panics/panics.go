@@ -1,4 +1,6 @@
-package resolve
+// Package panics finds the calls that can only end in a panic handler which ignores their message,
+// and the functions that nothing but such a message uses.
+package panics
 
 import (
 	"slices"
@@ -6,21 +8,22 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
-	"github.com/ptxlink/ptxlink/internal/passes"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
-// panics finds the functions that do nothing but end in a handler that ignores their message.
-type panics struct {
-	table   symbolTable
-	reader  *passes.Rewriter
-	handler Place
-	traps   bool // the handler does nothing else
-	locates bool // it reads the location
-	known   map[Place]ending
-	decided []Place // in order
+// An Analysis finds the functions that do nothing but end in a handler that ignores their message.
+type Analysis struct {
+	Handler resolve.Place
+	Traps   bool // the handler does nothing else
+	Locates bool // it reads the location
+
+	graph   *resolve.Editor
+	apply   func(*llvmir.Definition, pass.Facts) pass.Outcome
+	known   map[resolve.Place]ending
+	decided []resolve.Place // in order
 }
 
 // An ending says whether a function only panics, and which of its parameters is then the location.
@@ -29,11 +32,11 @@ type ending struct {
 	location int
 }
 
-// findPanics returns nil unless the program has a #[panic_handler] that ignores
+// Find is given the passes that are run as a function is read. It returns nil unless the program has a #[panic_handler] that ignores
 // its argument, or is marked as reading only the location.
-func findPanics(table symbolTable, reader *passes.Rewriter) *panics {
-	var handlers []Place
-	for name, at := range table.winners {
+func Find(graph *resolve.Editor, apply func(*llvmir.Definition, pass.Facts) pass.Outcome) *Analysis {
+	var handlers []resolve.Place
+	for name, at := range graph.Winners() {
 		if strings.HasSuffix(name, "rust_begin_unwind") {
 			handlers = append(handlers, at)
 		}
@@ -47,15 +50,15 @@ func findPanics(table symbolTable, reader *passes.Rewriter) *panics {
 	if err != nil || f.Returns || f.UsesParams && !locates || !at.Module.Bitcode.Passed(at.Index).Equal(llvmir.Func(llvmir.Void, llvmir.Pointer(llvmir.Generic))) {
 		return nil
 	}
-	p := &panics{table: table, reader: reader, handler: at, traps: f.Traps, locates: f.UsesParams}
-	p.known = map[Place]ending{at: {!p.locates, pass.NoLocation}}
+	p := &Analysis{graph: graph, apply: apply, Handler: at, Traps: f.Traps, Locates: f.UsesParams}
+	p.known = map[resolve.Place]ending{at: {!p.Locates, pass.NoLocation}}
 	return p
 }
 
-// within returns the question to ask about the calls in m.
-func (p *panics) within(m *input.Module) func(int) (int, bool) {
+// Within returns the question to ask about the calls in m. Its answers depend on the order in which it is asked.
+func (p *Analysis) Within(m *input.Module) func(int) (int, bool) {
 	return func(index int) (int, bool) {
-		at := p.table.winner(Place{m, index})
+		at := p.graph.WinnerOf(resolve.Place{Module: m, Index: index})
 		if at.Module == nil || at.Module.Bitcode == nil || at.Symbol().Kind != input.Function {
 			return pass.NoLocation, false
 		}
@@ -67,29 +70,29 @@ func (p *panics) within(m *input.Module) func(int) (int, bool) {
 // tracksCaller reports whether a function is one of the two in core that build the
 // handler's argument, or the one whose way there has panics of its own that never
 // happen. They have #[track_caller], so the location is their last parameter.
-func tracksCaller(at Place) bool {
+func tracksCaller(at resolve.Place) bool {
 	return at.Module.Library == input.RustLibrary && at.Symbol().Binding != input.Local && slices.Contains(
 		[]string{"core::panicking::panic_fmt", "core::panicking::panic_nounwind_fmt", "core::str::slice_error_fail"}, text.Demangle(at.Symbol().Name))
 }
 
-func (p *panics) endingOf(at Place) ending {
+func (p *Analysis) endingOf(at resolve.Place) ending {
 	if answer, ok := p.known[at]; ok {
 		return answer
 	}
-	if t := at.Module.Bitcode.TypeOf(at.Index); p.locates && tracksCaller(at) && t.Kind == llvmir.FunctionType && len(t.Params()) > 0 {
+	if t := at.Module.Bitcode.TypeOf(at.Index); p.Locates && tracksCaller(at) && t.Kind == llvmir.FunctionType && len(t.Params()) > 0 {
 		p.known[at] = ending{true, len(t.Params()) - 1}
 		return p.known[at]
 	}
 	// Loops and recursion might never end. Those on the standard library's way to a panic do.
 	trusted, before := at.Module.IsStandardLibrary(), len(p.decided)
-	assumed := trusted && !p.locates
+	assumed := trusted && !p.Locates
 	p.known[at] = ending{assumed, pass.NoLocation}
 	var locations []int
 	f, err := at.Module.Bitcode.Read(at.Index, false, func(code *llvmir.Definition) {
-		locations = slices.Compact(p.reader.Apply(code, pass.Facts{Panics: p.within(at.Module)}).Locations)
+		locations = slices.Compact(p.apply(code, pass.Facts{Panics: p.Within(at.Module)}).Locations)
 	})
 	answer := ending{err == nil && !f.Returns && !f.Effects && (trusted || !f.Branches) && f.Diverts, pass.NoLocation}
-	if answer.panics && p.locates {
+	if answer.panics && p.Locates {
 		answer = ending{len(locations) == 1 && locations[0] != pass.NoLocation, locations[0]}
 	}
 	if assumed && !answer.panics {

@@ -17,47 +17,47 @@ import (
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
 
-// cutPart returns the modules that LLVM merges into a part.
-func (c *compiler) cutPart(part *plan.Part, names *dwarf.NameTable) (modules [][]byte, err error) {
-	defer c.log.Job("cut")()
-	for _, piece := range pieces(part) {
-		data, err := c.cutPiece(part, piece, names)
+// extractUnit returns the modules that LLVM merges into a unit.
+func (c *compiler) extractUnit(unit *plan.Unit, names *dwarf.NameTable) (modules [][]byte, err error) {
+	defer c.log.Job("extract")()
+	for _, group := range bySource(unit) {
+		data, err := c.extractFrom(unit, group, names)
 		if err != nil {
 			return nil, err
 		}
 		modules = append(modules, data)
 	}
-	if len(modules) == 0 || part.HasAssembly {
+	if len(modules) == 0 || unit.HasAssembly {
 		modules = append(modules, c.textModule("module asm "+llvmir.Quote(c.moduleAssembly())))
 	}
 	return modules, nil
 }
 
-// cutPiece returns a module that defines what a part takes from one input.
-func (c *compiler) cutPiece(part *plan.Part, piece []*resolve.Definition, names *dwarf.NameTable) ([]byte, error) {
-	m := piece[0].Module
-	if d := piece[0]; m.Helper != nil {
+// extractFrom returns a module that defines what a unit takes from one input.
+func (c *compiler) extractFrom(unit *plan.Unit, group []*resolve.Definition, names *dwarf.NameTable) ([]byte, error) {
+	m := group[0].Module
+	if d := group[0]; m.Helper != nil {
 		var calls []string
 		for _, callee := range d.Uses {
 			calls = append(calls, callee.Output)
 		}
-		return c.textModule(lower.ControlFloats(m.Helper.Text(d.Output, calls, part.Roles[d] == plan.Copied), d.Floats())), nil
+		return c.textModule(lower.ControlFloats(m.Helper.Text(d.Output, calls, unit.Roles[d] == plan.Copied), d.Floats())), nil
 	}
-	cut, defined := c.cut, make(map[int]*resolve.Definition, len(piece))
-	for _, d := range piece {
-		cut.Define, defined[d.Source] = append(cut.Define, c.code[d]), d
+	extract, defined := c.extract, make(map[int]*resolve.Definition, len(group))
+	for _, d := range group {
+		extract.Define, defined[d.Source] = append(extract.Define, c.code[d]), d
 	}
 	if names != nil {
-		cut.Shorten = names.Shorten
+		extract.Shorten = names.Shorten
 	}
-	cut.Bind = func(index int) llvmir.Binding {
+	extract.Bind = func(index int) llvmir.Binding {
 		if d := defined[index]; d != nil {
-			return llvmir.Binding{Name: d.Output, Linkage: linkage(part, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
+			return llvmir.Binding{Name: d.Output, Linkage: linkage(unit, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
 		}
-		return c.declaration(piece[0], index)
+		return c.declaration(group[0], index)
 	}
-	cut.Supply = func(need llvmir.Need) llvmir.Binding { return c.supply(piece[0], need) }
-	data, err := m.Bitcode.Cut(&cut)
+	extract.Supply = func(need llvmir.Need) llvmir.Binding { return c.supply(group[0], need) }
+	data, err := m.Bitcode.Extract(&extract)
 	if err != nil {
 		return nil, diag.Damaged(m.Origin, err)
 	}
@@ -73,7 +73,7 @@ func (c *compiler) moduleAssembly() string {
 }
 
 func (c *compiler) textModule(body string) []byte {
-	return fmt.Appendf(nil, "target datalayout = %s\ntarget triple = %q\n%s\n", llvmir.Quote(c.cut.DataLayout), c.cut.Triple, body)
+	return fmt.Appendf(nil, "target datalayout = %s\ntarget triple = %q\n%s\n", llvmir.Quote(c.extract.DataLayout), c.extract.Triple, body)
 }
 
 // declaration says how user's module declares a symbol: as its definition has it, so
@@ -106,7 +106,7 @@ func (c *compiler) supply(user *resolve.Definition, need llvmir.Need) llvmir.Bin
 	return llvmir.Binding{Name: need.Name}
 }
 
-// A source is what the definitions of a piece have in common, by which a name means the same to them all.
+// A source is what the definitions of a group have in common, by which a name means the same to them all.
 type source struct {
 	*input.Module
 	*resolve.Arithmetic
@@ -114,37 +114,37 @@ type source struct {
 
 func sourceOf(d *resolve.Definition) source { return source{d.Module, d.Arithmetic} }
 
-// pieces groups the part's definitions by source, the largest first: LLVM
+// bySource groups the unit's definitions by source, the largest first: LLVM
 // moves the others into that one.
-func pieces(part *plan.Part) [][]*resolve.Definition {
-	var pieces [][]*resolve.Definition
+func bySource(unit *plan.Unit) [][]*resolve.Definition {
+	var groups [][]*resolve.Definition
 	index, size := map[source]int{}, map[source]int{}
 	var copies [][]*resolve.Definition // each needs a module of its own
-	for _, d := range part.Definitions {
+	for _, d := range unit.Definitions {
 		if d.IsCopy {
 			copies = append(copies, []*resolve.Definition{d})
 			continue
 		}
 		if _, ok := index[sourceOf(d)]; !ok {
-			index[sourceOf(d)] = len(pieces)
-			pieces = append(pieces, nil)
+			index[sourceOf(d)] = len(groups)
+			groups = append(groups, nil)
 		}
-		pieces[index[sourceOf(d)]] = append(pieces[index[sourceOf(d)]], d)
+		groups[index[sourceOf(d)]] = append(groups[index[sourceOf(d)]], d)
 		size[sourceOf(d)] += d.Size
 	}
-	for _, piece := range pieces {
-		slices.SortFunc(piece, func(a, b *resolve.Definition) int { return cmp.Compare(a.Source, b.Source) })
+	for _, group := range groups {
+		slices.SortFunc(group, func(a, b *resolve.Definition) int { return cmp.Compare(a.Source, b.Source) })
 	}
-	slices.SortStableFunc(pieces, func(a, b []*resolve.Definition) int { return cmp.Compare(size[sourceOf(b[0])], size[sourceOf(a[0])]) })
-	return append(pieces, copies...)
+	slices.SortStableFunc(groups, func(a, b []*resolve.Definition) int { return cmp.Compare(size[sourceOf(b[0])], size[sourceOf(a[0])]) })
+	return append(groups, copies...)
 }
 
 // linkage is external for most: they become private once the modules are merged.
-func linkage(part *plan.Part, d *resolve.Definition) llvmir.Linkage {
+func linkage(unit *plan.Unit, d *resolve.Definition) llvmir.Linkage {
 	switch original := d.Global().Linkage; {
 	case d.IsList():
 		return original
-	case part.Roles[d] == plan.Copied:
+	case unit.Roles[d] == plan.Copied:
 		return llvmir.AvailableExternally
 	case !d.Root || d.Symbol().Binding != input.Weak:
 		return llvmir.External

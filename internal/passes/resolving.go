@@ -1,0 +1,76 @@
+package passes
+
+import (
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/passes/lower"
+	"github.com/ptxlink/ptxlink/internal/passes/optimize/panics"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
+	"github.com/ptxlink/ptxlink/internal/target"
+)
+
+// resolving is the passes of the stages Reading and Resolved, for one program.
+type resolving struct {
+	Set
+	graph  *resolve.Editor
+	target pass.Target
+	panics *panics.Analysis // nil if panics must be left as they are
+}
+
+// ForResolve returns what resolve needs to run the passes of its stages.
+func (s Set) ForResolve(level target.Level) func(*resolve.Editor) resolve.Passes {
+	return func(graph *resolve.Editor) resolve.Passes {
+		r := &resolving{Set: s, graph: graph, target: pass.Target{SM: graph.Arch.SM, Level: level}}
+		r.panics = panics.Find(graph, s.NewRewriter(pass.Reading, r.target).Apply)
+		return r
+	}
+}
+
+// divertsPanics is false where a debugger should find the frames and the message of a panic, unless the handler has waived them.
+func (r *resolving) divertsPanics() bool {
+	return r.panics != nil && (r.graph.DebugInfo != llvmir.FullDebug || r.panics.Locates)
+}
+
+func (r *resolving) ReadsInOrder() bool { return r.divertsPanics() }
+
+func (r *resolving) NewReader() func(resolve.Place, *llvmir.Definition) {
+	w := r.NewRewriter(pass.Reading, r.target)
+	return func(at resolve.Place, code *llvmir.Definition) {
+		var facts pass.Facts
+		if r.divertsPanics() {
+			facts.Panics = r.panics.Within(at.Module)
+		}
+		w.Apply(code, facts)
+	}
+}
+
+func (r *resolving) Replace(name string) (stand helper.Replacement, callee resolve.Place, ok bool) {
+	if name == helper.Panic || name == helper.PanicAt {
+		stand, ok = helper.ForPanic(name)
+		return stand, r.panics.Handler, ok && (name != helper.Panic || !r.panics.Traps)
+	}
+	// The remainder is a need of its own pass's.
+	if strings.HasPrefix(name, "llvm.frem.") || r.Runs(lower.Maths, r.target) {
+		stand, ok = helper.ForIntrinsic(name)
+	}
+	return stand, callee, ok
+}
+
+func (r *resolving) Resolved() error {
+	g := pass.Graph{Editor: r.graph}
+	if r.panics != nil && !r.divertsPanics() {
+		w := r.NewRewriter(pass.Reading, r.target)
+		g.Diverted = func(d *resolve.Definition) (*llvmir.Definition, error) {
+			return d.Module.Bitcode.Read(d.Source, false, func(code *llvmir.Definition) { w.Apply(code, pass.Facts{Panics: r.panics.Within(d.Module)}) })
+		}
+	}
+	for _, own := range r.steps(r.target, pass.Resolved) {
+		if err := own.Graph(g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
