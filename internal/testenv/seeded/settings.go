@@ -14,6 +14,7 @@ type Settings struct {
 	Arch            string
 	OverflowChecks  bool
 	DebugAssertions bool
+	Convergent      bool // whether it is compiled as "ptxlink rustc" does, before any link has asked for that
 }
 
 // A Link is one way to link a program.
@@ -111,3 +112,6 @@ func (l Link) String() string {
 	}
 	return name
 }
+
+// OneLink returns the link to make where there is time for only one. Seeds in a row take their links by turns.
+func (p *Program) OneLink() Link { return p.Links[int(p.Seed)%len(p.Links)] }
