@@ -63,7 +63,7 @@ func (d *Definition) ParamValue(param int) Value {
 	return Value{id: d.m.valueCount() + uint32(param), Type: d.m.TypeOf(d.global).Params()[param]}
 }
 
-// Indexes returns the path by which an Extract gets its member.
+// Indexes returns the path by which an ExtractValue gets its member.
 func (in Inst) Indexes() []uint64 {
 	b := in.d.body
 	return slices.Clip(b.operands(in.i)[b.usesOf(in.i)[0].end(b.insts[in.i]):])

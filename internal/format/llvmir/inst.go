@@ -40,8 +40,8 @@ const (
 	Reinterpret // bitcast
 	SpaceCast   // addrspacecast
 	Compare
-	Extract // extractvalue
-	Local   // alloca
+	ExtractValue
+	Local // alloca
 	Select
 	Step // getelementptr
 	Phi
@@ -94,7 +94,7 @@ func (b *body) opcode(i int) Opcode {
 			return castOpcodes[n]
 		}
 	case instExtractValue:
-		return Extract
+		return ExtractValue
 	case instAlloca:
 		return Local
 	case instCompare:

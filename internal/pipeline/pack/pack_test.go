@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/pack"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
@@ -15,7 +16,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
 // listingFatbinary stands in for fatbinary. Its output has a word for each flag, and KIND:SM:CONTENTS for each image.
@@ -79,7 +79,7 @@ func TestAFatbinsImagesAndFlags(t *testing.T) {
 	withTarget := func(directive string) func(*pack.Program) {
 		return func(p *pack.Program) {
 			var err error
-			p.Module, err = ptx.Parse([]byte(".version 8.8\n.target " + directive + "\n.address_size 64\n"))
+			p.Module, err = ptxir.Parse([]byte(".version 8.8\n.target " + directive + "\n.address_size 64\n"))
 			testenv.Check(t, err)
 		}
 	}
