@@ -37,25 +37,31 @@ func (c *linkCase) check(t *testing.T, inputs []string) ([]byte, error) {
 	if text == nil {
 		return nil, err
 	}
+	cubin, err := ptxtest.TryAssemble(t, text)
+	if err != nil {
+		return text, err
+	}
 	if err := c.simulate(t, text); err != nil {
 		return text, err
 	}
-	if err := c.match("", "PTX", text); err != nil {
+	if err := c.matchMachineCode(t, cubin); err != nil {
 		return text, err
 	}
-	cubin, err := ptxtest.TryAssemble(t, text)
-	if err != nil || c.lines["sass has"] == nil && c.lines["sass lacks"] == nil {
-		return text, err
-	}
-	listing := testenv.Run(t, testenv.CUDATool(t, "cuobjdump"), "-sass", cubin)
-	listing = encodings.ReplaceAllString(listing, "")
-	if err := c.match("sass ", "machine code", []byte(listing)); err != nil {
-		return text, fmt.Errorf("%w:\n%.6000s", err, listing)
-	}
-	return text, nil
+	return text, c.match("", "PTX", text)
 }
 
 var encodings = regexp.MustCompile(`\s*/\* 0x[0-9a-f]+ \*/`)
+
+func (c *linkCase) matchMachineCode(t *testing.T, cubin string) error {
+	if c.lines["sass has"] == nil && c.lines["sass lacks"] == nil {
+		return nil
+	}
+	listing := encodings.ReplaceAllString(testenv.Run(t, testenv.CUDATool(t, "cuobjdump"), "-sass", cubin), "")
+	if err := c.match("sass ", "machine code", []byte(listing)); err != nil {
+		return fmt.Errorf("%w:\n%.6000s", err, listing)
+	}
+	return nil
+}
 
 func (c *linkCase) match(prefix, what string, text []byte) error {
 	for _, verb := range []string{"has", "lacks"} {
