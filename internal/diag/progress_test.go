@@ -22,7 +22,7 @@ func TestProgressWaitsAndMakesWayForOtherLines(t *testing.T) {
 		time.Sleep(200 * time.Millisecond)
 		log.EndProgress()
 		time.Sleep(time.Minute)
-		const line = "<ptxlink: assembling, 1 of 3 parts done (2 s)<"
+		const line = "<ptxlink: assembling, 1 of 3 units done (2 s)<"
 		if got := strings.ReplaceAll(terminal.String(), "\r\x1b[K", "<"); got != "early\n"+line+"late\n"+line {
 			t.Errorf("got %q", got)
 		}

@@ -149,9 +149,19 @@ func (k *kernel) show(v value, word int) {
 	}
 }
 
-// generate returns kernels called k0, k1 and so on. A GPU may give a NaN any bits, so each has a twin, as nan0,
-// that also sets the last word of the row if one arises.
-func generate(seed uint64, kernels int) string {
+// flagNaNs sets the last word of the row if any float is one, since a GPU may give it any bits.
+func (k *kernel) flagNaNs() {
+	seen := value{"i1", "false"}
+	for _, v := range slices.Clone(k.values) {
+		if v.isFloat() {
+			seen = k.compute("i1", "or %s, %s", seen, k.compute("i1", "fcmp uno %s, 0.0", v).name)
+		}
+	}
+	fmt.Fprintf(&k.code, "  %%flag = getelementptr i64, ptr %%row, i64 %d\n  store %s, ptr %%flag\n", rowWords-1, seen)
+}
+
+// generate returns kernels called k0, k1 and so on.
+func generate(seed uint64, kernels int, flagsNaNs bool) string {
 	var module strings.Builder
 	declarations := map[string]string{}
 	for i := range kernels {
@@ -170,15 +180,10 @@ func generate(seed uint64, kernels int) string {
 			}
 			k.show(v, word)
 		}
-		fmt.Fprintf(&module, "define ptx_kernel void @k%d(ptr %%p) {\n%s  ret void\n}\n", i, &k.code)
-		sawNaN := value{"i1", "false"}
-		for _, v := range slices.Clone(k.values) {
-			if v.isFloat() {
-				sawNaN = k.compute("i1", "or %s, %s", sawNaN, k.compute("i1", "fcmp uno %s, 0.0", v).name)
-			}
+		if flagsNaNs {
+			k.flagNaNs()
 		}
-		fmt.Fprintf(&k.code, "  %%flag = getelementptr i64, ptr %%row, i64 %d\n  store %s, ptr %%flag\n", rowWords-1, sawNaN)
-		fmt.Fprintf(&module, "define ptx_kernel void @nan%d(ptr %%p) {\n%s  ret void\n}\n", i, &k.code)
+		fmt.Fprintf(&module, "define ptx_kernel void @k%d(ptr %%p) {\n%s  ret void\n}\n", i, &k.code)
 	}
 	for _, name := range slices.Sorted(maps.Keys(declarations)) {
 		module.WriteString(declarations[name] + "\n")

@@ -48,8 +48,8 @@ var ways = map[string][]string{"O0": {"-O0"}, "O3": {"-O3"}}
 // link writes a module's PTX in each way, and the reference that gives the right values.
 func link(t *testing.T, dir string, seed int) {
 	source := filepath.Join(t.TempDir(), "k.ll")
-	testenv.Check(t, os.WriteFile(source, []byte(generate(uint64(seed), kernelsEach)), 0o666))
 	run := func(name string, args ...string) {
+		testenv.Check(t, os.WriteFile(source, []byte(generate(uint64(seed), kernelsEach, name == "reference")), 0o666))
 		testenv.Run(t, testenv.Ptxlink(t), append([]string{source, "--arch", "sm_90", "--llvm", testenv.LibLLVM(t, toolchain.RustLLVM), "-o", filepath.Join(dir, name+".ptx")}, args...)...)
 	}
 	plain := []string{"-O0"}
@@ -105,7 +105,7 @@ func compare(t *testing.T, dir string, load func(*testing.T, string) func(string
 	for way := range ways {
 		run := load(t, filepath.Join(dir, way+".ptx"))
 		for i := range kernelsEach {
-			want, got := reference(fmt.Sprint("nan", i)), run(fmt.Sprint("k", i))
+			want, got := reference(fmt.Sprint("k", i)), run(fmt.Sprint("k", i))
 			for at := 0; at < len(want); at += rowWords {
 				if end := at + rowWords; want[end-1] == 0 && !slices.Equal(got[at:end], want[at:end]) {
 					t.Errorf("%s: k%d gives %#x, want %#x", way, i, got[at:end], want[at:end])
