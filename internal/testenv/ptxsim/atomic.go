@@ -1,6 +1,8 @@
 package ptxsim
 
 import (
+	"slices"
+
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
@@ -80,5 +82,32 @@ func (c *compiler) atomicUpdate(operation string, kind ptxir.Type) func(old, ope
 			r = r.join(spread(f(x.bits, y.bits, global), x.unset|y.unset, ones(n.width)).shiftLeft(at))
 		}
 		return r
+	}
+}
+
+// A place is an address as it is written.
+type place struct {
+	base   ptxir.Reg
+	symbol string
+	offset int64
+}
+
+func placeOf(o ptxir.Operand) place { return place{o.Reg(), o.Text, o.Value} }
+
+func swappedWords(b *ptxir.Body) map[place]bool {
+	words := map[place]bool{}
+	for _, in := range b.Statements {
+		if in.Kind == ptxir.Instruction && in.Op.Name == "atom" && in.Op.Has(".cas") && in.Op.Type().Bits() == 32 && len(in.Operands) > 1 {
+			words[placeOf(in.Operands[1])] = true
+		}
+	}
+	return words
+}
+
+// freeze sets the rest of a word that is partly set. An atomic operation on one or two bytes is a loop that
+// loads their word and compares all of it with itself, which is right whatever the other bytes are.
+func (m *memory) freeze(at int) {
+	if word := m.unset[at : at+4]; slices.Contains(word, 0) {
+		clear(word)
 	}
 }

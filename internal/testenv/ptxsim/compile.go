@@ -32,6 +32,7 @@ type compiler struct {
 	onStack   map[ptxir.Reg]int // offsets in the stack frame
 	labels    map[*ptxir.Local]*int
 	lists     map[*ptxir.Local]*ptxir.Statement // the directive after each label that has one
+	swapped   map[place]bool                    // the words that an atom.cas names
 	epilogue  []step
 
 	in *ptxir.Statement
@@ -61,6 +62,7 @@ func (m *Module) compile(f *function) {
 			c.lists[c.body.Statements[i-1].Local] = in
 		}
 	}
+	c.swapped = swappedWords(c.body)
 	c.formals()
 	for _, in := range c.body.Statements {
 		switch c.in = in; in.Kind {

@@ -36,6 +36,7 @@ const program = `
 }
 .func (.reg .b64 r) dangling() { .local .b32 x; cvta.local.u64 r, x; ret; }
 .func wait() { bar.sync 0; ret; }
+.func multiply() { .reg .b32 d, x, y; ` + mma + `; ret; }
 
 .visible .entry k(.param .u64 words) {
 	.reg .pred p, odd, first; .reg .b32 tid, d, x, y, never; .reg .b64 out, a, b;
@@ -49,7 +50,7 @@ const program = `
 func run(t *testing.T, body string, l driver.Launch) (*Module, []uint32, error) {
 	t.Helper()
 	m := load(t, strings.Replace(program, "BODY", body, 1))
-	m.StepLimit = 1 << 24
+	m.StepLimit = 1 << 26
 	l.Block.X, l.SharedBytes = 64, 8
 	out := m.Alloc(4 * 64)
 	if err := m.Run("k", l, out.Addr); err != nil {
@@ -98,7 +99,7 @@ func TestFaults(t *testing.T) {
 		},
 		ErrDivergent: {
 			"!@odd " + mma, "@odd bra other; !" + mma + "; bra end; other: " + mma + "; end:", "@odd bra other; !bar.sync 0; bra end; other: bar.sync 0; end:",
-			"@odd bra other; call wait; bra end; other: call wait; end:", "!vote.sync.any.pred p, odd, 1", "@odd barrier.sync.aligned 0; barrier.sync 0",
+			"@odd bra other; call multiply; bra end; other: call multiply; end:", "!vote.sync.any.pred p, odd, 1", "@odd barrier.sync.aligned 0; barrier.sync 0",
 			"mov.b32 x, tile; !@odd ldmatrix.sync.aligned.m8n8.x1.shared.b16 {d}, [x]",
 		},
 		ErrDeadlock:    {"!@first bar.sync 0; bar.sync 1", "@odd bar.warp.sync -1; barrier.sync 0", "!bar.sync 1, 96"},
@@ -140,6 +141,7 @@ func TestPrograms(t *testing.T) {
 		"list: .branchtargets zero, one; brx.idx x, list; one: mov.b32 d, 9; zero:":                                                           func(tid uint32) uint32 { return tid & 1 * 9 },
 
 		// Unset bits that cannot matter.
+		"st.shared.b8 [tile], 5; ld.shared.b32 x, [tile]; atom.shared.cas.b32 y, [tile], x, x; setp.ne.b32 p, x, y; @p trap; and.b32 d, y, 255": always(5),
 		"and.b32 d, never, 0": always(0),
 		"st.local.b8 [frame], tid; ld.local.b32 x, [frame]; and.b32 d, x, 255":  itself,
 		"prmt.b32 x, tid, never, 0x4440; cvt.u32.u8 d, x":                       itself,
@@ -150,8 +152,9 @@ func TestPrograms(t *testing.T) {
 		post + "bar.sync 0; ld.shared.b32 d, [y]":                                                          func(tid uint32) uint32 { return tid ^ 33 },
 		post + "@odd bra other; barrier.sync 0; bra end; other: barrier.sync 0; end: ld.shared.b32 d, [y]": func(tid uint32) uint32 { return tid ^ 33 },
 		post + "@first bar.sync 3, 64; @first ld.shared.b32 d, [y]; @!first bar.arrive 3, 64":              func(tid uint32) uint32 { return (1 - tid/32) * (tid ^ 33) },
-		"bar.red.popc.u32 d, 0, odd":                                                                       always(32),
-		"@odd exit; @!first exit; bar.red.popc.u32 d, 0, first":                                            func(tid uint32) uint32 { return (1 - tid/32) * (^tid & 1) * 16 },
+		post + "@odd bra other; call wait; bra end; other: call wait; end: ld.shared.b32 d, [y]":           func(tid uint32) uint32 { return tid ^ 33 },
+		"bar.red.popc.u32 d, 0, odd":                            always(32),
+		"@odd exit; @!first exit; bar.red.popc.u32 d, 0, first": func(tid uint32) uint32 { return (1 - tid/32) * (^tid & 1) * 16 },
 		"@odd bra other; shfl.sync.bfly.b32 d, tid, 1, 31, -1; bra end; other: shfl.sync.bfly.b32 d, 7, 1, 31, -1; end:": func(tid uint32) uint32 {
 			return []uint32{7, tid - 1}[tid&1]
 		},

@@ -164,6 +164,9 @@ func (l *launch) give(t *thread) {
 	m := l.module
 	l.current = t
 	if m.steps += int64(t.run()); m.steps > l.limit {
+		if !t.exited && t.waiting == nil {
+			t.pc++ // it may have jumped, so only its next instruction is known
+		}
 		fail(ErrStepLimit, "the kernel has not ended after %d instructions", m.StepLimit)
 	}
 	if t.exited {

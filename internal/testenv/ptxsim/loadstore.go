@@ -80,10 +80,10 @@ func (c *compiler) load() step {
 			}
 		}
 	}
-	from, cost := c.address(1, space), 0
+	from, cost, freezes := c.address(1, space), 0, size == 4 && c.swapped[placeOf(c.operand(1))]
 	if c.op.Effects&ptxir.Ordered != 0 {
 		cost = pollCost
-	} else if len(pieces) == 1 {
+	} else if len(pieces) == 1 && !freezes {
 		d, extension := pieces[0].slot, pieces[0].extension
 		return func(t *thread) {
 			m, at := from.locate(t, size, reading)
@@ -92,6 +92,9 @@ func (c *compiler) load() step {
 	}
 	return func(t *thread) {
 		m, at := from.locate(t, size, reading)
+		if freezes {
+			m.freeze(at)
+		}
 		for _, p := range pieces {
 			t.regs[p.slot] = p.extension.of(m.load(at+p.offset, p.size))
 		}
@@ -184,11 +187,11 @@ func (c *compiler) move() step {
 	if field < 8 || whole/field > 4 || len(to) == 0 || len(from) == 0 {
 		return c.unknown()
 	}
-	type place struct {
+	type part struct {
 		slot  slot
 		shift int
 	}
-	places := func(operands []ptxir.Operand, slotOf func(ptxir.Operand, ptxir.Type) slot) (all []place) {
+	parts := func(operands []ptxir.Operand, slotOf func(ptxir.Operand, ptxir.Type) slot) (all []part) {
 		each := whole / len(operands)
 		for _, o := range operands {
 			t := ptxir.Untyped(each)
@@ -196,12 +199,12 @@ func (c *compiler) move() step {
 				t = kind
 			}
 			for first, at := slotOf(o, t), 0; at < each; at += field {
-				all = append(all, place{first + slot(at/64), at % 64})
+				all = append(all, part{first + slot(at/64), at % 64})
 			}
 		}
 		return all
 	}
-	sources, results := places(from, c.read), places(to, func(o ptxir.Operand, _ ptxir.Type) slot { return c.written(o) })
+	sources, results := parts(from, c.read), parts(to, func(o ptxir.Operand, _ ptxir.Type) slot { return c.written(o) })
 	if len(sources) != len(results) {
 		return c.unknown()
 	}

@@ -148,7 +148,9 @@ func (w *warp) meetAll(waiting uint32) bool {
 		t := w.first(aligned)
 		w.block.launch.current = t
 		for u := range w.each(waiting) {
-			if u.waiting == t.waiting && comparePlaces(t, u) != 0 {
+			// Lanes may come to one barrier by different calls, as ptxlink's own have them do. A function
+			// with a matrix instruction is different: ptxas is free to inline it, and so to copy that.
+			if u.waiting == t.waiting && t.waiting.company == allLanes && comparePlaces(t, u) != 0 {
 				fail(ErrDivergent, "the instruction is aligned, but lane %d came to it through other calls", u.lane)
 			} else if u.waiting != t.waiting {
 				fail(ErrDivergent, "the instruction is aligned, but lane %d is at another: %s in %s", u.lane, u.instruction(), u.function.symbol.Name)
