@@ -4,13 +4,14 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/fatbin"
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/target"
-	"github.com/ptxlink/ptxlink/ptx"
 )
 
-func fromCubin(where Origin, data []byte, info *fatbin.Module) *Module {
+func fromCubin(where Origin, data []byte, info *fatbin.Module, host *Host) (*Module, error) {
 	m := &Module{Origin: where, Symbols: make([]Symbol, len(info.Symbols))}
 	m.Machine = &MachineCode{Data: data, Extension: ".cubin", Toolkit: target.CUDA(info.Toolkit)}
 	if !info.Relocatable {
@@ -22,7 +23,10 @@ func fromCubin(where Origin, data []byte, info *fatbin.Module) *Module {
 	}
 	// nvlink drops the functions that nothing reaches, but no variable.
 	m.keepVariables()
-	return m
+	if err := m.localizeCubin(host); err != nil {
+		return nil, diag.Damaged(where, err)
+	}
+	return m, nil
 }
 
 func cubinBinding(s fatbin.Symbol) binding {
@@ -49,6 +53,8 @@ type Symbol struct {
 	Kind    Kind
 	// Keep makes the symbol a root if its module is linked at all.
 	Keep bool
+	// Localized is set for a table of nvcc's, which its file has as weak. No host knows of it.
+	Localized bool
 	// Uses are the indexes of the symbols that a definition refers to. Bitcode
 	// leaves it empty, and is asked when a definition is reached.
 	Uses []int
@@ -130,7 +136,7 @@ func bitcodeBinding(g *llvmir.Global) binding {
 }
 
 // FromPTX lists the symbols of PTX, in its order.
-func FromPTX(where Origin, code *ptx.Module) *Module {
+func FromPTX(where Origin, code *ptxir.Module) *Module {
 	m := &Module{Origin: where, PTX: code, Symbols: make([]Symbol, len(code.Symbols))}
 	index := make(map[string]int, len(code.Symbols))
 	for i, s := range code.Symbols {
@@ -139,9 +145,9 @@ func FromPTX(where Origin, code *ptx.Module) *Module {
 	for i, s := range code.Symbols {
 		out := Symbol{Name: s.Name, Binding: ptxBinding(s)}
 		switch s.Kind {
-		case ptx.Kernel:
+		case ptxir.Kernel:
 			out.Kind = Kernel
-		case ptx.Variable:
+		case ptxir.Variable:
 			out.Kind = Variable
 		}
 		for _, name := range s.Refs {
@@ -152,13 +158,13 @@ func FromPTX(where Origin, code *ptx.Module) *Module {
 	return m
 }
 
-func ptxBinding(s *ptx.Symbol) binding {
+func ptxBinding(s *ptxir.Symbol) binding {
 	switch {
 	case !s.Defined:
 		return Undefined
-	case s.Linkage == ptx.Private:
+	case s.Linkage == ptxir.Private:
 		return Local
-	case s.Linkage == ptx.Visible:
+	case s.Linkage == ptxir.Visible:
 		return Strong
 	}
 	return Weak

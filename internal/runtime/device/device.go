@@ -26,7 +26,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ptxlink/ptxlink/internal/pipeline/repair"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
 
 // The crate's cooperative groups are the wrappers' bindings, and not in this library.
@@ -40,13 +40,13 @@ var library embed.FS
 
 // Function returns the function that a symbol names, for an architecture such as 90. It is
 // quick for other symbols, so a linker may ask about every name it sees.
-func Function(name string, sm int) (repair.Replacement, bool) {
+func Function(name string, sm int) (helper.Replacement, bool) {
 	if !strings.HasPrefix(name, Prefix) {
-		return repair.Replacement{}, false
+		return helper.Replacement{}, false
 	}
 	text := textOf(name, sm)
 	if text == "" {
-		return repair.Replacement{}, false
+		return helper.Replacement{}, false
 	}
 	var calls []string
 	for _, match := range mathsDeclaration().FindAllStringSubmatch(text, -1) {
@@ -57,7 +57,7 @@ func Function(name string, sm int) (repair.Replacement, bool) {
 		attributes = " nounwind {\n"
 	}
 	// The first brace that ends a line opens the body.
-	return repair.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls), true
+	return helper.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls), true
 }
 
 // Inlined returns the text of a function that is inlined where it is called, or "".
