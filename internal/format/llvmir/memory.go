@@ -61,9 +61,19 @@ func (in Inst) ArgAlign(arg int) uint64 {
 // OnlyReads reports whether a call writes nothing through an argument.
 func (in Inst) OnlyReads(arg int) (only bool) {
 	in.argAttrs(arg, func(entry []uint64) {
-		only = only || entry[0] == attrFormEnum && (entry[1] == uint64(attrReadOnly) || entry[1] == uint64(attrReadNone))
+		only = only || isReadOnly(entry)
 	})
 	return only
+}
+
+// OnlyReadsThrough reports whether a call writes nothing through an address, whichever of its arguments that is.
+func (in Inst) OnlyReadsThrough(address Value) bool {
+	for i, arg := range in.Args() {
+		if arg.id == address.id && !in.OnlyReads(i) {
+			return false
+		}
+	}
+	return true
 }
 
 // PassInPlace makes some of a kernel's parameters addresses of memory that is only
