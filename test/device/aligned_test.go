@@ -48,9 +48,11 @@ func (p profile) nightly(t *testing.T, source string, flags ...string) *testenv.
 
 func TestCopiesOfAlignedInstructionsAreRefused(t *testing.T) {
 	const wrapper = "#[inline(never)] unsafe fn f(n: u32) { unsafe { " + multiply + " }; }"
+	const ofFloats = "mma::m16n8k16_f16(U32x4::splat(n), U32x2::splat(n), F32x4::splat(n as f32 * 0.1))"
 	for name, c := range map[string]struct{ source, instruction, kept string }{
 		"unused result": {between(multiply), "mma", `mma\.sync`},
 		"call":          {between("f(n)") + wrapper, "mma", `call\.uni`},
+		"controls":      {strings.Replace(between("f(n)"), "kernel", "kernel(ftz = true)", 1) + strings.Replace(wrapper, multiply, ofFloats, 1), "mma", `call\.uni`},
 		"pointer":       {between("F.read_volatile()(n)") + wrapper + "static G: unsafe fn(u32) = f; const F: *const unsafe fn(u32) = &G;", "mma", `\scall[ .]`},
 		"assembly":      {between(`core::arch::asm!("bar.sync 1;")`), "bar.sync", `bar\.sync 1`},
 		"intrinsic": {

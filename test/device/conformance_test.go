@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"

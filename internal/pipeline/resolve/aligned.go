@@ -182,7 +182,7 @@ func (a *alignment) sitesOf(d *Definition) sites {
 			if name = alignedIntrinsic(in.CalleeName()); name == "mma" || name == "wmma" {
 				s.pureIntrinsic = name
 			}
-			name = cmp.Or(name, a.leadsTo[a.targets[Place{d.Module, callee}]])
+			name = cmp.Or(name, a.leadsTo[d.StandIn(a.targets[Place{d.Module, callee}])])
 		} else if asm, ok := in.Asm(); ok {
 			if name = alignedInPTX(asm.Text); name != "" && in.IsPureAsm() {
 				s.pureAsm = name
