@@ -22,7 +22,7 @@ import (
 const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin,21028:cubin,21131:cubin"
 
 var (
-	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, :cubin does so to a cubin, and :quick is :once with no second link, and no ptxas unless a GPU needs it")
+	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, :cubin does so to a cubin, and :quick is :once to PTX with no second link, and no ptxas unless a GPU needs it")
 	keep     = flag.String("keep", "", "write each seed's sources, link commands and PTX under `DIR`")
 	other    = flag.String("other", "", "repeat each link with the ptxlink at `PATH`, which must write the same bytes")
 	twins    = flag.Int("twins", 1, "also compare the first `N` seeds' optimised and unoptimised builds for the CPU")
@@ -67,6 +67,9 @@ func eachSeed(t *testing.T, all []seed, test func(*testing.T, seed, *seeded.Prog
 			p := seeded.Generate(seed.number)
 			if seed.oneLink {
 				p.Links = []seeded.Link{p.OneLink()}
+			}
+			if seed.quick {
+				p.Links[0].Cubin = false // which the simulator cannot run
 			}
 			if seed.cubin {
 				p.Links[0] = p.Links[0].ToCubin()

@@ -94,11 +94,18 @@ type place struct {
 
 func placeOf(o ptxir.Operand) place { return place{o.Reg(), o.Text, o.Value} }
 
+// swappedWords finds each atom.cas of 32 bits, and the four instructions that ptxlink makes of one on local memory.
 func swappedWords(b *ptxir.Body) map[place]bool {
 	words := map[place]bool{}
-	for _, in := range b.Statements {
-		if in.Kind == ptxir.Instruction && in.Op.Name == "atom" && in.Op.Has(".cas") && in.Op.Type().Bits() == 32 && len(in.Operands) > 1 {
-			words[placeOf(in.Operands[1])] = true
+	code := slices.DeleteFunc(slices.Clone(b.Statements), func(in *ptxir.Statement) bool { return in.Kind != ptxir.Instruction })
+	for i, in := range code {
+		if in.Op.Type().Bits() != 32 || len(in.Operands) < 2 {
+			continue
+		}
+		spelt := slices.EqualFunc(code[i:min(i+4, len(code))], []string{"ld", "setp", "selp", "st"},
+			func(in *ptxir.Statement, name string) bool { return in.Op.Name == name && len(in.Operands) > 0 })
+		if word := placeOf(in.Operands[1]); in.Op.Has(".cas") || spelt && placeOf(code[i+3].Operands[0]) == word {
+			words[word] = true
 		}
 	}
 	return words

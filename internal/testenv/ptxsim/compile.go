@@ -32,7 +32,7 @@ type compiler struct {
 	onStack   map[ptxir.Reg]int // offsets in the stack frame
 	labels    map[*ptxir.Local]*int
 	lists     map[*ptxir.Local]*ptxir.Statement // the directive after each label that has one
-	swapped   map[place]bool                    // the words that an atom.cas names
+	swapped   map[place]bool                    // the words that are compared and swapped
 	epilogue  []step
 
 	in *ptxir.Statement

@@ -142,6 +142,7 @@ func TestPrograms(t *testing.T) {
 
 		// Unset bits that cannot matter.
 		"st.shared.b8 [tile], 5; ld.shared.b32 x, [tile]; atom.shared.cas.b32 y, [tile], x, x; setp.ne.b32 p, x, y; @p trap; and.b32 d, y, 255": always(5),
+		"st.local.b8 [frame], 5; ld.local.b32 y, [frame]; setp.eq.b32 p, y, y; selp.b32 x, tid, y, p; st.local.b32 [frame], x; @p mov.b32 d, x": itself,
 		"and.b32 d, never, 0": always(0),
 		"st.local.b8 [frame], tid; ld.local.b32 x, [frame]; and.b32 d, x, 255":  itself,
 		"prmt.b32 x, tid, never, 0x4440; cvt.u32.u8 d, x":                       itself,
