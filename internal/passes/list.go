@@ -34,7 +34,6 @@ var all = []*pass.Pass{
 	lower.Convergent,
 	lower.StackProtector,
 	workaround.Speculatable,
-	debuginfo.NameTables,
 	debuginfo.Sanitizer,
 	lower.AtomicOrdering,
 	lower.WideAtomics,

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
@@ -37,7 +38,11 @@ func (c *linkCase) check(t *testing.T, inputs []string) ([]byte, error) {
 	if text == nil {
 		return nil, err
 	}
-	cubin, err := ptxtest.TryAssemble(t, text)
+	var flags []string
+	if slices.Contains(c.words("args"), "--relocatable") {
+		flags = []string{"-c"}
+	}
+	cubin, err := ptxtest.TryAssemble(t, text, flags...)
 	if err != nil {
 		return text, err
 	}

@@ -45,6 +45,8 @@ var programs = []program{
 	{name: "atomics", has: `(?s)(fence\.sc|membar).*atom\S*\.add.*atom\S*\.cas`, operands: []uint64{10}, result: 10 + 15 + 40},
 	{name: "fences", has: `fence\.sc\.sys|membar\.sys`, operands: []uint64{10}, result: 11},
 	{name: "wide_casts", operands: []uint64{double(1e30)}, result: double(2e30)},
+	{name: "move", operands: []uint64{3, 0x5544332211}, result: 0x332211},
+	{name: "bits", operands: []uint64{77, 0, double(1)}, result: -1 + 32 + 1},
 	{name: "parts", more: []string{"testdata/table.ll", "--split", "max"}, has: `\.entry parts_again`, operands: []uint64{2}, result: 5},
 }
 

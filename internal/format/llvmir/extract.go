@@ -23,8 +23,6 @@ type Extract struct {
 	Debug  Debug
 	// Shorten, if set, gives what to call something in the debug information in place of its name.
 	Shorten func(name []byte) []byte
-	// NoNameTables leaves the index of names out of the debug information.
-	NoNameTables bool
 	// LinkageNames gives a function that has no linkage name its name for one.
 	LinkageNames bool
 	// UnitsAsStructs describes a basic type of no size, as Rust's () and ! are, as an empty struct.

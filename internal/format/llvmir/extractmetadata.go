@@ -245,9 +245,6 @@ func (c *extractor) writeNode(n node, b *body, number func(uint64) uint64) {
 		if c.Debug == LinesOnly && field(ops, unitEmissionKind) != emitNothing {
 			ops[unitEmissionKind] = emitDirectivesOnly
 		}
-		if c.NoNameTables && len(ops) > unitNameTableKind {
-			ops[unitNameTableKind] = noNameTable
-		}
 		c.w.Record(n.code, ops...)
 	default:
 		c.w.Record(n.code, n.ops...)

@@ -101,9 +101,6 @@ const (
 	unitEmissionKind   = 8
 	emitNothing        = 0
 	emitDirectivesOnly = 3
-
-	unitNameTableKind = 18
-	noNameTable       = 2
 )
 
 // HasDebugInfo reports whether a function was compiled with debug information.

@@ -10,13 +10,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
 
-// NameTables is needed since LLVM 22 writes that section once for each compile unit, and ptxas refuses a second.
-var NameTables = &pass.Pass{
-	Name: "name-tables", Kind: pass.DebugInfo,
-	Summary: "leaves out .debug_pubnames",
-	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.NoNameTables = true }}},
-}
-
 // Sanitizer gives each frame a linkage name, without which that tool has no name for it. And it describes
 // a type of no size as a struct, since the tool crashes on a basic one when it comes to report a fault.
 var Sanitizer = &pass.Pass{

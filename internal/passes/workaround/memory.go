@@ -62,7 +62,9 @@ func moveInGenericSpace(s *pass.Site, in llvmir.Inst) {
 		return
 	}
 	args := in.Args()
-	if len(args) != 4 || args[0].Type.Space == args[1].Type.Space {
+	// Before LLVM 19, the loop is made after spaces are inferred, so generic addresses must be hidden from that.
+	infersFirst := s.Target.LLVM < 19
+	if len(args) != 4 || args[0].Type.Space == args[1].Type.Space && (!infersFirst || args[0].Type.Space != llvmir.Generic) {
 		return
 	}
 	if size, constant := s.Integer(args[2]); constant && uint64(size) < largeCopy {
@@ -72,6 +74,9 @@ func moveInGenericSpace(s *pass.Site, in llvmir.Inst) {
 	for i, address := range args[:2] {
 		if address.Type.Space != llvmir.Generic {
 			args[i] = b.Cast(llvmir.ChangeSpace, address, generic)
+		}
+		if infersFirst {
+			args[i] = b.Copy(args[i])
 		}
 	}
 	b.Call(b.Need("llvm.memmove.p0.p0."+args[2].Type.String()), llvmir.Func(llvmir.Void, generic, generic, args[2].Type, args[3].Type), args...)
