@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/testenv/ptxsim"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxtest"
 )
 
@@ -83,11 +83,11 @@ func (c *linkCase) simulate(t *testing.T, text []byte) error {
 	if c.lines["run"] == nil {
 		return nil
 	}
-	module, err := ptxsim.Load(text)
+	module, err := machine.Simulated(text)
 	if err != nil {
 		return fmt.Errorf("the simulator cannot load the PTX: %w", err)
 	}
-	return c.run(t, simulator(module))
+	return c.run(t, module)
 }
 
 func TestGPUCasesGiveKnownResults(t *testing.T) {
@@ -109,12 +109,9 @@ func TestGPUCasesGiveKnownResults(t *testing.T) {
 			testenv.Run(t, testenv.Ptxlink(t), images[0], "--split=max", "--arch", gpu.Device.Arch(), "-o", images[1])
 		}
 		for _, image := range images {
-			module, err := gpu.Load(testenv.ReadFile(t, image))
-			testenv.Check(t, err)
-			if err := c.run(t, onGPU(t, gpu, module)); err != nil {
+			if err := c.run(t, machine.Load(t, gpu, testenv.ReadFile(t, image))); err != nil {
 				t.Errorf("%s: %v", filepath.Base(image), err)
 			}
-			testenv.Check(t, module.Unload())
 		}
 	})
 }

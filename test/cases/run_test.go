@@ -1,7 +1,6 @@
 package cases_test
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
-	"github.com/ptxlink/ptxlink/internal/testenv/ptxsim"
+	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 	"github.com/ptxlink/ptxlink/internal/tools/driver"
 )
 
@@ -19,9 +18,6 @@ type launch struct {
 	kernels []string
 	params  []uint64 // after the array's address
 }
-
-// A machine runs kernels on an array, and returns its first few words.
-type machine func(l launch, array []uint64, results int) ([]uint64, error)
 
 func parseWords(t *testing.T, text string) (words []uint64) {
 	for word := range strings.FieldsSeq(text) {
@@ -51,7 +47,7 @@ func (c *linkCase) launch(t *testing.T) launch {
 }
 
 // run returns an error for the first of the case's run lines that does not hold.
-func (c *linkCase) run(t *testing.T, m machine) error {
+func (c *linkCase) run(t *testing.T, m machine.Module) error {
 	const zeros = 512 // words after those that are given
 	for _, line := range c.lines["run"] {
 		given, expected, _ := strings.Cut(line, "->")
@@ -59,51 +55,26 @@ func (c *linkCase) run(t *testing.T, m machine) error {
 		if len(want) == 0 {
 			t.Fatalf("the line %q expects nothing", line)
 		}
-		got, err := m(c.launch(t), append(parseWords(t, given), make([]uint64, zeros)...), len(want))
+		got, err := c.launch(t).run(m, append(parseWords(t, given), make([]uint64, zeros)...))
 		if err != nil {
 			return fmt.Errorf("run %s: %w", given, err)
 		}
-		if !slices.Equal(got, want) {
+		if got = got[:len(want)]; !slices.Equal(got, want) {
 			return fmt.Errorf("run %s-> %#x, want%s", given, got, expected)
 		}
 	}
 	return nil
 }
 
-func simulator(module *ptxsim.Module) machine {
-	return func(l launch, array []uint64, results int) ([]uint64, error) {
-		data, err := binary.Append(nil, binary.LittleEndian, array)
-		if err != nil {
+func (l launch) run(m machine.Module, array []uint64) ([]uint64, error) {
+	buffer, err := machine.Upload(m, array)
+	if err != nil {
+		return nil, err
+	}
+	for _, kernel := range l.kernels {
+		if err := m.Run(kernel, l.Launch, append([]uint64{buffer.Addr}, l.params...)...); err != nil {
 			return nil, err
 		}
-		buffer := module.Alloc(len(data))
-		buffer.Write(data)
-		for _, kernel := range l.kernels {
-			if err := module.Run(kernel, l.Launch, append([]uint64{buffer.Addr}, l.params...)...); err != nil {
-				return nil, err
-			}
-		}
-		if data, err = buffer.Range(0, 8*results); err != nil {
-			return nil, err
-		}
-		_, err = binary.Decode(data, binary.LittleEndian, array[:results])
-		return array[:results], err
 	}
-}
-
-func onGPU(t *testing.T, gpu *driver.Context, module *driver.Module) machine {
-	return func(l launch, array []uint64, results int) ([]uint64, error) {
-		buffer, err := driver.Upload(gpu, array)
-		testenv.Check(t, err)
-		for _, name := range l.kernels {
-			kernel, err := module.Kernel(name)
-			testenv.Check(t, err)
-			if err := kernel.Run(l.Launch, append([]uint64{buffer.Addr}, l.params...)...); err != nil {
-				return nil, err
-			}
-		}
-		array, err = driver.Download[uint64](buffer)
-		testenv.Check(t, err)
-		return array[:results], buffer.Free()
-	}
+	return machine.Download[uint64](buffer)
 }
