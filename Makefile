@@ -1,6 +1,6 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptxlink-dev
 TEST_TOOLS := rust cuda other-cudas llvm other-llvms front-ends host builders arm old-rust crates
-CONCURRENT := ./link ./internal/diag ./internal/pipeline/... ./internal/runtime/... ./fatbin ./ptx ./internal/format/llvmir ./internal/tools/llvm ./internal/support/outfile ./internal/tools/cache ./internal/tools/tool
+CONCURRENT := ./link ./internal/diag ./internal/pipeline/... ./internal/passes/... ./internal/runtime/... ./fatbin ./ptx ./internal/format/llvmir ./internal/tools/llvm ./internal/support/outfile ./internal/tools/cache ./internal/tools/tool
 
 export CGO_ENABLED := 0
 
@@ -25,7 +25,7 @@ passes:
 	go test ./test/cases -v -run TestEachPassIsNeeded
 
 # Run the tests of concurrent code under the race detector, which needs cgo, and then
-# whole links in many parts. Without GORACE, each process would wait a second to exit.
+# whole links in many units. Without GORACE, each process would wait a second to exit.
 race: export CGO_ENABLED := 1
 race: export GORACE := atexit_sleep_ms=0
 race:

@@ -72,7 +72,7 @@ func TestWhatRustLeavesToTheLinker(t *testing.T) {
 	}
 }
 
-// Each function here has a part of its own, and all share one
+// Each function here has a unit of its own, and all share one
 // mutable variable and the string that asks LLVM for the architecture.
 func TestPartsShareTheirGlobals(t *testing.T) {
 	testenv.Rust(t)
@@ -82,7 +82,7 @@ func TestPartsShareTheirGlobals(t *testing.T) {
 		source += fmt.Sprintf("define ptx_kernel void @k%d() {\n%%arch = call i32 @__nvvm_reflect(ptr @question)\n%sret void\n}\n",
 			i, strings.Repeat("store volatile i32 %arch, ptr @count\n", 1000))
 	}
-	path := filepath.Join(t.TempDir(), "parts.ll")
+	path := filepath.Join(t.TempDir(), "units.ll")
 	testenv.Check(t, os.WriteFile(path, []byte(source), 0o666))
 	for _, level := range []link.Level{link.O0, link.O3} {
 		var log strings.Builder
@@ -92,7 +92,7 @@ func TestPartsShareTheirGlobals(t *testing.T) {
 		ptx := string(result.Data)
 		variables := regexp.MustCompile(`(?m)^\..*global.*`).FindAllString(ptx, -1)
 		if !strings.Contains(log.String(), ".unit2:") || len(variables) != 1 || !strings.HasPrefix(variables[0], ".global") || !strings.Contains(ptx, "800") {
-			t.Errorf("-O%s: want three parts, one private variable and the answer 800; got %q after\n%s", level, variables, &log)
+			t.Errorf("-O%s: want three units, one private variable and the answer 800; got %q after\n%s", level, variables, &log)
 		}
 	}
 }

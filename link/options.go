@@ -195,14 +195,14 @@ const (
 	Oz Level = "z"
 )
 
-// A Split is a way of dividing a program into the parts that LLVM and ptxas compile side by side.
+// A Split is a way of dividing a program into the units that LLVM and ptxas compile side by side.
 type Split string
 
 // The ways. The default is AutoSplit.
 const (
-	AutoSplit Split = "auto" // the parts that link fastest
-	NoSplit   Split = "none" // one part
-	MaxSplit  Split = "max"  // a part for each function that needs a body of its own
+	AutoSplit Split = "auto" // the units that link fastest
+	NoSplit   Split = "none" // one unit
+	MaxSplit  Split = "max"  // a unit for each function that needs a body of its own
 )
 
 // An Engine is a way of running LLVM.

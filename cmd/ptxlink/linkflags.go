@@ -57,9 +57,9 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.StringVar((*string)(&f.CUDARuntime), "cudart", "", "the `KIND` of CUDA runtime in those flags: static, shared or none (default static)")
 	set.BoolVar(&f.NoLibdevice, "no-libdevice", false, "take maths from the inputs, even if CUDA is installed")
 	set.IntVarP(&f.Threads, "threads", "j", 0, "do at most `N` things at once (default: one for each CPU)")
-	set.StringVar((*string)(&f.Split), "split", "", "`HOW` to divide the program for LLVM and ptxas: auto, none for one part, or max for the smallest parts (default auto)")
+	set.StringVar((*string)(&f.Split), "split", "", "`HOW` to divide the program for LLVM and ptxas: auto, none for one unit, or max for the smallest units (default auto)")
 	set.BoolVar(&f.NoCache, "no-cache", false, "neither read nor write the cache")
-	set.Int64Var(&f.CacheLimit, "cache-limit", link.DefaultCacheLimit, "keep the cache of compiled parts under `BYTES`")
+	set.Int64Var(&f.CacheLimit, "cache-limit", link.DefaultCacheLimit, "keep the cache of compiled units under `BYTES`")
 	set.Int64Var(&f.MaxUnpacked, "max-unpacked", link.DefaultMaxUnpacked, "refuse inputs that unpack to more than `BYTES`")
 	set.IntVar(&f.MaxNesting, "max-nesting", link.DefaultMaxNesting, "refuse archives nested more than `N` deep")
 

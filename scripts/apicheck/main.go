@@ -22,6 +22,9 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
+// accepted holds the changes that CHANGELOG.md tells users how to follow.
+var accepted = []string{"github.com/ptxlink/ptxlink/ptx: (*Module).Rename: removed"}
+
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) != 3 {
@@ -35,7 +38,8 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if changes := incompatible(before, after); len(changes) > 0 {
+	changes := slices.DeleteFunc(incompatible(before, after), func(change string) bool { return slices.Contains(accepted, change) })
+	if len(changes) > 0 {
 		log.Fatal(strings.Join(changes, "\n"))
 	}
 }
