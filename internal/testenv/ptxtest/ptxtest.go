@@ -2,6 +2,7 @@
 package ptxtest
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -88,6 +89,8 @@ func CheckRename(tb testing.TB, text []byte) {
 	tb.Helper()
 	var flags []string
 	if m := Parse(tb, text); m.Debug {
+		// With no optimiser, ptxas makes an addition of the +0 that the printer leaves out.
+		text = bytes.ReplaceAll(text, []byte("+0]"), []byte("]"))
 		// DWARF spells out the names of registers and functions as bytes, and ptxas
 		// keeps alive the values that it finds by them. So rename the rest, and then
 		// everything without the debug option, which has ptxas ignore the DWARF.
