@@ -2,6 +2,7 @@ package seeded
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -55,7 +56,7 @@ var asmOperations = [][2]string{
 // operation writes one instruction, after the tokens of a guard.
 func (w *asmWriter) operation(to asmRegister, guard ...string) {
 	operation, a, b := oneOf(w.dice, asmOperations), oneOf(w.dice, w.registers), w.source()
-	tokens := append(guard, operation[0], to.ptx+",", a.ptx)
+	tokens := slices.Concat(guard, []string{operation[0], to.ptx + ",", a.ptx})
 	if strings.Contains(operation[1], "B") {
 		tokens = append(tokens, ",", b.ptx)
 	}

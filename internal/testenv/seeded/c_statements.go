@@ -26,7 +26,7 @@ func (c *cProgram) statement(depth int) string {
 	case kind < 2 && depth > 0:
 		return fmt.Sprintf("  if (%s) {\n%s  } else {\n%s  }\n", c.condition(), c.statements(1, depth-1), c.statements(c.IntN(2), depth-1))
 	case kind < 4 && depth > 0:
-		i := c.unique("i")
+		i := c.unique("round")
 		return fmt.Sprintf("  for (u32 %s = %s %% %d; %[1]s > 0; %[1]s--) {\n%[4]s  }\n", i, c.expr(0), c.between(3, 6), c.statements(c.between(1, 2), depth-1))
 	case kind < 8:
 		return c.asmStatement() + c.pick("", absorb(c.expr(2)))
