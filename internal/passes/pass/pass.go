@@ -91,6 +91,8 @@ type Target struct {
 	Debug llvmir.Debug
 	// IR is set if the link ends before code generation.
 	IR bool
+	// HasOptNone is set if any function stays unoptimised at every level, as clang's do with no -O.
+	HasOptNone bool
 	// Flushes is set if float controls flush denormals anywhere in the program.
 	Flushes bool
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // When ptxas sees all of a function's callers, it keeps the result in one register of its
@@ -19,11 +20,12 @@ var LoadedResult = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.Final, Function: hideResult, AnyCompiler: true}},
 }
 
-// PinnedResult is for the caller's.
+// PinnedResult is for the caller's. Unoptimised functions nearly all return what they have stored, and there the
+// other is not always enough. It would slow optimised code that has many calls by as much as two fifths.
 var PinnedResult = &pass.Pass{
 	Name: "pinned-result", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
-	Summary: "does the same for the caller's copy of each result",
-	When:    ptxasOptimises,
+	Summary: "does the same for the caller's copy of each result, in unoptimised code",
+	When:    func(t pass.Target) bool { return ptxasOptimises(t) && (t.Level == target.O0 || t.HasOptNone) },
 	Steps:   []pass.Step{{Stage: pass.Final, Function: pinResults, AnyCompiler: true}},
 }
 

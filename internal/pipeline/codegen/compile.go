@@ -76,7 +76,7 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, u
 	}
 	major := c.engine.Version
 	c.versions = target.PTXOf(major)
-	c.target = pass.Target{LLVM: major, Ptxas: c.Ptxas, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes}
+	c.target = pass.Target{LLVM: major, Ptxas: c.Ptxas, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes, HasOptNone: c.HasOptNone}
 	c.extract = llvmir.Extract{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: c.Arch.Real().String(), Debug: c.DebugInfo}
 	c.Passes.Configure(&c.extract, c.target)
 	c.sharesTypes = canShareTypes(c.Linked)

@@ -122,7 +122,7 @@ func (j *joiner) runPasses() error {
 		return modules
 	})
 	across, hasCubins := j.Whole.CrossesFiles(), len(j.MachineModules()) > 0
-	j.PassTarget.SM, j.PassTarget.Debug = j.Arch.SM, j.DebugInfo
+	j.PassTarget.SM, j.PassTarget.Debug, j.PassTarget.HasOptNone = j.Arch.SM, j.DebugInfo, j.HasOptNone
 	m := &pass.Module{
 		Module: j.ptx, Name: j.Arch.String(), Target: j.PassTarget, Threads: j.Threads, Roots: j.roots(),
 		IsWrapper: provide.IsWrapper, WholeProgram: j.Whole != nil, CrossesFiles: func(name string) bool { return across[name] },

@@ -24,6 +24,8 @@ type Graph struct {
 	DebugInfo  llvmir.Debug
 	// Indivisible is set if a declaration and its definition must meet in LLVM.
 	Indivisible bool
+	// HasOptNone is set if a live function refuses to be optimised.
+	HasOptNone bool
 	// Flushes is set if float controls flush denormals anywhere.
 	Flushes bool
 	// Whole is nil unless separately compiled files are to be made one.
@@ -72,6 +74,7 @@ func (g *Graph) takeBodies() Bodies {
 	for _, d := range g.Live {
 		if d.code != nil {
 			d.Traits = g.traitsOf(d)
+			g.HasOptNone = g.HasOptNone || d.Kind != input.Variable && d.Module.Bitcode.Has(d.Source, llvmir.OptimizeNone)
 			bodies[d], d.code = d.code, nil
 		}
 	}

@@ -17,7 +17,7 @@ const (
 // countedVersion makes an unrolled loop with no test but a counter. It runs for as many iterations as are
 // sure to pass all the tests. It returns the new blocks, of which the first is the way in, or nil.
 func (f *function) countedVersion(iteration trace, header *ptxir.Block) []*ptxir.Block {
-	if len(iteration) > mostCounted || iteration.count(farLoad) == 0 && iteration.exits() < 2 {
+	if len(iteration) > mostCounted || iteration.count(farLoad) == 0 && iteration.exits() < 2 || !f.isEnteredByAll(iteration) {
 		return nil
 	}
 	strides := iteration.inductionVariables()
@@ -37,6 +37,9 @@ func (f *function) countedVersion(iteration trace, header *ptxir.Block) []*ptxir
 		count = ahead.allTrips
 	}
 	trips := count(ahead.limitsOf(iteration, tests))
+	if iteration.count(matrix) > 0 {
+		trips = ahead.zeroUnlessUniform(trips)
+	}
 	entry := &ptxir.Block{Test: ahead.Compute(ptxir.Pred, "setp.lt.s32", trips, ptxir.Int(1)), Taken: header}
 	entry.Code = ahead.Code
 
@@ -49,6 +52,20 @@ func (f *function) countedVersion(iteration trace, header *ptxir.Block) []*ptxir
 	}
 	entry.Next, loop[len(loop)-1].Next = loop[0], after
 	return slices.Concat([]*ptxir.Block{entry}, loop, []*ptxir.Block{after})
+}
+
+// isEnteredByAll reports false for a loop with an mma that only some of a warp might start. A thread
+// that must either reach the mma or panic can count on the others to come too.
+func (f *function) isEnteredByAll(iteration trace) bool {
+	first := slices.IndexFunc(iteration, func(s step) bool { return s.is(matrix) })
+	return first < 0 || !slices.ContainsFunc(iteration[:first], func(s step) bool { return s.exit != nil && f.returns[s.exit] })
+}
+
+// zeroUnlessUniform waits for the whole warp. All its threads then take one version of the loop, and each branch within that, together.
+func (w *writer) zeroUnlessUniform(trips ptxir.Operand) ptxir.Operand {
+	alike := w.NewRegister(ptxir.Pred)
+	w.Emit("match.all.sync.b32", ptxir.Group(ptxir.Pair, w.NewRegister(ptxir.B32), alike), trips, ptxir.Int(-1))
+	return w.Compute(ptxir.B32, "selp.b32", trips, ptxir.Int(0), alike)
 }
 
 // catchUp returns a block in which what only the tests used skips to its last iteration, and does that.

@@ -89,7 +89,7 @@ func (f *function) version(blocks []*ptxir.Block) bool {
 func (f *function) unrolledVersion(iteration trace, header *ptxir.Block) []*ptxir.Block {
 	loads := iteration.count(farLoad)
 	// After a store that may be to the same place, the next iteration's loads must wait in any case.
-	if loads == 0 || iteration.count(farEffect) > 0 {
+	if loads == 0 || iteration.count(farEffect)+iteration.count(matrix) > 0 {
 		return nil
 	}
 	copies := min(mostCopies, mostLoads/loads, mostUnrolled/len(iteration))

@@ -17,7 +17,9 @@ const (
 	// nearEffect and farEffect are stores and atomics. Later far loads must wait for a far one.
 	nearEffect
 	farEffect
-	// fixed is all else, such as calls, assembly and whatever a warp does together. It is never copied or passed.
+	// matrix is an mma, which has no effect but must be run by a whole warp at one place.
+	matrix
+	// fixed is all else, such as calls, assembly and barriers. It is never copied or passed.
 	fixed
 )
 
@@ -50,6 +52,13 @@ func (f *function) classify(in *ptxir.Statement) kind {
 	return farEffect
 }
 
+// isMatrix is also true in assembly, since the device crate has no other way to keep LLVM from moving
+// an mma. Whatever else that assembly holds is fixed.
+func isMatrix(in *ptxir.Statement) bool {
+	return in.Kind == ptxir.Instruction && in.Op.Name == "mma" && in.Guard == nil && len(in.Operands) == 4 &&
+		!slices.ContainsFunc(in.Operands, func(o ptxir.Operand) bool { return o.Kind != ptxir.Vector })
+}
+
 // A trace is one path through some blocks, with the ways out of it.
 type trace []step
 
@@ -65,9 +74,13 @@ type step struct {
 // extend adds a block, after which the trace goes on to next.
 func (f *function) extend(t trace, b, next *ptxir.Block) trace {
 	for in, nested := range b.Nesting() {
-		if nested {
+		switch {
+		case in.Kind == ptxir.Comment || !nested && (in.Kind == ptxir.Location || in.Kind == ptxir.Label):
+		case isMatrix(in):
+			t = append(t, step{Statement: in, kind: matrix, block: b})
+		case nested:
 			t = append(t, step{Statement: in, kind: fixed, block: b})
-		} else if in.Kind != ptxir.Location && in.Kind != ptxir.Label {
+		default:
 			t = append(t, step{Statement: in, kind: f.classify(in), block: b})
 		}
 	}
@@ -104,7 +117,7 @@ func (s step) leaves() ptxir.Operand {
 func (t trace) speculable() int {
 	unknown := map[ptxir.Reg]bool{}
 	for i, s := range t {
-		if s.is(fixed) || s.exit != nil && unknown[s.block.Test.Reg()] {
+		if s.is(fixed) || s.is(matrix) || s.exit != nil && unknown[s.block.Test.Reg()] {
 			return i
 		} else if s.exit != nil {
 			continue
@@ -179,7 +192,8 @@ func (f *function) copied(t trace, firstTest int) (blocks []*ptxir.Block, last *
 			if own := f.locations[s.Statement]; own != location && own != nil {
 				location, last.Code = own, append(last.Code, own.Clone())
 			}
-			last.Code = append(last.Code, s.Clone())
+			own := s.Clone()
+			own.Assembly, last.Code = false, append(last.Code, own)
 		} else if i >= firstTest {
 			last.Test, last.Taken, last.Next = s.leaves(), s.exit, &ptxir.Block{}
 			last = last.Next

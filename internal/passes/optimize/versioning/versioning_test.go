@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -184,11 +185,24 @@ func TestASumWithABoundsCheckHasSixteenLoadsInFlight(t *testing.T) {
 	}
 }
 
+const mma = "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%rd4, %rd0}, {%rd1}, {%rd1}, {%rd4, %rd0};"
+
+func TestAWarpTakesOneVersionOfALoopWithAnMMA(t *testing.T) {
+	loop := strings.Replace(sum, "\tadd.s64 \t%rd2", mma+"\n\tadd.s64 \t%rd2", 1)
+	if after := rewrite(t, loop); !regexp.MustCompile(`(?s)match\.all\.sync[^;]*, -1;.*mma.*mma`).MatchString(after) {
+		t.Errorf("it became:\n%s", after)
+	}
+	// Some threads could come only to leave, and would wait for the others in vain.
+	if after := rewrite(t, strings.Replace(loop, "trap;", "ret;", 1)); after != "" {
+		t.Errorf("with a return before it, it became:\n%s", after)
+	}
+}
+
 func TestWhatMustNotBeCopiedIsLeftAlone(t *testing.T) {
 	for _, statement := range []string{
 		"bar.sync 0;", "shfl.sync.up.b32 %r1, %r1, 1, 0, -1;", "mov.u64 %rd4, %clock64;", `.pragma "nounroll";`, "brx.idx %r1, $L_brx_0;",
 		"{\ncall.uni f, ();\n}", "// begin inline asm\nadd.s64 %rd4, %rd4, 1;\n// end inline asm", "// begin inline asm\n\n\n// end inline asm\nnovel.b64 %rd4;",
-		"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%rd4, %rd4}, {%rd1}, {%rd1}, {%rd4, %rd4};", "ldmatrix.sync.aligned.m8n8.x1.b16 {%r1}, [%rd1];",
+		"// begin inline asm\n{ " + mma + " }\n// end inline asm", "ldmatrix.sync.aligned.m8n8.x1.b16 {%r1}, [%rd1];",
 	} {
 		if after := rewrite(t, ".reg .b32 %r<2>;\n"+strings.Replace(sum, "$L__BB0_1:\n", "$L__BB0_1:\n"+statement+"\n", 1)); after != "" {
 			t.Errorf("a loop with %s became:\n%s", statement, after)
