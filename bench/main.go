@@ -28,9 +28,10 @@ type options struct {
 	out   string
 	limit time.Duration
 
-	llvm     int // a release of LLVM to time ptxlink with too, or 0
-	quick    bool
-	baseline string
+	llvm         int // a release of LLVM to time ptxlink with too, or 0
+	quick        bool
+	cubin, debug bool
+	baseline     string
 }
 
 func parseFlags() options {
@@ -50,7 +51,9 @@ func parseFlags() options {
 	flag.StringVar(&o.out, "out", "build/bench", "the `folder` for report.md and chart.svg")
 	flag.DurationVar(&o.limit, "limit", 2*time.Minute, "how long one link may take")
 	flag.IntVar(&o.llvm, "llvm", 0, "also time ptxlink with this `release` of LLVM, such as 23")
-	flag.BoolVar(&o.quick, "quick", false, "only compare ptxlink with -baseline, or with itself on -llvm, in release")
+	flag.BoolVar(&o.quick, "quick", false, "only compare ptxlink with -baseline, or with itself on -llvm")
+	flag.BoolVar(&o.cubin, "cubin", false, "for -quick, link to a cubin in place of PTX")
+	flag.BoolVar(&o.debug, "debug", false, "for -quick, link debug builds in place of release ones")
 	flag.StringVar(&o.baseline, "baseline", "", "for -quick, another ptxlink `binary`; it uses rustc's LLVM")
 	flag.Parse()
 	return o

@@ -17,7 +17,7 @@ import (
 // minRounds is more than minRuns because the differences looked for are small.
 const minRounds = 5
 
-// compareQuickly prints how ptxlink's release links compare with a baseline's.
+// compareQuickly prints how ptxlink's links compare with a baseline's.
 func compareQuickly(ctx context.Context, o options) error {
 	baseline, changed, err := quickPair(o)
 	if err != nil {
@@ -27,13 +27,22 @@ func compareQuickly(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	t := table{profile: kernels.Release.Name}
+	profile := kernels.Release
+	if o.debug {
+		profile = kernels.Debug
+	}
+	t := table{profile: profile.Name}
 	for _, p := range programs {
-		build, err := p.Build(kernels.Release)
+		build, err := p.Build(profile)
 		if err != nil {
 			return err
 		}
-		results, err := interleave(ctx, [2]job{baseline.job(build), changed.job(build)}, o.limit)
+		jobs := [2]job{baseline.job(build), changed.job(build)}
+		if o.cubin {
+			jobs = [2]job{baseline.job(build, toCubin), changed.job(build, toCubin)}
+			jobs[0].writesPTX, jobs[1].writesPTX = false, false
+		}
+		results, err := interleave(ctx, jobs, o.limit)
 		if err != nil {
 			return err
 		}
