@@ -102,11 +102,14 @@ func (k *kernel) convert(v value) value {
 	return k.cast("trunc", v, to)
 }
 
-func (k *kernel) step(v value) value {
-	switch choice := k.IntN(14); {
+// The first few kinds of step only change a value's type.
+const typeSteps, allSteps = 8, 14
+
+func (k *kernel) step(v value, kinds int) value {
+	switch choice := k.IntN(kinds); {
 	case choice < 4:
 		return k.pun(v)
-	case choice < 8:
+	case choice < typeSteps:
 		return k.convert(v)
 	case choice == 8:
 		return k.test(v)
@@ -143,6 +146,8 @@ func (k *kernel) show(v value, word int) {
 			v = k.cast(oneOf(k, "zext", "sext"), v, "i64")
 		}
 		k.values = k.values[:known]
+	} else if v.isFloat() && k.IntN(2) == 0 {
+		v = k.compute(v.typ, "fadd %s, %s", v, k.compute(v.typ, "load %s, ptr %%%s", v.typ, place).name)
 	}
 	if fmt.Fprintf(&k.code, "  store %s, ptr %%%s\n", v, place); guarded {
 		fmt.Fprintf(&k.code, "  br label %%%s.done\n%[1]s.done:\n", place)
@@ -175,8 +180,12 @@ func generate(seed uint64, kernels int, flagsNaNs bool) string {
 			if k.IntN(2) == 0 {
 				v = k.test(v)
 			}
-			for range 2 + k.IntN(6) {
-				v = k.step(v)
+			if v.typ == "i1" && k.IntN(3) == 0 {
+				v = k.compute("i1", "and %s, %s", v, k.test(k.values[0]).name)
+			}
+			kinds := oneOf(k, typeSteps, allSteps)
+			for range 2 + k.IntN(kinds/2-1) {
+				v = k.step(v, kinds)
 			}
 			k.show(v, word)
 		}

@@ -22,7 +22,14 @@ const (
 )
 
 // Untyped returns the type of so many bits that may hold anything.
-func Untyped(bits int) Type { return Type(".b" + strconv.Itoa(bits)) }
+func Untyped(bits int) Type {
+	for _, t := range [...]Type{B32, B64, B16} {
+		if t.Bits() == bits {
+			return t // with no allocation
+		}
+	}
+	return Type(".b" + strconv.Itoa(bits))
+}
 
 // Bits is 0 for a predicate, an opaque type or an unknown one.
 func (t Type) Bits() int {

@@ -33,6 +33,9 @@ func typeRegisters(f pass.Function) {
 		t.homes = findFloats(f.Body())
 	}
 	f.Body().Rewrite(func(in *ptxir.Statement, w *ptxir.Builder) {
+		if len(t.homes) == 0 && !isFloatOperation(in) && in.Op.Name != "st" && in.Op.Name != "ld" {
+			return
+		}
 		t.Builder, t.after = w, t.after[:0]
 		for i := range in.Operands {
 			t.operand(in, i)
@@ -60,15 +63,17 @@ func onlyCopies(in *ptxir.Statement, o *ptxir.Operand) bool {
 	return (name == "ld" || name == "st" || name == "mov") && t.IsUntyped() && t.Bits() == o.Bits()
 }
 
+func isFloatOperation(in *ptxir.Statement) bool {
+	return in.Op != nil && slices.ContainsFunc(in.Op.Types, ptxir.Type.IsFloat)
+}
+
 func isUntypedScalar(o *ptxir.Operand) bool {
 	return o.Kind == ptxir.Register && o.Local.Type.IsUntyped() && o.Local.Lanes == 1
 }
 
 // findFloats makes a typed register for each that is used as a float, and that is never set as an integer.
 func findFloats(b *ptxir.Body) map[ptxir.Reg]ptxir.Operand {
-	if !slices.ContainsFunc(b.Statements, func(in *ptxir.Statement) bool {
-		return in.Op != nil && slices.ContainsFunc(in.Op.Types, ptxir.Type.IsFloat)
-	}) {
+	if !slices.ContainsFunc(b.Statements, isFloatOperation) {
 		return nil
 	}
 	homes, untyped := map[ptxir.Reg]ptxir.Operand{}, map[ptxir.Reg]bool{}
@@ -123,18 +128,18 @@ func (t *typer) operand(in *ptxir.Statement, i int) {
 		if len(t.homes) > 0 && t.homes[o.Reg()].Local != nil {
 			*o = t.homes[o.Reg()]
 		}
-		switch move := "mov" + string(bits); {
+		switch {
 		case o.Local.Type == want, onlyCopies(in, o) && len(values) == 1:
 		case isResult:
-			t.setThrough(o, want, move)
+			t.setThrough(o, want, "mov"+string(bits))
 		default:
-			*o = t.Compute(want, move, *o)
+			*o = t.Compute(want, "mov"+string(bits), *o)
 		}
-		switch narrow := ptxir.Untyped(max(typ.Bits(), 16)); {
+		switch {
 		case narrows:
-			*o = t.Compute(narrow, fmt.Sprintf("cvt.u%d.u%d", typ.Bits(), o.Bits()), *o)
+			*o = t.Compute(ptxir.Untyped(max(typ.Bits(), 16)), fmt.Sprintf("cvt.u%d.u%d", typ.Bits(), o.Bits()), *o)
 		case in.Op.Name == "ld" && typ.IsSigned() && o.Bits() > typ.Bits() && len(values) == 1:
-			t.setThrough(o, narrow, fmt.Sprintf("cvt.s%d.s%d", o.Bits(), typ.Bits()))
+			t.setThrough(o, ptxir.Untyped(max(typ.Bits(), 16)), fmt.Sprintf("cvt.s%d.s%d", o.Bits(), typ.Bits()))
 			in.Op = in.Op.WithType(".u" + typ[2:])
 		}
 	}

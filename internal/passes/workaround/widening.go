@@ -1,8 +1,6 @@
 package workaround
 
 import (
-	"slices"
-
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
@@ -42,7 +40,7 @@ func widenByProduct(s pass.Function) {
 func floatResults(b *ptxir.Body) map[ptxir.Reg]bool {
 	floats := map[ptxir.Reg]bool{}
 	for _, in := range b.Statements {
-		if in.Kind == ptxir.Instruction && slices.ContainsFunc(in.Op.Types, ptxir.Type.IsFloat) {
+		if isFloatOperation(in) {
 			for r := range in.Writes() {
 				floats[r.Reg()] = true
 			}
