@@ -311,7 +311,7 @@ func (b Builder) Fence(ordering Ordering, scope Scope) {
 // Zero returns the value of a type whose bits are all zero.
 func Zero(t *Type) Value { return Value{Type: t, constant: &record{code: constNull}} }
 
-// Int returns a constant of an integer type of at most 64 bits.
+// Int returns a constant of an integer type, or from LLVM 19 a vector of equal ones. Over 64 bits, it must not be negative.
 func Int(t *Type, n int64) Value {
 	return Value{Type: t, constant: &record{constInteger, []uint64{sign(n)}}}
 }

@@ -5,6 +5,15 @@ import (
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
 
+var shifts = pass.On(llvmir.ShiftLeft, llvmir.ShiftRight, llvmir.ShiftRightSigned)
+
+// GuardedShift is needed since "n < 64 ? x << n : 0" loses its test, although PTX sees only 32 bits of n.
+var GuardedShift = &pass.Pass{
+	Name: "guarded-shift", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 22, Last: 22},
+	Summary: "keeps the test of a shift's amount",
+	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: shifts, Instruction: maskWideAmount}},
+}
+
 // TopBitShift is needed since LLVM widens "x << n" that cannot overflow as a signed product with 1 << n.
 // That factor is negative if n reaches the sign bit.
 var TopBitShift = &pass.Pass{
@@ -18,9 +27,25 @@ var TopBitShift = &pass.Pass{
 var WideShift = &pass.Pass{
 	Name: "wide-shift", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "shifts an integer of over 64 bits by less than 64, and then by whole words",
-	Steps: []pass.Step{{
-		Stage: pass.AfterOptimiser, On: pass.On(llvmir.ShiftLeft, llvmir.ShiftRight, llvmir.ShiftRightSigned), Instruction: splitWideShift,
-	}},
+	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: shifts, Instruction: splitWideShift}},
+}
+
+// maskWideAmount does not look for the test, which code generation can make from many shapes.
+// A mask changes no defined result, and parts the amount from the value that is tested.
+func maskWideAmount(s *pass.Site, in llvmir.Inst) {
+	t, amount := in.Type(), in.Arg(1)
+	bits := t.Scalar().Bits
+	if _, constant := s.Integer(amount); constant || !pass.IsUsualWidth(bits) || bits > 64 {
+		return
+	}
+	sourceBits := bits
+	if op, cast := s.Source(amount); op == llvmir.Narrow || op == llvmir.WidenUnsigned {
+		sourceBits = cast.Arg(0).Type.Scalar().Bits
+	}
+	if sourceBits > 32 {
+		amount.Type = t
+		in.SetArg(1, in.Before().And(amount, llvmir.Int(t, int64(bits-1))))
+	}
 }
 
 // letTopBitWrap covers vectors and amounts that are not yet constants too, since code generation can make them so.
