@@ -61,9 +61,9 @@ func variantsOf(p kernels.Program) []variant {
 	return variants
 }
 
-// isSimulated picks the variants that run with no GPU.
+// isSimulated picks the variants that run with no GPU. The benchmarks compute for too long to run unoptimised.
 func (v variant) isSimulated(p kernels.Program) bool {
-	return v.engine == "library" && !v.stripped && v.profile != kernels.ReleaseDebugInfo
+	return v.engine == "library" && (v.profile == kernels.Release || v.profile == kernels.Debug && !v.stripped && !p.Benchmark)
 }
 
 func (v variant) String() string {
