@@ -18,8 +18,10 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/seeded"
 )
 
-// quickRange leaves out seeds that take ptxas several seconds for each link.
-const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin,21028:cubin,21131:cubin"
+// quickRange starts with seeds that are linked in every way, and leaves out those that take ptxas several
+// seconds for each link. The rest are for the simulator.
+const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin,21028:cubin,21131:cubin," +
+	"4-5:quick,8:quick,15-16:quick,10008-10011:quick,100000-100004:quick,100010-100017:quick,100024-100033:quick"
 
 var (
 	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, :cubin does so to a cubin, and :quick is :once to PTX with no second link, and no ptxas unless a GPU needs it")

@@ -42,13 +42,28 @@ type compiler struct {
 }
 
 func (m *Module) compile(f *function) {
-	if f.code != nil {
-		return
+	if f.code == nil {
+		m.compileAnew(f)
 	}
+}
+
+func (m *Module) compileAnew(f *function) {
 	c := &compiler{
 		module: m, function: f, slots: map[ptxir.Reg]slot{}, constants: map[uint64]slot{},
 		onStack: map[ptxir.Reg]int{}, labels: map[*ptxir.Local]*int{}, lists: map[*ptxir.Local]*ptxir.Statement{},
 	}
+	done := false
+	defer func() {
+		if !done { // so that a later launch fails in the same way
+			*f = function{symbol: f.symbol, layout: f.layout, address: f.address}
+		}
+	}()
+	c.whole()
+	done = true
+}
+
+func (c *compiler) whole() {
+	f, m := c.function, c.module
 	if f.align = 1; !f.symbol.Defined {
 		c.systemCall()
 		return
@@ -80,11 +95,12 @@ func (m *Module) compile(f *function) {
 func (c *compiler) staticName() func(string) string {
 	n := 0
 	return func(name string) string {
-		n++
-		for c.module.ir.Lookup(fmt.Sprint(name, "$", c.function.address, "$", n)) != nil {
+		for {
 			n++
+			if own := fmt.Sprint(name, "$", n); c.module.ir.Lookup(own) == nil {
+				return own
+			}
 		}
-		return fmt.Sprint(name, "$", c.function.address, "$", n)
 	}
 }
 

@@ -177,11 +177,12 @@ func (c *compiler) multiply(kind ptxir.Type) step {
 		result = ptxir.Untyped(2 * n.width)
 	}
 	types := []ptxir.Type{kind, kind, result}[:2+bit(c.op.Name == "mad")]
-	if result.Bits() > 64 {
+	switch {
+	case result.Bits() > 64:
 		return c.unknown()
-	} else if part == ".hi" && c.has(".sat") {
+	case part == ".hi" && c.has(".sat"):
 		return c.pure(kind, func(a, b, z uint64) uint64 { return saturate32(signExtend(n.high(a, b), 32) + signExtend(z, 32)) }, types...)
-	} else if part == ".hi" {
+	case part == ".hi":
 		return c.pure(kind, func(a, b, z uint64) uint64 { return n.high(a, b) + z }, types...)
 	}
 	d, s, mask, widen := c.resultOf(result), c.sources(types...), ones(result.Bits()), extensionTo(c.operand(0), kind)

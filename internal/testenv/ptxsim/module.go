@@ -55,9 +55,6 @@ func Load(ptx []byte) (*Module, error) {
 // Output returns all that kernels have printed.
 func (m *Module) Output() string { return m.output.String() }
 
-// Steps returns about how many instructions have run.
-func (m *Module) Steps() int64 { return m.steps }
-
 // A Buffer is memory that both the host and kernels can reach.
 type Buffer struct {
 	Addr uint64 // what a kernel takes as a pointer

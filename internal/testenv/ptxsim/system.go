@@ -17,7 +17,7 @@ func (c *compiler) systemCall() {
 	case name == "vprintf" && arity == 2:
 		run = func(t *thread, args []uint64) uint64 { return t.printf(t.cString(args[0]), args[1]) }
 	case name == "malloc" && arity == 1:
-		run = func(t *thread, args []uint64) uint64 { return c.module.malloc(args[0]) }
+		run = func(_ *thread, args []uint64) uint64 { return c.module.malloc(args[0]) }
 	case name == "free" && arity == 1:
 		run = (*thread).free
 	case name == "__assertfail" && arity == 5:

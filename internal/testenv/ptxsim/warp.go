@@ -55,7 +55,8 @@ func (t *thread) members() uint32 { return uint32(t.regs[t.waiting.mask].known("
 // each yields the lanes of a mask, in order.
 func (w *warp) each(mask uint32) iter.Seq[*thread] {
 	return func(yield func(*thread) bool) {
-		for ; mask != 0 && yield(w.lanes[bits.TrailingZeros32(mask)]); mask &= mask - 1 {
+		for mask != 0 && yield(w.first(mask)) {
+			mask &= mask - 1
 		}
 	}
 }
