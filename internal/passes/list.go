@@ -78,6 +78,7 @@ var all = []*pass.Pass{
 	optimize.SlowPath,
 
 	// On the PTX that LLVM makes.
+	workaround.AssemblyLines,
 	lower.EmptyParams,
 	workaround.NegativeOffset,
 	optimize.LoopVersioning,
@@ -88,6 +89,7 @@ var all = []*pass.Pass{
 	debuginfo.UniqueLabels,
 
 	// On the linked PTX.
+	lower.MismatchedCall,
 	optimize.InlineWrappers,
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,

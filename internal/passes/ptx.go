@@ -25,6 +25,14 @@ func (s Set) Emit(u Unit) (*ptxir.Module, error) {
 	m := &u.Module
 	emitted, final := s.steps(m.Target, pass.Emitted), s.steps(m.Target, pass.Final)
 	both := slices.Concat(emitted, final)
+	for _, own := range emitted {
+		if own.Text == nil {
+			continue
+		}
+		if u.Text = own.Text(u.Text); s.dumpsAfter(own.pass) {
+			s.dump("//", own.pass.Name, m.Name, u.Text)
+		}
+	}
 	module, err := ptxir.Transform(u.Text, func(partial *ptxir.Module, f *ptxir.Symbol) error {
 		if m.Module == nil && !m.WholeProgram {
 			supply(partial, final, ptxir.Weak) // so that all units share one

@@ -149,18 +149,12 @@ func modifierEnd(src string, i int) int {
 	return i
 }
 
-// The comments around module assembly.
-const (
-	BeginModuleAssembly = "// Start of file scope inline assembly"
-	EndModuleAssembly   = "// End of file scope inline assembly"
-)
-
 func (s *scanner) noteComment(at int, comment string) {
 	within := s.inAssembly
 	switch strings.TrimRight(comment, " \t") {
-	case "// begin inline asm":
+	case beginAssembly:
 		s.inAssembly, within = true, true
-	case "// end inline asm":
+	case endAssembly:
 		s.inAssembly = false
 	case BeginModuleAssembly:
 		s.inModuleAssembly = true

@@ -188,7 +188,11 @@ func (v *verifier) call(in *Statement) string {
 	if n := len(params); n == len(args)+1 && params[n-1].Array && params[n-1].Size == 0 {
 		params = params[:n-1] // variadic arguments may be left out
 	}
-	if !slices.EqualFunc(args, params, matches) || !slices.EqualFunc(call.Results, want.Results, matches) {
+	results := want.Results
+	if len(results) == 1 && results[0].Empty {
+		results = nil // a pass has yet to come to the callee
+	}
+	if !slices.EqualFunc(args, params, matches) || !slices.EqualFunc(call.Results, results, matches) {
 		return "the call does not match " + paramList(want.Results) + " " + paramList(want.Params)
 	}
 	return ""

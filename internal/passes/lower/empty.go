@@ -1,14 +1,17 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
 
 // EmptyParams is needed since C has structs of no size, and PTX has no such parameters. C++ gives them a byte too.
+// LLVM declares such a result, and leaves it out of calls.
 var EmptyParams = &pass.Pass{
 	Name: "empty-params", Kind: pass.Lower,
-	Summary: "gives a parameter of no size one byte",
+	Summary: "gives a parameter of no size one byte, and drops a result of no size",
 	Steps: []pass.Step{
 		{Stage: pass.Emitted, Function: fillEmptyParams},
 		{Stage: pass.Emitted, Module: fillEmptyDeclarations},
@@ -17,22 +20,25 @@ var EmptyParams = &pass.Pass{
 
 func fillEmptyParams(s pass.Function) {
 	b := s.Body()
+	if len(b.Results) == 1 && b.Results[0].IsEmptyParam() {
+		b.Results = nil
+		b.Touch()
+	}
 	for l := range b.Locals() {
 		if l.IsEmptyParam() {
 			l.Resize(1)
 			b.Touch()
 		}
-		if l.Signature == nil {
+		if l.Signature == nil || !l.Signature.HasEmptyParam() {
 			continue
 		}
-		for _, params := range [...][]ptxir.Param{l.Signature.Results, l.Signature.Params} {
-			for i, p := range params {
-				if p.Empty {
-					params[i].Size, params[i].Empty = 1, false
-					b.Touch()
-				}
+		l.Signature.Results = slices.DeleteFunc(l.Signature.Results, func(p ptxir.Param) bool { return p.Empty })
+		for i, p := range l.Signature.Params {
+			if p.Empty {
+				l.Signature.Params[i].Size, l.Signature.Params[i].Empty = 1, false
 			}
 		}
+		b.Touch()
 	}
 	s.UpdateSignature()
 }

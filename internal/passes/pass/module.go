@@ -28,6 +28,8 @@ type Module struct {
 	Roots []string
 	// CrossesFiles picks the functions that a whole program may inline.
 	CrossesFiles func(name string) bool
+	// HasMismatchedCalls is set if a function is declared with another type than it is defined with.
+	HasMismatchedCalls bool
 	// Closed is set if no code outside the module can call into it, or be called from it.
 	Closed bool
 	// IsBitcode reports whether a function came from bitcode, and IsStandard whether from Rust's own library.

@@ -147,7 +147,7 @@ type Step struct {
 	// When narrows the pass's own.
 	When func(Target) bool
 
-	// Text is for the stage Source.
+	// Text is for code that cannot be parsed as it is, in the stages Source and Emitted.
 	Text func([]byte) []byte
 
 	// Instruction is called for those of LLVM's that have an opcode in On.

@@ -126,9 +126,10 @@ func (j *joiner) runPasses() error {
 	m := &pass.Module{
 		Module: j.ptx, Name: j.Arch.String(), Target: j.PassTarget, Threads: j.Threads, Roots: j.roots(),
 		IsWrapper: provide.IsWrapper, WholeProgram: j.Whole != nil, CrossesFiles: func(name string) bool { return across[name] },
-		Closed:     !j.AllowUndefined && !hasCubins && !j.Emit.IsHost(),
-		IsBitcode:  func(name string) bool { return modules()[name] != nil && modules()[name].Bitcode != nil },
-		IsStandard: func(name string) bool { return modules()[name] != nil && modules()[name].IsStandardLibrary() },
+		HasMismatchedCalls: j.Indivisible,
+		Closed:             !j.AllowUndefined && !hasCubins && !j.Emit.IsHost(),
+		IsBitcode:          func(name string) bool { return modules()[name] != nil && modules()[name].Bitcode != nil },
+		IsStandard:         func(name string) bool { return modules()[name] != nil && modules()[name].IsStandardLibrary() },
 	}
 	// It is to be linked with others, by nvlink now or by anything later.
 	isExported := func(s *ptxir.Symbol) bool { return s.Kind == ptxir.Function && s.Defined && s.Linkage != ptxir.Private }
