@@ -64,3 +64,18 @@ func TestProgramsRunOnTheCPU(t *testing.T) {
 		})
 	}
 }
+
+func TestTwoRunsMayAgreeOnAWrongValue(t *testing.T) {
+	k := &kernelResults{name: "k"}
+	k.rows[1] = []value{{bits: 7, kind: "Int", line: "12"}}
+	cpu := &Results{kernels: []*kernelResults{k}}
+	run := func(result uint64) [][]uint64 {
+		got := make([]uint64, cpu.width()*threads)
+		got[cpu.width()] = result
+		return [][]uint64{got}
+	}
+	testenv.Check(t, cpu.with(run(8)).differences(run(8), nil))
+	if cpu.differences(run(8), nil) == nil || cpu.with(run(8)).differences(run(7), nil) == nil {
+		t.Error("8 passes for 7")
+	}
+}
