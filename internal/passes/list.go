@@ -65,6 +65,8 @@ var all = []*pass.Pass{
 	workaround.WideShift,
 	workaround.LeadingZeros,
 	workaround.FloatToBit,
+	workaround.BitToBfloat,
+	workaround.Magnitude,
 	workaround.MaskedLoad,
 	workaround.NextArgument,
 	workaround.ChangedArgument,

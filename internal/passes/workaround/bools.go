@@ -17,6 +17,19 @@ var FloatToBit = &pass.Pass{
 	},
 }
 
+// BitToBfloat is needed since from sm_90, LLVM takes a signed bit that is set for 1 as it makes a bf16 of it.
+var BitToBfloat = &pass.Pass{
+	Name: "bit-to-bfloat", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, Last: 22},
+	Summary: "converts a signed bit to a bf16 by way of 32",
+	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.SignedToFloat), Instruction: convertFromBit}},
+}
+
+func convertFromBit(_ *pass.Site, in llvmir.Inst) {
+	if bit := in.Arg(0); bit.Type.Scalar().Bits == 1 && in.Type().Scalar().String() == "bf16" {
+		in.SetArg(0, in.Before().Cast(llvmir.SignExtend, bit, bit.Type.WithScalar(llvmir.Integer(32))))
+	}
+}
+
 func convertToBit(_ *pass.Site, in llvmir.Inst) {
 	if t := in.Type(); t.Scalar().Bits == 1 {
 		b := in.Replace()

@@ -15,8 +15,7 @@ var LeadingZeros = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: fenceLeadingZeros}},
 }
 
-// fenceLeadingZeros passes the count through llvm.arithmetic.fence, which no rule sees through
-// and which is no instruction. It takes only floats.
+// fenceLeadingZeros takes the count for a float, since there is no fence for integers.
 func fenceLeadingZeros(_ *pass.Site, in llvmir.Inst) {
 	t := in.Type()
 	if !strings.HasPrefix(in.CalleeName(), "llvm.ctlz.") || t.Scalar().Bits <= 32 {
@@ -24,7 +23,6 @@ func fenceLeadingZeros(_ *pass.Site, in llvmir.Inst) {
 	}
 	narrow, float := t.WithScalar(llvmir.Integer(32)), t.WithScalar(llvmir.Float32)
 	b, count := in.Extend()
-	count = b.Cast(llvmir.BitCast, b.Cast(llvmir.Truncate, count, narrow), float)
-	count = b.Call(b.Need("llvm.arithmetic.fence."+float.String()), llvmir.Func(float, float), count)
+	count = fence(b, b.Cast(llvmir.BitCast, b.Cast(llvmir.Truncate, count, narrow), float))
 	b.Cast(llvmir.ZeroExtend, b.Cast(llvmir.BitCast, count, narrow), t)
 }
