@@ -34,6 +34,7 @@ var all = []*pass.Pass{
 	lower.Convergent,
 	lower.StackProtector,
 	workaround.Speculatable,
+	workaround.PackedArgument,
 	debuginfo.Sanitizer,
 	lower.AtomicOrdering,
 	lower.WideAtomics,

@@ -27,6 +27,8 @@ type Extract struct {
 	LinkageNames bool
 	// UnitsAsStructs describes a basic type of no size, as Rust's () and ! are, as an empty struct.
 	UnitsAsStructs bool
+	// PackedAsBytes gives a byval parameter an array of bytes for its type, if it is less aligned than that type.
+	PackedAsBytes bool
 	// Add is added to every function but LLVM's own, and to calls of inline
 	// assembly and through pointers.
 	Add Attributes

@@ -34,6 +34,8 @@ func pairEntry(name, value string) string {
 type attrTable struct {
 	numbers map[attrKey]uint64
 	keys    []attrKey
+	// packed holds, by group, the array that replaces the type of a byval parameter.
+	packed map[uint64]typeID
 }
 
 func (c *extractor) attrList(key attrKey) uint64 {
@@ -48,9 +50,34 @@ func (c *extractor) attrList(key attrKey) uint64 {
 		}
 		c.attrs.keys = append(c.attrs.keys, key)
 		n = uint64(len(c.attrs.keys))
-		c.attrs.numbers[key] = n
+		if c.attrs.numbers[key] = n; c.PackedAsBytes && key.list != 0 {
+			c.findPacked(c.m.attrLists[key.list-1].ops)
+		}
 	}
 	return n
+}
+
+func (c *extractor) findPacked(groups []uint64) {
+	for _, id := range groups {
+		var passed *Type
+		var align uint64
+		for entry := range c.m.attrGroups[id].each {
+			if entry[0] == attrFormType && entry[1] == uint64(attrByValue) {
+				passed = c.m.typeAt(typeID(field(entry, 2)))
+			} else if entry[0] == attrFormNumber && entry[1] == uint64(attrAlign) {
+				align = field(entry, 2)
+			}
+		}
+		if passed == nil || align == 0 {
+			continue
+		}
+		if layout := c.m.Layout(); align < layout.Align(passed) {
+			if c.attrs.packed == nil {
+				c.attrs.packed = map[uint64]typeID{}
+			}
+			c.attrs.packed[id] = c.typeID(Bytes(layout.Size(passed)))
+		}
+	}
 }
 
 func (c *extractor) functionAttrs(g *extractedGlobal) uint64 {
@@ -91,7 +118,7 @@ func (c *extractor) writeAttributes() {
 			for _, id := range c.m.attrLists[key.list-1].ops {
 				group := c.m.attrGroups[id]
 				if group.subject >= uint64(len(key.retyped)) || key.retyped[group.subject] == 0 {
-					add(attrKey{list: id, drop: key.drop}, func() []uint64 { return group.without(key.drop | c.Drop) })
+					add(attrKey{list: id, drop: key.drop}, func() []uint64 { return c.groupRecord(id, key.drop|c.Drop) })
 				}
 			}
 		}
@@ -106,10 +133,12 @@ func (c *extractor) writeAttributes() {
 	c.writeRecords(blockAttrLists, attrList, lists)
 }
 
-func (g attrGroupRecord) without(drop Attributes) []uint64 {
-	ops := []uint64{g.subject}
-	for entry := range g.each {
-		if entry[0] != attrFormEnum || drop>>entry[1]&1 == 0 {
+func (c *extractor) groupRecord(id uint64, drop Attributes) []uint64 {
+	ops := []uint64{c.m.attrGroups[id].subject}
+	for entry := range c.m.attrGroups[id].each {
+		if bytes, isPacked := c.attrs.packed[id]; isPacked && entry[0] == attrFormType && entry[1] == uint64(attrByValue) {
+			ops = append(ops, attrFormType, uint64(attrByValue), uint64(bytes))
+		} else if entry[0] != attrFormEnum || drop>>entry[1]&1 == 0 {
 			ops = append(ops, entry...)
 		}
 	}

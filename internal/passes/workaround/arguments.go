@@ -20,6 +20,13 @@ var NextArgument = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.NextArgument), Instruction: loadNextArgument}},
 }
 
+// PackedArgument is needed since LLVM aligns such a struct as its members are in the function, but not in a call through a pointer.
+var PackedArgument = &pass.Pass{
+	Name: "packed-argument", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
+	Summary: "passes a packed struct as bytes",
+	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(e *llvmir.Extract) { e.PackedAsBytes = true }}},
+}
+
 // hideChangedArguments takes the addresses of such a struct's accesses by way of an integer.
 // LLVM then copies the struct to the stack, and does not follow an address back to it.
 func hideChangedArguments(s *pass.Site) {

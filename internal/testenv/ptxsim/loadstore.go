@@ -61,6 +61,8 @@ func (c *compiler) paramAt(operand, size int) (first slot, offset int, ok bool) 
 	switch {
 	case c.op.Space != ptxir.ParamSpace:
 		fail(ErrWrongSpace, "a %s access to the parameter %s", spaceName(c.op.Space), l.Name)
+	case c.op.Name == "ld" && o.Value >= 0 && o.Value < l.Size && o.Value+int64(size) <= (l.Size+7)&^7 && o.Value%int64(size) == 0 && l.Align >= size:
+		// LLVM widens a load into the padding that its alignment leaves, whose bits are unset.
 	case o.Value < 0 || o.Value+int64(size) > l.Size:
 		fail(ErrOutOfBounds, "%d bytes at offset %d of %s, which has %d", size, o.Value, l.Name, l.Size)
 	case o.Value%int64(size) != 0 || l.Align < size:
