@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -99,7 +100,13 @@ func (s *session) link(ctx context.Context) (*Result, error) {
 	if s.Report && !s.DryRun {
 		s.log.Print(explain.Report(programs)...)
 	}
-	output, err := step(ctx, s, "pack", func() (pack.Output, error) { return pack.Pack(ctx, set, programs, s.packRequest()) })
+	later, err := s.buildForLaterGPUs(ctx, set, programs)
+	if err != nil {
+		return nil, err
+	}
+	output, err := step(ctx, s, "pack", func() (pack.Output, error) {
+		return pack.Pack(ctx, set, slices.Concat(programs, later), s.packRequest())
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +165,7 @@ func (s *session) buildAll(ctx context.Context, set *input.Set) ([]pack.Program,
 	programs, errs := make([]pack.Program, len(s.targets)), make([]error, len(s.targets))
 	var finished atomic.Int64
 	compiled := func() {
-		if finished.Add(1) == int64(len(programs)) {
+		if finished.Add(1) == int64(len(programs)) && !s.emit().IsHost() { // a device link may go on to make PTX
 			s.engines.Close()
 		}
 	}

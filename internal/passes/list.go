@@ -93,6 +93,7 @@ var all = []*pass.Pass{
 
 	// On the linked PTX.
 	lower.MismatchedCall,
+	lower.ZeroShared,
 	optimize.InlineWrappers,
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,

@@ -16,6 +16,8 @@ const (
 
 	sectionInitArray = 14
 
+	visibilityProtected = 3
+
 	fileHeaderSize    = 64
 	sectionHeaderSize = 64
 	symbolSize        = 24
@@ -48,6 +50,7 @@ type symbol struct {
 	name        string
 	section     int // 0 if undefined
 	value, size uint64
+	visibility  uint8
 	index       int // in the symbol table, once it is laid out
 }
 
@@ -91,9 +94,12 @@ func (b *builder) external(name string, addend int64) address {
 	return address{s, addend}
 }
 
+// define makes a function that no other shared library can take the place of. One object may be
+// device-linked into two, and each copy of it must register with its own link.
 func (b *builder) define(name string, at address, size int) {
 	s := b.external(name, 0).symbol
 	s.section, s.value, s.size = at.symbol.section, uint64(at.addend), uint64(size)
+	s.visibility = visibilityProtected
 	b.defined = append(b.defined, name)
 }
 
@@ -128,7 +134,7 @@ func (s *section) appendString(text string) uint32 {
 }
 
 func (s *section) appendSymbol(name uint32, bind, kind uint8, sym *symbol) {
-	s.word(uint64(name) | uint64(bind<<4|kind)<<32 | uint64(sym.section)<<48)
+	s.word(uint64(name) | uint64(bind<<4|kind)<<32 | uint64(sym.visibility)<<40 | uint64(sym.section)<<48)
 	s.word(sym.value)
 	s.word(sym.size)
 }

@@ -13,6 +13,8 @@ type Link struct {
 	Fatbin  []byte
 	Modules []string // distinct
 	Records []Record // in any order; a template's comes from every object that uses it
+	// HasPTX is set if Fatbin has the whole program as PTX, so that the driver is not to link the modules' own.
+	HasPTX bool
 }
 
 // A machine is the code for one host, from asm/.
@@ -146,7 +148,7 @@ func (l *Link) writeTables(b *builder, s, wrapper *section) address {
 // and the fatbin. Version 2 has the prelinked table too.
 func (l *Link) writeWrapper(s *section, fatbin, prelinked address) {
 	const magic = 0x466243b1
-	if len(l.Modules) == 0 {
+	if len(l.Modules) == 0 || l.HasPTX {
 		s.word(1<<32 | magic)
 		s.pointer(fatbin)
 		s.word(0)

@@ -69,10 +69,27 @@ func misspelt(section string) *diag.Error {
 	return nil
 }
 
+// otherMemory returns an error if a section names a kind of memory that global memory cannot stand in for.
+func otherMemory(section string) *diag.Error {
+	word, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimLeft(strings.ToLower(section), "._"), "nv."), ".")
+	help := ""
+	switch strings.TrimRight(word, "_") {
+	case "shared", "smem", "lds", "workgroup":
+		help = `for one copy in each block, use the section ".shared"`
+	case "local", "tdata", "tbss":
+		help = `for one copy in each thread, use a local variable; for one in each block, the section ".shared"`
+	case "managed":
+		help = "drop the section, and pass the kernel a pointer from cuMemAllocManaged"
+	default:
+		return nil
+	}
+	return &diag.Error{Message: fmt.Sprintf("the section %q is no marker, so it would be in global memory, with one copy for all threads", section), Help: help}
+}
+
 // IsOrdinary reports whether a section is one that compilers use for any target, or
 // otherwise says nothing of where its user wants an item on a GPU.
 func IsOrdinary(section string) bool {
-	return section == PanicLocation || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
+	return section == PanicLocation || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
 		func(prefix string) bool { return strings.HasPrefix(section, prefix) })
 }
 
@@ -80,6 +97,8 @@ func IsOrdinary(section string) bool {
 func Of(code *llvmir.Module, global int) (*Marker, *diag.Error) {
 	m, err := Parse(code.Section(global))
 	switch {
+	case m == nil && err == nil && code.Globals[global].Kind == llvmir.Variable && code.Globals[global].Space() <= llvmir.GlobalMemory:
+		return nil, otherMemory(code.Section(global))
 	case m == nil:
 		return nil, err
 	case m.Space == llvmir.Generic:

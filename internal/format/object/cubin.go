@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"encoding/binary"
 	"iter"
 )
@@ -23,6 +24,26 @@ func CubinAttributes(data []byte) iter.Seq2[byte, []byte] {
 				return
 			}
 			rest = rest[size:]
+		}
+	}
+}
+
+// CubinSymbolEntries yields each name in a cubin's symbol tables with its 24 bytes there, which may be changed in place.
+// From sm_100 a cubin holds its code in a second form too, which has a table of its own.
+func (f *ELF) CubinSymbolEntries() iter.Seq2[[]byte, []byte] {
+	const entrySize = 24
+	return func(yield func(name, entry []byte) bool) {
+		for s := range f.Sections() {
+			if s.Type != SectionSymtab && string(s.Name) != ".nv.merc.symtab" {
+				continue
+			}
+			names := f.SectionAt(int(s.Link)).Data
+			for entries := s.Data; len(entries) >= entrySize; entries = entries[entrySize:] {
+				name, _, _ := bytes.Cut(names[min(uint64(binary.LittleEndian.Uint32(entries)), uint64(len(names))):], []byte{0})
+				if !yield(name, entries[:entrySize]) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -26,6 +26,8 @@ type Module struct {
 
 	// Roots are the symbols to keep besides the kernels.
 	Roots []string
+	// SharedZeros holds the variables in shared memory that start as zeros.
+	SharedZeros map[string]bool
 	// CrossesFiles picks the functions that a whole program may inline.
 	CrossesFiles func(name string) bool
 	// HasMismatchedCalls is set if a function is declared with another type than it is defined with.

@@ -51,6 +51,8 @@ type Machine struct {
 	Usage Usage
 	// HasRuntime is set if cudadevrt is in it.
 	HasRuntime bool
+	// IsPadded is set if nvlink by itself would have misaligned dynamic shared memory.
+	IsPadded bool
 }
 
 // An assembler makes one architecture's cubin.
@@ -65,6 +67,7 @@ type assembler struct {
 	gpu           target.Arch
 	debug         bool                     // the PTX is marked so, which nvlink must be told too
 	constantsMove bool                     // so a kernel that uses one cannot be assembled as a whole program
+	padded        bool                     // see Machine.IsPadded
 	printed       string                   // by the tools
 	stacks        map[string]int64         // of the kernels that nvlink could not give one
 	inputOf       map[string]*input.Module // by the file that nvlink is given
@@ -101,7 +104,7 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 		usage.Stack = int(stack)
 		printed.Usage[name] = usage
 	}
-	return Machine{Cubin: cubin, Usage: Usage{Arch: a.gpu, BySymbol: printed.Usage}, HasRuntime: a.linksRuntime(cubin)}, nil
+	return Machine{Cubin: cubin, Usage: Usage{Arch: a.gpu, BySymbol: printed.Usage}, HasRuntime: a.linksRuntime(cubin), IsPadded: a.padded}, nil
 }
 
 func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, error) {

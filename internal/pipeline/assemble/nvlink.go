@@ -9,13 +9,15 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
-func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, error) {
+func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byte, error) {
 	defer a.log.Job("nvlink")()
 	output, err := a.Runner.Path(a.Arch.String() + ".linked.cubin")
 	if err != nil {
@@ -25,7 +27,7 @@ func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, 
 	if i := slices.IndexFunc(files, func(path string) bool { return a.Runtime != nil && a.inputOf[path] == a.Runtime }); i >= 0 {
 		files = slices.Concat(files[:i], files[i+1:], files[i:i+1])
 	}
-	flags = append(flags, a.reportFlags()...)
+	flags = slices.Concat(flags, a.reportFlags())
 	for _, arg := range a.PtxasArgs {
 		flags = append(flags, "-Xptxas="+arg) // for the PTX and LTO IR in fatbins
 	}
@@ -56,11 +58,14 @@ func (a *assembler) nvlinkError(err error) error {
 	if err = cuda.Explain("cannot link the machine code for "+a.gpu.String(), err); !errors.As(err, &e) {
 		return err
 	}
-	var missing []error
+	var explained []error
 	for i, line := range e.Notes {
 		units := strings.Split(line, "'")
 		if len(units) > 2 && (strings.Contains(line, "Undefined reference to") || strings.Contains(line, "Unresolved extern")) {
-			missing = append(missing, a.ReportUndefinedInLTO(units[1]))
+			explained = append(explained, a.ReportUndefinedInLTO(units[1]))
+		}
+		if _, rest, ok := strings.Cut(units[0], ": "); ok && len(units) > 2 && strings.HasSuffix(rest, " doesn't match for ") {
+			explained = append(explained, a.disagreement(strings.TrimSuffix(rest, " doesn't match for "), units))
 		}
 		for j := 1; j < len(units); j++ {
 			if m := a.inputOf[units[j]]; m != nil {
@@ -69,14 +74,57 @@ func (a *assembler) nvlinkError(err error) error {
 				units[j] = text.Demangle(units[j])
 			}
 		}
-		if e.Notes[i] = strings.Join(units, "'"); strings.Contains(line, "doesn't match for") {
-			e.Help = "make the declaration agree with the definition"
-		}
+		e.Notes[i] = strings.Join(units, "'")
 	}
-	if len(missing) > 0 {
-		return diag.JoinDistinct(missing...)
+	if len(explained) > 0 {
+		return diag.JoinDistinct(explained...)
 	}
 	return e
+}
+
+// disagreement names the inputs behind nvlink's line "WHAT doesn't match for 'NAME' in 'FILE', first defined in 'FILE'", which comes
+// cut at its quotes. Those files are temporary, one may hold many inputs, and nvlink may name the same one twice.
+func (a *assembler) disagreement(what string, quoted []string) *diag.Error {
+	d := a.ByOutput(quoted[1])
+	e := &diag.Error{
+		Message: fmt.Sprintf("a declaration of %s does not match its definition", d),
+		Help:    "make the declaration agree with the definition",
+	}
+	if what == "Prototype" {
+		e.Message = fmt.Sprintf("a call of %s does not match its definition", d)
+	} else {
+		e.Notes = []string{"they differ in their " + strings.ToLower(what)}
+	}
+	var uses []string
+	named := map[*input.Module]bool{d.Module: true, nil: true}
+	for _, user := range a.Live {
+		if !named[user.Module] && slices.Contains(user.Uses, d) {
+			named[user.Module], uses = true, append(uses, fmt.Sprintf("used by     %s (%s)%s", user, user.Module.Short(), a.spelling(user.Module, d)))
+		}
+	}
+	for _, file := range quoted[2:] {
+		if m := a.inputOf[file]; !named[m] {
+			named[m], uses = true, append(uses, "declared in "+m.Short()+a.spelling(m, d))
+		}
+	}
+	if e.Notes = append(e.Notes, diag.FirstFew(uses)...); d.Module != nil {
+		e.Notes = append(e.Notes, "defined in  "+d.Module.Short()+a.spelling(d.Module, d))
+	}
+	return e
+}
+
+// spelling says how a module has d in PTX, if that is known.
+func (a *assembler) spelling(m *input.Module, d *resolve.Definition) string {
+	var s *ptxir.Symbol
+	if m.Machine != nil {
+		s = m.Machine.InPTX(d.Name)
+	} else if a.code.Module != nil {
+		s = a.code.Module.Lookup(d.Output)
+	}
+	if s == nil {
+		return ""
+	}
+	return ", as  " + s.String()
 }
 
 // nvlinkInputs writes the machine code to loose files, since nvlink passes over
@@ -117,7 +165,7 @@ func (a *assembler) ltoFlags(hasRuntime bool) ([]string, error) {
 	if err != nil {
 		return nil, cuda.Explain("cannot compile LTO IR", err)
 	}
-	flags := []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice)), "--disable-infos"}
+	flags := []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice))}
 	if !hasRuntime {
 		// Otherwise nvlink looks for cudadevrt, to drop it, and fails to find it.
 		flags = append(flags, "--keep-system-libraries")

@@ -29,6 +29,8 @@ type Target struct {
 	Arch target.Arch
 	// Named is set if the user named it, so that it must not be raised.
 	Named bool
+	// Asked is set if the user gave it to rustc, or compiled the sources to machine code for it. It may be renamed, but no later GPU can take its place.
+	Asked bool
 	// Unproven is set if the user named it and our table lacks it. It is a GPU that
 	// is newer than ptxlink, or a slip of the finger.
 	Unproven bool
@@ -54,7 +56,7 @@ func (r *Raise) Apply(t Target, log *diag.Log) Target {
 // Suit returns an error unless the toolkit builds for t. It is a [*Raise] if another architecture would do.
 func (t Target) Suit(toolkit *cuda.Toolkit) error {
 	switch lowest, renamed := toolkit.LowestArch(), toolkit.NameFor(t.Arch); {
-	case t.Named:
+	case t.Named, t.Asked && t.Arch.SM < lowest.SM:
 	case t.Arch.SM < lowest.SM:
 		return &Raise{lowest, fmt.Sprintf("the oldest that CUDA %s builds for", toolkit.Version)}
 	case renamed != t.Arch:
@@ -66,12 +68,14 @@ func (t Target) Suit(toolkit *cuda.Toolkit) error {
 type chooser struct {
 	Request
 	set *input.Set
+	// isShared is set once the architectures are those that the sources have machine code for.
+	isShared bool
 }
 
 // Targets returns the architectures to link for. It fails a link to machine code
 // that the toolkit could not finish, before anything is compiled.
 func Targets(ctx context.Context, set *input.Set, request Request, log *diag.Log) ([]Target, error) {
-	c := &chooser{request, set}
+	c := &chooser{Request: request, set: set}
 	archs, err := c.archs()
 	if err != nil {
 		return nil, err
@@ -137,6 +141,20 @@ func (c *chooser) archs() ([]target.Arch, error) {
 // LLVM aborts on ordinary atomics there, and no current driver has such a GPU.
 const rustcDefault = "sm_30"
 
+// isDefaultAsked reports whether rustc's user chose DefaultArch. From 1.97, rustc sends the baseline of its own accord.
+func (c *chooser) isDefaultAsked() bool {
+	if c.DefaultArch != target.Baseline.String() {
+		return c.DefaultArch != "" && c.DefaultArch != rustcDefault
+	}
+	return slices.ContainsFunc(c.set.Modules, func(m *input.Module) bool {
+		return m.Bitcode != nil && !m.Lazy && slices.ContainsFunc(m.Bitcode.Compilers(), func(compiler string) bool {
+			var minor int
+			_, err := fmt.Sscanf(compiler, "rustc version 1.%d", &minor)
+			return err == nil && minor < 97
+		})
+	})
+}
+
 func (c *chooser) requestedArchs() ([]target.Arch, error) {
 	var archs []target.Arch
 	for _, name := range c.Archs {
@@ -173,8 +191,7 @@ func (c *chooser) defaultArch() (target.Arch, error) {
 }
 
 // hostArchs returns the architectures for a device link that was asked for
-// archs. It makes machine code only: the PTX for later GPUs stays in the
-// objects, where the driver finds it.
+// archs. They are of machine code only; see [LaterGPUs] for the rest.
 func hostArchs(archs []target.Arch) []target.Arch {
 	if machine := slices.DeleteFunc(slices.Clone(archs), func(a target.Arch) bool { return a.Virtual }); len(machine) > 0 {
 		return machine

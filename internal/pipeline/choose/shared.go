@@ -33,6 +33,7 @@ func (c *chooser) sharedArchs() ([]target.Arch, error) {
 	for _, sources := range [][]*input.Source{c.set.Sources, needed} {
 		for _, usePTX := range []bool{c.Emit == target.ToPTX, true} {
 			if archs := c.archsOfAll(sources, usePTX); len(archs) > 0 {
+				c.isShared = !usePTX
 				return c.buildable(archs), nil
 			}
 		}
@@ -69,17 +70,20 @@ func (c *chooser) archsOfAll(sources []*input.Source, usePTX bool) (archs []targ
 	})
 }
 
-// buildable leaves out what the toolkit has dropped, unless that is everything,
-// and all but the newest if the output holds only one.
+// buildable leaves out all but the newest if the output holds only one. It leaves out what the
+// toolkit has dropped only if no GPU is lost by that: where the sources have PTX, it runs on later ones.
 func (c *chooser) buildable(archs []target.Arch) []target.Arch {
+	if c.Emit.HoldsManyArchs() && c.isShared {
+		return archs
+	}
 	toolkit, err := c.Toolkit()
 	if err == nil && c.Emit.IsMachineCode() {
 		if known := slices.DeleteFunc(slices.Clone(archs), func(a target.Arch) bool { return toolkit.CheckArch(a) != nil }); len(known) > 0 {
 			archs = known
 		}
 	}
-	if !c.Emit.HoldsManyArchs() {
-		return archs[len(archs)-1:]
+	if c.Emit.HoldsManyArchs() {
+		return archs
 	}
-	return archs
+	return archs[len(archs)-1:]
 }

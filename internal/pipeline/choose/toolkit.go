@@ -35,7 +35,7 @@ func Toolkit(set *input.Set, request ToolkitRequest, log *diag.Log) cuda.Finder 
 		return request.Toolkit
 	}
 	toolkit, err := request.Toolkit()
-	archs, _ := (&chooser{request.Request, set}).requestedArchs() // Targets reports it
+	archs, _ := (&chooser{Request: request.Request, set: set}).requestedArchs() // Targets reports it
 	made := newestMaker(set, archs, request)
 	if err != nil || made.release.IsZero() || toolkit.Version.IsZero() || made.isLike(toolkit) {
 		return request.Toolkit

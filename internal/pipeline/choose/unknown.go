@@ -15,7 +15,7 @@ func (c *chooser) judge(ctx context.Context, arch target.Arch) (Target, error) {
 		named, _ := target.ScanArch(name)
 		return named.Real() == arch.Real()
 	}
-	t := Target{Arch: arch, Named: len(c.Archs) > 0}
+	t := Target{Arch: arch, Named: len(c.Archs) > 0, Asked: len(c.Archs) == 0 && (c.isDefaultAsked() || c.isShared)}
 	if t.Unproven = !arch.Known() && (slices.ContainsFunc(c.Archs, names) || !t.Named && names(c.DefaultArch)); !t.Unproven {
 		return t, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/hostobj"
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -18,6 +19,9 @@ import (
 func (o *opener) checkHosts() error {
 	i := slices.IndexFunc(o.Hosts, (*Host).IsPending)
 	if i < 0 {
+		if err := o.checkLaunchable(); err != nil {
+			return err
+		}
 		if !o.Relocatable || len(o.Sources)+len(o.Modules) == 0 {
 			o.log.Warn(o.nothingToLink())
 		}
@@ -34,6 +38,12 @@ func (o *opener) checkHosts() error {
 				Message: fmt.Sprintf("%s is from clang's new offload driver, whose kernels a later device link could not register", h.Origin),
 				Help:    "compile it with --no-offload-new-driver, or leave it for the final device link",
 			})
+		} else if o.Emit == target.ToObject && h.IsPending() && len(h.Records) > 0 {
+			errs = append(errs, &diag.Error{
+				Message: fmt.Sprintf("%s is from clang's new offload driver, and does not refer to a device-link object", h.Origin),
+				Notes:   []string{"a host linker would leave that object in an archive, and the program would have no GPU code"},
+				Help:    "use --emit staticlib and link that in place of the objects, or compile with --no-offload-new-driver",
+			})
 		}
 		if h.Machine != first.Machine && !h.Searched {
 			errs = append(errs, &diag.Error{
@@ -43,6 +53,22 @@ func (o *opener) checkHosts() error {
 		}
 	}
 	return diag.JoinFirst(errs...)
+}
+
+// checkLaunchable refuses a device link of kernels that no host object registers. Only nvcc's
+// own inputs may be linked so to an object, whose machine code a build may take out again.
+func (o *opener) checkLaunchable() error {
+	for _, m := range o.Modules {
+		i := slices.IndexFunc(m.Symbols, func(s Symbol) bool { return s.Kind == Kernel && s.Binding >= Local })
+		if i >= 0 && !o.Relocatable && !m.Searched && (m.IsIR() || o.Emit == target.ToStaticLib) {
+			return &diag.Error{
+				Message: fmt.Sprintf("no program could launch %s from this device link, since no input is a host object with relocatable device code", text.Demangle(m.Symbols[i].Name)),
+				Notes:   []string{"defined in  " + m.String()},
+				Help:    "use --emit fatbin, and load that with cuModuleLoadData or cudaLibraryLoadData",
+			}
+		}
+	}
+	return nil
 }
 
 // IsPending reports whether this link is the one to register h's device code.

@@ -34,6 +34,29 @@ type MachineCode struct {
 	Finished string
 	LTO      bool
 	Unlisted bool // its symbols are not known
+
+	ptx func() *ptxir.Module // nil if it came with none
+}
+
+// InPTX returns a symbol as it is in the PTX that came with the code, or nil. That says much that a cubin does not.
+func (m *MachineCode) InPTX(name string) *ptxir.Symbol {
+	if m.ptx == nil || m.ptx() == nil {
+		return nil
+	}
+	return m.ptx().Lookup(name)
+}
+
+// nearestPTX returns the source's PTX for arch, or else any that it has, or nil.
+func (source *Source) nearestPTX(arch target.Arch) *ptxir.Module {
+	for _, image := range append([]*Image{source.Pick(arch, target.ToPTX)}, source.Images...) {
+		if image == nil || image.Kind != fatbin.PTX {
+			continue
+		}
+		if m, err := image.Open(false); err == nil {
+			return m.PTX
+		}
+	}
+	return nil
 }
 
 // NewSource lists the images in a fatbin. Only those that a link picks are unpacked.
@@ -46,7 +69,13 @@ func (s *Set) NewSource(where Origin, host *Host, container fatbin.Fatbin) *Sour
 		if !ok || e.Kind == fatbin.Other || e.Kind == fatbin.LTO && host == nil {
 			continue
 		}
-		open := sync.OnceValues(func() (*Module, error) { return s.openEntry(source, e) })
+		open := sync.OnceValues(func() (*Module, error) {
+			m, err := s.openEntry(source, e)
+			if err == nil && m.Machine != nil {
+				m.Machine.ptx = sync.OnceValue(func() *ptxir.Module { return source.nearestPTX(arch) })
+			}
+			return m, err
+		})
 		source.Images = append(source.Images, &Image{Kind: e.Kind, Arch: arch, Options: e.Options, Open: func(forNvlink bool) (*Module, error) {
 			m, err := open()
 			if err != nil || m.PTX == nil || !forNvlink || container.Section == fatbin.OffloadSection {

@@ -55,6 +55,8 @@ type Symbol struct {
 	Keep bool
 	// Localized is set for a table of nvcc's, which its file has as weak. No host knows of it.
 	Localized bool
+	// Value is the same for two such tables only if they hold the same.
+	Value string
 	// Uses are the indexes of the symbols that a definition refers to. Bitcode
 	// leaves it empty, and is asked when a definition is reached.
 	Uses []int

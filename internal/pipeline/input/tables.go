@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -61,6 +62,7 @@ func fromInputPTX(where Origin, code *ptxir.Module, host *Host) *Module {
 	for i, s := range code.Symbols {
 		if s.Space == ".global" && s.Linkage == ptxir.Weak && isTable(s.Name) {
 			s.Linkage, m.Symbols[i].Binding, m.Symbols[i].Localized = ptxir.Private, Local, true
+			m.Symbols[i].Value = s.Text()
 		}
 	}
 	return m
@@ -68,7 +70,7 @@ func fromInputPTX(where Origin, code *ptxir.Module, host *Host) *Module {
 
 // localizeCubin makes the tables of a cubin's module local, in a copy of its data.
 func (m *Module) localizeCubin(host *Host) error {
-	isTable, tables := tableNames(host), map[string]bool{}
+	isTable, tables := tableNames(host), map[string]string{}
 	if m.Machine.Finished != "" || !slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Kind == Variable && s.Binding == Weak && isTable(s.Name) }) {
 		return nil
 	}
@@ -84,42 +86,31 @@ func (m *Module) localizeCubin(host *Host) error {
 	for _, s := range symbols {
 		// A table of zeros is in .nv.global, and any other in .nv.global.init.
 		if s.Bind == object.BindWeak && bytes.HasPrefix(f.SectionAt(s.Section).Name, []byte(".nv.global")) && isTable(string(s.Name)) {
-			tables[string(s.Name)] = true
+			data := f.SectionAt(s.Section).Data
+			data = data[min(s.Value, uint64(len(data))):]
+			tables[string(s.Name)] = fmt.Sprint(s.Size, " ") + string(data[:min(s.Size, uint64(len(data)))])
 		}
 	}
-	for s := range f.Sections() {
-		// From sm_100 a cubin holds its code in a second form too, which has its own symbols.
-		if s.Type == object.SectionSymtab || string(s.Name) == ".nv.merc.symtab" {
-			bindLocally(s.Data, f.SectionAt(int(s.Link)).Data, tables)
+	// The entries need not move, since ptxas puts weak symbols among the local ones.
+	const infoAt, typeBits = 4, 0x0f
+	for name, entry := range f.CubinSymbolEntries() {
+		if _, ok := tables[string(name)]; ok {
+			entry[infoAt] = object.BindLocal<<4 | entry[infoAt]&typeBits
 		}
 	}
 	for i := range m.Symbols {
-		if s := &m.Symbols[i]; tables[s.Name] {
-			s.Binding, s.Localized = Local, true
+		s := &m.Symbols[i]
+		if value, ok := tables[s.Name]; ok {
+			s.Binding, s.Localized, s.Value = Local, true, value
 		}
 	}
 	return nil
 }
 
-// bindLocally changes the named symbols of a 64-bit ELF symbol table. They need not move,
-// since ptxas puts weak symbols among the local ones.
-func bindLocally(symbols, stringTable []byte, names map[string]bool) {
-	const entrySize, infoAt, typeBits = 24, 4, 0x0f
-	longest := 0
-	for name := range names {
-		longest = max(longest, len(name))
-	}
-	for ; len(symbols) >= entrySize; symbols = symbols[entrySize:] {
-		rest := stringTable[min(uint64(binary.LittleEndian.Uint32(symbols)), uint64(len(stringTable))):]
-		if name, _, _ := bytes.Cut(rest[:min(len(rest), longest+1)], []byte{0}); names[string(name)] {
-			symbols[infoAt] = object.BindLocal<<4 | symbols[infoAt]&typeBits
-		}
-	}
-}
-
 // forNvlink returns the module by which nvlink assembles m, the PTX in one entry of a container.
 func (m *Module) forNvlink(container fatbin.Fatbin, entry *fatbin.Entry) *Module {
 	out := &Module{Origin: m.Origin, Symbols: m.Symbols, Machine: &MachineCode{Data: container.Data, Extension: ".fatbin", Toolkit: target.ReleaseFor(m.PTX.Version)}}
+	out.Machine.ptx = func() *ptxir.Module { return m.PTX }
 	if slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Localized }) {
 		out.Symbols, out.Machine.Data = slices.Clone(m.Symbols), withPTX(container, entry, m.PTX.Bytes())
 		for i := range out.Symbols {

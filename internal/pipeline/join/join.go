@@ -131,6 +131,10 @@ func (j *joiner) runPasses() error {
 		IsBitcode:          func(name string) bool { return modules()[name] != nil && modules()[name].Bitcode != nil },
 		IsStandard:         func(name string) bool { return modules()[name] != nil && modules()[name].IsStandardLibrary() },
 	}
+	m.SharedZeros = make(map[string]bool, len(j.SharedZeros))
+	for _, d := range j.SharedZeros {
+		m.SharedZeros[d.Output] = true
+	}
 	// It is to be linked with others, by nvlink now or by anything later.
 	isExported := func(s *ptxir.Symbol) bool { return s.Kind == ptxir.Function && s.Defined && s.Linkage != ptxir.Private }
 	return j.Passes.Link(m, j.AllowUndefined || hasCubins || slices.ContainsFunc(j.ptx.Symbols, isExported))

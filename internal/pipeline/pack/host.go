@@ -22,6 +22,7 @@ const linkMember = "device_link.o"
 // library if one is asked for.
 func (p *packer) packHost(fatbin []byte) error {
 	link := &hostobj.Link{Machine: p.hostMachine(), Fatbin: fatbin}
+	link.HasPTX = slices.ContainsFunc(p.programs, func(program Program) bool { return program.Arch.Virtual })
 	pending := slices.DeleteFunc(slices.Clone(p.hosts), func(h *input.Host) bool { return !h.IsPending() })
 	runtime := p.linkedRuntime()
 	for _, h := range append(pending, runtime...) {

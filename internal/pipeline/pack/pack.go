@@ -148,9 +148,12 @@ func (p *packer) forwardProgram() *resolve.Graph {
 	if p.Emit.IsHost() && (p.programs[0].Whole != nil && !p.Relocatable || len(p.programs[0].Live) == 0) {
 		return nil // it stays in the objects, as in any device link
 	}
-	for _, program := range slices.Backward(p.programs) {
-		if program.Arch.Suffix != 'a' && len(program.MachineModules()) == 0 {
-			return program.Graph
+	// A family's PTX serves only that family, so it is the last resort.
+	for _, suffix := range [...]byte{0, 'f'} {
+		for _, program := range slices.Backward(p.programs) {
+			if program.ptxArch().Suffix == suffix && len(program.MachineModules()) == 0 {
+				return program.Graph
+			}
 		}
 	}
 	return nil

@@ -36,6 +36,7 @@ func (c *checker) checkDeclarations() error {
 			}
 			if _, known := agrees[at]; !known {
 				agrees[at] = declaresAlike(at, target)
+				errs = append(errs, checkSize(user, at, target))
 			}
 			if !agrees[at] {
 				errs = append(errs, c.reconcile(user, at, target))
@@ -43,6 +44,16 @@ func (c *checker) checkDeclarations() error {
 		}
 	}
 	return diag.JoinDistinct(errs...)
+}
+
+// checkSize refuses a variable that is smaller than its user's declaration, or than the user's own definition that has lost to it.
+func checkSize(user *Definition, at Place, target *Definition) error {
+	declared, defined := at.dataSize(), Place{target.Module, target.Source}.dataSize()
+	if defined == 0 || declared <= defined {
+		return nil
+	}
+	return Misdeclared(target.Name, fmt.Sprintf("as  %d bytes by %s (%s)", declared, user, user.Module.Short()),
+		fmt.Sprintf("as   %d bytes in %s", defined, target.Module.Short()))
 }
 
 func declaresAlike(at Place, target *Definition) bool {

@@ -69,6 +69,8 @@ type alignment struct {
 	byPointer string
 	// inRustAssembly is set if an asm! has one.
 	inRustAssembly bool
+	// rustCallsMachineCode is set if it may, and so that code is worth reading.
+	rustCallsMachineCode bool
 }
 
 func (g *Graph) findAligned() *alignment {
@@ -76,6 +78,12 @@ func (g *Graph) findAligned() *alignment {
 	if !slices.ContainsFunc(g.Linked, func(m *input.Module) bool { return m.Bitcode != nil }) {
 		return a
 	}
+	isMachineCode := func(d *Definition) bool {
+		return d.Kind == input.Function && d.Module != nil && d.Module.Machine != nil
+	}
+	a.rustCallsMachineCode = slices.ContainsFunc(g.Linked, func(m *input.Module) bool { return m.Machine != nil }) && slices.ContainsFunc(g.Live, func(d *Definition) bool {
+		return d.code != nil && (d.code.CallsPointer || slices.ContainsFunc(d.Uses, isMachineCode)) && rustVersion(d.Module) != 0
+	})
 	var work []*Definition
 	reach := func(d *Definition, name string) {
 		if name != "" && a.leadsTo[d] == "" {
@@ -111,7 +119,7 @@ func (g *Graph) findAligned() *alignment {
 	return a
 }
 
-// ownInstruction names an aligned instruction in d itself. Machine code is not searched.
+// ownInstruction names an aligned instruction in d itself. Machine code is known by the PTX that came with it.
 func (a *alignment) ownInstruction(d *Definition) string {
 	switch {
 	case d.Kind == input.Variable:
@@ -119,6 +127,10 @@ func (a *alignment) ownInstruction(d *Definition) string {
 		return alignedInPTX(device.Inlined(d.Name, a.Arch.SM))
 	case d.Module.PTX != nil && d.Kind == input.Function:
 		return alignedInPTX(d.Module.PTX.Symbols[d.Index].Text())
+	case d.Module.Machine != nil && d.Kind == input.Function && a.rustCallsMachineCode:
+		if s := d.Module.Machine.InPTX(d.Name); s != nil {
+			return alignedInPTX(s.Text())
+		}
 	case d.code != nil:
 		for _, text := range d.code.Assembly {
 			if name := alignedInPTX(text); name != "" {

@@ -15,6 +15,8 @@ type Graph struct {
 	Modules, Linked []*input.Module
 	// Live is all that the roots reach, in the order reached, and Externs what that uses and nothing defines.
 	Live, Externs []*Definition
+	// SharedZeros are the variables in shared memory that start as zeros.
+	SharedZeros []*Definition
 	// Runtime is cudadevrt, if it may be needed.
 	Runtime *input.Module
 

@@ -47,7 +47,7 @@ func (c *checker) checkMarkers() error {
 
 // suitClusters asks to raise an architecture that no one chose to the first that has clusters, if a kernel has them.
 func (r *resolver) suitClusters() error {
-	if r.Target.Named || r.Arch != target.Baseline {
+	if r.Target.Named || r.Target.Asked || r.Arch != target.Baseline {
 		return nil
 	}
 	for _, d := range r.Live {

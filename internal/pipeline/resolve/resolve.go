@@ -113,9 +113,10 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
 	c.moveTables()
 	c.findCycles()
+	sharedErr := c.findSharedValues(r.Relocatable || r.AllowUndefined)
 	c.nameOutputs()
 	g.advisor.askToolkit(ctx)
-	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkDeclarations(), c.checkVariables(), c.checkAligned())
+	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkKernelNames(), c.checkDeclarations(), c.checkVariables(), sharedErr, c.checkAligned())
 	if err != nil || !g.advisor.canDeferUndefined() {
 		err = errors.Join(err, g.ReportUndefined(g.Missing()))
 	}
@@ -138,7 +139,7 @@ func (r *resolver) debugInfo() llvmir.Debug {
 // suitLibraries asks to raise an architecture that no one chose to that of the
 // PTX which libraries brought, so that their users need no flag.
 func (r *resolver) suitLibraries() (err error) {
-	if r.Target.Named || r.Arch != target.Baseline {
+	if r.Target.Named || r.Target.Asked || r.Arch != target.Baseline {
 		return nil
 	}
 	highest := r.Arch

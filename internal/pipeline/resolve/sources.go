@@ -25,7 +25,7 @@ func (r *resolver) selectModules() ([]*input.Module, error) {
 			continue
 		}
 		m, err := cmp.Or(merged[source], image).Open(r.Emit.IsMachineCodeFor(r.Arch) && merged[source] == nil)
-		if err == nil && merged[source] != nil {
+		if err == nil && (merged[source] != nil || r.Emit.IsHost() && r.Arch.Virtual && m.PTX != nil) {
 			m = forHost(m)
 		} else if err == nil {
 			err = r.checkRelease(m)

@@ -1,73 +1,60 @@
 package resolve
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
-// checkVariables reports the variables that a GPU cannot have, and warns of
-// those that will not be what their source says.
+// checkVariables reports the variables that a GPU cannot have, or that would not be what their source says.
 func (c *checker) checkVariables() error {
 	var errs []error
 	for _, d := range c.Live {
 		switch g := d.Global(); {
 		case g.Kind != llvmir.Variable || c.emit.IsIR() || d.IsTable():
 		case g.Name == "llvm.global_ctors", g.Name == "llvm.global_dtors", isRunAtStart(d.Module.Bitcode.Section(d.Source)):
-			c.warnOfConstructors(d)
+			errs = append(errs, refuseConstructors(d)...)
 		case g.ThreadLocal():
 			errs = append(errs, d.Refusal("it is thread-local, and a GPU has no thread-local variables",
 				"make it a local variable, an array with an element for each thread, or an ordinary global (in D, __gshared)"))
 		case !slices.Contains([]llvmir.Space{llvmir.Generic, llvmir.GlobalMemory, llvmir.SharedMemory, llvmir.ConstantMemory}, g.Space()):
 			errs = append(errs, d.Refusal("it is in "+spaceName(g.Space())+", where PTX allows no variable outside a function", "put it in global, shared or constant memory"))
-		case d.Space() == llvmir.SharedMemory && !d.code.Undefined():
-			errs = append(errs, c.checkSharedValue(d))
-		case d.Symbol().Marker != nil && d.Space() == llvmir.ConstantMemory && d.Root && g.Constant:
-			c.checkFolded(d)
+		case d.isFoldedConstant():
+			errs = append(errs, d.Refusal("the host can write it by name, but it is immutable, so the compiler has folded its first value into the code",
+				"if the host writes it, make it a static mut or use ptxlink_device::constant!; if not, take no_mangle off it (in C, make it static)"))
 		}
 	}
-	return errors.Join(errs...)
+	return diag.JoinDistinct(errs...)
 }
 
 func isRunAtStart(section string) bool {
-	return slices.ContainsFunc([]string{".init_array", ".fini_array", ".ctors", ".dtors"}, func(name string) bool {
-		return len(section) >= len(name) && section[:len(name)] == name
+	return slices.ContainsFunc([]string{".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors"}, func(name string) bool {
+		return strings.HasPrefix(section, name)
 	})
 }
 
-func (c *checker) warnOfConstructors(list *Definition) {
+// refuseConstructors passes over a function that only returns.
+func refuseConstructors(list *Definition) (errs []error) {
 	for _, d := range list.Uses {
-		if d.Kind == input.Function && d.Module != nil {
-			c.log.Warn(&diag.Error{
+		if d.Kind == input.Function && d.Module != nil && (d.code == nil || d.code.Size > 1) {
+			errs = append(errs, &diag.Error{
 				Message: fmt.Sprintf("%s is a constructor or destructor, and nothing runs those on a GPU", d),
 				Notes:   []string{"defined in  " + d.Module.String()},
-				Help:    "initialise its variables with constants, or call it from a kernel that you launch first",
+				Help:    "initialise its variables with constants, or make it an ordinary function and call it from a kernel that you launch first",
 			})
 		}
 	}
+	return errs
 }
 
-func (c *checker) checkSharedValue(d *Definition) error {
-	const help = "leave it uninitialised, and have the kernel write it before a barrier"
-	if image, err := d.Module.Bitcode.Image(d.Source, d.Module.Bitcode.Layout()); err != nil || len(image.Pieces) > 0 {
-		return d.Refusal("it is in shared memory, which cannot have a first value", help)
-	}
-	c.log.Warn(&diag.Error{Message: d.String() + " is in shared memory, which does not start as zeros", Help: help})
-	return nil
-}
-
-// checkFolded warns of an immutable constant that is all zeros, which only the host can be meant to fill.
-func (c *checker) checkFolded(d *Definition) {
-	if image, err := d.Module.Bitcode.Image(d.Source, d.Module.Bitcode.Layout()); err == nil && len(image.Pieces) == 0 {
-		c.log.Warn(&diag.Error{
-			Message: d.String() + " is immutable, so the compiler has taken it to be zeros whatever the host writes there",
-			Help:    "make it a static mut, or use ptxlink_device::constant!",
-		})
-	}
+// isFoldedConstant reports whether a marker has put d in constant memory under a name that is for the host, though it is immutable.
+func (d *Definition) isFoldedConstant() bool {
+	s, g := d.Symbol(), d.Global()
+	return s.Marker != nil && d.Space() == llvmir.ConstantMemory && g.Constant && !g.SetOutside() && s.Keep && s.Binding >= input.Weak
 }
 
 // findCycles marks the uses by which variables' initialisers lead back to themselves.

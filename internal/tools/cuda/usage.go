@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,7 +20,7 @@ type Usage struct {
 type Log struct {
 	// Usage is by symbol. Where two tools speak of one, the later is right.
 	Usage map[string]Usage
-	// Warnings are the lines that are not statistics.
+	// Warnings are the lines that are not statistics, whatever their severity.
 	Warnings []string
 }
 
@@ -39,11 +40,17 @@ func ParseLog(text string) Log {
 		}
 		if usage := log.Usage[name]; usage.read(message) {
 			log.Usage[name] = usage
-		} else if line != "" && !strings.HasSuffix(strings.TrimSpace(source), " info") {
+		} else if line != "" && !(strings.HasSuffix(strings.TrimSpace(source), " info") && isRoutine(message)) {
 			log.Warnings = append(log.Warnings, line)
 		}
 	}
 	return log
+}
+
+// isRoutine reports whether an "info" is one that -v prints of any program. Others are notices, as of lost performance.
+func isRoutine(message string) bool {
+	return strings.Contains(message, " bytes gmem") || slices.ContainsFunc([]string{"Compiling entry function ", "Compile time = ", "Overriding "},
+		func(start string) bool { return strings.HasPrefix(message, start) })
 }
 
 // withoutCloneSuffix turns f$3, a copy that ptxas made for one kernel, into f.
