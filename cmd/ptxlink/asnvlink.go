@@ -141,12 +141,15 @@ func registerFile(modules []string) []byte {
 	fmt.Fprintf(&out, "#define NUM_PRELINKED_OBJECTS %d\n", len(modules))
 	for _, id := range modules {
 		// An ID is part of an identifier. Anything else in it must not become code.
-		fmt.Fprintf(&out, "DEFINE_REGISTER_FUNC(%s)\n", strings.Map(func(r rune) rune {
+		id = strings.Map(func(r rune) rune {
 			if r == '$' || r >= '0' && r <= '9' || r|0x20 >= 'a' && r|0x20 <= 'z' {
 				return r
 			}
 			return '_'
-		}, id))
+		}, id)
+		fmt.Fprintf(&out, "DEFINE_REGISTER_FUNC(%s)\n", id)
+		// One object may be device-linked into two shared libraries, and each copy must register with its own link.
+		fmt.Fprintf(&out, "__asm__(\".protected __cudaRegisterLinkedBinary%s\");\n", id)
 	}
 	return out.Bytes()
 }

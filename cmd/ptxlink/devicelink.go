@@ -20,7 +20,9 @@ func (f *linkFlags) sayIgnored(w io.Writer) {
 // checkPrintLinkFlags makes sure of a device link, which needs no output if
 // only its flags are wanted.
 func (f *linkFlags) checkPrintLinkFlags() error {
-	if f.Emit == "" && filepath.Ext(f.Output) != ".a" {
+	if f.Emit == "" && f.Output == "" && !f.Relocatable {
+		f.Emit = link.StaticLib // which takes objects of any kind
+	} else if f.Emit == "" && filepath.Ext(f.Output) != ".a" {
 		f.Emit = link.Object
 	}
 	switch {

@@ -98,10 +98,11 @@ func TestStaticLibraryHoldsEachObjectOnce(t *testing.T) {
 func TestObjectsJoinedByTheHostLinker(t *testing.T) {
 	eachMode(t, func(t *testing.T, p project) {
 		for _, objects := range [][]string{{p.nvcc("roots"), p.nvcc("math")}, {p.clang("roots", newDriver), p.clang("math", newDriver)}} {
-			p.ptxlink(append(objects, "-o", "apart.o")...)
+			p.ptxlink(append(objects, "-o", "apart.a")...)
+			p.run(testenv.Program(t, "ar"), "x", "apart.a", "device_link.o")
 			p.run(testenv.Program(t, "cc"), append(objects, "-r", "-o", "joined.o")...)
 			p.cc("program", p.staticlib("libout.a", "joined.o")...)
-			if got, want := p.symbols("program"), p.symbols("apart.o"); !slices.Equal(got, want) {
+			if got, want := p.symbols("program"), p.symbols("device_link.o"); !slices.Equal(got, want) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}

@@ -97,13 +97,13 @@ func TestMistakes(t *testing.T) {
 	for _, m := range mistakes {
 		t.Run(m.name, func(t *testing.T) {
 			eachMode(t, func(t *testing.T, p project) {
-				cmd := p.command(testenv.Ptxlink(t), slices.Concat(m.inputs(p), p.flags, []string{"-dlink", "-o", p.write("link.o", []byte("earlier"))})...)
+				cmd := p.command(testenv.Ptxlink(t), slices.Concat(m.inputs(p), p.flags, []string{"-o", p.write("libout.a", []byte("earlier"))})...)
 				output, _ := cmd.CombinedOutput()
 				missing := slices.DeleteFunc(slices.Clone(m.want), func(s string) bool { return strings.Contains(string(output), s) })
 				if cmd.ProcessState.ExitCode() != 1 || len(missing) > 0 {
 					t.Errorf("%v, without %q:\n%s", cmd.ProcessState, missing, output)
 				}
-				if string(testenv.ReadFile(t, p.path("link.o"))) != "earlier" {
+				if string(testenv.ReadFile(t, p.path("libout.a"))) != "earlier" {
 					t.Error("the earlier output was changed")
 				}
 			})

@@ -109,7 +109,8 @@ func TestNvlinkStandInAgreesWithNvlink(t *testing.T) {
 		link := func(nvlink string) []string {
 			p.run(nvlink, append(args, "-o", "linked.cubin")...)
 			modules, _ := os.ReadFile(p.path("modules.h"))
-			return append(p.symbols("linked.cubin"), slices.Sorted(strings.Lines(string(modules)))...)
+			isOurs := func(line string) bool { return strings.Contains(line, ".protected") }
+			return append(p.symbols("linked.cubin"), slices.DeleteFunc(slices.Sorted(strings.Lines(string(modules))), isOurs)...)
 		}
 		if got, want := link(p.path("tools/nvlink")), link(testenv.CUDATool(t, "nvlink")); !slices.Equal(got, want) {
 			t.Errorf("%q: got\n%s\nwant\n%s", args, strings.Join(got, "\n"), strings.Join(want, "\n"))

@@ -90,6 +90,31 @@ func (d *Definition) Predecessors() map[int][]int {
 	return from
 }
 
+// BranchOnParams reports whether the branches that end some blocks depend only on the function's
+// parameters and on constants, through arithmetic and phis. It does not ask which way a phi was reached.
+func (d *Definition) BranchOnParams(blocks map[int]bool) bool {
+	var work []Inst
+	for i, in := range d.body.insts {
+		if at := (Inst{d, i}); (in.code == instBranch || in.code == instSwitch) && blocks[at.Block()] {
+			work = append(work, at)
+		}
+	}
+	seen := map[int]bool{}
+	for ; len(work) > 0; work = work[1:] {
+		for _, v := range work[0].Args() {
+			_, source := d.Source(v)
+			if source.d == nil || seen[source.i] {
+				continue
+			}
+			if !slices.Contains([]uint8{instBinary, instCast, instCompare, instSelect, instPhi, instExtractValue, instFreeze}, d.body.insts[source.i].code) {
+				return false
+			}
+			seen[source.i], work = true, append(work, source)
+		}
+	}
+	return true
+}
+
 // IsPureAsm reports whether a call is of inline assembly that claims to have no side effect.
 func (in Inst) IsPureAsm() bool {
 	c := in.d.constant(uint64(in.Target().id))

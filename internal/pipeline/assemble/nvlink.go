@@ -64,8 +64,8 @@ func (a *assembler) nvlinkError(err error) error {
 		if len(units) > 2 && (strings.Contains(line, "Undefined reference to") || strings.Contains(line, "Unresolved extern")) {
 			explained = append(explained, a.ReportUndefinedInLTO(units[1]))
 		}
-		if _, rest, ok := strings.Cut(units[0], ": "); ok && len(units) > 2 && strings.HasSuffix(rest, " doesn't match for ") {
-			explained = append(explained, a.disagreement(strings.TrimSuffix(rest, " doesn't match for "), units))
+		if before, quoted, ok := strings.Cut(line, " doesn't match for '"); ok {
+			explained = append(explained, a.disagreement(strings.TrimSpace(before[strings.LastIndex(before, ":")+1:]), strings.Split(quoted, "'")))
 		}
 		for j := 1; j < len(units); j++ {
 			if m := a.inputOf[units[j]]; m != nil {
@@ -83,9 +83,9 @@ func (a *assembler) nvlinkError(err error) error {
 }
 
 // disagreement names the inputs behind nvlink's line "WHAT doesn't match for 'NAME' in 'FILE', first defined in 'FILE'", which comes
-// cut at its quotes. Those files are temporary, one may hold many inputs, and nvlink may name the same one twice.
+// from NAME on, cut at its quotes. Those files are temporary, one may hold many inputs, and nvlink may name the same one twice.
 func (a *assembler) disagreement(what string, quoted []string) *diag.Error {
-	d := a.ByOutput(quoted[1])
+	d := a.ByOutput(quoted[0])
 	e := &diag.Error{
 		Message: fmt.Sprintf("a declaration of %s does not match its definition", d),
 		Help:    "make the declaration agree with the definition",
@@ -102,7 +102,7 @@ func (a *assembler) disagreement(what string, quoted []string) *diag.Error {
 			named[user.Module], uses = true, append(uses, fmt.Sprintf("used by     %s (%s)%s", user, user.Module.Short(), a.spelling(user.Module, d)))
 		}
 	}
-	for _, file := range quoted[2:] {
+	for _, file := range quoted[1:] {
 		if m := a.inputOf[file]; !named[m] {
 			named[m], uses = true, append(uses, "declared in "+m.Short()+a.spelling(m, d))
 		}

@@ -163,7 +163,9 @@ func isCompiled(origin string) bool { return strings.HasPrefix(origin, compiledN
 func (j *joiner) roots() []string {
 	roots := slices.Concat(j.UsedByMachineCode(), slices.Sorted(maps.Keys(j.InAssembly)))
 	for _, d := range j.Live {
-		if d.Root && !d.IsList() && (d.Module.IsIR() || d.Module.PTX != nil) {
+		// PTX that stands in for the objects' own defines what they import, as the machine code does.
+		isImported := j.Emit.IsHost() && j.Arch.Virtual && d.UsedByName && d.Kind == input.Function && d.Module.Bitcode != nil
+		if (d.Root || isImported) && !d.IsList() && (d.Module.IsIR() || d.Module.PTX != nil) {
 			roots = append(roots, d.Output)
 		}
 	}

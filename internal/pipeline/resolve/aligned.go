@@ -21,8 +21,9 @@ import (
 // branches, or a call that leads to one. A warp's threads must all run such an instruction at one place.
 //
 // Copies cannot be told from what the author wrote, but they always leave a branch whose sides lead to
-// different calls. A function with no such branch is right however it was compiled. Any other needs a
-// compiler that makes no copies.
+// different calls. A function with no such branch is right however it was compiled. So is a kernel that
+// branches on its parameters alone, as an unrolled loop does, since all its threads go one way. Any other
+// needs a compiler that makes no copies.
 func (c *checker) checkAligned() error {
 	a := c.findAligned()
 	if len(a.leadsTo) == 0 {
@@ -42,7 +43,7 @@ func (c *checker) checkAligned() error {
 			continue
 		}
 		name := cmp.Or(sites.pureIntrinsic, sites.divergent(d.code))
-		if name == "" {
+		if name == "" || sites.pureIntrinsic == "" && d.Kind == input.Kernel && d.code.BranchOnParams(sites.forks(d.code)) {
 			continue
 		}
 		copier := d.Module
@@ -223,6 +224,22 @@ func (s sites) divergent(code *llvmir.Definition) string {
 		}
 	}
 	return ""
+}
+
+// forks returns the blocks from which more than one way leads on to a site. At any other, threads that part have no more to meet at.
+func (s sites) forks(code *llvmir.Definition) map[int]bool {
+	predecessors, seen, ways, forks := code.Predecessors(), map[int]bool{}, map[int]int{}, map[int]bool{}
+	for work := slices.Collect(maps.Keys(s.inBlock)); len(work) > 0; work = work[1:] {
+		if seen[work[0]] {
+			continue
+		}
+		seen[work[0]] = true
+		for _, from := range predecessors[work[0]] {
+			ways[from]++
+			forks[from], work = ways[from] > 1, append(work, from)
+		}
+	}
+	return forks
 }
 
 // firstConvergentRust is the minor version from which rustc copies no call of a function by its name.

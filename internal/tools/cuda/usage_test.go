@@ -14,6 +14,7 @@ ptxas info    : Compiling entry function 'a' for 'sm_90'
 ptxas info    : Function properties for a
     8 bytes stack frame, 4 bytes spill stores, 12 bytes spill loads
 ptxas info    : Used 24 registers, used 1 barriers, 312 bytes cumulative stack size, 256 bytes smem
+ptxas info    : (C7510) Potential Performance Loss: wgmma.mma_async instructions are serialized
 ptxas info    : Compile time = 2.253 ms
 ptxas info    : Function properties for heavy$3
     0 bytes stack frame, 324 bytes spill stores, 320 bytes spill loads
@@ -30,7 +31,10 @@ nvlink info    : used 40 registers, used 0 barriers, 352 stack, 64 bytes smem, 5
 			"b":     {Kernel: true, Registers: 40, Stack: 352, Shared: 64, SpillStores: 16, SpillLoads: 16},
 			"heavy": {SpillStores: 324, SpillLoads: 320},
 		},
-		Warnings: []string{"nvlink warning : Stack size for entry function 'b' cannot be statically determined"},
+		Warnings: []string{
+			"ptxas info    : (C7510) Potential Performance Loss: wgmma.mma_async instructions are serialized",
+			"nvlink warning : Stack size for entry function 'b' cannot be statically determined",
+		},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
