@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
 )
 
 // between is a kernel with a statement between two branches on one condition, which rustc copies into both.
@@ -76,6 +77,18 @@ func TestCopiesOfCallsOfOtherLanguagesAreRefused(t *testing.T) {
 		wantRefusal(t, release.nightly(t, source, input), "its barrier")
 		link(t, convergent(release).nightly(t, source, input))
 	}
+}
+
+func TestCopiesOfCallsOfMachineCodeAreRefused(t *testing.T) {
+	object, err := cudacc.Nvcc("f.o", `extern "C" __device__ void f() { asm volatile("barrier.sync.aligned 1;"); }`, "-dc", "-arch=sm_90")
+	testenv.Check(t, err)
+	source := between("f()") + `unsafe extern "C" { fn f(); }`
+	wantRefusal(t, release.nightly(t, source, "-Clink-arg="+object, "-Clink-arg=--emit=cubin"), "its barrier")
+}
+
+func TestCopiesThatAllThreadsChooseAlikeAreTaken(t *testing.T) {
+	source := strings.Replace(between(`core::arch::asm!("bar.sync 1;")`), "lane_id() < n", "n < 7", 1)
+	wantCounts(t, link(t, release.nightly(t, source)), map[string]int{`bar\.sync 1`: 2})
 }
 
 func TestPureAlignedAssemblyIsRefused(t *testing.T) {

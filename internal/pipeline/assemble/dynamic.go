@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/diag"
@@ -14,6 +15,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/text"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 // Dynamic shared memory starts where a kernel's static shared memory ends. ptxas -c does not record the
@@ -61,7 +63,7 @@ func isDynamic(s *fatbin.Symbol) bool { return s.Space == "shared" && s.Size == 
 // nvlink links files, with dynamic shared memory aligned as it asks.
 func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, error) {
 	cubin, err := a.runNvlink(ctx, files, flags)
-	if err != nil || a.Relocatable || a.Runner.DryRun || len(sharedEnds(cubin)) == 0 {
+	if err != nil || a.Runner.DryRun || len(sharedEnds(cubin)) == 0 {
 		return cubin, err
 	}
 	files = slices.Clone(files)
@@ -112,7 +114,7 @@ func sharedEnds(cubin []byte) map[string]uint64 {
 }
 
 // readForPadding returns the files that nvlink lays out, or none if no dynamic shared memory asks for much.
-// Those that are PTX are then assembled, and replaced in files. LTO IR and ptxas's whole programs come aligned.
+// Those that are PTX are then assembled, as nvlink would. LTO IR and ptxas's whole programs come aligned.
 func (a *assembler) readForPadding(ctx context.Context, files []string) (inputs []*linkFile, err error) {
 	var ofPTX []*linkFile
 	asks := false
@@ -142,12 +144,16 @@ func (a *assembler) readForPadding(ctx context.Context, files []string) (inputs 
 		return nil, nil
 	}
 	for _, f := range ofPTX {
-		if f.data, err = a.runNvlink(ctx, files[f.index:f.index+1], []string{"-r"}); err != nil {
-			return nil, err
+		m := a.inputOf[files[f.index]]
+		flags := append(slices.DeleteFunc(strings.Fields(m.Machine.Options), func(flag string) bool { return flag == "--compile-only" }), "-c")
+		result, err := a.ptxas(ctx, fmt.Sprintf("%s.%d.%s", a.Arch, f.index, m.Stem()), m.Machine.PTX().Bytes(), flags)
+		if err != nil {
+			return nil, cuda.Explain("cannot assemble "+m.String(), err)
 		}
+		f.data = result.cubin
 		info, err := fatbin.ParseCubin(f.data)
 		if err != nil {
-			return nil, diag.Damaged(a.inputOf[files[f.index]].Origin, err)
+			return nil, diag.Damaged(m.Origin, err)
 		}
 		f.symbols, inputs = info.Symbols, append(inputs, f)
 	}

@@ -35,15 +35,26 @@ type MachineCode struct {
 	LTO      bool
 	Unlisted bool // its symbols are not known
 
-	ptx func() *ptxir.Module // nil if it came with none
+	// Options are those for ptxas, where Data holds PTX.
+	Options string
+
+	ptx func() *ptxir.Module
 }
 
-// InPTX returns a symbol as it is in the PTX that came with the code, or nil. That says much that a cubin does not.
-func (m *MachineCode) InPTX(name string) *ptxir.Symbol {
-	if m.ptx == nil || m.ptx() == nil {
+// PTX returns that which came with the code, or nil. It says much that a cubin does not.
+func (m *MachineCode) PTX() *ptxir.Module {
+	if m.ptx == nil {
 		return nil
 	}
-	return m.ptx().Lookup(name)
+	return m.ptx()
+}
+
+// InPTX returns a symbol as it is there, or nil.
+func (m *MachineCode) InPTX(name string) *ptxir.Symbol {
+	if code := m.PTX(); code != nil {
+		return code.Lookup(name)
+	}
+	return nil
 }
 
 // nearestPTX returns the source's PTX for arch, or else any that it has, or nil.

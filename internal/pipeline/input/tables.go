@@ -110,7 +110,7 @@ func (m *Module) localizeCubin(host *Host) error {
 // forNvlink returns the module by which nvlink assembles m, the PTX in one entry of a container.
 func (m *Module) forNvlink(container fatbin.Fatbin, entry *fatbin.Entry) *Module {
 	out := &Module{Origin: m.Origin, Symbols: m.Symbols, Machine: &MachineCode{Data: container.Data, Extension: ".fatbin", Toolkit: target.ReleaseFor(m.PTX.Version)}}
-	out.Machine.ptx = func() *ptxir.Module { return m.PTX }
+	out.Machine.Options, out.Machine.ptx = entry.Options, func() *ptxir.Module { return m.PTX }
 	if slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Localized }) {
 		out.Symbols, out.Machine.Data = slices.Clone(m.Symbols), withPTX(container, entry, m.PTX.Bytes())
 		for i := range out.Symbols {

@@ -94,6 +94,8 @@ func TestAFatbinsImagesAndFlags(t *testing.T) {
 	}{
 		"the newest keeps its PTX":        {archs: "sm_80 sm_90", want: "elf:80:cubin-80 " + images90},
 		"PTX for one GPU is not kept":     {archs: "sm_80 sm_90a", want: "elf:80:cubin-80 ptx:80:text-80 elf:90a:cubin-90a"},
+		"nor is a family's":               {archs: "sm_90 sm_100f", want: images90 + " elf:100f:cubin-100f"},
+		"nor what an input ties to one":   {archs: "sm_90 sm_100", last: withTarget("sm_100f"), want: images90 + " elf:100:cubin-100"},
 		"nor is a part of the program":    {archs: "sm_80 sm_90", last: withMachineCode, want: "elf:80:cubin-80 ptx:80:text-80 elf:90:cubin-90"},
 		"there may be none to keep":       {archs: "sm_90a", want: "elf:90a:cubin-90a"},
 		"the user has chosen the PTX":     {archs: "compute_80 sm_90", want: "ptx:80:text-80 elf:90:cubin-90"},

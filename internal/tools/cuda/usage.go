@@ -47,9 +47,10 @@ func ParseLog(text string) Log {
 	return log
 }
 
-// isRoutine reports whether an "info" is one that -v prints of any program. Others are notices, as of lost performance.
+// isRoutine reports whether an "info" is one that -v prints of any program, or that follows from flags that we chose.
+// Others are notices, as of lost performance.
 func isRoutine(message string) bool {
-	return strings.Contains(message, " bytes gmem") || slices.ContainsFunc([]string{"Compiling entry function ", "Compile time = ", "Overriding "},
+	return strings.Contains(message, " bytes gmem") || slices.ContainsFunc([]string{"Compiling entry function ", "Compile time = ", "Overriding ", "requested LTO but "},
 		func(start string) bool { return strings.HasPrefix(message, start) })
 }
 
