@@ -11,9 +11,13 @@ import (
 const both80 = "-gencode=arch=compute_80,code=[sm_80,compute_80]"
 
 func (p project) rustGCD() []string {
-	source := string(testenv.ReadFile(p.t, "testdata", "gcd.rs"))
-	crate := testenv.CompileRust(p.t, testenv.Crate{Name: "gcd", Source: source, Type: "rlib", Opt: "3"})
-	return []string{crate.Path, testenv.Rust(p.t).Rlib("core"), testenv.Rust(p.t).Rlib("compiler_builtins")}
+	const source = `#![no_std]
+#[unsafe(no_mangle)]
+pub extern "C" fn gcd(mut a: u32, mut b: u32) -> u32 {
+    while let Some(rest) = a.checked_rem(b) { (a, b) = (b, rest) }
+    a
+}`
+	return []string{testenv.CompileRust(p.t, testenv.Crate{Name: "gcd", Source: source, Type: "rlib", Opt: "3"}).Path}
 }
 
 // says links, and requires an exit code and some texts.

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -43,6 +46,28 @@ func (j *joiner) suitHeader() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+var lockstep = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^[^/\n]*\b(shfl|vote)\.(?:up|down|bfly|idx|all|any|uni|ballot)\.`)
+})
+
+// checkLockstep refuses older PTX that counts on a warp's threads keeping step. The driver sees to that only while
+// its target is older too. Under a later one, ptxas warns of unpredictable results, or from PTX 6.4 refuses it.
+func (j *joiner) checkLockstep() error {
+	var errs []error
+	for _, d := range j.Live {
+		if d.Module.PTX == nil || d.Kind == input.Variable || j.Arch.SM < target.Baseline.SM {
+			continue
+		}
+		if own, ok := target.ScanArch(d.Module.PTX.Target); ok && own.SM < target.Baseline.SM {
+			if match := lockstep().FindStringSubmatch(d.Module.PTX.Symbols[d.Index].Text()); match != nil {
+				errs = append(errs, d.Refusal(fmt.Sprintf("it uses %s without .sync, whose result is unpredictable in PTX for %s", match[1], j.Arch),
+					fmt.Sprintf("use %s.sync, or link to PTX with --arch %s, which later GPUs run too", match[1], own)))
+			}
+		}
+	}
+	return diag.JoinFirst(errs...)
 }
 
 // checkLimits refuses static memory that no GPU has, unless ptxas is about to judge it.

@@ -37,10 +37,21 @@ func isRunAtStart(section string) bool {
 	})
 }
 
-// refuseConstructors passes over a function that only returns.
+func (d *Definition) onlyReturns() bool {
+	if d.code == nil {
+		return false
+	}
+	for op := range d.code.Instructions() {
+		if op != llvmir.DebugRecord {
+			return false
+		}
+	}
+	return true
+}
+
 func refuseConstructors(list *Definition) (errs []error) {
 	for _, d := range list.Uses {
-		if d.Kind == input.Function && d.Module != nil && (d.code == nil || d.code.Size > 1) {
+		if d.Kind == input.Function && d.Module != nil && !d.onlyReturns() {
 			errs = append(errs, &diag.Error{
 				Message: fmt.Sprintf("%s is a constructor or destructor, and nothing runs those on a GPU", d),
 				Notes:   []string{"defined in  " + d.Module.String()},
