@@ -125,7 +125,7 @@ func TestCodeWithNoRoomForACopyNeedsNoWrapper(t *testing.T) {
 }
 
 func TestBranchesBetweenAlignedInstructionsLinkThroughTheWrapper(t *testing.T) {
-	source := "#[kernel] pub unsafe fn k(p: *mut I32x4, n: u32) { unsafe { match n { 1 => *p = " + multiply + ", 5 => *p.add(1) += " + multiply + ", 9 => trap(), _ => {} } } } use ptxlink_device::trap;"
+	source := "#[kernel] pub unsafe fn k(p: *mut I32x4, n: u32) { unsafe { match lane_id() { 1 => *p = " + multiply + ", 5 => *p.add(1) += " + multiply + ", 9 => trap(), _ => {} } } } use ptxlink_device::trap;"
 	wantRefusal(t, debug.compile(t, source), "its mma")
 	for _, p := range profiles {
 		link(t, convergent(p).compile(t, source))

@@ -75,6 +75,15 @@ func TestPTXThatCannotBeMade(t *testing.T) {
 	p.says(0, []string{caller, p.compile("callee.o", gcdSource, "-dc", "-arch=sm_80"), both80, "-o", "link.o"}, "warning: compute_80 is asked for")
 }
 
+func TestDoctorSeesWhatTheDriversLinkWouldLack(t *testing.T) {
+	p := newProject(t)
+	caller, doctor := p.nvcc("gcd", "-arch=sm_80"), []string{"doctor", "libout.a", "--arch", "sm_90", "--driver", "580"}
+	p.staticlib("libout.a", caller, p.compile("gcd80.cubin", gcdSource, "-cubin", "-rdc=true", "-arch=sm_80"))
+	p.says(1, doctor, "which lack gcd")
+	p.staticlib("libout.a", caller, p.compile("callee.o", gcdSource, "-dc", "-arch=sm_80"))
+	p.says(0, doctor, "will load on sm_90")
+}
+
 // On a GPU after sm_89, these run from the link's own PTX.
 func TestGPULaterThanTheMachineCode(t *testing.T) {
 	for name, c := range map[string]struct {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/command/inspect"
 	"github.com/ptxlink/ptxlink/internal/support/text"
@@ -138,10 +139,36 @@ func (l *loader) linkAgain(image *inspect.Item) (findings []Finding, hasCode boo
 		l.compiled = l.compiled[:before]
 		return nil, false
 	}
+	if missing := l.undefined(l.compiled[before:]); len(missing) > 0 {
+		return append(findings, Finding{
+			Problem, fmt.Sprintf("%s has no code for %s, and the driver cannot link its inputs, which lack %s", image.Path(), l.gpu, listNames(missing)),
+			fmt.Sprintf("device-link it again with --arch %s", l.gpu),
+		}), true
+	}
 	return append(findings, Finding{
 		Note, fmt.Sprintf("%s has no code for %s, so the driver will compile and link its inputs when it loads", image.Path(), l.gpu),
 		fmt.Sprintf("to spare that time, build it with --arch %s", l.gpu),
 	}), true
+}
+
+// undefined returns what some PTX uses and no relocatable fatbin defines. cudadevrt may come only with the host link.
+func (l *loader) undefined(pieces []compiledPTX) (names []string) {
+	defined := map[string]bool{}
+	for _, image := range l.unlinked {
+		for it := range image.All() {
+			for _, name := range it.Exports {
+				defined[name] = true
+			}
+		}
+	}
+	for _, piece := range pieces {
+		for _, name := range piece.Unresolved {
+			if !defined[name] && !strings.HasPrefix(strings.TrimPrefix(name, "__"), "cuda") {
+				defined[name], names = true, append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 func describeForms(images ...*inspect.Item) (has []string) {

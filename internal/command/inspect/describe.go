@@ -28,6 +28,9 @@ func (r *Reader) addSymbol(it *Item, s Symbol, params []string) {
 	if s.Kind == kindKernel && s.Defined {
 		it.Kernels = append(it.Kernels, newKernel(s.Name, params, s.size))
 	}
+	if s.Defined && s.Linkage != linkageLocal && (it.Kind == PTX || it.Kind == Cubin) {
+		it.Exports = append(it.Exports, s.Name)
+	}
 	if r.Symbols {
 		s.Demangled = text.Demangle(s.Name)
 		it.Symbols = append(it.Symbols, s)

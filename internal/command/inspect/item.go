@@ -53,6 +53,8 @@ type Item struct {
 
 	// Unresolved lists what PTX or a cubin uses, but neither it nor the driver defines.
 	Unresolved []string `json:"unresolved,omitempty"`
+	// Exports lists what it defines for other modules.
+	Exports []string `json:"-"`
 
 	// Sizes is set by Measure.
 	Sizes *Sizes `json:"sizes,omitempty"`

@@ -46,10 +46,10 @@ func (c *checker) checkDeclarations() error {
 	return diag.JoinDistinct(errs...)
 }
 
-// checkSize refuses a variable that is smaller than its user's declaration, or than the user's own definition that has lost to it.
+// checkSize refuses a variable that is smaller than its user's own definition, which has lost to it.
 func checkSize(user *Definition, at Place, target *Definition) error {
 	declared, defined := at.dataSize(), Place{target.Module, target.Source}.dataSize()
-	if defined == 0 || declared <= defined {
+	if at.Symbol().Binding < input.Weak || defined == 0 || declared <= defined {
 		return nil
 	}
 	return Misdeclared(target.Name, fmt.Sprintf("as  %d bytes by %s (%s)", declared, user, user.Module.Short()),
