@@ -89,12 +89,12 @@ func count(b *ptxir.Body, name string) (n int) {
 func pin(w *ptxir.Builder, results []ptxir.Operand) {
 	never, size := pass.Never(w)
 	for _, r := range results {
-		switch bits := r.Bits(); {
-		case bits == 16: // ptxas can lose the value of a register that a load of 16 bits only might set
+		switch bits := r.Bits(); bits {
+		case 16: // ptxas can lose the value of a register that a load of 16 bits only might set
 			wide := w.Compute(ptxir.B32, "cvt.u32.u16", r)
 			w.EmitIf(never, "ld.volatile.shared.b32", wide, ptxir.At(size, 0))
 			w.Emit("cvt.u16.u32", r, wide)
-		case bits == 32 || bits == 64:
+		case 32, 64:
 			w.EmitIf(never, "ld.volatile.shared"+string(ptxir.Untyped(bits)), r, ptxir.At(size, 0))
 		}
 	}

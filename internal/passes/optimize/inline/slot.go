@@ -144,10 +144,10 @@ type mover struct {
 }
 
 func (m mover) register(p piece) ptxir.Operand {
-	if _, ok := m.slot.registers[p]; !ok {
-		m.slot.registers[p] = m.NewRegister(ptxir.Untyped(p.bits()))
+	if _, ok := m.registers[p]; !ok {
+		m.registers[p] = m.NewRegister(ptxir.Untyped(p.bits()))
 	}
-	return m.slot.registers[p]
+	return m.registers[p]
 }
 
 // store and load allow, as st and ld do, a register that is wider than the type.
