@@ -107,6 +107,7 @@ var all = []*pass.Pass{
 	workaround.PinnedResult,
 	workaround.Negate16,
 	workaround.Negate32,
+	workaround.BoolBits,
 	workaround.WidenFloat,
 	workaround.RegisterTypes,
 	workaround.RecursionTwin,

@@ -84,7 +84,7 @@ func (k *kernel) pun(v value) value {
 }
 
 func (k *kernel) convert(v value) value {
-	to := oneOf(k, slices.Concat(integers[1:], floats)...)
+	to := oneOf(k, slices.Concat(integers[1:], floats, floats)...)
 	switch toFloat, wider := suffixes[to] != "", widths[to] > widths[v.typ]; {
 	case to == v.typ:
 		return v
@@ -183,11 +183,18 @@ func generate(seed uint64, kernels int, flagsNaNs bool) string {
 			if v.typ == "i1" && k.IntN(3) == 0 {
 				v = k.compute("i1", "and %s, %s", v, k.test(k.values[0]).name)
 			}
+			if v.typ == "i1" && k.IntN(2) == 0 {
+				v = k.pun(v)
+			}
 			kinds := oneOf(k, typeSteps, allSteps)
 			for range 2 + k.IntN(kinds/2-1) {
 				v = k.step(v, kinds)
 			}
 			k.show(v, word)
+		}
+		// What ptxas believes of a float shows best in a test of it.
+		if all := slices.DeleteFunc(slices.Clone(k.values), func(v value) bool { return !v.isFloat() }); len(all) > 0 {
+			k.show(k.compute("i1", "fcmp oeq %s, 0.0", oneOf(k, all...)), rowWords-2)
 		}
 		if flagsNaNs {
 			k.flagNaNs()

@@ -11,7 +11,7 @@ import (
 
 // RegisterTypes is needed since LLVM keeps floats and integers in the same untyped registers, and leaves
 // loads and stores to change widths. nvcc does neither with a float, and ptxas then guesses at a
-// register's type: it converts a float as it stores its low bits, and takes a bool's bits for 1.0.
+// register's type: it converts a float as it stores its low bits, and loses the sign of a byte that it widens.
 var RegisterTypes = &pass.Pass{
 	Name: "register-types", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "keeps floats in registers of their own type, and spells out changes of type and width",
