@@ -108,6 +108,7 @@ var all = []*pass.Pass{
 	workaround.PinnedResult,
 	workaround.Negate16,
 	workaround.Negate32,
+	workaround.BoolBits,
 	workaround.WidenFloat,
 	workaround.RegisterTypes,
 	workaround.RecursionTwin,
