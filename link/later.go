@@ -21,7 +21,7 @@ func (s *session) buildForLaterGPUs(ctx context.Context, set *input.Set, linked 
 	fallback := pack.JudgeFallback(set, linked)
 	archs, named := choose.LaterGPUs(set, s.chooseRequest())
 	for _, arch := range archs {
-		if !named && (fallback.Fault == "" || s.Relocatable) {
+		if !named && fallback.Fault == "" {
 			break
 		}
 		p, err := s.buildPTX(ctx, set, arch, fallback)
@@ -47,15 +47,13 @@ func (s *session) buildForLaterGPUs(ctx context.Context, set *input.Set, linked 
 func (s *session) buildPTX(ctx context.Context, set *input.Set, arch target.Arch, fallback pack.Fallback) (pack.Program, error) {
 	var errs []error
 	for _, source := range choose.LackingPTX(set, arch) {
-		errs = append(errs, fmt.Errorf("%s has only %s", source.Origin, source.Describe()))
+		// The driver looks past an earlier link with -r, to the objects that went into it.
+		if fallback.Fault != "" || source.Host == nil || !source.Host.IsPartialLink() {
+			errs = append(errs, fmt.Errorf("%s has only %s", source.Origin, source.Describe()))
+		}
 	}
-	switch {
-	case len(errs) > 0 || fallback.Fault == "":
+	if len(errs) > 0 || fallback.Fault == "" {
 		return pack.Program{}, errors.Join(errs...)
-	case s.Relocatable && fallback.IsLikeNVCC:
-		return pack.Program{}, nil
-	case s.Relocatable:
-		return pack.Program{}, errors.New(fallback.Fault + ", unless that is left for the final device link")
 	}
 	return s.build(ctx, set, choose.Target{Arch: arch, Named: true}, func() {})
 }

@@ -155,7 +155,7 @@ func (s *session) joinRequest(t choose.Target) join.Request {
 
 func (s *session) assembleRequest(t choose.Target) assemble.Request {
 	return assemble.Request{
-		Target: t, Emit: s.emit(), Report: s.Report && !(s.emit().IsHost() && t.Arch.Virtual), Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
+		Target: t, Emit: s.emit(), Report: s.Report && (!s.emit().IsHost() || !t.Arch.Virtual), Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
 		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Toolkit: s.toolkit, Runner: s.runner,
 		OneUnit: s.Split == NoSplit, SmallestUnits: s.Split == MaxSplit, Cache: s.cache, Permits: s.permits,
 		Passes: s.passes, PassTarget: s.passTarget(), SelfCheck: selfCheck(),

@@ -170,7 +170,7 @@ func TestDryRunShowsEachTool(t *testing.T) {
 }
 
 func TestOldDefaultRisesWithANote(t *testing.T) {
-	path, printed := link(t, "a.cubin", edited(t, twice, "sm_75", "sm_35"), "--target-cpu", "sm_35", "--relocatable")
+	path, printed := link(t, "a.cubin", edited(t, twice, "sm_75", "sm_35"), "--target-cpu", "sm_30", "--relocatable")
 	cubin, err := fatbin.ParseCubin(testenv.ReadFile(t, path))
 	testenv.Check(t, err)
 	if want := "warning: linking for " + cubin.Arch + ", the oldest that CUDA"; !strings.Contains(printed, want) {

@@ -40,7 +40,11 @@ func (p project) linkedPTX(args ...string) string {
 func TestLaterGPUsGetWhatTheDriverWouldNotFind(t *testing.T) {
 	eachMode(t, func(t *testing.T, p project) {
 		caller := p.nvcc("gcd", "-arch=sm_80")
+		p.ptxlink(append(p.rustGCD(), "-dlink", "-r", "--arch=sm_80,sm_90", "-o", "crate.o")...)
+		p.ptxlink(append(p.rustGCD(), caller, "-dlink", "-r", "-o", "both.o")...)
 		for _, args := range [][]string{
+			{caller, "crate.o", both80},
+			{"both.o", both80},
 			append(p.rustGCD(), caller, both80),
 			append(p.rustGCD(), caller),
 			{p.compile("gcd.ptx", gcdSource, "-ptx", "-rdc=true", "-arch=sm_80"), caller, both80},

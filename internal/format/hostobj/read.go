@@ -15,6 +15,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/object"
 )
@@ -41,6 +42,11 @@ type Object struct {
 	Defines []string
 	// CXXLibrary is the C++ library that it calls, as -l names it, or empty.
 	CXXLibrary string
+}
+
+// IsPartialLink reports whether it came from a device link with -r, and so its Modules are other objects'.
+func (o *Object) IsPartialLink() bool {
+	return len(o.Modules) > 0 && !slices.Contains(o.Defines, wrapperPrefix+o.Modules[0])
 }
 
 // The C++ libraries.

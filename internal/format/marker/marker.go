@@ -72,7 +72,7 @@ func misspelt(section string) *diag.Error {
 // otherMemory returns an error if a section names a kind of memory that global memory cannot stand in for.
 func otherMemory(section string) *diag.Error {
 	word, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimLeft(strings.ToLower(section), "._"), "nv."), ".")
-	help := ""
+	var help string
 	switch strings.TrimRight(word, "_") {
 	case "shared", "smem", "lds", "workgroup":
 		help = `for one copy in each block, use the section ".shared"`

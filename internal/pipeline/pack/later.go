@@ -3,6 +3,7 @@ package pack
 import (
 	"slices"
 
+	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/support/text"
@@ -21,11 +22,13 @@ type Fallback struct {
 
 // JudgeFallback looks at the programs of a device link.
 func JudgeFallback(set *input.Set, programs []Program) Fallback {
-	hostOf := map[input.Origin]*input.Host{}
+	f, hostOf := Fallback{IsLikeNVCC: true}, map[input.Origin]*input.Host{}
+	isPTX := func(image *input.Image) bool { return image.Kind == fatbin.PTX }
 	for _, source := range set.Sources {
-		hostOf[source.Origin] = source.Host
+		if hostOf[source.Origin] = source.Host; source.Host != nil && source.Host.IsPartialLink() && slices.ContainsFunc(source.Images, isPTX) {
+			f.Fault = "the driver would not find the PTX that an earlier link put in " + source.String()
+		}
 	}
-	f := Fallback{IsLikeNVCC: true}
 	for _, p := range programs {
 		tables := map[string]string{}
 		for _, m := range p.Linked {

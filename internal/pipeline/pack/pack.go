@@ -90,7 +90,7 @@ func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 		if !program.Arch.Virtual {
 			add(program.Arch, ".cubin", program.Cubin)
 		}
-		if program.Arch.Virtual || program.Graph == forward {
+		if program.Arch.Virtual || program.Graph == forward || p.keepsForLaterLink(program) {
 			add(program.ptxArch(), ".ptx", program.Text)
 		}
 	}
@@ -105,6 +105,12 @@ func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 		return nil, cuda.Explain("cannot make the fatbin", err)
 	}
 	return p.Runner.ReadFile(output)
+}
+
+// keepsForLaterLink reports whether a program's PTX goes into an object for a later device link, which may be asked for that of any architecture.
+func (p *packer) keepsForLaterLink(program Program) bool {
+	return p.Relocatable && p.Emit.IsHost() && len(program.Live) > 0 && len(program.MachineModules()) == 0 &&
+		!slices.ContainsFunc(p.programs, func(other Program) bool { return other.Arch == program.Arch.Compute() })
 }
 
 // fatbinFlags leaves compression to fatbinary, as nvcc does. It compresses PTX, and code that is for a debugger or a later link.

@@ -40,7 +40,7 @@ func ParseLog(text string) Log {
 		}
 		if usage := log.Usage[name]; usage.read(message) {
 			log.Usage[name] = usage
-		} else if line != "" && !(strings.HasSuffix(strings.TrimSpace(source), " info") && isRoutine(message)) {
+		} else if line != "" && (!strings.HasSuffix(strings.TrimSpace(source), " info") || !isRoutine(message)) {
 			log.Warnings = append(log.Warnings, line)
 		}
 	}
