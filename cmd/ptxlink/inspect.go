@@ -45,14 +45,8 @@ func newInspectCommand() *cobra.Command {
 
 // addLimitFlags gives a command that reads files the limits that link has.
 func addLimitFlags(c *cobra.Command, reader *inspect.Reader) {
-	c.Flags().Int64Var(&reader.MaxUnpacked, "max-unpacked", link.DefaultMaxUnpacked, "refuse a payload that unpacks to more than `BYTES`")
-	c.Flags().IntVar(&reader.MaxNesting, "max-nesting", link.DefaultMaxNesting, "refuse archives nested more than `N` deep")
-	c.PreRunE = func(c *cobra.Command, _ []string) error {
-		if reader.MaxUnpacked <= 0 || reader.MaxNesting <= 0 {
-			return usageError(c, "--max-unpacked and --max-nesting take a positive number")
-		}
-		return nil
-	}
+	c.Flags().Var(newSize(&reader.MaxUnpacked, link.DefaultMaxUnpacked, false), "max-unpacked", "refuse a payload that unpacks to more than `SIZE`")
+	c.Flags().Var(newDepth(&reader.MaxNesting, link.DefaultMaxNesting), "max-nesting", "refuse archives nested more than `N` deep")
 }
 
 // checkArgs makes a wrong number of arguments a usage error.

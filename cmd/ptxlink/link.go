@@ -101,7 +101,8 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 	if f.Output == "" && !f.printLinkFlags {
 		f.Output = f.nvcc.defaultOutput()
 	}
-	if f.Optimize == "lto" { // the ptx flavour's way to ask for optimisation
+	f.NoCache = f.NoCache || f.CacheLimit == 0 // which in Options would mean the default
+	if f.Optimize == "lto" {                   // the ptx flavour's way to ask for optimisation
 		f.Optimize = link.O3
 	}
 	if f.SaveTemps == besideOutput {

@@ -59,9 +59,9 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.IntVarP(&f.Threads, "threads", "j", 0, "do at most `N` things at once (default: one for each CPU)")
 	set.StringVar((*string)(&f.Split), "split", "", "`HOW` to divide the program for LLVM and ptxas: auto, none for one unit, or max for the smallest units (default auto)")
 	set.BoolVar(&f.NoCache, "no-cache", false, "neither read nor write the cache")
-	set.Int64Var(&f.CacheLimit, "cache-limit", link.DefaultCacheLimit, "keep the cache of compiled units under `BYTES`")
-	set.Int64Var(&f.MaxUnpacked, "max-unpacked", link.DefaultMaxUnpacked, "refuse inputs that unpack to more than `BYTES`")
-	set.IntVar(&f.MaxNesting, "max-nesting", link.DefaultMaxNesting, "refuse archives nested more than `N` deep")
+	set.Var(newSize(&f.CacheLimit, link.DefaultCacheLimit, true), "cache-limit", "keep the cache of compiled units under `SIZE`, such as 500M; 0 is --no-cache")
+	set.Var(newSize(&f.MaxUnpacked, link.DefaultMaxUnpacked, false), "max-unpacked", "refuse inputs that unpack to more than `SIZE`")
+	set.Var(newDepth(&f.MaxNesting, link.DefaultMaxNesting), "max-nesting", "refuse archives nested more than `N` deep")
 
 	set.BoolVarP(&f.Verbose, "verbose", "v", false, "print what is found and run, and each step's time")
 	set.BoolVar(&f.DryRun, "dry-run", false, "print the programs that would run, and write no output")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/command/prune"
 	"github.com/ptxlink/ptxlink/internal/support/mapfile"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/link"
 )
@@ -30,7 +31,7 @@ func newPruneCommand() *cobra.Command {
 	}
 	c.Flags().StringSliceVar(&flags.archs, "arch", nil, "keep the code for `ARCH`, such as sm_90 or compute_90")
 	c.Flags().StringVarP(&flags.output, "output", "o", "", "write to `FILE`, or to standard output for -, and leave the input as it is")
-	c.Flags().IntVar(&flags.MaxNesting, "max-nesting", link.DefaultMaxNesting, "refuse archives nested more than `N` deep")
+	c.Flags().Var(newDepth(&flags.MaxNesting, link.DefaultMaxNesting), "max-nesting", "refuse archives nested more than `N` deep")
 	return c
 }
 
@@ -44,6 +45,16 @@ func (f *pruneFlags) run(c *cobra.Command, path string) error {
 	}
 	if f.GPUs == nil {
 		return usageError(c, "name the GPUs to keep with --arch")
+	}
+	if f.output == "" && c.Flags().Changed("output") { // as from a variable that is not set
+		return &link.Error{Message: "-o names no file", Help: "name one, or drop -o to replace " + path, Usage: true}
+	}
+	if f.output == "" || outfile.Locate(f.output).Overlaps(outfile.Locate(path)) {
+		unlock, err := outfile.Lock(c.Context(), path)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 	}
 	data, err := mapfile.Read(c.Context(), path)
 	if err != nil {

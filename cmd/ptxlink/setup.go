@@ -29,7 +29,7 @@ func newSetupCommand() *cobra.Command {
 			if err := checkLinkFlags(request.Flags); err != nil {
 				return usageError(c, err.Error())
 			}
-			written, viewed, err := setup.Write(args[0], request)
+			written, viewed, err := setup.Write(c.Context(), args[0], request)
 			for _, path := range written {
 				_, _ = fmt.Fprintln(c.OutOrStdout(), text.Printable(path)) // the files are what counts
 			}

@@ -38,6 +38,8 @@ type Rustc struct {
 	LLVM      int    // major version
 	Sysroot   string
 	HasTarget bool // whether the nvptx standard library is installed
+	// NamedSysroot is PTXLINK_SYSROOT, where the build crate and CMake then look for that library.
+	NamedSysroot string
 }
 
 // A Platform is what runs GPU code, here or elsewhere. What is unknown is zero.
@@ -103,7 +105,8 @@ func findRustc(ctx context.Context) (r Rustc) {
 	}
 	if r.Err == nil {
 		r.Sysroot = ask("--print", "sysroot")
-		libraries, _ := os.ReadDir(filepath.Join(r.Sysroot, "lib", "rustlib", rustTarget, "lib"))
+		r.NamedSysroot = os.Getenv("PTXLINK_SYSROOT")
+		libraries, _ := os.ReadDir(filepath.Join(cmp.Or(r.NamedSysroot, r.Sysroot), "lib", "rustlib", rustTarget, "lib"))
 		r.HasTarget = slices.ContainsFunc(libraries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "libcore-") })
 	}
 	return r

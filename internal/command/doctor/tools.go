@@ -44,10 +44,15 @@ func (r Rustc) check() (findings []Finding) {
 	case r.Err != nil:
 		return []Finding{{Problem, fmt.Sprintf("%s does not run: %v", r.Path, r.Err), "run `rustc -vV` to see why"}}
 	}
-	if !r.HasTarget {
+	if !r.HasTarget && r.NamedSysroot != "" {
+		findings = append(findings, Finding{
+			Problem, fmt.Sprintf("PTXLINK_SYSROOT is %s, which has no standard library for %s", r.NamedSysroot, rustTarget),
+			"name a folder that has lib/rustlib/" + rustTarget + ", or unset it and run `rustup target add " + rustTarget + "`",
+		})
+	} else if !r.HasTarget {
 		findings = append(findings, Finding{
 			Note, "rustc has no standard library for " + rustTarget,
-			"run `rustup target add " + rustTarget + "`, or build with -Zbuild-std=core or --sysroot",
+			"run `rustup target add " + rustTarget + "`, or set PTXLINK_SYSROOT to a sysroot that has it",
 		})
 	}
 	return findings

@@ -28,15 +28,15 @@ func (p place) String() string { return string(p) }
 
 type pruner struct {
 	Request
-	found           []string // the architectures in the file
-	kept            int
-	emptied, opaque []string // the places of sources that have nothing left, and of those left whole
+	found           []string             // the architectures in the file
+	served          map[target.Arch]bool // the GPUs that some code is kept for
+	emptied, opaque []string             // the places of sources that have nothing left, and of those left whole
 }
 
 // Prune returns the file that is called name without the code that none of the GPUs would use.
-// It refuses to leave a file with no code at all.
+// It refuses if one of the GPUs would have no code at all.
 func Prune(name string, data []byte, request Request) (pruned []byte, warnings []*diag.Error, err error) {
-	p := &pruner{Request: request}
+	p := &pruner{Request: request, served: map[target.Arch]bool{}}
 	if kind := object.Sniff(data); !kind.IsHost() && !ar.Is(data) && kind != object.Fatbin {
 		return nil, nil, &diag.Error{Message: name + " is not an object, an archive or a fatbin", Help: "ptxlink inspect shows what it is"}
 	}
@@ -44,11 +44,16 @@ func Prune(name string, data []byte, request Request) (pruned []byte, warnings [
 		return nil, nil, err
 	}
 	gpus := target.JoinArchs(p.GPUs)
+	unserved := slices.DeleteFunc(slices.Clone(p.GPUs), func(gpu target.Arch) bool { return p.served[gpu] })
 	switch {
 	case p.found == nil && p.opaque == nil:
 		warnings = append(warnings, &diag.Error{Message: name + " holds no GPU code, so nothing is dropped"})
-	case p.kept == 0:
-		return nil, nil, &diag.Error{Message: fmt.Sprintf("%s has no code for %s", name, gpus), Notes: []string{"it has " + strings.Join(p.found, ", ")}, Help: "name one of those with --arch"}
+	case len(unserved) > 0 && p.opaque == nil: // what cannot be read may be for any GPU
+		return nil, nil, &diag.Error{
+			Message: fmt.Sprintf("%s has no code for %s", name, target.JoinArchs(unserved)),
+			Notes:   []string{"it has " + strings.Join(p.found, ", ")},
+			Help:    "give --arch only those, or compile it for the rest too",
+		}
 	case p.emptied != nil:
 		warnings = append(warnings, &diag.Error{Message: "some files have no code for " + gpus + ", and are left with none", Notes: diag.FirstFew(slices.Compact(p.emptied))})
 	}
@@ -133,15 +138,16 @@ func (p *pruner) source(where place, containers []fatbin.Fatbin) map[*fatbin.Ent
 	for _, f := range containers {
 		for i := range f.Entries {
 			entries = append(entries, &f.Entries[i])
-			if arch := f.Entries[i].Arch; !slices.Contains(p.found, arch) && len(p.found) < 64 {
-				p.found = append(p.found, arch)
-			}
+			p.note(f.Entries[i].Kind, f.Entries[i].Arch)
 		}
 	}
 	// Such an entry may be an index of the others, or several of them compressed together.
 	if slices.ContainsFunc(entries, func(e *fatbin.Entry) bool { return e.Kind == fatbin.Other }) {
 		p.opaque = append(p.opaque, where.String())
 	} else if len(entries) > 0 {
+		for _, gpu := range p.GPUs {
+			p.served[gpu] = p.served[gpu] || len(choose(entries, []target.Arch{gpu})) > 0
+		}
 		if entries = choose(entries, p.GPUs); entries == nil {
 			p.emptied = append(p.emptied, where.String())
 		}
@@ -150,8 +156,17 @@ func (p *pruner) source(where place, containers []fatbin.Fatbin) map[*fatbin.Ent
 	for _, e := range entries {
 		kept[e] = true
 	}
-	p.kept += len(kept)
 	return kept
+}
+
+// note lists some code as --arch would name it.
+func (p *pruner) note(kind fatbin.Kind, name string) {
+	if arch, ok := target.ScanArch(name); ok && kind == fatbin.PTX {
+		name = arch.Compute().String()
+	}
+	if !slices.Contains(p.found, name) && len(p.found) < 64 {
+		p.found = append(p.found, name)
+	}
 }
 
 // without returns a container less the entries that are not kept. One of clang's stays or goes whole.
@@ -217,12 +232,10 @@ func (p *pruner) isForeignCubin(data []byte) bool {
 	if err != nil {
 		return false
 	}
-	if !slices.Contains(p.found, cubin.Arch) {
-		p.found = append(p.found, cubin.Arch)
+	p.note(fatbin.Cubin, cubin.Arch)
+	arch, _ := target.ScanArch(cubin.Arch)
+	for _, gpu := range p.GPUs {
+		p.served[gpu] = p.served[gpu] || !gpu.Virtual && arch.CubinRunsOn(gpu)
 	}
-	if arch, _ := target.ScanArch(cubin.Arch); !slices.ContainsFunc(p.GPUs, arch.CubinRunsOn) {
-		return true
-	}
-	p.kept++
-	return false
+	return !slices.ContainsFunc(p.GPUs, arch.CubinRunsOn)
 }

@@ -3,10 +3,10 @@ package setup
 
 import (
 	"bytes"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,22 +42,41 @@ type writer struct {
 	Request
 	self    string
 	toolkit *cuda.Toolkit // nil if there is none
+	view    *view         // likewise
 }
 
 // Write fills dir, and returns the paths that it wrote, and whether a view of a toolkit is among them.
-// It replaces only what it wrote before.
-func Write(dir string, request Request) (written []string, viewed bool, err error) {
+// It replaces only what it wrote before, and waits for any other setup of that folder.
+func Write(ctx context.Context, dir string, request Request) (written []string, viewed bool, err error) {
 	if runtime.GOOS == "windows" {
 		return nil, false, &diag.Error{Message: "the device link is for Linux, so there is nothing to set up on Windows", Help: "use WSL"}
 	}
 	w := &writer{Request: request}
-	if err := errors.Join(w.findSelf(), w.findToolkit(), checkFree(dir)); err != nil {
+	if err := errors.Join(w.findSelf(), w.findToolkit()); err != nil {
+		return nil, false, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, false, unwritable(dir, err)
+	}
+	unlock, err := outfile.Lock(ctx, dir)
+	if err != nil {
+		return nil, false, err
+	}
+	defer unlock()
+	if w.toolkit != nil {
+		w.view = newView(filepath.Join(dir, viewName), w.toolkit)
+	}
+	if err := w.checkFree(dir); err != nil {
 		return nil, false, err
 	}
 	if written, err = w.write(dir); err != nil {
-		err = &diag.Error{Message: fmt.Sprintf("cannot set up %s: %v", dir, err), Help: "name a folder that you can write to"}
+		err = unwritable(dir, err)
 	}
-	return written, w.toolkit != nil, err
+	return written, w.view != nil, err
+}
+
+func unwritable(dir string, cause error) error {
+	return &diag.Error{Message: fmt.Sprintf("cannot set up %s: %v", dir, cause), Help: "name a folder that you can write to"}
 }
 
 // findSelf prefers the path that was run to what it links to, which an upgrade may remove.
@@ -81,39 +100,58 @@ func (w *writer) findToolkit() (err error) {
 	return err
 }
 
-func checkFree(dir string) error {
+// checkFree refuses, before anything is written, to replace what setup did not write.
+func (w *writer) checkFree(dir string) error {
+	paths := othersFiles(dir, append(standIns[:], cmakeName)...)
+	if w.view != nil {
+		paths = append(paths, w.view.inTheWay()...)
+	}
 	var errs []error
-	for _, name := range append(standIns[:], cmakeName, viewName) {
-		path := filepath.Join(dir, name)
-		_, err := os.Lstat(path)
-		_, notView := os.Readlink(filepath.Join(path, cuda.ViewLink))
-		if err == nil && notView != nil && !cuda.IsStandIn(path) {
-			errs = append(errs, &diag.Error{Message: path + " exists, and ptxlink did not write it", Help: "name a folder of its own"})
-		}
+	for _, path := range paths {
+		errs = append(errs, &diag.Error{Message: path + " exists, and ptxlink did not write it", Help: "move it away, or name another folder"})
 	}
 	return errors.Join(errs...)
 }
 
-func (w *writer) write(dir string) (written []string, err error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
+// othersFiles returns the paths of those names in dir that are taken, and lack setup's mark.
+func othersFiles(dir string, names ...string) (paths []string) {
+	for _, name := range names {
+		if path := filepath.Join(dir, name); exists(path) && !cuda.IsStandIn(path) {
+			paths = append(paths, path)
+		}
 	}
+	return paths
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (w *writer) write(dir string) (written []string, err error) {
 	for _, name := range standIns {
 		if err := w.writeStandIn(dir, name, w.CUDAPath != ""); err != nil {
 			return written, err
 		}
 		written = append(written, filepath.Join(dir, name))
 	}
-	if err := replace(filepath.Join(dir, cmakeName), w.cmake(), 0); err != nil {
-		return written, err
+	if path, text := filepath.Join(dir, cmakeName), w.cmake(); !holds(path, text) {
+		if err := outfile.Replace(path, text); err != nil {
+			return written, err
+		}
 	}
-	if written = append(written, filepath.Join(dir, cmakeName)); w.toolkit == nil {
+	if written = append(written, filepath.Join(dir, cmakeName)); w.view == nil {
 		return written, nil
 	}
-	if err := w.writeView(filepath.Join(dir, viewName)); err != nil {
+	if err := w.view.writeLinks(); err != nil {
 		return written, err
 	}
-	return append(written, filepath.Join(dir, viewName)), nil
+	for _, name := range standIns {
+		if err := w.writeStandIn(filepath.Join(w.view.dir, "bin"), name, true); err != nil {
+			return written, err
+		}
+	}
+	return append(written, w.view.dir), nil
 }
 
 func (w *writer) writeStandIn(dir, name string, tied bool) error {
@@ -129,21 +167,23 @@ func (w *writer) writeStandIn(dir, name string, tied bool) error {
 	for i, word := range words {
 		words[i] = tool.Quote(word)
 	}
-	return replace(filepath.Join(dir, name), fmt.Appendf(nil, "#!/bin/sh\n%s\nexec %s -- \"$@\"\n", cuda.StandInMark, strings.Join(words, " ")), 0o111)
-}
-
-// replace leaves a file that is right already, since builds start again when their compiler is newer.
-func replace(path string, data []byte, executable fs.FileMode) error {
-	if old, err := os.ReadFile(path); err != nil || !bytes.Equal(old, data) {
-		if err := outfile.Replace(path, data); err != nil {
+	path, script := filepath.Join(dir, name), fmt.Appendf(nil, "#!/bin/sh\n%s\nexec %s -- \"$@\"\n", cuda.StandInMark, strings.Join(words, " "))
+	if !holds(path, script) {
+		if err := outfile.ReplaceProgram(path, script); err != nil {
 			return err
 		}
 	}
 	info, err := os.Stat(path)
-	if err != nil {
-		return err
+	if err == nil && info.Mode()&0o111 == 0 { // a copy or an archive has dropped the permission
+		err = os.Chmod(path, info.Mode()|info.Mode()>>2&0o111)
 	}
-	return os.Chmod(path, info.Mode()|info.Mode()>>2&executable)
+	return err
+}
+
+// holds reports a file that is right already. It is left alone, since builds start again when their compiler is newer.
+func holds(path string, data []byte) bool {
+	old, err := os.ReadFile(path)
+	return err == nil && bytes.Equal(old, data)
 }
 
 func (w *writer) cmake() []byte {

@@ -3,7 +3,6 @@
 package mapfile
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 )
@@ -97,14 +97,24 @@ func (f *file) load(mapFrom int64) error {
 	return err
 }
 
+// readAll reads in chunks, since a buffer that doubles would hold several times the limit by the time that it passed it.
 func readAll(r io.Reader, expected, limit int64) ([]byte, error) {
-	buf := bytes.NewBuffer(make([]byte, 0, min(expected, maxStream)+bytes.MinRead))
-	n, err := buf.ReadFrom(io.LimitReader(r, limit+1))
-	if err != nil {
-		return nil, err
+	const firstChunk, largestChunk = 512, 16 << 20
+	var chunks [][]byte
+	for size, total := min(expected, maxStream)+firstChunk, int64(0); ; size = min(2*size, largestChunk) {
+		chunk := make([]byte, size)
+		n, err := io.ReadFull(r, chunk)
+		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		chunks, total = append(chunks, chunk[:n:n]), total+int64(n)
+		switch {
+		case err != nil && !ended:
+			return nil, err
+		case total > limit:
+			return nil, ErrEndless
+		case ended && len(chunks) == 1:
+			return chunks[0], nil
+		case ended:
+			return slices.Clip(slices.Concat(chunks...)), nil
+		}
 	}
-	if n > limit {
-		return nil, ErrEndless
-	}
-	return buf.Bytes()[:n:n], nil
 }

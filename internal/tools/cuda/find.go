@@ -81,7 +81,7 @@ func rootsOnPath() []string {
 		}
 		for _, name := range []string{"ptxas", "nvcc"} {
 			path := filepath.Join(dir, executable(name))
-			if !isFile(path) {
+			if !canRun(path) {
 				continue
 			}
 			if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -3,6 +3,7 @@ package cuda
 import (
 	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 )
@@ -28,7 +29,7 @@ func IsStandIn(path string) bool {
 // otherwise have given, else a toolkit's. lastResort comes before those that nobody named. It returns "" if
 // there is none, or only those that were tried.
 func FindReal(name, lastResort string, tried []string) string {
-	usable := func(path string) bool { return isFile(path) && !slices.Contains(tried, path) && !IsStandIn(path) }
+	usable := func(path string) bool { return canRun(path) && !slices.Contains(tried, path) && !IsStandIn(path) }
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if path := filepath.Join(dir, executable(name)); filepath.IsAbs(dir) && usable(path) {
 			return path
@@ -46,6 +47,12 @@ func FindReal(name, lastResort string, tried []string) string {
 		}
 	}
 	return ""
+}
+
+// canRun is a shell's test of a file on PATH.
+func canRun(path string) bool {
+	_, err := exec.LookPath(path)
+	return err == nil
 }
 
 // RootOf returns the folder of the toolkit that a program is a part of, or "" if it is of none.
