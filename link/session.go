@@ -16,6 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
@@ -49,6 +50,7 @@ func newSession(ctx context.Context, options Options) (_ *session, err error) {
 		return nil, err
 	}
 	s.runner = &tool.Runner{DryRun: s.DryRun, KeepDir: s.SaveTemps, Reserved: s.isSpokenFor}
+	s.runner.Lock = func(dir string) (func(), error) { return outfile.Lock(ctx, dir) }
 	if !s.NoCache && s.SaveTemps == "" && !s.DryRun { // the last two are to show the tools at work
 		s.cache = cache.Open(cache.Dir(), s.CacheLimit)
 	}

@@ -92,7 +92,7 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 		return usageError(c, err.Error())
 	}
 	if err := f.set.Parse(f.nvcc.args); err != nil {
-		return usageError(c, err.Error())
+		return flagError(c, err)
 	}
 	f.takeInputs()
 	if help, _ := f.set.GetBool("help"); help {

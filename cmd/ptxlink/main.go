@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -101,7 +102,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError(c, err.Error()) })
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return flagError(c, err) })
 	root.AddCommand(
 		newLinkCommand(),
 		newWrappersCommand(),
@@ -128,6 +129,21 @@ func withDefaultCommand(root *cobra.Command, args []string) []string {
 // usageError reports a wrong command line, which exits with 2.
 func usageError(c *cobra.Command, message string) error {
 	return &link.Error{Message: message, Help: "see " + c.CommandPath() + " --help", Usage: true}
+}
+
+// flagError is usageError for what pflag returns, which for a number or a truth value is in strconv's words.
+func flagError(c *cobra.Command, err error) error {
+	message := err.Error()
+	if cause, ok := errors.AsType[*strconv.NumError](err); ok {
+		wanted := "give a whole number"
+		if cause.Func == "ParseBool" {
+			wanted = "give true or false"
+		} else if errors.Is(cause, strconv.ErrRange) {
+			wanted = "give a smaller number"
+		}
+		message = strings.Replace(message, cause.Error(), wanted, 1)
+	}
+	return usageError(c, message)
 }
 
 // report prints each error that err joins, and returns the exit code.

@@ -27,7 +27,7 @@ func newSetupCommand() *cobra.Command {
 				return usageError(c, "name one folder to write to")
 			}
 			if err := checkLinkFlags(request.Flags); err != nil {
-				return usageError(c, err.Error())
+				return flagError(c, err)
 			}
 			written, viewed, err := setup.Write(c.Context(), args[0], request)
 			for _, path := range written {

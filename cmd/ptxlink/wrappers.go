@@ -108,7 +108,7 @@ func (f *wrappersFlags) compile(ctx context.Context, functions []wrappers.Functi
 	compiler.Runner, compiler.Cache = &tool.Runner{}, cache.Open(cache.Dir(), link.DefaultCacheLimit)
 	defer compiler.Runner.Close()
 	defer compiler.Cache.Close()
-	compiled, err := compiler.Compile(ctx, "cg", wrappers.CUDA(functions))
+	compiled, err := compiler.Wrappers(ctx, "cg", functions)
 	if err != nil {
 		return nil, &link.Error{
 			Message: "cannot compile the functions of cooperative groups",

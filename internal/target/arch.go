@@ -41,6 +41,7 @@ var architectures = [...]struct {
 	{100, 0, PTX{8, 6}}, {100, 'f', PTX{8, 8}}, {100, 'a', PTX{8, 6}},
 	{101, 0, PTX{8, 6}}, {101, 'f', PTX{8, 8}}, {101, 'a', PTX{8, 6}},
 	{103, 0, PTX{8, 8}}, {103, 'f', PTX{8, 8}}, {103, 'a', PTX{8, 8}},
+	{107, 0, PTX{9, 4}}, {107, 'f', PTX{9, 4}}, {107, 'a', PTX{9, 4}},
 	{110, 0, PTX{9, 0}}, {110, 'f', PTX{9, 0}}, {110, 'a', PTX{9, 0}},
 	{120, 0, PTX{8, 7}}, {120, 'f', PTX{8, 8}}, {120, 'a', PTX{8, 7}},
 	{121, 0, PTX{8, 8}}, {121, 'f', PTX{8, 8}}, {121, 'a', PTX{8, 8}},
@@ -204,14 +205,12 @@ func (a Arch) AssemblesFor(target Arch) bool {
 // For an architecture that it does not know, it returns the most of any.
 func (a Arch) Residency() (blocks, warps int) {
 	switch a.SM {
-	case 75:
+	case 75, 107:
 		return 16, 32
-	case 86, 87:
+	case 86, 87, 88:
 		return 16, 48
-	case 89:
+	case 89, 101, 110, 120, 121:
 		return 24, 48
-	case 101, 110, 120, 121:
-		return 32, 48
 	}
 	return 32, 64
 }

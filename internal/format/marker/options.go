@@ -155,7 +155,7 @@ func (b *Bounds) Suit(arch target.Arch) *diag.Error {
 	case b.Cluster != nil && arch.SM < ClusterSM:
 		return &diag.Error{
 			Message: fmt.Sprintf("it has a cluster size, which needs sm_%d, and this link is for %s", ClusterSM, arch),
-			Help:    fmt.Sprintf("link with --arch sm_%d (in Rust, -C target-cpu=sm_%[1]d), or do without it", ClusterSM),
+			Help:    fmt.Sprintf("link with --arch sm_%d (in Rust, -C link-arg=--arch=sm_%[1]d), or do without it", ClusterSM),
 		}
 	case b.MinBlocks > most:
 		return overLimit("min_blocks", strconv.Itoa(b.MinBlocks), fmt.Sprintf("%d blocks of %d threads on a multiprocessor of %s", most, threads.Size(), arch))

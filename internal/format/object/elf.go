@@ -133,6 +133,14 @@ func (f *ELF) findSections() error {
 	return nil
 }
 
+// HasProgramHeaders reports whether the file holds all the program headers that it claims, which may be none.
+func (f *ELF) HasProgramHeaders() bool {
+	w := f.wordSize()
+	sizes := f.data[30+3*w:]
+	_, ok := slice(f.data, f.word(f.data[24+w:]), uint64(f.u16(sizes))*uint64(f.u16(sizes[2:])))
+	return ok
+}
+
 // NumSections returns the number of sections, the null one included.
 func (f *ELF) NumSections() int { return len(f.headers) / max(f.entrySize, 1) }
 

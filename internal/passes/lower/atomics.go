@@ -81,7 +81,7 @@ func askForWideAtomics(s *pass.Site, in llvmir.Inst) {
 	switch {
 	case t.Bits <= 64:
 	case s.Target.SM < 90 && !s.Target.IR:
-		s.Refusal, s.Help = "it has an atomic operation on 128 bits, which needs sm_90", "link with --arch sm_90 (in Rust, -C target-cpu=sm_90), or use narrower atomics"
+		s.Refusal, s.Help = "it has an atomic operation on 128 bits, which needs sm_90", "link with --arch sm_90 (in Rust, -C link-arg=--arch=sm_90), or use narrower atomics"
 	default:
 		s.PTX = target.DecodePTX(84)
 	}

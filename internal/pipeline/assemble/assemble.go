@@ -83,11 +83,13 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 	if lowest := toolkit.LowestArch(); a.gpu.SM < lowest.SM {
 		a.gpu = lowest // only a report on PTX gets here
 	}
-	if path, err := toolkit.Tool("ptxas"); err == nil {
-		a.ptxasIdentity = cache.Identity(path)
+	if path, err := toolkit.Tool("ptxas"); err == nil && a.Cache != nil {
+		a.ptxasIdentity = cache.Programs(ctx, path)
 	}
 	cubin, err := a.run(ctx, graph.MachineModules())
-	if err != nil {
+	if tool.IsMachineFault(err) {
+		return Machine{}, cuda.Explain("cannot make the machine code for "+a.gpu.String(), err)
+	} else if err != nil {
 		return Machine{}, a.blameArch(err)
 	}
 	printed := cuda.ParseLog(a.printed)
@@ -130,7 +132,7 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 				cubin, err = a.inUnits(ctx, units, ptxasFlags, files, flags)
 			}
 		}
-		if err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil || tool.IsMachineFault(err) {
 			return cubin, err
 		}
 		// If the program is at fault, the whole of it gives the better message.

@@ -13,6 +13,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, error) {
@@ -36,10 +37,16 @@ func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, 
 		flags = append(flags, "-g")
 	}
 	log, err := a.tools.Nvlink(ctx, a.Runner, a.gpu, files, output, slices.Concat(flags, a.NvlinkArgs)...)
-	if a.record(log, a.NvlinkArgs); err != nil {
+	var cubin []byte
+	if a.record(log, a.NvlinkArgs); err == nil {
+		cubin, err = a.Runner.ReadOutput("nvlink", output, cuda.CheckCubin)
+	}
+	if tool.IsMachineFault(err) {
+		return nil, err
+	} else if err != nil {
 		return nil, a.nvlinkError(err)
 	}
-	return a.Runner.ReadFile(output)
+	return cubin, nil
 }
 
 func alreadyLinked(where input.Origin) *diag.Error {

@@ -57,7 +57,7 @@ func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags [
 	if <-a.Permits; err != nil {
 		return m, err
 	}
-	if m.cubin, err = a.Runner.ReadFile(m.path); err == nil && !strings.Contains(m.log, "\x00") {
+	if m.cubin, err = a.Runner.ReadOutput("ptxas", m.path, cuda.CheckCubin); err == nil && !strings.Contains(m.log, "\x00") {
 		store.Put(key, slices.Concat([]byte(m.log), []byte{0}, m.cubin))
 	}
 	return m, err

@@ -47,7 +47,7 @@ func (r *Raise) Error() string { return fmt.Sprintf("linking for %s, %s", r.To, 
 
 // Apply returns the raised target, with a warning.
 func (r *Raise) Apply(t Target, log *diag.Log) Target {
-	log.Warn(&diag.Error{Message: fmt.Sprintf("%v, in place of %s", r, t.Arch), Help: "choose an architecture with --arch (in Rust, -C target-cpu)"})
+	log.Warn(&diag.Error{Message: fmt.Sprintf("%v, in place of %s", r, t.Arch), Help: "choose an architecture with --arch (in Rust, -C link-arg=--arch=sm_NN)"})
 	return Target{Arch: r.To}
 }
 

@@ -1,6 +1,7 @@
 package codegen
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 const worthCaching = 1000
 
 // identity returns what the PTX of a job depends on besides the job, or "" if it is not to be cached.
-func (c *compiler) identity(units []*plan.Unit) string {
+func (c *compiler) identity(ctx context.Context, units []*plan.Unit) string {
 	weight := 0
 	for _, unit := range units {
 		weight += unit.Weight
@@ -24,13 +25,13 @@ func (c *compiler) identity(units []*plan.Unit) string {
 	if c.Cache == nil || c.Passes.Dumps() || c.Emit.IsIR() || weight < worthCaching {
 		return ""
 	}
-	files := []string{c.engine.Library}
+	tools := cache.Identity(c.engine.Library)
 	if !c.engine.UsesLibrary() {
-		if files = []string{c.engine.Tool("llvm-link"), c.engine.Tool("opt"), c.engine.Tool("llc")}; c.engine.Library != "" {
-			files = append(files, c.engine.Library)
+		programs := cache.Programs(ctx, c.engine.Tool("llvm-link"), c.engine.Tool("opt"), c.engine.Tool("llc"))
+		if tools += programs; programs == "" {
+			return ""
 		}
 	}
-	tools := cache.Identity(files...)
 	if tools == "" || cache.Self() == "" {
 		return ""
 	}

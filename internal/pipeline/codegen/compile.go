@@ -108,9 +108,10 @@ type Unit struct {
 
 func (c *compiler) runner() *tool.Runner { return c.Engines.request.Runner }
 
+// isFailure reports whether LLVM has refused a job, as it would again.
 func isFailure(err error) bool {
-	_, ok := errors.AsType[*llvm.Failure](err)
-	return ok
+	failure, ok := errors.AsType[*llvm.Failure](err)
+	return ok && !failure.MachineFault
 }
 
 // compileAll compiles every unit for one version of PTX.
@@ -119,7 +120,8 @@ func (c *compiler) compileAll(ctx context.Context, units []*plan.Unit, version t
 	results, errs := make([]Unit, len(units)), make([]error, len(units))
 	var group errgroup.Group
 	group.SetLimit(c.Threads + 1) // one is extract while the others run
-	c.tools = c.identity(units)
+	usesLibrary := c.engine.UsesLibrary()
+	c.tools = c.identity(ctx, units)
 	done := c.log.Expect("compiling", len(units))
 	for _, i := range heaviestFirst(units) {
 		group.Go(func() error {
@@ -139,7 +141,9 @@ func (c *compiler) compileAll(ctx context.Context, units []*plan.Unit, version t
 		return nil, errs[i]
 	}
 	c.passOnWarnings()
-	c.keep(results)
+	if c.engine.UsesLibrary() == usesLibrary { // else the keys name an LLVM that did not load
+		c.keep(results)
+	}
 	return results, nil
 }
 

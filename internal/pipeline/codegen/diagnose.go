@@ -64,7 +64,7 @@ func (c *compiler) helpForFailure(message string) string {
 	case strings.Contains(message, "f128") || strings.Contains(message, "soften") || strings.Contains(message, "libcall") || strings.Contains(message, "Undefined external symbol"):
 		return "the GPU has no such operation, and LLVM has no routine for it; f128 arithmetic is the usual cause"
 	case strings.Contains(message, "Cannot select") && strings.Contains(message, "llvm.nvvm") || strings.Contains(message, "requires"):
-		return fmt.Sprintf("%s lacks that operation in every version of PTX; link for a GPU that has it with --arch (in Rust, -C target-cpu)", c.extract.CPU)
+		return fmt.Sprintf("%s lacks that operation in every version of PTX; link for a GPU that has it with --arch (in Rust, -C link-arg=--arch=sm_NN)", c.extract.CPU)
 	}
 	return "change that code, or try another -O level; for a bug report, --reproduce FILE.tar saves the link"
 }

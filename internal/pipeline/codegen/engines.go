@@ -97,7 +97,7 @@ func (e *Engines) Assemble(ctx context.Context, where input.Origin, source []byt
 	// are parsed. A layout of the file's own overrides this one.
 	module := fmt.Appendf(nil, "target datalayout = %q\n%s", target.DataLayout(engine.Version), e.request.Passes.Source(text.UnixLines(text.Decode(source))))
 	result, err := engine.Run(ctx, &llvm.Job{Name: "text", Modules: [][]byte{module}, KeepAll: true, Output: llvm.Bitcode})
-	if failure, ok := errors.AsType[*llvm.Failure](err); ok {
+	if failure, ok := errors.AsType[*llvm.Failure](err); ok && !failure.MachineFault {
 		var line int
 		if n, _ := fmt.Sscanf(failure.Message, "line %d,", &line); n == 1 {
 			failure.Message = strings.Replace(failure.Message, strconv.Itoa(line), strconv.Itoa(line-1), 1)
@@ -162,6 +162,11 @@ func (e *Engines) noLLVM(err error, m *input.Module) error {
 
 // engineError explains an error that is no fault of the inputs.
 func engineError(err error) error {
+	if incomplete, ok := errors.AsType[*tool.IncompleteError](err); ok {
+		return &diag.Error{Message: err.Error(), Help: incomplete.Help()}
+	} else if failure, ok := errors.AsType[*llvm.Failure](err); ok && failure.MachineFault || tool.IsMachineFault(err) {
+		return &diag.Error{Message: err.Error(), Help: "check that TMPDIR has room and that memory is free; -j 1 needs the least"}
+	}
 	var unloadable *llvm.LoadError
 	var unstartable *tool.Error
 	if errors.As(err, &unloadable) || errors.As(err, &unstartable) {

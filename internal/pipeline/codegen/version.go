@@ -89,11 +89,16 @@ func (c *compiler) findVersion(ctx context.Context, units []*plan.Unit, failed t
 		return nil, err
 	}
 	sort.Search(len(later)-1, func(i int) bool {
-		results, err := attempt(later[i])
-		if err == nil {
-			best = results
+		if err != nil {
+			return true
 		}
-		return err == nil
+		results, refusal := attempt(later[i])
+		if refusal == nil {
+			best = results
+		} else if !isFailure(refusal) {
+			err = refusal // to go on would ask the driver for a later version than the program needs
+		}
+		return refusal == nil
 	})
-	return best, ctx.Err()
+	return best, cmp.Or(ctx.Err(), err)
 }

@@ -68,7 +68,7 @@ func (j *joiner) explainPTXErrors(err error) error {
 		case errors.As(err, &unfit):
 			errs[i] = &diag.Error{
 				Message: fmt.Sprintf("%s: this PTX is for %s, and the link is for %s", unfit.Input, unfit.Have, unfit.Want),
-				Help:    fmt.Sprintf("compile it for %s, or link with --arch %s (in Rust, -C target-cpu=%[2]s)", unfit.Want, unfit.Have),
+				Help:    fmt.Sprintf("compile it for %s, or link with --arch %s (in Rust, -C link-arg=--arch=%[2]s)", unfit.Want, unfit.Have),
 			}
 		default:
 			errs[i] = diag.As(err)

@@ -24,7 +24,7 @@ func (j *joiner) suitHeader() error {
 			if raise(s.Needs.PTX); s.Needs.SM > j.Arch.SM && len(errs) == 0 {
 				errs = append(errs, j.ByOutput(cmp.Or(s.Original, s.Name)).Refusal(
 					fmt.Sprintf("it uses %s, which needs sm_%d, and this link is for %s", s.Needs.Instruction, s.Needs.SM, j.Arch),
-					fmt.Sprintf("link with --arch sm_%d (in Rust, -C target-cpu=sm_%[1]d), or do without it", s.Needs.SM)))
+					fmt.Sprintf("link with --arch sm_%d (in Rust, -C link-arg=--arch=sm_%[1]d), or do without it", s.Needs.SM)))
 			}
 		}
 		if s.Kind != ptxir.Kernel {

@@ -104,7 +104,8 @@ func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 	if err := toolkit.Fatbinary(ctx, p.Runner, images, output, p.fatbinFlags(toolkit)...); err != nil {
 		return nil, cuda.Explain("cannot make the fatbin", err)
 	}
-	return p.Runner.ReadFile(output)
+	data, err := p.Runner.ReadOutput("fatbinary", output, cuda.CheckFatbin)
+	return data, cuda.Explain("cannot make the fatbin", err)
 }
 
 // fatbinFlags leaves compression to fatbinary, as nvcc does. It compresses PTX, and code that is for a debugger or a later link.

@@ -206,7 +206,7 @@ func (a *advisor) explainWrapper(e *diag.Error, name string) bool {
 	switch f, ok := wrappers.Lookup(name); {
 	case ok && f.MinSM > a.Arch.SM:
 		e.Message = fmt.Sprintf("%s needs sm_%d, and this link is for %s", name, f.MinSM, a.Arch)
-		e.Help = fmt.Sprintf("link with --arch sm_%d (in Rust, -C target-cpu=sm_%[1]d), or do without it", f.MinSM)
+		e.Help = fmt.Sprintf("link with --arch sm_%d (in Rust, -C link-arg=--arch=sm_%[1]d), or do without it", f.MinSM)
 	case !ok && strings.HasPrefix(name, "cg_"):
 		e.Help = "cooperative groups have no such function: ptxlink wrappers --emit header lists them"
 	default:

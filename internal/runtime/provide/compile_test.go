@@ -20,7 +20,8 @@ func TestKeyHoldsEveryInput(t *testing.T) {
 		for _, toolkit := range []*cuda.Toolkit{old, later, {Root: "/a"}, {Root: "/b"}} {
 			for _, sm := range []int{80, 90} {
 				for _, source := range []string{"x", "y"} {
-					keys[Compiler{Toolkit: toolkit, Arch: target.Arch{SM: sm}}.key("a", []byte(source))] = true
+					key, ok := Compiler{Toolkit: toolkit, Arch: target.Arch{SM: sm}}.key(t.Context(), "a", []byte(source))
+					keys[key] = ok
 				}
 			}
 		}
@@ -38,12 +39,12 @@ func TestCompileIsReproducible(t *testing.T) {
 	var outputs [2]Functions
 	for i := range outputs {
 		c.Cache, c.Runner = cache.Open(t.TempDir(), 1<<20), &tool.Runner{KeepDir: filepath.Join(t.TempDir(), "it's $odd, here")}
-		outputs[i], err = c.Compile(t.Context(), "a", source)
+		outputs[i], err = c.compile(t.Context(), "a", source, []string{"one", "two"})
 		testenv.Check(t, err)
 	}
 	var echo bytes.Buffer
 	c.Runner = &tool.Runner{Echo: &echo}
-	warm, err := c.Compile(t.Context(), "a", source)
+	warm, err := c.compile(t.Context(), "a", source, []string{"one", "two"})
 	if err != nil || echo.Len() > 0 || !bytes.Equal(warm, outputs[0]) || !bytes.Equal(warm, outputs[1]) || !bytes.Contains(warm, []byte(" one(")) {
 		t.Errorf("ran %q, and got %v\n%s\nafter\n%s", &echo, err, warm, outputs[0])
 	}

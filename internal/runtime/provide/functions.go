@@ -16,10 +16,15 @@ const functionMarker = "\n// function "
 
 // splitFunctions splits up a compiler's output. That also drops the variables that
 // the C++ library's headers leave behind, whose names hold a process ID.
-func splitFunctions(text []byte) (Functions, error) {
+func splitFunctions(text []byte, expected []string) (Functions, error) {
 	whole, err := ptxir.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("the compiler's PTX: %w", err)
+	}
+	for _, name := range expected {
+		if s := whole.Lookup(name); s == nil || !s.Defined {
+			return nil, fmt.Errorf("the compiler's PTX has no function %s, as if it were cut short", name)
+		}
 	}
 	var functions Functions
 	for _, s := range whole.Symbols {

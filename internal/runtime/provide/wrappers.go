@@ -78,7 +78,7 @@ func (l *Libraries) compileWrappers(ctx context.Context, toolkit *cuda.Toolkit, 
 	jobs.SetLimit(l.Threads)
 	for i, group := range groups {
 		jobs.Go(func() (err error) {
-			compiled[i], err = compiler.Compile(ctx, "cg-"+group, wrappers.CUDA(wrappers.Functions(group)))
+			compiled[i], err = compiler.Wrappers(ctx, "cg-"+group, wrappers.Functions(group))
 			return cuda.Explain("cannot compile the functions of cooperative groups", err)
 		})
 	}

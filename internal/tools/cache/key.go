@@ -12,10 +12,14 @@ import (
 // A Key stands for all that an entry was made from.
 type Key [sha256.Size]byte
 
+// generation is in every key. It is raised when what earlier releases have kept cannot be trusted:
+// the first kept cubins that were cut short. Their entries are never found, and are evicted in time.
+const generation = 2
+
 // NewKey returns the key of some settings, and of the files' contents that they apply to.
 func NewKey(settings []string, contents ...[]byte) (key Key) {
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%q", settings)
+	_, _ = fmt.Fprintf(h, "%d %q", generation, settings)
 	for _, content := range contents {
 		h.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(content))))
 		h.Write(content)

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 // compiler of a version that it knows. A dry run returns nil.
 func (t *Toolkit) Compile(ctx context.Context, r *tool.Runner, arch target.Arch, name string, source []byte) ([]byte, error) {
 	text, nvccErr := t.compileWithNvcc(ctx, r, arch, name, source)
-	if nvccErr == nil || ctx.Err() != nil || r.DryRun {
+	if nvccErr == nil || ctx.Err() != nil || r.DryRun || tool.IsMachineFault(nvccErr) {
 		return text, nvccErr
 	}
 	text, nvrtcErr := t.compileWithNVRTC(ctx, arch, name, source)
@@ -50,5 +51,35 @@ func (t *Toolkit) compileWithNvcc(ctx context.Context, r *tool.Runner, arch targ
 	if err != nil {
 		return nil, err
 	}
-	return r.ReadFile(output)
+	return r.ReadOutput("nvcc", output, func(text []byte) error {
+		if !bytes.HasSuffix(text, []byte("\n")) {
+			return errors.New("it ends inside a line")
+		}
+		return nil
+	})
+}
+
+// CompilerFiles returns what Compile's result depends on in the toolkit: the programs,
+// and the libraries and headers that are installed apart from them.
+func (t *Toolkit) CompilerFiles() (programs, files []string) {
+	if nvcc, err := t.Tool("nvcc"); err == nil {
+		programs = append(programs, nvcc)
+	}
+	add := func(path string, err error) {
+		if err == nil {
+			files = append(files, path)
+		}
+	}
+	if libdevice, err := t.Libdevice(); err == nil {
+		files = append(files, libdevice)
+		add(t.part([]string{filepath.Join(libdevice, "..", "..", "bin")}, executable("cicc")))
+	}
+	add(t.part(t.bin, "nvcc.profile"))
+	add(t.Library(fmt.Sprintf("libnvrtc.so.%d", t.Version.Major)))
+	add(t.Library("libnvrtc.so"))
+	// One header stands for each package of them.
+	for _, name := range []string{"cooperative_groups.h", "crt/host_defines.h", "cuda/std/version"} {
+		add(t.Header(name))
+	}
+	return programs, files
 }

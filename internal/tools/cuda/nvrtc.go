@@ -3,6 +3,7 @@ package cuda
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -89,7 +90,11 @@ func (api *nvrtc) run(name string, source []byte, options []string) ([]byte, err
 	if result := api.compile(program, int32(len(pointers)), &pointers[0]); result != 0 {
 		return nil, fmt.Errorf("%s\n%s", api.explain(result), bytes.TrimSpace(api.log.read(program)))
 	}
-	return api.ptx.read(program), nil
+	text := api.ptx.read(program)
+	if len(text) == 0 {
+		return nil, errors.New("nvrtcGetPTX gave nothing")
+	}
+	return text, nil
 }
 
 // read returns the string without its final NUL, or nil if there is none.

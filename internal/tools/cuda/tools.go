@@ -81,6 +81,8 @@ func Explain(message string, err error) error {
 	_, ran := errors.AsType[*tool.Error](err)
 	if missing, ok := errors.AsType[*MissingError](err); ok && !ran {
 		e.Help = missing.Help()
+	} else if incomplete, ok := errors.AsType[*tool.IncompleteError](err); ok {
+		e.Help = incomplete.Help()
 	}
 	return e
 }

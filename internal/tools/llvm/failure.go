@@ -13,6 +13,8 @@ type Failure struct {
 	Detail []string
 	// Function is the function that LLVM was working on, if it said.
 	Function string
+	// MachineFault is set if LLVM ran out of memory or room, or was killed. That says nothing of the job.
+	MachineFault bool
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -28,6 +30,9 @@ var quietCrashes = []string{"LLVM_DISABLE_SYMBOLIZATION=1", "LLVM_DISABLE_CRASH_
 // parseFailure reads what the tools and the library both print when they stop.
 func parseFailure(output string) *Failure {
 	f := &Failure{}
+	for _, sign := range []string{"IO failure on output stream", "LLVM ERROR: out of memory", "No space left on device", "std::bad_alloc"} {
+		f.MachineFault = f.MachineFault || strings.Contains(output, sign)
+	}
 	inTrace := false
 	for line := range strings.Lines(output) {
 		line = strings.TrimRight(line, "\r\n")

@@ -36,11 +36,21 @@ func (e *Engine) runTools(ctx context.Context, job *Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.result.Data, err = e.config.Runner.ReadFile(path)
+	r.result.Data, err = e.config.Runner.ReadOutput("LLVM", path, job.Output.checkWhole)
 	if job.Output == Text {
 		r.result.Data = withoutModuleID(r.result.Data)
 	}
 	return &r.result, err
+}
+
+// checkWhole looks at a file's end. LLVM's programs fail when a write does, but a wrapper may hide that.
+func (o Output) checkWhole(data []byte) (err error) {
+	if o == Bitcode {
+		_, err = llvmir.Parse(data)
+	} else if !bytes.HasSuffix(data, []byte("\n")) {
+		err = errors.New("it ends inside a line")
+	}
+	return err
 }
 
 // WriteModules writes the job's modules to the runner's folder, and returns their paths.
@@ -123,10 +133,12 @@ func (r *toolRun) step(ctx context.Context, name, program, suffix string, args [
 	start := time.Now()
 	printed, err := r.config.Runner.RunCommand(ctx, tool.Command{Path: r.Tool(program), Args: append(args, "-o", output), Env: quietCrashes})
 	var failed *tool.Error
-	if errors.As(err, &failed) && failed.Stderr != "" {
+	if errors.As(err, &failed) && failed.Stderr != "" && !tool.IsMachineFault(err) {
 		return "", parseFailure(failed.Stderr)
 	} else if err == nil && bytes.Contains(append([]byte("\n"), printed.Stderr...), []byte("\nerror: ")) {
 		return "", parseFailure(string(printed.Stderr)) // it has gone on without whatever it could not compile
+	} else if err == nil {
+		err = r.config.Runner.CheckWritten(program, output) // the next would take an empty file for an empty module
 	}
 	r.result.Steps = append(r.result.Steps, Step{Name: name, Start: start, End: time.Now()})
 	r.mu.Lock()

@@ -144,8 +144,8 @@ func (w *worker) run(ctx context.Context, job *Job) (*Result, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if w.stderr.String() == "" {
-			return nil, &Failure{Message: "LLVM stopped without a word (" + w.fate + ")"}
+		if killed := w.fate == "signal: killed"; killed || w.stderr.String() == "" {
+			return nil, &Failure{Message: "LLVM stopped without a word (" + w.fate + ")", MachineFault: killed}
 		}
 		return nil, parseFailure(w.stderr.String())
 	}

@@ -29,7 +29,10 @@ type Runner struct {
 	KeepDir string
 	// Reserved, if set, reports the paths in KeepDir that Path must pass over.
 	Reserved func(path string) bool
+	// Lock, if set, is called before KeepDir is used, to keep other links out of it until Close.
+	Lock func(dir string) (unlock func(), err error)
 
+	unlock  func()
 	mu      sync.Mutex
 	scratch string
 	taken   map[string]bool
@@ -156,7 +159,14 @@ func (r *Runner) Path(name string) (string, error) {
 		free = fmt.Sprintf("%d-%s", n, name)
 	}
 	r.taken[strings.ToLower(free)] = true
-	return filepath.Join(r.scratch, free), nil
+	path := filepath.Join(r.scratch, free)
+	if r.KeepDir != "" && !r.DryRun {
+		// An earlier link's file must not pass for this one's, nor a link there lead a tool to another file.
+		if info, err := os.Lstat(path); err == nil && !info.IsDir() {
+			return path, os.Remove(path)
+		}
+	}
+	return path, nil
 }
 
 func (r *Runner) isFree(name string) bool {
@@ -173,19 +183,12 @@ func (r *Runner) WriteFile(name string, data []byte) (string, error) {
 	return path, os.WriteFile(path, data, 0o666)
 }
 
-// ReadFile reads a file that a command wrote. In a dry run there is none, and
-// it returns nil.
-func (r *Runner) ReadFile(path string) ([]byte, error) {
-	if r.DryRun {
-		return nil, nil
-	}
-	return os.ReadFile(path)
-}
-
 func (r *Runner) makeScratch() (err error) {
 	dir := r.KeepDir
 	if dir != "" {
-		err = os.MkdirAll(dir, 0o777)
+		if err = os.MkdirAll(dir, 0o777); err == nil && r.Lock != nil {
+			r.unlock, err = r.Lock(dir)
+		}
 	} else {
 		dir, err = os.MkdirTemp("", "ptxlink-")
 	}
@@ -205,7 +208,10 @@ func (r *Runner) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	dir := r.scratch
-	r.scratch = ""
+	if r.unlock != nil {
+		r.unlock()
+	}
+	r.scratch, r.unlock = "", nil
 	if dir == "" || r.KeepDir != "" {
 		return nil
 	}
