@@ -16,7 +16,7 @@ type listedFlag struct {
 }
 
 func eachListedFlag(t *testing.T, tool string, check func(*testing.T, listedFlag)) {
-	for _, root := range []string{testenv.CUDA(t), testenv.OtherCUDA(t, "12.4"), testenv.OtherCUDA(t, "13.2")} {
+	for _, root := range []string{testenv.CUDA(t), testenv.OtherCUDA(t, "12.4"), testenv.OtherCUDA(t, "13.2"), testenv.OtherCUDA(t, "newest")} {
 		t.Run(filepath.Base(root), func(t *testing.T) {
 			help := testenv.Run(t, filepath.Join(root, "bin", tool), "--help")
 			found := regexp.MustCompile(`(?m)^(--[\w-]+)( +<[^(\n]*| +[^-( \n][^(\n]*|) *(?:\((-[\w-]+)\))?`).FindAllStringSubmatch(help, -1)

@@ -20,12 +20,18 @@ import (
 //	exits N PROGRAM ARG...
 //
 // is like exec, but requires the exit code N.
-func TestScripts(t *testing.T) { runScripts(t, "script") }
+func TestScripts(t *testing.T) { runScripts(t, "script", nil) }
 
 // TestBitcodeScripts runs the scripts that need LLVM, whose tools are on their PATH too.
-func TestBitcodeScripts(t *testing.T) { runScripts(t, "bitcode", testenv.Rust(t).Tools) }
+func TestBitcodeScripts(t *testing.T) { runScripts(t, "bitcode", nil, testenv.Rust(t).Tools) }
 
-func runScripts(t *testing.T, dir string, path ...string) {
+// TestToolkitScripts runs the scripts that need CUDA. $CUDA is the toolkit on their PATH, and $OLD_CUDA is 12.4.
+func TestToolkitScripts(t *testing.T) {
+	root := testenv.CUDA(t)
+	runScripts(t, "toolkit", []string{"CUDA=" + root, "OLD_CUDA=" + testenv.OtherCUDA(t, "12.4")}, filepath.Join(root, "bin"))
+}
+
+func runScripts(t *testing.T, dir string, variables []string, path ...string) {
 	t.Helper()
 	path = append(path, filepath.Dir(testenv.Ptxlink(t)))
 	testscript.Run(t, testscript.Params{
@@ -33,6 +39,7 @@ func runScripts(t *testing.T, dir string, path ...string) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", strings.Join(append(slices.Clone(path), env.Getenv("PATH")), string(os.PathListSeparator)))
 			env.Setenv("PTXLINK_CACHE_DIR", t.TempDir())
+			env.Vars = append(env.Vars, variables...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

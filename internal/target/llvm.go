@@ -1,6 +1,9 @@
 package target
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // Triple is LLVM's name for the only target.
 const Triple = "nvptx64-nvidia-cuda"
@@ -31,3 +34,22 @@ func PTXOf(llvm int) (versions []PTX) {
 
 // Feature returns the target feature that asks LLVM for a version of PTX.
 func Feature(v PTX) string { return "+ptx" + strconv.Itoa(10*v.Major+v.Minor) }
+
+// CPUFor returns the architecture to ask a major version of LLVM for. That is arch, unless it is newer
+// than LLVM and an older one of its family is not: all that one's code is good for arch too.
+func CPUFor(llvm int, arch Arch) Arch {
+	versions := PTXOf(llvm)
+	has := func(a Arch) bool { return a.MinPTX().Compare(versions[len(versions)-1]) <= 0 }
+	if arch = arch.Real(); has(arch) || llvm > newestLLVM {
+		return arch
+	}
+	for _, older := range slices.Backward(Archs()) {
+		if has(older) && older.CubinRunsOn(arch) && (older.Suffix == 0 || arch.Suffix != 0) {
+			return older
+		}
+	}
+	return arch
+}
+
+// newestLLVM is the last that PTXOf knows.
+const newestLLVM = 23

@@ -105,7 +105,7 @@ func Builder(tb testing.TB, name string) string {
 	return found(tb, toolchain.Builder, name)
 }
 
-// OtherCUDA returns the root of CUDA "12.4" or "13.2".
+// OtherCUDA returns the root of CUDA "12.4", "13.2" or "newest".
 func OtherCUDA(tb testing.TB, release string) string {
 	tb.Helper()
 	return found(tb, toolchain.OtherCUDA, release)

@@ -116,7 +116,7 @@ func TestBareFilesKeepTheirOwnTables(t *testing.T) {
 }
 
 func TestOtherToolkitsKeepEachFilesTables(t *testing.T) {
-	for _, release := range []string{"12.4", "13.2"} {
+	for _, release := range []string{"12.4", "13.2", "newest"} {
 		t.Run(release, func(t *testing.T) {
 			p, root := newProject(t), testenv.OtherCUDA(t, release)
 			source := p.write("tables.cu", []byte(p.source("tables")))

@@ -200,3 +200,14 @@ func TestGPUVerdicts(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNamedSysrootIsWhereCoreIsLookedFor(t *testing.T) {
+	testenv.Setenv(t)
+	for sysroot, want := range map[string]bool{testenv.Rust(t).Sysroot: true, t.TempDir(): false} {
+		t.Setenv("PTXLINK_SYSROOT", sysroot)
+		tools := doctor.FindTools(t.Context(), "", "")
+		if said := fmt.Sprint(doctor.Check(tools, doctor.Platform{})); tools.Rustc.HasTarget != want || strings.Contains(said, "PTXLINK_SYSROOT") == want {
+			t.Errorf("with %s: %+v, and %s", sysroot, tools.Rustc, said)
+		}
+	}
+}

@@ -35,7 +35,7 @@ func (c *compiler) checkArch(errs []error) error {
 // diagnose turns a failure of LLVM into an error that says whose code it was.
 func (c *compiler) diagnose(ctx context.Context, units []*plan.Unit, err error) error {
 	var failure *llvm.Failure
-	if !errors.As(err, &failure) {
+	if !errors.As(err, &failure) || failure.MachineFault {
 		return engineError(err)
 	}
 	if err := c.findBrokenModule(ctx, units); err != nil {

@@ -35,7 +35,7 @@ func (c *compiler) leastPTX() target.PTX {
 // archPTX returns the first version that has the architecture. If our table
 // lacks that, LLVM's newest is the best guess.
 func (c *compiler) archPTX() target.PTX {
-	return cmp.Or(c.Arch.MinPTX(), c.versions[len(c.versions)-1])
+	return cmp.Or(target.CPUFor(c.engine.Version, c.Arch).MinPTX(), c.versions[len(c.versions)-1])
 }
 
 // features returns LLVM's target features: the user's, with one version of PTX.

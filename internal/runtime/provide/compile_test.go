@@ -2,6 +2,7 @@ package provide
 
 import (
 	"bytes"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -53,5 +54,32 @@ func TestCompileIsReproducible(t *testing.T) {
 	}
 	if _, err := LinkFunctions([]Functions{warm}, []string{"on"}); err == nil {
 		t.Error("a function is found by a part of its name")
+	}
+}
+
+func TestPTXThatLacksAFunctionIsRefused(t *testing.T) {
+	text := []byte(".version 7.8\n.target sm_90\n.address_size 64\n.visible .func one() { ret; }\n")
+	if _, err := splitFunctions(text, []string{"one", "two"}); err == nil {
+		t.Error("PTX that ends after its first function would be cached")
+	}
+}
+
+func TestKeyNoticesAnUpgradeInPlace(t *testing.T) {
+	root := t.TempDir()
+	files := []string{"nvvm/libdevice/libdevice.10.bc", "nvvm/bin/cicc", "include/cooperative_groups.h", "lib/libnvrtc.so"}
+	keys := map[cache.Key]bool{}
+	for _, content := range []string{"old", "newer"} {
+		for _, name := range files {
+			path := filepath.Join(root, name)
+			testenv.Check(t, os.MkdirAll(filepath.Dir(path), 0o777))
+			testenv.Check(t, os.WriteFile(path, []byte(content), 0o666))
+			toolkit, err := cuda.Find(root)
+			testenv.Check(t, err)
+			key, _ := Compiler{Toolkit: toolkit}.key(t.Context(), "a", nil)
+			keys[key] = true
+		}
+	}
+	if len(keys) != 2*len(files) {
+		t.Errorf("%d toolkits share %d keys", 2*len(files), len(keys))
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/internal/testenv"
@@ -46,5 +49,38 @@ func TestWriteGivesTheBareCause(t *testing.T) {
 	err := outfile.Write(t.Context(), filepath.Join(t.TempDir(), "gone", "out"), nil)
 	if _, named := errors.AsType[*fs.PathError](err); named || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %#v", err)
+	}
+}
+
+func TestWriteKeepsTheMode(t *testing.T) {
+	for _, mode := range []fs.FileMode{0o600, 0o777, 0o444} {
+		path := filepath.Join(t.TempDir(), "out")
+		testenv.Check(t, errors.Join(os.WriteFile(path, nil, 0o600), os.Chmod(path, mode), outfile.Write(t.Context(), path, []byte("new"))))
+		if info, err := os.Stat(path); err != nil || info.Mode() != mode {
+			t.Errorf("%v became %v, %v", mode, info, err)
+		}
+	}
+}
+
+func TestLockLosesNoUpdateOfAFileThatIsReplaced(t *testing.T) {
+	const writers = 16
+	path := filepath.Join(t.TempDir(), "out")
+	testenv.Check(t, os.WriteFile(path, nil, 0o666))
+	var group errgroup.Group
+	for range writers {
+		group.Go(func() error {
+			unlock, err := outfile.Lock(t.Context(), path)
+			if err != nil {
+				return err
+			}
+			defer unlock()
+			old, err := os.ReadFile(path)
+			time.Sleep(time.Millisecond)
+			return errors.Join(err, outfile.Replace(path, old, []byte("x")))
+		})
+	}
+	testenv.Check(t, group.Wait())
+	if got := testenv.ReadFile(t, path); len(got) != writers {
+		t.Errorf("%d writers left %q", writers, got)
 	}
 }

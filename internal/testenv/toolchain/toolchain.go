@@ -141,7 +141,12 @@ func Builder(name string) (string, error) { return installed("builders", "builde
 func RulesCC() (string, error) { return installed("builders", "rules-cc", "usr/share/bazel/rules/cc") }
 
 // OtherCUDA finds the root of CUDA "12.4" or "13.2".
-func OtherCUDA(release string) (string, error) { return installed("other-cudas", "cuda-"+release) }
+func OtherCUDA(release string) (string, error) {
+	if release == "newest" {
+		return installed("other-cudas", "cuda-newest", "site-packages", "nvidia", "cu13")
+	}
+	return installed("other-cudas", "cuda-"+release)
+}
 
 // installed finds a file that a part of scripts/setup puts in one of the cache's folders.
 func installed(part, folder string, elem ...string) (string, error) {

@@ -81,7 +81,7 @@ func rootsOnPath() []string {
 		}
 		for _, name := range []string{"ptxas", "nvcc"} {
 			path := filepath.Join(dir, executable(name))
-			if !canRun(path) {
+			if !isFile(path) {
 				continue
 			}
 			if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -34,8 +35,63 @@ func TestPtxasJudgesWhatTheTableLacks(t *testing.T) {
 	}
 }
 
-func TestTablesAgreeWithPtxas(t *testing.T) {
-	toolkit, runner := installed(t)
+// eachPtxas runs a test with the toolkit that the other tests use, and with the newest.
+func eachPtxas(t *testing.T, test func(*testing.T, *Toolkit, *tool.Runner)) {
+	t.Run("usual", func(t *testing.T) {
+		toolkit, runner := installed(t)
+		test(t, toolkit, runner)
+	})
+	t.Run("newest", func(t *testing.T) {
+		toolkit, err := Find(testenv.OtherCUDA(t, "newest"))
+		testenv.Check(t, err)
+		test(t, toolkit, &tool.Runner{KeepDir: t.TempDir()})
+	})
+}
+
+func TestTablesLackNothingOfPtxas(t *testing.T) {
+	eachPtxas(t, func(t *testing.T, toolkit *Toolkit, _ *tool.Runner) {
+		ptxas, err := toolkit.Tool("ptxas")
+		testenv.Check(t, err)
+		names := regexp.MustCompile(`'(sm_\w+)'`).FindAllStringSubmatch(testenv.Run(t, ptxas, "--help"), -1)
+		if len(names) == 0 {
+			t.Error("ptxas lists no architecture")
+		}
+		for _, name := range names {
+			if !arch(t, name[1]).Known() {
+				t.Errorf("the table lacks %s", name[1])
+			}
+		}
+		versions := strings.Fields(testenv.Run(t, ptxas, "--list-version"))
+		if got, want := target.MaxPTX(toolkit.Version).String(), versions[len(versions)-1]; got != want {
+			t.Errorf("MaxPTX(%s) is %s, and ptxas reads up to %s", toolkit.Version, got, want)
+		}
+	})
+}
+
+// ptxas warns of a number of blocks that a multiprocessor cannot hold.
+func TestResidencyAgreesWithPtxas(t *testing.T) {
+	eachPtxas(t, func(t *testing.T, toolkit *Toolkit, runner *tool.Runner) {
+		for _, a := range target.Archs() {
+			if a.Suffix != 0 || toolkit.CheckArch(a) != nil {
+				continue
+			}
+			fits := func(threads, blocks int) bool {
+				path, err := runner.WriteFile("k.ptx", fmt.Appendf(nil,
+					".version %s\n.target %s\n.address_size 64\n.visible .entry k() .maxntid %d .minnctapersm %d { ret; }\n", a.MinPTX(), a, threads, blocks))
+				testenv.Check(t, err)
+				log, err := toolkit.Ptxas(t.Context(), runner, a, path, path+".cubin")
+				return err == nil && log == ""
+			}
+			if blocks, warps := a.Residency(); !fits(32, blocks) || fits(32, blocks+1) || !fits(128, warps/4) || fits(128, warps/4+1) {
+				t.Errorf("%s holds %d blocks and %d warps, and ptxas disagrees", a, blocks, warps)
+			}
+		}
+	})
+}
+
+func TestTablesAgreeWithPtxas(t *testing.T) { eachPtxas(t, tablesAgree) }
+
+func tablesAgree(t *testing.T, toolkit *Toolkit, runner *tool.Runner) {
 	accepts := func(version target.PTX, written, asked target.Arch) bool {
 		path, err := runner.WriteFile("k.ptx", fmt.Appendf(nil, ".version %s\n.target %s\n.address_size 64\n.entry k() { ret; }\n", version, written))
 		testenv.Check(t, err)
@@ -48,7 +104,7 @@ func TestTablesAgreeWithPtxas(t *testing.T) {
 		if accepts(a.MinPTX(), a, a) != want {
 			t.Errorf("%s at PTX %s: CheckArch says %t, and ptxas disagrees", a, a.MinPTX(), want)
 		}
-		if want && slices.Contains([]int{80, 90, 100, 103, 110}, a.SM) {
+		if want && slices.Contains([]int{80, 90, 100, 103, 107, 110}, a.SM) {
 			usable = append(usable, a)
 		}
 	}
