@@ -26,7 +26,7 @@ const (
 	nvccOutputDirectory
 )
 
-// nvccFlags holds every flag in the --help of nvcc 12.4 to 13.2, and some that it leaves out or that are
+// nvccFlags holds every flag in the --help of nvcc 12.4 to 13.5, and some that it leaves out or that are
 // clang's. A flag's spellings are joined by commas, and end with = if it has a value.
 var nvccFlags = map[nvccFlagRole]string{
 	nvccOwn:             "o= debug,g verbose,v help,h save-temps threads= Xptxas= Xnvlink= Xfatbin=",
@@ -45,7 +45,8 @@ var nvccFlags = map[nvccFlagRole]string{
 		maxrregcount= cudart= fmad= ftz= prec-div= prec-sqrt= use_fast_math,use-fast-math device-debug,G dryrun resource-usage,res-usage
 		compress-mode= no-compress relocatable-link,r verbose2,v2`,
 	nvccOtherPhase: `cuda optix-ir ltoir preprocess,E generate-dependencies,M generate-nonsystem-dependencies,MM compile,c device-c,dc
-		device-w,dw link run clean-targets,clean no-device-link,nodlink list-gpu-code,code-ls list-gpu-arch,arch-ls version,V fdevice-syntax-only`,
+		device-w,dw link run clean-targets,clean no-device-link,nodlink list-gpu-code,code-ls list-gpu-arch,arch-ls version,V fdevice-syntax-only
+		tilebc tilecubin tilefatbin enable-tile tile-only tile-preview= safety-compatibility,safety-compat`,
 	// These are for compiling, or for the host's compiler and linker, none of which we run. Objects from -dlto need no flag here.
 	nvccIgnored: `generate-dependencies-with-compile,MD generate-nonsystem-dependencies-with-compile,MMD dependency-output,MF=
 		generate-dependency-targets,MP dependency-target-name,MT= input-drive-prefix,idp= dependency-drive-prefix,ddp= drive-prefix,dp=
@@ -64,7 +65,8 @@ var nvccFlags = map[nvccFlagRole]string{
 		jump-table-density,jtd= device-stack-protector= skip-ptx-semantics-check
 		disable-warnings,w Werror= Wreorder Wdefault-stream-launch Wmissing-launch-bounds Wext-lambda-captures-this
 		Wno-deprecated-declarations Wno-deprecated-gpu-targets display-error-number,err-no no-display-error-number,no-err-no
-		diag-error= diag-suppress= diag-warn= brief-diagnostics,brief-diag=
+		diag-error= diag-suppress= diag-warn= brief-diagnostics,brief-diag= fmax-errors= Wconversion utf-8 stdlib=
+		simt-only tileiras-options,Xtileiras= apply-controls= prune nvprune-options,Xnvprune= concat fdevice-time-trace-granularity=
 
 		iquote= idirafter= imacros= isysroot= sysroot= param= z= Xassembler= Xpreprocessor= Xclang= mllvm=
 		pthread pipe pedantic pedantic-errors ansi undef rdynamic pie no-pie coverage nostdlib no-canonical-prefixes

@@ -21,7 +21,7 @@ const (
 	nvlinkRegisters
 )
 
-// nvlinkFlags holds every flag in the --help of nvlink 12.4 to 13.2, and those that nvcc gives it, written as in nvccFlags.
+// nvlinkFlags holds every flag in the --help of nvlink 12.4 to 13.5, and those that nvcc gives it, written as in nvccFlags.
 var nvlinkFlags = map[nvlinkFlagRole]string{
 	nvlinkShared:      "output-file,o= library,l= library-path,L= machine,m= m64 m32 Xptxas= maxrregcount= relocatable-link,r",
 	nvlinkArch:        "arch=",
@@ -33,7 +33,7 @@ var nvlinkFlags = map[nvlinkFlagRole]string{
 	nvlinkPassed: `debug,g verbose,v verbose2,v2 disable-warnings,w warning-as-error,Werror extra-warnings,extrawarn disable-infos
 		suppress-arch-warning suppress-debug-info suppress-stack-size-warning preserve-relocs keep-system-libraries
 		kernels-used= variables-used= use-host-info ignore-host-info device-stack-protector= uidx-file,uidx= time=
-		Xnvvm= Ofast-compile,Ofc= split-compile= split-compile-extended=`,
+		Xnvvm= Ofast-compile,Ofc= split-compile= split-compile-extended= link-as-tools-patch,astoolspatch nvvm-latest`,
 }
 
 type nvlinkFlag struct {

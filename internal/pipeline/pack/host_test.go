@@ -100,7 +100,7 @@ func TestTheObjectHasPTXUnlessTheInputsKeepIt(t *testing.T) {
 			if section == nil {
 				t.Fatalf("it has no %s", c.section)
 			}
-			if got, err := section.Data(); err != nil || strings.TrimSpace(string(got)) != c.want {
+			if got, err := section.Data(); err != nil || listed(got) != c.want {
 				t.Errorf("got %q, %v, want %s", got, err, c.want)
 			}
 		})

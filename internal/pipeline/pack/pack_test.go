@@ -18,7 +18,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
-// listingFatbinary stands in for fatbinary. Its output has a word for each flag, and KIND:SM:CONTENTS for each image.
+// listingFatbinary stands in for fatbinary. It writes an empty fatbin whose header ends with a word for each flag, and KIND:SM:CONTENTS for each image.
 const listingFatbinary = `
 output=${2#--create=}
 shift 2
@@ -27,7 +27,12 @@ for arg; do
   --image3=*) kind=${arg#*kind=} sm=${arg#*,sm=}; printf '%s ' "${kind%%,*}:${sm%%,*}:$(cat "${arg#*,file=}")" ;;
   *) printf '%s ' "$arg" ;;
   esac
-done >"$output"`
+done >"$output.words"
+size=$((16 + $(wc -c <"$output.words")))
+{ printf "\120\355\125\272\1\0\\$(printf %o $size)\0"; head -c 8 /dev/zero; cat "$output.words"; } >"$output"`
+
+// listed returns the words in listingFatbinary's output.
+func listed(fatbin []byte) string { return strings.TrimSpace(string(fatbin[min(16, len(fatbin)):])) }
 
 // toolkitWith lays out a toolkit whose fatbinary is a shell script.
 func toolkitWith(t *testing.T, release, fatbinary string) cuda.Finder {
@@ -114,7 +119,7 @@ func TestAFatbinsImagesAndFlags(t *testing.T) {
 			c.request.Emit, c.request.Toolkit = target.ToFatbin, toolkitWith(t, cmp.Or(c.cuda, "13.0"), listingFatbinary)
 			output, err := run(t, nil, linked, c.request)
 			testenv.Check(t, err)
-			if got := strings.TrimSpace(string(output.Data)); got != c.want {
+			if got := listed(output.Data); got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})

@@ -140,10 +140,11 @@ func TestAnEngineTakesThePrestartedWorker(t *testing.T) {
 
 func TestParseFailure(t *testing.T) {
 	for output, want := range map[string]Failure{
-		"LLVM ERROR: Cannot select: t1\n  t2\nIn function: f\nPLEASE submit a bug report\n #0 0x1\n": {"Cannot select: t1", []string{"  t2"}, "f"},
-		"Stack dump:\n0.\tRunning pass 'X' on function '@g'\n":                                       {"LLVM crashed", nil, "g"},
-		"opt: /tmp/a.ll:3:9: error: expected type\n":                                                 {"line 3, column 9: expected type", nil, ""},
-		"error: <unknown>:0:0: in function h void (): unsupported alloca\n":                          {"unsupported alloca", nil, "h"},
+		"LLVM ERROR: Cannot select: t1\n  t2\nIn function: f\nPLEASE submit a bug report\n #0 0x1\n": {"Cannot select: t1", []string{"  t2"}, "f", false},
+		"Stack dump:\n0.\tRunning pass 'X' on function '@g'\n":                                       {"LLVM crashed", nil, "g", false},
+		"opt: /tmp/a.ll:3:9: error: expected type\n":                                                 {"line 3, column 9: expected type", nil, "", false},
+		"error: <unknown>:0:0: in function h void (): unsupported alloca\n":                          {"unsupported alloca", nil, "h", false},
+		"LLVM ERROR: out of memory\n":                                                                {"out of memory", nil, "", true},
 	} {
 		if got := parseFailure(output); !reflect.DeepEqual(*got, want) {
 			t.Errorf("%q: got %+v, want %+v", output, *got, want)

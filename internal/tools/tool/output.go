@@ -15,6 +15,7 @@ import (
 type IncompleteError struct {
 	Program, Path string
 	Cause         error
+	kept          bool // Path is in the user's folder
 }
 
 func (e *IncompleteError) Error() string {
@@ -23,6 +24,9 @@ func (e *IncompleteError) Error() string {
 
 // Help names the likely cause.
 func (e *IncompleteError) Help() string {
+	if e.kept {
+		return "make room in " + filepath.Dir(e.Path) + ", or name another folder with --save-temps"
+	}
 	return "make room in " + filepath.Dir(filepath.Dir(e.Path)) + ", or name another folder for temporary files in TMPDIR"
 }
 
@@ -37,7 +41,7 @@ func (r *Runner) ReadOutput(program, path string, check func([]byte) error) ([]b
 		err = check(data)
 	}
 	if err != nil {
-		return nil, &IncompleteError{program, path, err}
+		return nil, &IncompleteError{program, path, err, r.KeepDir != ""}
 	}
 	return data, nil
 }
@@ -45,7 +49,7 @@ func (r *Runner) ReadOutput(program, path string, check func([]byte) error) ([]b
 // CheckWritten is ReadOutput for a file whose reader will notice any damage but its being empty.
 func (r *Runner) CheckWritten(program, path string) error {
 	if info, err := os.Stat(path); !r.DryRun && (err != nil || info.Size() == 0) {
-		return &IncompleteError{program, path, errors.New("it is empty or missing")}
+		return &IncompleteError{program, path, errors.New("it is empty or missing"), r.KeepDir != ""}
 	}
 	return nil
 }
