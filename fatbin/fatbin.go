@@ -110,23 +110,28 @@ type Entry struct {
 
 	Compression Compression
 	// Stored is the payload as the file has it. [Entry.Unpack] gives the code.
+	// Where nvcc -concat has compressed several as one, the first has it all.
 	Stored []byte
 	// Size is the size that the header claims for the unpacked payload.
 	Size int64
 	// Obfuscated reports that the payload cannot be unpacked. LTO IR always is.
 	Obfuscated bool
 
-	whole []byte // its header and padded payload
+	whole []byte // its header and padded payload, or its group's
+	group *Entry // the concatenated entry that it is compressed in, if any
+	start int64  // in the group's unpacked payload
 }
 
 // Filter returns a new container with only the entries that keep accepts. It is
 // for NVIDIA's format, and not for a Fatbin from [OffloadSection].
+// Entries that nvcc -concat has joined all stay if one does.
 func (f Fatbin) Filter(keep func(*Entry) bool) []byte {
 	start := u16(f.Data[6:])
 	out := bytes.Clone(f.Data[:start])
+	var last []byte
 	for i := range f.Entries {
-		if e := &f.Entries[i]; keep(e) {
-			out = append(out, e.whole...)
+		if e := &f.Entries[i]; keep(e) && (len(last) == 0 || len(e.whole) == 0 || &last[0] != &e.whole[0]) {
+			out, last = append(out, e.whole...), e.whole
 		}
 	}
 	binary.LittleEndian.PutUint64(out[8:], uint64(len(out))-start)
@@ -185,7 +190,13 @@ func parseFatbin(data []byte, offset int) (Fatbin, error) {
 		if err != nil {
 			return Fatbin{}, err
 		}
-		f.Entries, rest = append(f.Entries, entry), rest[n:]
+		entries := []Entry{entry}
+		if u16(rest) == kindConcatenated {
+			if entries, err = members(entry, offset+len(f.Data)-len(rest)); err != nil {
+				return Fatbin{}, err
+			}
+		}
+		f.Entries, rest = append(f.Entries, entries...), rest[n:]
 	}
 	return f, nil
 }
@@ -201,17 +212,8 @@ func parseEntry(data []byte, offset int) (Entry, uint64, error) {
 		return Entry{}, 0, errorAt(offset, "an entry claims %d bytes after a header of %d, and %d are left", size, start, len(data))
 	}
 	header := data[:start]
-	e := Entry{
-		Kind: entryKind(u16(header)), Arch: archName(u32(header[28:]), flags),
-		Version: Version{Major: int(u16(header[26:])), Minor: int(u16(header[24:]))},
-		Source:  headerString(header, 32), Debug: flags&flagDebug != 0,
-		Compression: compression(flags), Stored: payload, Size: int64(size), Obfuscated: u64(header[48:]) != 0,
-		whole: data[:start+size],
-	}
-	// A cubin's header keeps binary attributes where the others keep options.
-	if at := u32(header[20:]); at != 0 && e.Kind != Cubin {
-		e.Options = headerString(header, at)
-	}
+	e := describe(header)
+	e.Compression, e.Stored, e.Size, e.whole = compression(flags), payload, int64(size), data[:start+size]
 	if e.Compression != None {
 		e.Size = int64(u64(header[56:]))
 		if e.Stored, ok = slice(payload, 0, u32(header[16:])); !ok || e.Size < 0 {
@@ -219,6 +221,21 @@ func parseEntry(data []byte, offset int) (Entry, uint64, error) {
 		}
 	}
 	return e, start + size, nil
+}
+
+// describe returns what an entry's header says of its code.
+func describe(header []byte) Entry {
+	flags := u64(header[40:])
+	e := Entry{
+		Kind: entryKind(u16(header)), Arch: archName(u32(header[28:]), flags),
+		Version: Version{Major: int(u16(header[26:])), Minor: int(u16(header[24:]))},
+		Source:  headerString(header, 32), Debug: flags&flagDebug != 0, Obfuscated: u64(header[48:]) != 0,
+	}
+	// A cubin's header keeps binary attributes where the others keep options.
+	if at := u32(header[20:]); at != 0 && e.Kind != Cubin {
+		e.Options = headerString(header, at)
+	}
+	return e
 }
 
 func entryKind(code uint64) Kind {

@@ -76,6 +76,8 @@ func (e *Entry) unpack(limit int64) ([]byte, error) {
 	switch {
 	case e.Obfuscated, e.Compression == Legacy:
 		return nil, ErrOpaque
+	case e.group != nil:
+		return e.unpackMember(limit)
 	case e.Compression == None:
 		return e.Stored, nil
 	case e.Size > limit:

@@ -122,7 +122,7 @@ func (s *session) provideRequest() provide.Request {
 }
 
 func (s *session) chooseRequest() choose.Request {
-	return choose.Request{Archs: s.Archs, DefaultArch: s.DefaultArch, Emit: s.emit(), Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit}
+	return choose.Request{Archs: s.Archs, DefaultArch: choose.RustcChoice(s.DefaultArch, s.Features), Emit: s.emit(), Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit}
 }
 
 func (s *session) toolkitRequest() choose.ToolkitRequest {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -120,11 +119,11 @@ func (a *assembler) nvlinkInputs(modules []*input.Module) (files, flags []string
 }
 
 func (a *assembler) ltoFlags(hasRuntime bool) ([]string, error) {
-	libdevice, err := a.tools.Libdevice()
+	nvvm, err := a.tools.NVVMPath(a.Runner)
 	if err != nil {
 		return nil, cuda.Explain("cannot compile LTO IR", err)
 	}
-	flags := []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice)), "--disable-infos"}
+	flags := []string{"-dlto", "-nvvmpath=" + nvvm, "--disable-infos"}
 	if !hasRuntime {
 		// Otherwise nvlink looks for cudadevrt, to drop it, and fails to find it.
 		flags = append(flags, "--keep-system-libraries")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
@@ -136,6 +137,15 @@ func (c *chooser) archs() ([]target.Arch, error) {
 // rustcDefault is what rustc before 1.97 sends when its user names no CPU.
 // LLVM aborts on ordinary atomics there, and no current driver has such a GPU.
 const rustcDefault = "sm_30"
+
+// RustcChoice returns the DefaultArch for what rustc has sent. From 1.97, a user who names no CPU gets sm_70
+// with PTX 7.0. That is no more a choice than sm_30 was, so the inputs may still raise it.
+func RustcChoice(cpu string, features []string) string {
+	if cpu == target.Baseline.String() && slices.Contains(strings.Split(strings.Join(features, ","), ","), "+ptx70") {
+		return rustcDefault
+	}
+	return cpu
+}
 
 func (c *chooser) requestedArchs() ([]target.Arch, error) {
 	var archs []target.Arch

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -35,6 +36,34 @@ func (t *Toolkit) Ptxas(ctx context.Context, r *tool.Runner, arch target.Arch, i
 func (t *Toolkit) Nvlink(ctx context.Context, r *tool.Runner, arch target.Arch, inputs []string, output string, flags ...string) (log string, err error) {
 	args := append([]string{"-arch=" + arch.Real().String(), "-o", output}, inputs...)
 	return t.Run(ctx, r, "nvlink", append(args, flags...)...)
+}
+
+// NVVMPath returns a folder for nvlink's -nvvmpath, under which it loads lib64/libnvvm.so to compile LTO IR.
+// NVIDIA's wheels have that library elsewhere and by another name, so for them it is a temporary folder of links.
+func (t *Toolkit) NVVMPath(r *tool.Runner) (string, error) {
+	libdevice, err := t.Libdevice()
+	if err != nil {
+		return "", err
+	}
+	const wanted = "lib64/libnvvm.so"
+	nvvm := filepath.Dir(filepath.Dir(libdevice))
+	library, missing := t.Library("libnvvm.so.4")
+	if missing != nil || isFile(filepath.Join(nvvm, wanted)) {
+		return nvvm, nil //nolint:nilerr // nvlink says if it cannot do without
+	}
+	if nvvm, err = r.Path("nvvm"); err != nil {
+		return "", err
+	}
+	for name, to := range map[string]string{wanted: library, "libdevice/" + filepath.Base(libdevice): libdevice} {
+		link := filepath.Join(nvvm, name)
+		if old, err := os.Readlink(link); err == nil && filepath.Base(old) == filepath.Base(to) {
+			_ = os.Remove(link) // left by --save-temps; Symlink reports one that stays
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), os.Symlink(to, link)); err != nil {
+			return "", err
+		}
+	}
+	return nvvm, nil
 }
 
 // An Image is a file to put in a fatbin: PTX if target.Arch is virtual, else a cubin.

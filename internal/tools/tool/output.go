@@ -25,7 +25,7 @@ func (e *IncompleteError) Error() string {
 // Help names the likely cause.
 func (e *IncompleteError) Help() string {
 	if e.kept {
-		return "make room in " + filepath.Dir(e.Path) + ", or name another folder with --save-temps"
+		return "make room in " + filepath.Dir(e.Path) + ", or name another folder with --save-temps=DIR"
 	}
 	return "make room in " + filepath.Dir(filepath.Dir(e.Path)) + ", or name another folder for temporary files in TMPDIR"
 }
