@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
@@ -104,8 +105,13 @@ func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 	if err := toolkit.Fatbinary(ctx, p.Runner, images, output, p.fatbinFlags(toolkit)...); err != nil {
 		return nil, cuda.Explain("cannot make the fatbin", err)
 	}
-	data, err := p.Runner.ReadOutput("fatbinary", output, cuda.CheckFatbin)
+	data, err := p.Runner.ReadOutput("fatbinary", output, checkFatbin)
 	return data, cuda.Explain("cannot make the fatbin", err)
+}
+
+func checkFatbin(data []byte) error {
+	_, err := fatbin.Parse(data)
+	return err
 }
 
 // fatbinFlags leaves compression to fatbinary, as nvcc does. It compresses PTX, and code that is for a debugger or a later link.

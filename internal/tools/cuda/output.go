@@ -3,7 +3,6 @@ package cuda
 import (
 	"errors"
 
-	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
@@ -19,10 +18,4 @@ func CheckCubin(data []byte) error {
 		return errors.New("it ends before its program headers do")
 	}
 	return nil
-}
-
-// CheckFatbin returns an error unless data is all of a fatbin.
-func CheckFatbin(data []byte) error {
-	_, err := fatbin.Parse(data)
-	return err
 }
