@@ -153,7 +153,7 @@ impl<'a> Cargo<'a> {
         let path = self.builder.path.display();
         let error = Error::new(format!("cannot build the kernels in {path}\n\n{said}"));
         // The linker's advice is rustc's flag, which this crate's --arch would override.
-        if said.contains("(in Rust, -C ") {
+        if said.contains("-C target-cpu") {
             return error.help("in build.rs, choose the architecture with `Builder::arch`");
         }
         error

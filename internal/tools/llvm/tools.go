@@ -137,7 +137,8 @@ func (r *toolRun) step(ctx context.Context, name, program, suffix string, args [
 		return "", parseFailure(failed.Stderr)
 	} else if err == nil && bytes.Contains(append([]byte("\n"), printed.Stderr...), []byte("\nerror: ")) {
 		return "", parseFailure(string(printed.Stderr)) // it has gone on without whatever it could not compile
-	} else if err == nil {
+	}
+	if err == nil {
 		err = r.config.Runner.CheckWritten(program, output) // the next would take an empty file for an empty module
 	}
 	r.result.Steps = append(r.result.Steps, Step{Name: name, Start: start, End: time.Now()})
