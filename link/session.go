@@ -16,6 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
@@ -49,6 +50,7 @@ func newSession(ctx context.Context, options Options) (_ *session, err error) {
 		return nil, err
 	}
 	s.runner = &tool.Runner{DryRun: s.DryRun, KeepDir: s.SaveTemps, Reserved: s.isSpokenFor}
+	s.runner.Lock = func(dir string) (func(), error) { return outfile.Lock(ctx, dir) }
 	if !s.NoCache && s.SaveTemps == "" && !s.DryRun { // the last two are to show the tools at work
 		s.cache = cache.Open(cache.Dir(), s.CacheLimit)
 	}
@@ -120,7 +122,7 @@ func (s *session) provideRequest() provide.Request {
 }
 
 func (s *session) chooseRequest() choose.Request {
-	return choose.Request{Archs: s.Archs, DefaultArch: s.DefaultArch, Emit: s.emit(), Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit}
+	return choose.Request{Archs: s.Archs, DefaultArch: choose.RustcChoice(s.DefaultArch, s.Features), Emit: s.emit(), Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit}
 }
 
 func (s *session) toolkitRequest() choose.ToolkitRequest {

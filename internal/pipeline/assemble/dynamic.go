@@ -123,7 +123,7 @@ func (a *assembler) readForPadding(ctx context.Context, files []string) (inputs 
 		switch {
 		case m == nil:
 			f.inPTX = a.code.Module.Lookup
-			if f.data, err = a.Runner.ReadFile(path); err != nil {
+			if f.data, err = a.Runner.ReadOutput("ptxas", path, cuda.CheckCubin); err != nil {
 				return nil, err
 			}
 		case m.Machine.LTO || m == a.Runtime:

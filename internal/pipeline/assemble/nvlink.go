@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
 func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byte, error) {
@@ -38,10 +38,16 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 		flags = append(flags, "-g")
 	}
 	log, err := a.tools.Nvlink(ctx, a.Runner, a.gpu, files, output, slices.Concat(flags, a.NvlinkArgs)...)
-	if a.record(log, a.NvlinkArgs); err != nil {
+	var cubin []byte
+	if a.record(log, a.NvlinkArgs); err == nil {
+		cubin, err = a.Runner.ReadOutput("nvlink", output, cuda.CheckCubin)
+	}
+	if tool.IsMachineFault(err) {
+		return nil, err
+	} else if err != nil {
 		return nil, a.nvlinkError(err)
 	}
-	return a.Runner.ReadFile(output)
+	return cubin, nil
 }
 
 func alreadyLinked(where input.Origin) *diag.Error {
@@ -161,11 +167,11 @@ func (a *assembler) nvlinkInputs(modules []*input.Module) (files, flags []string
 }
 
 func (a *assembler) ltoFlags(hasRuntime bool) ([]string, error) {
-	libdevice, err := a.tools.Libdevice()
+	nvvm, err := a.tools.NVVMPath(a.Runner)
 	if err != nil {
 		return nil, cuda.Explain("cannot compile LTO IR", err)
 	}
-	flags := []string{"-dlto", "-nvvmpath=" + filepath.Dir(filepath.Dir(libdevice))}
+	flags := []string{"-dlto", "-nvvmpath=" + nvvm}
 	if !hasRuntime {
 		// Otherwise nvlink looks for cudadevrt, to drop it, and fails to find it.
 		flags = append(flags, "--keep-system-libraries")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
@@ -49,7 +50,7 @@ func (r *Raise) Error() string { return fmt.Sprintf("linking for %s, %s", r.To, 
 
 // Apply returns the raised target, with a warning.
 func (r *Raise) Apply(t Target, log *diag.Log) Target {
-	log.Warn(&diag.Error{Message: fmt.Sprintf("%v, in place of %s", r, t.Arch), Help: "choose an architecture with --arch (in Rust, -C target-cpu)"})
+	log.Warn(&diag.Error{Message: fmt.Sprintf("%v, in place of %s", r, t.Arch), Help: "choose an architecture with --arch (in Rust, -C link-arg=--arch=sm_NN)"})
 	return Target{Arch: r.To}
 }
 
@@ -153,6 +154,15 @@ func (c *chooser) isDefaultAsked() bool {
 			return err == nil && minor < 97
 		})
 	})
+}
+
+// RustcChoice returns the DefaultArch for what rustc has sent. From 1.97, a user who names no CPU gets sm_70
+// with PTX 7.0. That is no more a choice than sm_30 was, so the inputs may still raise it.
+func RustcChoice(cpu string, features []string) string {
+	if cpu == target.Baseline.String() && slices.Contains(strings.Split(strings.Join(features, ","), ","), "+ptx70") {
+		return rustcDefault
+	}
+	return cpu
 }
 
 func (c *chooser) requestedArchs() ([]target.Arch, error) {

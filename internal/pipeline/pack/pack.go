@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/pipeline/assemble"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
@@ -104,7 +105,13 @@ func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 	if err := toolkit.Fatbinary(ctx, p.Runner, images, output, p.fatbinFlags(toolkit)...); err != nil {
 		return nil, cuda.Explain("cannot make the fatbin", err)
 	}
-	return p.Runner.ReadFile(output)
+	data, err := p.Runner.ReadOutput("fatbinary", output, checkFatbin)
+	return data, cuda.Explain("cannot make the fatbin", err)
+}
+
+func checkFatbin(data []byte) error {
+	_, err := fatbin.Parse(data)
+	return err
 }
 
 // keepsForLaterLink reports whether a program's PTX goes into an object for a later device link, which may be asked for that of any architecture.
