@@ -27,6 +27,15 @@ func (m *floatMode) source(x uint64) float64 { return m.decode(m.flushed(x)) }
 
 func (m *floatMode) result(x inexact) uint64 { return m.clamp(m.encode(x, m.rounding)) }
 
+// product is result for a multiplication or a division. Those flush what is below the least
+// normal number when it is rounded to all its digits, which twice that number has room for.
+func (m *floatMode) product(x inexact) uint64 {
+	if m.ftz && m.encode(inexact{2 * x.near, x.side}, m.rounding)&^m.sign() < 2<<m.fraction {
+		x = inexact{near: math.Copysign(0, x.near)}
+	}
+	return m.result(x)
+}
+
 func (m *floatMode) clamp(r uint64) uint64 {
 	switch r = m.flushed(r); {
 	case m.sat && (m.isNaN(r) || r&m.sign() != 0), m.relu && !m.isNaN(r) && r&m.sign() != 0:
@@ -55,11 +64,11 @@ func (c *compiler) floatArithmetic() step {
 	case "mul":
 		return c.packed(kind, 2, func(a, b, _ uint64) uint64 {
 			x, y := m.source(a), m.source(b)
-			return m.result(m.fused(x, y, math.Copysign(0, x*y), m.rounding))
+			return m.product(m.fused(x, y, math.Copysign(0, x*y), m.rounding))
 		})
 	case "fma", "mad":
 		return c.packed(kind, 3, func(a, b, z uint64) uint64 {
-			return m.result(m.fused(m.source(a), m.source(b), m.source(z), m.rounding))
+			return m.product(m.fused(m.source(a), m.source(b), m.source(z), m.rounding))
 		})
 	case "div":
 		approximate := c.anyOf(".approx", ".full") == ".approx"
@@ -68,7 +77,7 @@ func (c *compiler) floatArithmetic() step {
 			if approximate && math.Abs(y) > 0x1p126 { // it multiplies by a reciprocal, which is then flushed
 				y *= math.Inf(1)
 			}
-			return m.result(quotient(x, y, m.rounding))
+			return m.product(quotient(x, y, m.rounding))
 		})
 	case "neg":
 		return c.packed(kind, 1, func(a, _, _ uint64) uint64 { return m.flushed(a) ^ m.sign() })

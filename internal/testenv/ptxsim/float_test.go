@@ -102,6 +102,12 @@ func TestFloatInstructionsMatchGo(t *testing.T) {
 		return x
 	}
 	for code, want := range map[string]func(a, b float32) uint64{
+		"mul.rn.ftz.f32 d32, a32, b32": func(a, b float32) uint64 {
+			if exact := float64(flush(a)) * float64(flush(b)); math.Abs(float64(float32(2*exact))) < 0x1p-125 {
+				return bits(float32(math.Copysign(0, exact)))
+			}
+			return bits(flush(a) * flush(b))
+		},
 		"sub.ftz.f32 d32, a32, b32":       func(a, b float32) uint64 { return bits(flush(flush(a) - flush(b))) },
 		"mul.sat.f32 d32, a32, b32":       func(a, b float32) uint64 { return pick(isNaN(a*b), 0, bits(min(max(a*b, 0), 1))) },
 		"add.f32 d32, a32, 0f3FC00000":    func(a, _ float32) uint64 { return bits(a + 1.5) },
