@@ -39,6 +39,9 @@ func newLinkCommand() *cobra.Command {
 }
 
 func runLink(c *cobra.Command, flags *linkFlags) error {
+	if flags.printIdentity {
+		return printIdentity(c, flags)
+	}
 	options := flags.Options
 	options.Log = c.ErrOrStderr()
 	if options.DryRun || options.Report || len(options.Why) > 0 {
@@ -112,7 +115,7 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 		return &link.Error{Message: "cannot link for the target " + f.target, Help: "set ptxlink as the linker of nvptx64-nvidia-cuda only", Usage: true}
 	case f.printLinkFlags:
 		return f.checkPrintLinkFlags()
-	case f.Output == "" && len(f.Inputs) > 0:
+	case f.Output == "" && len(f.Inputs) > 0 && !f.printIdentity:
 		return &link.Error{Message: "no output file", Help: "name one with -o, or use -o - for standard output", Usage: true}
 	}
 	return nil

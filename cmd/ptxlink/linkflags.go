@@ -11,6 +11,7 @@ type linkFlags struct {
 	link.Options
 	target         string
 	printLinkFlags bool
+	printIdentity  bool
 	nvcc           *nvccLine
 
 	set   *pflag.FlagSet
@@ -72,6 +73,7 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.Why, "why", nil, "print the chain from a kernel to `SYMBOL`")
 	set.StringVar(&f.Map, "map", "", "write the PTX's size by crate and by function to `FILE`")
 	set.StringVar(&f.DependencyFile, "dependency-file", "", "write a make rule for the output to `FILE`")
+	set.BoolVar(&f.printIdentity, "print-identity", false, "print what identifies ptxlink and the link's tools, as JSON, and do not link")
 	set.StringVar(&f.Reproduce, "reproduce", "", "write a tar `FILE` that repeats this link elsewhere")
 	set.StringVar(&f.TimeTrace, "time-trace", "", "write the steps' times to `FILE`, in Chrome's trace format")
 

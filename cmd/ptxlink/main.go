@@ -110,6 +110,7 @@ func newRootCommand() *cobra.Command {
 		newPruneCommand(),
 		newDoctorCommand(),
 		newSetupCommand(),
+		newCrateCommand(),
 		newCacheCommand(),
 		newPassesCommand(),
 	)

@@ -1,14 +1,18 @@
 //! The settings, and the steps of a build.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, process};
+use std::time::SystemTime;
+use std::{env, process};
 
 use crate::cargo::Cargo;
 use crate::error::{Error, Result};
 use crate::format::{self, Format};
 use crate::image::{self, Image};
-use crate::inputs::{self, Inputs};
+use crate::linker::Linker;
+use crate::stamp::{self, Stamp};
 use crate::tools::Tools;
+use crate::watch::Watch;
+use crate::{inputs, settings};
 
 /// How to build a kernel crate.
 ///
@@ -143,26 +147,47 @@ impl Builder {
     /// ```
     pub fn try_build(&self) -> std::result::Result<Image, Error> {
         let out_dir = out_dir()?;
-        let tools = Tools::find()?;
+        let mut watch = Watch::new(&out_dir);
+        let image = self.build_watching(&out_dir, &mut watch);
+        let told = watch.tell_cargo();
+        image.and_then(|image| told.map(|()| image))
+    }
+
+    fn build_watching(&self, out_dir: &Path, watch: &mut Watch) -> Result<Image> {
+        let start = SystemTime::now();
+        watch.variable(format::ARCH_VARIABLE);
+        settings::watch_variables(watch, &self.profile);
+        let tools = Tools::find(watch)?;
         let cargo = Cargo::new(self, &tools)?;
+        watch.file(&cargo.manifest());
         let package = cargo.package()?;
         let name = self.name.as_ref().unwrap_or(&package.library);
         image::claim(name)?;
 
+        let linker = Linker::ask(&tools, &package, &self.link_args, format::is_native(self))?;
+        inputs::watch_tools(watch, &tools, &linker);
+        let output = format::choose(self, &linker);
+
         // The host's cargo holds the lock on its own target folder until this script ends.
         let work = out_dir.join("ptxlink").join(name);
-        fs::create_dir_all(&work).map_err(|e| Error::io("create", &work, e))?;
-        let output = format::choose(self, &tools, &work)?;
+        // What was run may be a script, which the linker knows nothing of.
+        let identity = format!("{} {}", linker.identity, stamp::identity(&tools.ptxlink));
+        let mut stamp = Stamp::take(&work, identity)?;
+        let (messages, result) = cargo.build(&package, &output, &work);
+        inputs::record(&mut stamp, &package, &messages, &work)?;
+        inputs::watch_sources(watch, &package, &messages, &stamp, &work);
+        stamp.save(&work, start)?;
+        result?;
 
-        inputs::discard_stale_link(&work)?;
-        let messages = cargo.build(&package, &output, &work);
-        let inputs = Inputs::gather(&package, &tools, messages.as_ref().ok(), &work)?;
-        inputs.tell_cargo();
-        let messages = messages?;
-        for line in messages.warnings.iter().flat_map(|text| text.lines()) {
+        let warnings = format::warnings(self, &linker);
+        for line in warnings
+            .iter()
+            .chain(&messages.warnings)
+            .flat_map(|text| text.lines())
+        {
             println!("cargo::warning={line}");
         }
-        Image::write(messages.linked()?, output.format, &out_dir, name)
+        Image::write(messages.linked()?, output.format, out_dir, name)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, path};
+use std::{env, fs, mem, path};
+
+use cargo_metadata::{MetadataCommand, Target};
 
 use crate::error::{Error, Result};
 use crate::format::Output;
-use crate::json::Json;
 use crate::messages::Messages;
 use crate::tools::{self, Tools};
 use crate::{Builder, TARGET, inputs};
@@ -59,6 +60,10 @@ impl<'a> Cargo<'a> {
         })
     }
 
+    pub fn manifest(&self) -> PathBuf {
+        self.folder.join("Cargo.toml")
+    }
+
     fn command(&self, subcommand: &str) -> Command {
         let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         command.arg(subcommand).current_dir(&self.folder);
@@ -81,40 +86,44 @@ impl<'a> Cargo<'a> {
     pub fn package(&self) -> Result<Package> {
         let mut command = self.command("metadata");
         let output = tools::run(command.args(["--no-deps", "--format-version=1"]))?;
-        let Some(metadata) = Json::parse(&String::from_utf8_lossy(&output.stdout)) else {
+        if !output.status.success() {
             return Err(self.failure(&String::from_utf8_lossy(&output.stderr)));
+        }
+        let metadata = MetadataCommand::parse(String::from_utf8_lossy(&output.stdout))
+            .map_err(|e| self.failure(&e.to_string()))?;
+        let manifest = self.manifest();
+        let is_library = |t: &&Target| {
+            t.is_lib() || t.is_rlib() || t.is_cdylib() || t.is_dylib() || t.is_staticlib()
         };
-        let manifest = self.folder.join("Cargo.toml");
-        let is_library = |target: &&Json| {
-            let mut kinds = target["kind"].items().iter();
-            kinds.any(|kind| kind.text().ends_with("lib"))
-        };
-        let library = metadata["packages"]
-            .items()
-            .iter()
-            .filter(|package| is_same_file(package["manifest_path"].path(), &manifest))
-            .find_map(|package| package["targets"].items().iter().find(is_library))
+        let library = (metadata.packages.iter())
+            .filter(|package| is_same_file(package.manifest_path.as_ref(), &manifest))
+            .find_map(|package| package.targets.iter().find(is_library))
             .ok_or_else(|| {
                 Error::new(format!("{} describes no library", manifest.display()))
                     .help("give the folder of a package whose kernels are in src/lib.rs")
             })?;
         Ok(Package {
-            folder: self.folder.clone(),
-            library: library["name"].text().replace('-', "_"),
-            workspace: metadata["workspace_root"].path().to_owned(),
+            folder: fs::canonicalize(&self.folder)
+                .map_err(|e| Error::io("find", &self.folder, e))?,
+            library: library.name.replace('-', "_"),
+            workspace: metadata.workspace_root.clone().into(),
         })
     }
 
-    pub fn build(&self, package: &Package, output: &Output, work: &Path) -> Result<Messages> {
+    /// Returns the messages, which even a build that fails has, and how it ended.
+    pub fn build(&self, package: &Package, output: &Output, work: &Path) -> (Messages, Result<()>) {
         let builder = self.builder;
         let mut command = self.command("rustc");
         command
             .args(["--lib", "--crate-type=cdylib", "--message-format=json"])
-            .args(["--quiet", "--target", TARGET, "--profile", &builder.profile])
+            // Nothing else shows which variables the build scripts watch.
+            .args(["-vv", "--color=never"])
+            .args(["--target", TARGET, "--profile", &builder.profile])
             .args(builder.features.iter().map(|f| format!("--features={f}")))
             .args((!builder.default_features).then_some("--no-default-features"))
             .env("CARGO_TARGET_DIR", work)
             .env("CARGO_BUILD_BUILD_DIR", work)
+            .env("CARGO_BUILD_DEP_INFO_BASEDIR", work)
             .env(
                 "CARGO_TARGET_NVPTX64_NVIDIA_CUDA_LINKER",
                 &self.tools.ptxlink,
@@ -129,31 +138,40 @@ impl<'a> Cargo<'a> {
         link_args.extend_from_slice(&builder.link_args);
         command.args(link_args.iter().map(|arg| format!("-Clink-arg={arg}")));
 
-        match self.run(package, &mut command) {
+        let mut messages = Messages::default();
+        let result = match self.run(package, &mut command, &mut messages) {
             // The linker has found that rustc may have copied an instruction such as `mma` into
             // branches. The wrapper stops that, but changes other code too, so it is not the default.
             Err(error) if error.to_string().contains("RUSTC_WRAPPER=ptxlink") => {
-                self.run(package, command.env("RUSTC_WRAPPER", &self.tools.ptxlink))
+                command.env("RUSTC_WRAPPER", &self.tools.ptxlink);
+                self.run(package, &mut command, &mut messages)
             }
             result => result,
-        }
+        };
+        (messages, result)
     }
 
-    fn run(&self, package: &Package, command: &mut Command) -> Result<Messages> {
+    fn run(&self, package: &Package, command: &mut Command, messages: &mut Messages) -> Result<()> {
         let result = inputs::hiding_lock_file_update(package, || tools::run(command))?;
-        let messages = Messages::parse(&String::from_utf8_lossy(&result.stdout));
-        if !result.status.success() {
-            let said = messages.errors.concat() + &String::from_utf8_lossy(&result.stderr);
-            return Err(self.failure(&said));
+        let mut seen = mem::take(&mut messages.variables);
+        *messages = Messages::parse(&String::from_utf8_lossy(&result.stdout));
+        messages.variables.append(&mut seen);
+        if result.status.success() {
+            return Ok(());
+        } else if !messages.errors.is_empty() {
+            return Err(self.failure(&messages.errors.concat()));
         }
-        Ok(messages)
+        // Cargo's own error comes after its list of the commands that it ran.
+        let said = String::from_utf8_lossy(&result.stderr);
+        let start = said.find("\nerror").filter(|_| !said.starts_with("error"));
+        Err(self.failure(said[start.unwrap_or(0)..].trim_start()))
     }
 
     fn failure(&self, said: &str) -> Error {
         let path = self.builder.path.display();
         let error = Error::new(format!("cannot build the kernels in {path}\n\n{said}"));
         // The linker's advice is rustc's flag, which this crate's --arch would override.
-        if said.contains("-C target-cpu") {
+        if said.contains("-C target-cpu") || said.contains("link-arg=--arch") {
             return error.help("in build.rs, choose the architecture with `Builder::arch`");
         }
         error

@@ -1,24 +1,14 @@
 //! Chooses between a fatbin and PTX, and the architectures of either.
 
-use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
+use std::env;
 
 use crate::Builder;
-use crate::error::{Error, Result};
-use crate::tools::{self, Tools};
+use crate::linker::Linker;
 
 pub(crate) const ARCH_VARIABLE: &str = "PTXLINK_ARCH";
 
 /// The oldest architecture that every toolkit since CUDA 10 builds for.
 const BASELINE: &str = "sm_75";
-
-/// The baseline's PTX keeps every GPU that it would have served without `native`.
-const BASELINE_AND_NATIVE: &str = "sm_75,compute_75,native";
-
-/// A module that any toolkit assembles at once.
-const PROBE: &str =
-    ".version 7.1\n.target sm_50\n.address_size 64\n.visible .entry probe() { ret; }\n";
 
 /// What the kernels are linked into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,49 +40,47 @@ impl Output {
     }
 }
 
-pub(crate) fn choose(builder: &Builder, tools: &Tools, work: &Path) -> Result<Output> {
+/// Returns the architectures that the user has named, with commas between.
+fn named(builder: &Builder) -> String {
     let from_variable = env::var(ARCH_VARIABLE).ok().filter(|list| !list.is_empty());
-    let archs = from_variable.unwrap_or_else(|| builder.archs.join(","));
-    let links = |archs| links_fatbin(builder, tools, work, archs);
+    from_variable.unwrap_or_else(|| builder.archs.join(","))
+}
 
-    let format = match builder.format {
-        Some(format) => format,
-        None if links(BASELINE)? => Format::Fatbin,
-        None => Format::Ptx,
+/// Whether the output depends on this machine's GPUs.
+pub(crate) fn is_native(builder: &Builder) -> bool {
+    let archs = named(builder);
+    archs.contains("native") || archs.is_empty() && builder.format != Some(Format::Ptx)
+}
+
+/// Goes by what is installed, and not by a trial: a toolkit that does not work fails the link.
+pub(crate) fn choose(builder: &Builder, linker: &Linker) -> Output {
+    let archs = named(builder);
+    let found = if linker.fatbin {
+        Format::Fatbin
+    } else {
+        Format::Ptx
     };
-    Ok(match format {
-        Format::Ptx => Output::new(format, &oldest(&archs)),
-        Format::Fatbin if !archs.is_empty() => Output::new(format, &archs),
-        // There may be no GPU, or one that the toolkit does not know.
-        Format::Fatbin if links(BASELINE_AND_NATIVE)? => Output::new(format, BASELINE_AND_NATIVE),
-        Format::Fatbin => Output::new(format, BASELINE),
-    })
+    match builder.format.unwrap_or(found) {
+        Format::Ptx => Output::new(Format::Ptx, &oldest(&archs)),
+        Format::Fatbin if !archs.is_empty() => Output::new(Format::Fatbin, &archs),
+        Format::Fatbin if linker.gpus.is_empty() => Output::new(Format::Fatbin, BASELINE),
+        // The baseline's PTX keeps every GPU that it would have served without this machine's.
+        Format::Fatbin => {
+            let archs = format!("{BASELINE},compute_75,{}", linker.gpus.join(","));
+            Output::new(Format::Fatbin, &archs)
+        }
+    }
 }
 
-/// Tries a link, so that ptxlink alone decides what counts as a toolkit.
-fn links_fatbin(builder: &Builder, tools: &Tools, work: &Path, archs: &str) -> Result<bool> {
-    let probe = work.join("probe.ptx");
-    fs::write(&probe, PROBE).map_err(|e| Error::io("write", &probe, e))?;
-    let mut command = Command::new(&tools.ptxlink);
-    command
-        .arg(&probe)
-        .args(Output::new(Format::Fatbin, archs).link_args())
-        .args(cuda_path(&builder.link_args).map(|path| format!("--cuda-path={path}")))
-        .args(["-o", "-"]);
-    let output = tools::run(&mut command)?;
-    // `cargo build -vv` shows this, for those who expected machine code.
-    eprint!("{}", String::from_utf8_lossy(&output.stderr));
-    Ok(output.status.success())
-}
-
-fn cuda_path(args: &[String]) -> Option<&str> {
-    args.iter()
-        .enumerate()
-        .rev()
-        .find_map(|(i, arg)| match arg.strip_prefix("--cuda-path")? {
-            "" => args.get(i + 1).map(String::as_str),
-            rest => rest.strip_prefix('='),
-        })
+/// Says why the output has less machine code than the user may expect.
+pub(crate) fn warnings(builder: &Builder, linker: &Linker) -> Vec<String> {
+    let advice = match (builder.format, linker.fatbin) {
+        (None, false) => "so the kernels are PTX alone; to choose that, call `Builder::format`",
+        (None | Some(Format::Fatbin), true) => "to name the GPUs, call `Builder::arch`",
+        _ => return Vec::new(),
+    };
+    let warnings = linker.warnings.iter();
+    warnings.map(|text| format!("{text}; {advice}")).collect()
 }
 
 /// Returns the architecture of a list whose PTX runs on the most GPUs.
@@ -118,13 +106,5 @@ mod tests {
         assert_eq!(oldest("sm_100,sm_90a,compute_90"), "sm_90");
         assert_eq!(oldest("native,sm_120"), "sm_120");
         assert_eq!(oldest("native"), "native");
-    }
-
-    #[test]
-    fn the_toolkit_is_named_in_either_spelling() {
-        let args = |args: &[&str]| args.iter().map(|&a| a.to_owned()).collect::<Vec<_>>();
-        assert_eq!(cuda_path(&args(&["-g", "--cuda-path=a b"])), Some("a b"));
-        assert_eq!(cuda_path(&args(&["--cuda-path", "a", "-g"])), Some("a"));
-        assert_eq!(cuda_path(&args(&["-g"])), None);
     }
 }

@@ -34,9 +34,13 @@ mod error;
 mod format;
 mod image;
 mod inputs;
-mod json;
+mod linker;
 mod messages;
+mod rule;
+mod settings;
+mod stamp;
 mod tools;
+mod watch;
 
 pub use builder::Builder;
 pub use error::Error;

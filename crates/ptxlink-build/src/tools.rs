@@ -6,12 +6,16 @@ use std::{env, fs, path};
 
 use crate::TARGET;
 use crate::error::{Error, Result};
+use crate::watch::Watch;
 
 pub(crate) const LINKER_VARIABLE: &str = "PTXLINK";
 pub(crate) const SYSROOT_VARIABLE: &str = "PTXLINK_SYSROOT";
+pub(crate) const INSTALL: &str = "go install github.com/ptxlink/ptxlink/cmd/ptxlink@latest";
 
 pub(crate) struct Tools {
     pub ptxlink: PathBuf,
+    /// rustc's own sysroot.
+    pub rust: PathBuf,
     /// Where the GPU's `core` is, if not in rustc's own sysroot.
     pub sysroot: Option<PathBuf>,
     /// What rustc needs to be told of GPUs.
@@ -19,10 +23,14 @@ pub(crate) struct Tools {
 }
 
 impl Tools {
-    pub fn find() -> Result<Self> {
-        match (find_ptxlink(), find_sysroot()) {
+    pub fn find(watch: &mut Watch) -> Result<Self> {
+        watch.variable(LINKER_VARIABLE);
+        watch.variable(SYSROOT_VARIABLE);
+        let rust = PathBuf::from(ask_rustc(&["--print", "sysroot"])?.trim());
+        match (find_ptxlink(watch), find_sysroot(&rust)) {
             (Ok(ptxlink), Ok(sysroot)) => Ok(Self {
                 ptxlink,
+                rust,
                 sysroot,
                 rustc_args: rustc_args()?,
             }),
@@ -44,13 +52,16 @@ fn path_variable(name: &str) -> Option<PathBuf> {
     path::absolute(env::var_os(name)?).ok()
 }
 
-fn find_ptxlink() -> Result<PathBuf> {
+fn find_ptxlink(watch: &mut Watch) -> Result<PathBuf> {
     if let Some(path) = path_variable(LINKER_VARIABLE) {
         if !path.is_file() {
             let message = format!("{LINKER_VARIABLE} is {}, which is no file", path.display());
             return Err(Error::new(message).help("set it to ptxlink's path, or unset it"));
         }
         return Ok(path);
+    }
+    for name in ["PATH", "GOBIN", "GOPATH"] {
+        watch.variable(name);
     }
     let listed = |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect();
     let (on_path, go_paths): (Vec<_>, Vec<_>) = (listed("PATH"), listed("GOPATH"));
@@ -63,23 +74,33 @@ fn find_ptxlink() -> Result<PathBuf> {
         .chain(path_variable("GOBIN"))
         .chain(go_homes.map(|home| home.join("bin")))
         .map(|folder| folder.join(format!("ptxlink{}", env::consts::EXE_SUFFIX)))
-        .find(|path| path.is_absolute() && path.is_file())
+        .filter(|path| path.is_absolute())
+        .inspect(|path| watch.file_alone(path))
+        .find(|path| path.is_file())
         .ok_or_else(|| {
             Error::new("ptxlink is not installed")
-                .help("run `go install github.com/ptxlink/ptxlink/cmd/ptxlink@latest`")
+                .help(format!("run `{INSTALL}`"))
                 .help(format!("or set {LINKER_VARIABLE} to its path"))
         })
 }
 
-fn rustc() -> Command {
-    Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()))
+fn ask_rustc(args: &[&str]) -> Result<String> {
+    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+    let output = run(Command::new(rustc).args(args))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::new(format!(
+            "`rustc {}` failed\n\n{said}",
+            args.join(" ")
+        )));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// rustc may copy a call onto both sides of a branch, even one that has a warp's threads meet. They
 /// then meet slowly. From LLVM 23 it knows better, and the option might not last.
 fn rustc_args() -> Result<Vec<String>> {
-    let output = run(rustc().arg("-vV"))?;
-    let version = String::from_utf8_lossy(&output.stdout);
+    let version = ask_rustc(&["-vV"])?;
     let copies = ["LLVM version: 21.", "LLVM version: 22."]
         .iter()
         .any(|line| version.contains(line));
@@ -87,7 +108,7 @@ fn rustc_args() -> Result<Vec<String>> {
     Ok(copies.then(|| option.to_owned()).into_iter().collect())
 }
 
-fn find_sysroot() -> Result<Option<PathBuf>> {
+fn find_sysroot(rust: &Path) -> Result<Option<PathBuf>> {
     if let Some(sysroot) = path_variable(SYSROOT_VARIABLE) {
         if !has_core(&sysroot) {
             let message = format!(
@@ -98,8 +119,7 @@ fn find_sysroot() -> Result<Option<PathBuf>> {
         }
         return Ok(Some(sysroot));
     }
-    let output = run(rustc().args(["--print", "sysroot"]))?;
-    if has_core(Path::new(String::from_utf8_lossy(&output.stdout).trim())) {
+    if has_core(rust) {
         return Ok(None);
     }
     Err(

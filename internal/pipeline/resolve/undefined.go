@@ -143,7 +143,8 @@ func (a *advisor) suggest(e *diag.Error, d *Definition) {
 		e.Notes = append(e.Notes, fmt.Sprintf("%s defines %s", near.Module.Origin, text.Demangle(near.Symbol().Name)))
 		e.Help = `declare and define it alike: with the same parameters, or extern "C" (and #[unsafe(no_mangle)]) on both sides`
 	case device.IsUnknown(d.Name):
-		e.Help = "upgrade ptxlink: this is from a newer version of the crate ptxlink-device"
+		e.Message = "this ptxlink is older than the crate ptxlink-device, and lacks " + plain
+		e.Help = "upgrade it: go install github.com/ptxlink/ptxlink/cmd/ptxlink@latest"
 	case helper.Libdevice(d.Name) != "" && d.Kind != input.Variable:
 		e.Help = "this is in CUDA's libdevice: " + cuda.InstallHelp
 		if a.NoLibdevice {

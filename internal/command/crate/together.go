@@ -1,0 +1,139 @@
+package crate
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/support/outfile"
+)
+
+const oneCrateHelp = "make one crate that depends on the others, and give LINK to that alone"
+
+// linkAll returns the crates' PTX. A Rust link has its own copy of each dependency's
+// statics, so crates that share a dependency are one link, and one module.
+func (b *builder) linkAll(ctx context.Context, linkArgs []string) ([][]byte, error) {
+	if len(b.Crates) > 1 {
+		var builds []*build
+		for _, c := range b.Crates {
+			built, err := b.cargo(ctx, c, "rlib", ".rlib", nil)
+			if err != nil {
+				return nil, err
+			}
+			builds = append(builds, built)
+		}
+		if shared, err := b.share(builds); err != nil {
+			return nil, err
+		} else if shared {
+			module, err := b.linkTogether(ctx, builds, linkArgs)
+			return [][]byte{module}, err
+		}
+	}
+	modules := make([][]byte, len(b.Crates))
+	for i, c := range b.Crates {
+		var err error
+		if modules[i], err = b.link(ctx, c, linkArgs); err != nil {
+			return nil, err
+		}
+	}
+	return modules, nil
+}
+
+// libraries returns a build's rlibs for the GPU, by package. Those of macros and scripts are for the host.
+func (b *builder) libraries(built *build) map[string]message {
+	libraries := map[string]message{}
+	for _, m := range built.messages {
+		if strings.HasPrefix(m.file(".rlib"), filepath.Join(b.targetDir(), triple)+string(filepath.Separator)) {
+			libraries[m.PackageID] = m
+		}
+	}
+	return libraries
+}
+
+// share reports whether two builds have a package in common. It must then have been compiled once for both.
+func (b *builder) share(builds []*build) (shared bool, err error) {
+	firstUser := map[string]int{}
+	for i, built := range builds {
+		libraries := b.libraries(built)
+		for _, id := range slices.Sorted(maps.Keys(libraries)) {
+			first, seen := firstUser[id]
+			if !seen {
+				firstUser[id] = i
+				continue
+			}
+			if shared = true; b.libraries(builds[first])[id].file(".rlib") != libraries[id].file(".rlib") {
+				return true, &diag.Error{
+					Message: fmt.Sprintf("%s and %s each compile %s in a way of their own, so its statics would exist twice", b.Crates[first].Folder, b.Crates[i].Folder, libraries[id].Target.Name),
+					Notes:   []string{"their features, profiles, lock files or workspaces differ, or one depends on the other"},
+					Help:    oneCrateHelp,
+				}
+			}
+		}
+	}
+	return shared, nil
+}
+
+// linkTogether has rustc link a crate that only depends on the others. Cargo could build that crate too,
+// but would then heed none of the others' lock files, profiles and patches.
+func (b *builder) linkTogether(ctx context.Context, builds []*build, linkArgs []string) ([]byte, error) {
+	output, rule := filepath.Join(b.targetDir(), "together.ptx"), filepath.Join(b.targetDir(), "together.link.d")
+	profile := builds[0].root.Profile
+	args := []string{b.rustc(), "-", "--crate-name=together", "--crate-type=cdylib", "--edition=2021", "--target=" + triple, "-o", output, "-Clinker=" + b.Ptxlink, "-Copt-level=" + profile.OptLevel}
+	if profile.DebugInfo != nil {
+		args = append(args, fmt.Sprint("-Cdebuginfo=", profile.DebugInfo))
+	}
+	source, inputs := "#![no_std]\n", []string{}
+	var folders []string
+	for i, built := range builds {
+		source += fmt.Sprintf("extern crate crate%d;\n", i)
+		args = append(args, fmt.Sprintf("--extern=crate%d=%s", i, built.root.file(".rlib")))
+		for _, m := range built.messages {
+			for _, file := range m.Filenames {
+				folders = append(folders, "-Ldependency="+filepath.Dir(file))
+			}
+			for _, path := range m.LinkedPaths {
+				folders = append(folders, "-L"+path)
+			}
+			if rlib := m.file(".rlib"); rlib != "" {
+				data, err := os.ReadFile(rlib) // cargo links the root's anew each time, which changes its identity
+				if err != nil {
+					return nil, err
+				}
+				inputs = append(inputs, fmt.Sprintf("%x", sha256.Sum256(data)))
+			}
+		}
+	}
+	slices.Sort(folders)
+	slices.Sort(inputs)
+	args = slices.Concat(args, slices.Compact(folders), b.rustflags, forLinker(linkArgs, rule))
+
+	// The link is repeated only if it would differ, but its warnings are shown each time, as cargo's are.
+	key, log := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", args, inputs))), output+".log"
+	said, err := os.ReadFile(log)
+	if err != nil || b.stamp.Together != key {
+		cmd := b.command(ctx, b.Crates[0].Folder, b.Ptxlink, args...)
+		cmd.Stdin, b.stamp.Together = strings.NewReader(source), ""
+		if said, err = cmd.CombinedOutput(); err == nil {
+			b.stamp.Together, err = key, outfile.Replace(log, said)
+		}
+	}
+	_, _ = b.Log.Write(said) // the build's result does not depend on it
+	if err != nil {
+		e := &diag.Error{Message: "cannot link the crates, which share a dependency and so must be linked as one: " + err.Error()}
+		if bytes.Contains(said, []byte("panic_impl")) || bytes.Contains(said, []byte("global_allocator")) {
+			e.Help = "keep one #[panic_handler] and at most one #[global_allocator] among them"
+		}
+		return nil, e
+	}
+	if err := b.stamp.addLinked(rule); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(output)
+}
