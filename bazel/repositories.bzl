@@ -20,10 +20,10 @@ ptxlink_toolchain(
     nvcc = "cuda/bin/nvcc",
     clang = {clang},
     cuda_version = {version},
-    nvcc_files = ["cuda/bin/cudafe++", "cuda/nvvm/bin/cicc"],
+    nvcc_files = ["cuda/bin/cudafe++", "cuda/nvvm/bin/cicc", "wrapped/versions"],
     clang_files = glob(["clang/**", "cuda/fallback/*"], allow_empty = True),
     link_files = ["cuda/bin/fatbinary", "cuda/bin/nvlink", "cuda/bin/ptxas", "cuda/include/cuda_runtime_api.h", "cuda/lib64/libcudadevrt.a"] +
-        glob(["cuda/nvvm/lib*/*"]),
+        glob(["cuda/nvvm/lib*/*", "wrapped/*"]),
     runtime = ":runtime",
 )
 
@@ -43,9 +43,27 @@ def _find(ctx, named, variable, program):
         fail("there is no %s at %s" % (program, named))
     return path
 
+def _watch_tools(ctx, ptxlink, cuda_path):
+    """Has Bazel fetch the repository again when a tool changes, since its links are to what the paths now lead to."""
+    report = json.decode(_run(ctx, ptxlink, "--print-identity", "--cuda-path=" + cuda_path))
+    for name in report["files"] + report["absent"] + [ctx.which("nvcc") or ptxlink]:
+        path = ctx.path(name)
+        if path.is_dir:
+            for part in ["bin/nvcc", "bin/ptxas", "include/cuda_runtime_api.h", "nvvm/libdevice/libdevice.10.bc"]:
+                ctx.watch(path.get_child(part))
+        elif not path.basename.startswith("libLLVM") and path.basename not in ["opt", "llc"]:  # a device link runs no LLVM
+            ctx.watch(path)
+
+    # An action's key has the content of a script, but not that of the program which it starts.
+    ctx.file("wrapped/versions", report["versions"], executable = False)
+    if ctx.path(report["files"][0]).realpath != ptxlink.realpath:
+        _run(ctx, "cp", report["files"][0], "wrapped/ptxlink")
+
 def _add_cuda(ctx, ptxlink):
     # ptxlink knows the ways in which a toolkit can be laid out.
-    _run(ctx, ptxlink, "setup", "found", "--cuda-path=" + (ctx.attr.cuda_path or ctx.os.environ.get("CUDA_HOME") or ctx.os.environ.get("CUDA_PATH") or ""))
+    cuda_path = ctx.attr.cuda_path or ctx.os.environ.get("CUDA_HOME") or ctx.os.environ.get("CUDA_PATH") or ""
+    _watch_tools(ctx, ptxlink, cuda_path)
+    _run(ctx, ptxlink, "setup", "found", "--cuda-path=" + cuda_path)
     view = ctx.path("found/cuda")
     if not view.exists:
         fail("no CUDA toolkit was found: put nvcc on PATH, or name the toolkit with --repo_env=CUDA_HOME=DIR")
@@ -65,6 +83,7 @@ def _add_clang(ctx):
     clang = _find(ctx, ctx.attr.clang, "PTXLINK_CLANG", "clang")
     if not clang:
         return None
+    ctx.watch(clang)
     ctx.symlink(clang.realpath, "clang/bin/clang")
     ctx.symlink(_run(ctx, clang, "-print-resource-dir").strip() + "/include", "clang/resources/include")
 
@@ -97,7 +116,7 @@ ptxlink_tools = repository_rule(
         "cuda_path": attr.string(doc = "The toolkit; by default $CUDA_HOME, $CUDA_PATH, or nvcc's on PATH."),
         "clang": attr.string(doc = "Its path; by default $PTXLINK_CLANG, or from PATH."),
     },
-    environ = ["PATH", "PTXLINK", "PTXLINK_CLANG", "CUDA_HOME", "CUDA_PATH"],
+    environ = ["PATH", "PTXLINK", "PTXLINK_CLANG", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"],
     configure = True,
     local = True,
 )

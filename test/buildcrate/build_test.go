@@ -123,6 +123,8 @@ func TestMistakes(t *testing.T) {
 	const call = `ptxlink_build::build("../gpu code");`
 	rust := testenv.Rust(t)
 	nothingInstalled := []string{"PTXLINK=", "PATH=" + filepath.Dir(rust.Rustc) + ":/usr/bin:/bin", "HOME=" + t.TempDir(), "GOBIN=", "GOPATH="}
+	old := filepath.Join(t.TempDir(), "ptxlink")
+	testenv.Check(t, os.WriteFile(old, []byte("#!/bin/sh\necho \"ptxlink: error: unknown flag: $1\" >&2\nexit 2\n"), 0o755))
 	for _, c := range []struct {
 		name                   string
 		file, old, replacement string
@@ -132,6 +134,7 @@ func TestMistakes(t *testing.T) {
 			want: []string{"ptxlink is not installed", "go install github.com/ptxlink/ptxlink/cmd/ptxlink@latest", "libcore-*.rlib"}},
 		{name: "no target", env: []string{"PTXLINK_SYSROOT=", "RUSTC=" + withoutTarget(t)}, want: []string{"rustup target add nvptx64-nvidia-cuda"}},
 		{name: "wrong linker", env: []string{"PTXLINK=" + p.path("absent")}, want: []string{"absent, which is no file"}},
+		{name: "old linker", env: []string{"PTXLINK=" + old}, want: []string{"is older than the crate ptxlink-build", "go install"}},
 		{name: "wrong architecture", env: []string{"PTXLINK_ARCH=hopper"}, want: []string{"ptxlink: error:", "hopper"}},
 		{name: "wrong folder", file: "host/build.rs", old: "gpu code", replacement: "gpu", want: []string{"../gpu has no Cargo.toml"}},
 		{name: "own folder", file: "host/build.rs", old: "../gpu code", replacement: ".", want: []string{"cannot build itself"}},
@@ -141,6 +144,9 @@ func TestMistakes(t *testing.T) {
 		{name: "compile error", file: "gpu code/src/lib.rs", old: "100_001", replacement: "nothing", want: []string{"cannot find value `nothing`", "src/lib.rs:15"}},
 		{name: "link error", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn absent(); } absent()`,
 			want: []string{"ptxlink: error: undefined symbol: absent"}},
+		{name: "newer device crate", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn __ptxlink_teleport(); } __ptxlink_teleport()`,
+			want: []string{"ptxlink: error: this ptxlink is older than the crate ptxlink-device"}},
+		{name: "failing script", file: "gpu code/build.rs", old: "number.txt", replacement: "absent.txt", want: []string{"failed to run custom build command for `gpu-code", "NotFound"}},
 		{name: "old architecture", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn __ptxlink_copy_async_commit(); } __ptxlink_copy_async_commit()`,
 			want: []string{"needs sm_80", "`Builder::arch`"}},
 	} {
@@ -156,6 +162,9 @@ func TestMistakes(t *testing.T) {
 				t.Fatalf("the build succeeded:\n%s", said)
 			}
 			contains(t, said, c.want...)
+			if !strings.Contains(strings.Join(c.want, ""), "ptxlink: error") && c.name != "old architecture" {
+				lacks(t, said, "ptxlink: error")
+			}
 		})
 	}
 	p.build(t, "-p", "host")

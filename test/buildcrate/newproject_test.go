@@ -42,13 +42,13 @@ func TestGPUNewProject(t *testing.T) {
 			}
 			return testenv.ReadFile(t, images[0])
 		}
-		p.env = append(p.env, "CUDA_HOME="+testenv.CUDA(t), "PTXLINK_ARCH=sm_90")
+		p.env = append(p.env, "CUDA_HOME="+testenv.CUDA(t), "PTXLINK_ARCH=sm_90", "CARGO_NET_OFFLINE=false") // offline, cargo clones nothing
 		lacks(t, p.build(t), "warning")
 		contains(t, inspect(t, string(keep("fatbin"))), "sm_90 cubin", "sm_90 ptx", "kernel matmul(")
 		lacks(t, p.build(t, "-v"), "Dirty")
 
 		p.env = append(p.env, "CUDA_HOME="+withoutPtxas(t), "PTXLINK_ARCH=")
-		lacks(t, p.build(t), "warning")
+		contains(t, p.build(t), "has no ptxas")
 		contains(t, string(keep("ptx")), ".entry matmul(", ".maxntid 256", ".minnctapersm 2", "ld.shared", "ld.const", "__assertfail")
 
 		before, _, _ := bytes.Cut(testenv.ReadFile(t, p.path("kernels/src/lib.rs")), []byte("// out of bounds"))

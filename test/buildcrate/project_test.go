@@ -1,11 +1,12 @@
 //go:build unix
 
-// Package buildcrate_test uses crates/ptxlink-build as its users do: from build scripts in
-// projects outside the checkout, on stable Rust. It reaches no network.
+// Package buildcrate_test uses crates/ptxlink-build and the CMake function as their users do: from projects
+// outside the checkout, on stable Rust. It reaches the registry for the build crate's dependencies, and no other network.
 package buildcrate_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -30,8 +31,56 @@ func unpack(t *testing.T, name string, oldNew ...string) *project {
 		files[file.Name] = strings.NewReplacer(oldNew...).Replace(string(file.Data))
 	}
 	testenv.Check(t, toolchain.WriteFiles(p.dir, files))
-	p.env = []string{"CARGO_HOME=" + t.TempDir(), "CARGO_TARGET_DIR=" + p.path("target"), "CARGO_TERM_COLOR=never"}
+	p.env = []string{"CARGO_TARGET_DIR=" + p.path("target"), "CARGO_TERM_COLOR=never"}
+	if files["host/build.rs"] != "" || files["build.rs"] != "" {
+		p.env = append(p.env, "CARGO_HOME="+filepath.Join(dependencies(t), "home"), "CARGO_NET_OFFLINE=true")
+		seedTarget(t, p.path("target"))
+	}
 	return p
+}
+
+// dependencies returns a folder with a home for cargo that has the build
+// crate's dependencies, and a target folder in which they are compiled.
+func dependencies(t *testing.T) string {
+	t.Helper()
+	crate := filepath.Join(testenv.Root(t), "crates", "ptxlink-build")
+	manifest := string(testenv.ReadFile(t, crate, "Cargo.toml"))
+	dir, err := toolchain.Cached("build-crate-dependencies", testenv.Rust(t).Version+manifest, func(dir string) error {
+		p := &project{dir, []string{"CARGO_HOME=" + filepath.Join(dir, "home"), "CARGO_TARGET_DIR=target"}}
+		_, list, _ := strings.Cut(manifest, "[dependencies]")
+		testenv.Check(t, toolchain.WriteFiles(dir, map[string]string{
+			"Cargo.toml": toolchain.Manifest("seed", "[workspace]", "[build-dependencies]", list), "build.rs": "fn main() {}", "src/lib.rs": "",
+		}))
+		p.run(t, testenv.Rust(t).Cargo, "fetch")
+		p.build(t)
+		return nil
+	})
+	testenv.Check(t, err)
+	return dir
+}
+
+// seedTarget starts a target folder with the compiled dependencies, which take longer than any test.
+func seedTarget(t *testing.T, target string) {
+	t.Helper()
+	testenv.Run(t, testenv.Program(t, "cp"), "-pR", filepath.Join(dependencies(t), "target"), target)
+}
+
+// command returns a program to run in the project, with the environment that its cargo has.
+func (p *project) command(t *testing.T, program string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := testenv.Command(t, program, args...)
+	cmd.Dir, cmd.Env = p.dir, append(testenv.StableCargo(t, p.dir).Env, p.env...)
+	return cmd
+}
+
+// run runs a program, which must succeed, and returns all that it printed.
+func (p *project) run(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	said, err := p.command(t, program, args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", program, args, err, said)
+	}
+	return string(said)
 }
 
 func (p *project) path(elem ...string) string { return filepath.Join(p.dir, filepath.Join(elem...)) }
@@ -48,9 +97,7 @@ func (p *project) edit(t *testing.T, file, old, replacement string) {
 // tryBuild runs cargo build, and returns all that it printed.
 func (p *project) tryBuild(t *testing.T, args ...string) (string, error) {
 	t.Helper()
-	cmd := testenv.StableCargo(t, p.dir, append([]string{"build"}, args...)...)
-	cmd.Env = append(cmd.Env, p.env...)
-	said, err := cmd.CombinedOutput()
+	said, err := p.command(t, testenv.Rust(t).Cargo, append([]string{"build"}, args...)...).CombinedOutput()
 	return string(said), err
 }
 

@@ -2,6 +2,7 @@ package devicelink
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,5 +85,19 @@ func TestGPUBazel(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestBazelFollowsTheToolkit(t *testing.T) {
+	t.Parallel()
+	w, link := newWorkspace(t), filepath.Join(t.TempDir(), "cuda")
+	var objects [][]byte
+	for _, toolkit := range []string{testenv.CUDA(t), testenv.OtherCUDA(t, "13.2")} {
+		testenv.Check(t, errors.Join(os.RemoveAll(link), os.Symlink(toolkit, link)))
+		w.build("--repo_env=CUDA_HOME="+link, "--@ptxlink//:archs=sm_90")
+		objects = append(objects, testenv.ReadFile(t, w.path("bazel-bin/_objs/search/device_link.pic.o")))
+	}
+	if bytes.Equal(objects[0], objects[1]) {
+		t.Error("the link was pointed at another toolkit, and the old one's code stayed")
 	}
 }
