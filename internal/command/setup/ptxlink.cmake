@@ -17,18 +17,12 @@ function(_ptxlink_flags out)
   set(${out} @FLAGS@ ${PTXLINK_FLAGS} PARENT_SCOPE)
 endfunction()
 
-# Joins words for a rule, which Make or Ninja reads before the shell does. To CMake a rule is a
-# list with placeholders, so the shell is left to make the characters that would split it or fill it in.
+# Joins words for a rule, which Make or Ninja reads before the shell does.
 function(_ptxlink_quote out)
   set(line "")
-  math(EXPR last "${ARGC} - 1")
-  foreach(i RANGE 1 ${last})
-    string(REPLACE "'" "'\\''" word "${ARGV${i}}")
+  foreach(word IN LISTS ARGN)
+    string(REPLACE "'" "'\\''" word "${word}")
     string(REPLACE "$" "$$" word "${word}")
-    string(REPLACE ";" "'\"$$(printf '\\073')\"'" word "${word}")
-    string(REPLACE "<" "'\"$$(printf '\\074')\"'" word "${word}")
-    string(REPLACE "[" "'\"$$(printf '\\133')\"'" word "${word}")
-    string(REPLACE "]" "'\"$$(printf '\\135')\"'" word "${word}")
     string(APPEND line "'${word}' ")
   endforeach()
   set(${out} "${line}" PARENT_SCOPE)
@@ -41,6 +35,11 @@ function(_ptxlink_take_over variable access)
   endif()
   set(_ptxlink_has_taken_over TRUE PARENT_SCOPE)
   _ptxlink_program(ptxlink)
+  # A rule is a list with placeholders, and has no escape for what would split it or fill it in.
+  if(ptxlink MATCHES "[][;<]")
+    file(CREATE_LINK "${ptxlink}" "${CMAKE_BINARY_DIR}/CMakeFiles/ptxlink" SYMBOLIC)
+    set(ptxlink "${CMAKE_BINARY_DIR}/CMakeFiles/ptxlink")
+  endif()
   _ptxlink_flags(flags)
   if(CMAKE_CUDA_COMPILER_ID STREQUAL "Clang")
     # CMake runs nvlink for each architecture, then fatbinary, then the compiler. The
