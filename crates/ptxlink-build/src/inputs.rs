@@ -4,16 +4,15 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use filetime::FileTime;
 use walkdir::WalkDir;
 
 use crate::cargo::{self, Package};
 use crate::error::{Error, Result};
 use crate::linker::Linker;
 use crate::messages::Messages;
-use crate::stamp::Stamp;
+use crate::stamp::{Stamp, modified};
 use crate::tools::Tools;
-use crate::watch::Watch;
+use crate::watch::{self, Watch};
 use crate::{rule, settings};
 
 /// Returns where the linker lists the files that it read.
@@ -122,18 +121,14 @@ fn contents(folder: &Path, work: &Path) -> impl Iterator<Item = PathBuf> {
 /// Runs a build, and backdates `Cargo.lock` and its folder if the build wrote them. The host's cargo
 /// would otherwise see an input that is newer than this script's start, and run the script again.
 pub(crate) fn hiding_lock_file_update<T>(package: &Package, build: impl FnOnce() -> T) -> T {
-    let modified = |path: &Path| {
-        let file = fs::metadata(path).ok();
-        file.map(|file| FileTime::from_last_modification_time(&file))
-    };
     let lock = package.workspace.join("Cargo.lock");
     let (before, folder_before) = (modified(&lock), modified(&package.workspace));
     let result = build();
     if let (true, Some(time)) = (modified(&lock) != before, before.or(folder_before)) {
         // A failure costs one more run.
-        let _ = filetime::set_file_mtime(&lock, time);
+        let _ = watch::backdate(&lock, time);
         if before.is_none() {
-            let _ = filetime::set_file_mtime(&package.workspace, time);
+            let _ = watch::backdate(&package.workspace, time);
         }
     }
     result

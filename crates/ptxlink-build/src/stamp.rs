@@ -94,7 +94,7 @@ pub(crate) fn identity(path: &Path) -> String {
     format!("{} {:?} {own:?}", file.len(), file.modified().ok())
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
+pub(crate) fn modified(path: &Path) -> Option<SystemTime> {
     fs::metadata(path).and_then(|m| m.modified()).ok()
 }
 

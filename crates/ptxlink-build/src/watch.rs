@@ -5,11 +5,12 @@
 //! file has a new date, and so has the link, and cargo sees both when it is given a folder to scan.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, SystemTime};
 
-use filetime::FileTime;
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
@@ -125,7 +126,7 @@ impl Watch {
 
     /// Cargo takes a missing path for one that has changed, but a scan passes over a link to one.
     /// So a folder of such links is out of date just when one of the files appears.
-    fn link_absent(&self, links: &Path) -> std::io::Result<()> {
+    fn link_absent(&self, links: &Path) -> io::Result<()> {
         if links.exists() {
             fs::remove_dir_all(links)?;
         }
@@ -141,6 +142,21 @@ impl Watch {
             }
         }
         // The folder itself must not look new.
-        filetime::set_file_mtime(links, FileTime::from_unix_time(1, 0))
+        backdate(links, SystemTime::UNIX_EPOCH + Duration::from_secs(1))
     }
+}
+
+/// Sets the date of a file or a folder.
+pub(crate) fn backdate(path: &Path, time: SystemTime) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(windows)]
+    {
+        use std::os::windows::fs::OpenOptionsExt;
+        const WRITE_ATTRIBUTES: u32 = 0x100;
+        const BACKUP_SEMANTICS: u32 = 0x0200_0000; // without which no folder opens
+        options
+            .access_mode(WRITE_ATTRIBUTES)
+            .custom_flags(BACKUP_SEMANTICS);
+    }
+    options.read(true).open(path)?.set_modified(time)
 }

@@ -43,6 +43,8 @@ type build struct {
 	messages []message
 	// root is the artifact of the crate itself.
 	root message
+	// libraries are by package. Only crates that may be linked together have them.
+	libraries map[string]library
 }
 
 // link builds a crate as a cdylib, and returns what the linker made.

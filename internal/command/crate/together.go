@@ -15,7 +15,11 @@ import (
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 )
 
-const oneCrateHelp = "make one crate that depends on the others, and give LINK to that alone"
+// A library is one compilation of a package.
+type library struct {
+	name string
+	sum  [sha256.Size]byte
+}
 
 // linkAll returns the crates' PTX. A Rust link has its own copy of each dependency's
 // statics, so crates that share a dependency are one link, and one module.
@@ -25,6 +29,9 @@ func (b *builder) linkAll(ctx context.Context, linkArgs []string) ([][]byte, err
 		for _, c := range b.Crates {
 			built, err := b.cargo(ctx, c, "rlib", ".rlib", nil)
 			if err != nil {
+				return nil, err
+			}
+			if built.libraries, err = gpuLibraries(built); err != nil {
 				return nil, err
 			}
 			builds = append(builds, built)
@@ -46,33 +53,40 @@ func (b *builder) linkAll(ctx context.Context, linkArgs []string) ([][]byte, err
 	return modules, nil
 }
 
-// libraries returns a build's rlibs for the GPU, by package. Those of macros and scripts are for the host.
-func (b *builder) libraries(built *build) map[string]message {
-	libraries := map[string]message{}
+// gpuLibraries returns a build's rlibs for the GPU, by package. Cargo does not tell them from those
+// that macros and scripts use, but each has the name of its target in its metadata.
+func gpuLibraries(built *build) (map[string]library, error) {
+	libraries := map[string]library{}
 	for _, m := range built.messages {
-		if strings.HasPrefix(m.file(".rlib"), filepath.Join(b.targetDir(), triple)+string(filepath.Separator)) {
-			libraries[m.PackageID] = m
+		if path := m.file(".rlib"); path != "" {
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			if bytes.Contains(data, []byte(triple)) {
+				libraries[m.PackageID] = library{m.Target.Name, sha256.Sum256(data)}
+			}
 		}
 	}
-	return libraries
+	return libraries, nil
 }
 
 // share reports whether two builds have a package in common. It must then have been compiled once for both.
 func (b *builder) share(builds []*build) (shared bool, err error) {
 	firstUser := map[string]int{}
 	for i, built := range builds {
-		libraries := b.libraries(built)
+		libraries := built.libraries
 		for _, id := range slices.Sorted(maps.Keys(libraries)) {
 			first, seen := firstUser[id]
 			if !seen {
 				firstUser[id] = i
 				continue
 			}
-			if shared = true; b.libraries(builds[first])[id].file(".rlib") != libraries[id].file(".rlib") {
+			if shared = true; builds[first].libraries[id] != libraries[id] {
 				return true, &diag.Error{
-					Message: fmt.Sprintf("%s and %s each compile %s in a way of their own, so its statics would exist twice", b.Crates[first].Folder, b.Crates[i].Folder, libraries[id].Target.Name),
-					Notes:   []string{"their features, profiles, lock files or workspaces differ, or one depends on the other"},
-					Help:    oneCrateHelp,
+					Message: fmt.Sprintf("%s and %s each compile %s in a way of their own, so its statics would exist twice", b.Crates[first].Folder, b.Crates[i].Folder, libraries[id].name),
+					Notes:   []string{"their features, profiles, lock files or workspaces differ"},
+					Help:    "make one crate that depends on the others, and give LINK to that alone",
 				}
 			}
 		}
@@ -94,6 +108,7 @@ func (b *builder) linkTogether(ctx context.Context, builds []*build, linkArgs []
 	for i, built := range builds {
 		source += fmt.Sprintf("extern crate crate%d;\n", i)
 		args = append(args, fmt.Sprintf("--extern=crate%d=%s", i, built.root.file(".rlib")))
+		inputs = append(inputs, fmt.Sprint(built.libraries))
 		for _, m := range built.messages {
 			for _, file := range m.Filenames {
 				folders = append(folders, "-Ldependency="+filepath.Dir(file))
@@ -101,17 +116,9 @@ func (b *builder) linkTogether(ctx context.Context, builds []*build, linkArgs []
 			for _, path := range m.LinkedPaths {
 				folders = append(folders, "-L"+path)
 			}
-			if rlib := m.file(".rlib"); rlib != "" {
-				data, err := os.ReadFile(rlib) // cargo links the root's anew each time, which changes its identity
-				if err != nil {
-					return nil, err
-				}
-				inputs = append(inputs, fmt.Sprintf("%x", sha256.Sum256(data)))
-			}
 		}
 	}
 	slices.Sort(folders)
-	slices.Sort(inputs)
 	args = slices.Concat(args, slices.Compact(folders), b.rustflags, forLinker(linkArgs, rule))
 
 	// The link is repeated only if it would differ, but its warnings are shown each time, as cargo's are.

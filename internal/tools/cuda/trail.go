@@ -3,6 +3,7 @@ package cuda
 import (
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // A Trail is the way that Find went. Its result changes only if one of these does.
@@ -11,7 +12,7 @@ type Trail struct {
 	Variables []string
 	// Found is the folder or program that led to the toolkit, with its links unresolved.
 	Found string
-	// Passed are the folders that were tried first, and hold no toolkit.
+	// Passed are the folders that hold no toolkit, but where one might be preferred.
 	Passed []string
 }
 
@@ -32,6 +33,13 @@ func FindTrail(cudaPath string) Trail {
 	for _, name := range []string{"CUDA_HOME", "CUDA_PATH", "PATH", "CONDA_PREFIX", "VIRTUAL_ENV"} {
 		if trail.Variables = append(trail.Variables, name); name == from {
 			break
+		}
+	}
+	if slices.Contains(trail.Variables, "PATH") {
+		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+			if filepath.IsAbs(dir) && filepath.Base(dir) == "bin" && !isFile(filepath.Join(dir, executable("ptxas"))) {
+				trail.Passed = append(trail.Passed, filepath.Dir(dir))
+			}
 		}
 	}
 	if from == "PATH" {
