@@ -55,7 +55,10 @@ func TestCMakeLinksCratesTogether(t *testing.T) {
 	p.edit(t, "b/src/lib.rs", "\n\n", handler)
 	fails("help: keep one #[panic_handler]")
 
-	// Crates that share nothing are linked apart, and so may each have a handler.
+	p.edit(t, "b/Cargo.toml", `name = "b"`, `name = "a"`)
+	fails("are both a v0.0.0", "help: rename")
+
+	// Crates that share nothing are linked apart, and so may each have a handler, and have one name.
 	p.edit(t, "b/Cargo.toml", "common =", "# common =")
 	p.edit(t, "b/src/lib.rs", "common::ticket()", "1")
 	contains(t, p.run(t, cmake, "--build", "build"), "dotted.name", "Linking")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -49,8 +50,9 @@ type build struct {
 
 // link builds a crate as a cdylib, and returns what the linker made.
 func (b *builder) link(ctx context.Context, c Crate, linkArgs []string) ([]byte, error) {
-	rule := filepath.Join(b.targetDir(), fmt.Sprintf("link.%d.d", slices.Index(b.Crates, c)))
-	built, err := b.cargo(ctx, c, "cdylib", ".ptx", forLinker(linkArgs, rule))
+	target := filepath.Join(b.targetDir(), strconv.Itoa(slices.Index(b.Crates, c)))
+	rule := target + ".link.d"
+	built, err := b.cargo(ctx, c, target, "cdylib", ".ptx", forLinker(linkArgs, rule))
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +71,8 @@ func forLinker(linkArgs []string, rule string) []string {
 	return append(flags, "-Clink-arg=--dependency-file="+rule)
 }
 
-// cargo builds a crate as a kind of library, whose file has an extension.
-func (b *builder) cargo(ctx context.Context, c Crate, kind, extension string, rustcArgs []string) (*build, error) {
+// cargo builds a crate in a target folder as a kind of library, whose file has an extension.
+func (b *builder) cargo(ctx context.Context, c Crate, target, kind, extension string, rustcArgs []string) (*build, error) {
 	args := append([]string{
 		"rustc", "--quiet", "--lib", "--crate-type=" + kind, "--target=" + triple, "--profile=" + c.Profile,
 		"--features=" + c.Features, "--message-format=json-render-diagnostics", "--",
@@ -80,7 +82,7 @@ func (b *builder) cargo(ctx context.Context, c Crate, kind, extension string, ru
 		printed.Reset()
 		said.Reset()
 		cmd := b.command(ctx, c.Folder, b.Cargo, args...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, env...), &printed, &said
+		cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(cmd.Env, env, []string{"CARGO_TARGET_DIR=" + target, "CARGO_BUILD_BUILD_DIR=" + target}), &printed, &said
 		return cmd.Run()
 	}
 	err := run()

@@ -130,9 +130,9 @@ func (b *builder) command(ctx context.Context, dir, program string, args ...stri
 }
 
 // ask returns what a program prints, which must succeed.
-func (b *builder) ask(ctx context.Context, program string, args ...string) (string, error) {
+func (b *builder) ask(ctx context.Context, dir, program string, args ...string) (string, error) {
 	var said strings.Builder
-	cmd := b.command(ctx, b.Crates[0].Folder, program, args...)
+	cmd := b.command(ctx, dir, program, args...)
 	cmd.Stderr = &said
 	out, err := cmd.Output()
 	if err != nil {

@@ -24,33 +24,64 @@ type library struct {
 // linkAll returns the crates' PTX. A Rust link has its own copy of each dependency's
 // statics, so crates that share a dependency are one link, and one module.
 func (b *builder) linkAll(ctx context.Context, linkArgs []string) ([][]byte, error) {
-	if len(b.Crates) > 1 {
-		var builds []*build
-		for _, c := range b.Crates {
-			built, err := b.cargo(ctx, c, "rlib", ".rlib", nil)
-			if err != nil {
-				return nil, err
-			}
-			if built.libraries, err = gpuLibraries(built); err != nil {
-				return nil, err
-			}
-			builds = append(builds, built)
-		}
-		if shared, err := b.share(builds); err != nil {
-			return nil, err
-		} else if shared {
-			module, err := b.linkTogether(ctx, builds, linkArgs)
-			return [][]byte{module}, err
-		}
+	shared, err := b.share(ctx)
+	if err != nil {
+		return nil, err
 	}
-	modules := make([][]byte, len(b.Crates))
+	if !shared {
+		modules := make([][]byte, len(b.Crates))
+		for i, c := range b.Crates {
+			if modules[i], err = b.link(ctx, c, linkArgs); err != nil {
+				return nil, err
+			}
+		}
+		return modules, nil
+	}
+	builds := make([]*build, len(b.Crates))
 	for i, c := range b.Crates {
-		var err error
-		if modules[i], err = b.link(ctx, c, linkArgs); err != nil {
+		if builds[i], err = b.cargo(ctx, c, filepath.Join(b.targetDir(), "shared"), "rlib", ".rlib", nil); err != nil {
+			return nil, err
+		}
+		if builds[i].libraries, err = gpuLibraries(builds[i]); err != nil {
 			return nil, err
 		}
 	}
-	return modules, nil
+	if err := b.checkCompiledOnce(builds); err != nil {
+		return nil, err
+	}
+	module, err := b.linkTogether(ctx, builds, linkArgs)
+	return [][]byte{module}, err
+}
+
+// share reports whether two of the crates have a package for the GPU in common.
+func (b *builder) share(ctx context.Context) (shared bool, err error) {
+	if len(b.Crates) == 1 {
+		return false, nil
+	}
+	users, folders := map[string]int{}, map[string]string{}
+	var namesakes error
+	for i, c := range b.Crates {
+		tree, err := b.ask(ctx, c.Folder, b.Cargo, "tree", "--quiet", "--target="+triple, "--edges=normal,no-proc-macro", "--prefix=none", "--format={p}", "--features="+c.Features)
+		if err != nil {
+			return false, err
+		}
+		for line := range strings.SplitSeq(tree, "\n") {
+			id := strings.TrimSuffix(line, " (*)")
+			first, seen := users[id]
+			shared, users[id] = shared || seen && first != i, i
+			// In one target folder, cargo would take either of two such packages for the other.
+			if name, folder, isLocal := strings.Cut(strings.TrimSuffix(id, ")"), " (/"); isLocal {
+				if other, ok := folders[name]; ok && other != folder {
+					namesakes = &diag.Error{Message: fmt.Sprintf("/%s and /%s are both %s, and must be linked as one", other, folder, name), Help: "rename one of the packages"}
+				}
+				folders[name] = folder
+			}
+		}
+	}
+	if !shared {
+		return false, nil
+	}
+	return true, namesakes
 }
 
 // gpuLibraries returns a build's rlibs for the GPU, by package. Cargo does not tell them from those
@@ -71,8 +102,8 @@ func gpuLibraries(built *build) (map[string]library, error) {
 	return libraries, nil
 }
 
-// share reports whether two builds have a package in common. It must then have been compiled once for both.
-func (b *builder) share(builds []*build) (shared bool, err error) {
+// checkCompiledOnce refuses builds that differ in a package which they have in common.
+func (b *builder) checkCompiledOnce(builds []*build) error {
 	firstUser := map[string]int{}
 	for i, built := range builds {
 		libraries := built.libraries
@@ -82,8 +113,8 @@ func (b *builder) share(builds []*build) (shared bool, err error) {
 				firstUser[id] = i
 				continue
 			}
-			if shared = true; builds[first].libraries[id] != libraries[id] {
-				return true, &diag.Error{
+			if builds[first].libraries[id] != libraries[id] {
+				return &diag.Error{
 					Message: fmt.Sprintf("%s and %s each compile %s in a way of their own, so its statics would exist twice", b.Crates[first].Folder, b.Crates[i].Folder, libraries[id].name),
 					Notes:   []string{"their features, profiles, lock files or workspaces differ"},
 					Help:    "make one crate that depends on the others, and give LINK to that alone",
@@ -91,7 +122,7 @@ func (b *builder) share(builds []*build) (shared bool, err error) {
 			}
 		}
 	}
-	return shared, nil
+	return nil
 }
 
 // linkTogether has rustc link a crate that only depends on the others. Cargo could build that crate too,

@@ -25,11 +25,12 @@ func (b *builder) rustc() string {
 // findTools settles cargo's environment, and returns the identity of the tools that cargo does not watch.
 func (b *builder) findTools(ctx context.Context) (string, error) {
 	b.env = []string{"PATH=" + filepath.Dir(b.Cargo) + string(os.PathListSeparator) + os.Getenv("PATH")}
-	version, err := b.ask(ctx, b.rustc(), "-vV")
+	folder := b.Crates[0].Folder // where rustup looks for the toolchain
+	version, err := b.ask(ctx, folder, b.rustc(), "-vV")
 	if err != nil {
 		return "", err
 	}
-	sysroot, err := b.ask(ctx, b.rustc(), "--print=sysroot")
+	sysroot, err := b.ask(ctx, folder, b.rustc(), "--print=sysroot")
 	if err != nil {
 		return "", err
 	}
@@ -43,7 +44,7 @@ func (b *builder) findTools(ctx context.Context) (string, error) {
 	b.env = append(b.env,
 		"CARGO_ENCODED_RUSTFLAGS="+strings.Join(b.rustflags, "\x1f"), // this outranks the host's flags, even when it is empty
 		"CARGO_TARGET_NVPTX64_NVIDIA_CUDA_LINKER="+b.Ptxlink,
-		"CARGO_TARGET_DIR="+b.targetDir(), "CARGO_BUILD_BUILD_DIR="+b.targetDir(), "CARGO_BUILD_DEP_INFO_BASEDIR="+b.targetDir())
+		"CARGO_BUILD_DEP_INFO_BASEDIR="+b.targetDir())
 	// As its wrapper, ptxlink keeps rustc from copying an instruction such as mma into branches. The linker
 	// says when that is needed, but it cannot see into the CUDA functions that a crate in a device link calls.
 	if b.Link {
@@ -55,7 +56,7 @@ func (b *builder) findTools(ctx context.Context) (string, error) {
 	if slices.Contains(b.Archs, "native") {
 		native = []string{"native"}
 	}
-	printed, err := b.ask(ctx, b.Ptxlink, b.linkArgs(native, "--print-identity", sysroot+"/lib/rustlib/.")...)
+	printed, err := b.ask(ctx, folder, b.Ptxlink, b.linkArgs(native, "--print-identity", sysroot+"/lib/rustlib/.")...)
 	if err != nil {
 		return "", err
 	}
