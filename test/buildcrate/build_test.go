@@ -17,7 +17,7 @@ import (
 func workspace(t *testing.T) *project {
 	t.Helper()
 	p := unpack(t, "workspace", "$ROOT", testenv.Root(t))
-	p.env = append(p.env, "KERNEL_NUMBER=500001", "RUSTFLAGS=--cfg=from_host")
+	p.env = append(p.env, "KERNEL_NUMBER=500001", hostFlags)
 	return p
 }
 
@@ -47,24 +47,24 @@ func withoutTarget(t *testing.T) string {
 func TestSettings(t *testing.T) {
 	testenv.CUDA(t)
 	p := workspace(t)
-	said := p.build(t, "--release")
+	said := p.build(t)
 	// rustc takes the word "warning" out of a linker's messages.
 	contains(t, said, "ptxlink: dotted.name is called", "REGISTERS", "unused variable: `unused`")
 
-	contains(t, inspect(t, testenv.Run(t, p.path("target/release/host"))), "fatbin", "sm_75 cubin", "sm_75 ptx", "kernel fill(")
-	contains(t, inspect(t, testenv.Run(t, p.path("target/release/second"))), "sm_80 cubin", "sm_90 cubin", "sm_90 ptx")
-	plain := testenv.Run(t, p.path("target/release/second"), "plain")
+	contains(t, inspect(t, testenv.Run(t, p.path("target/debug/host"))), "fatbin", "sm_75 cubin", "sm_75 ptx", "kernel fill(")
+	contains(t, inspect(t, testenv.Run(t, p.path("target/debug/second"))), "sm_80 cubin", "sm_90 cubin", "sm_90 ptx")
+	plain := testenv.Run(t, p.path("target/debug/second"), "plain")
 	contains(t, plain, ".version 8.0", ".target sm_80, debug", "700001")
 	lacks(t, plain, "600001")
 
 	t.Run("warnings outlast the link", func(t *testing.T) {
 		p.edit(t, "second/build.rs", "fn main", "\nfn main")
-		contains(t, p.build(t, "--release"), "Compiling second", "dotted.name", "REGISTERS")
+		contains(t, p.build(t), "Compiling second", "dotted.name", "REGISTERS")
 	})
 	t.Run("PTXLINK_ARCH", func(t *testing.T) {
 		p.env = append(p.env, "PTXLINK_ARCH=sm_86")
-		p.build(t, "--release", "-p", "host")
-		contains(t, inspect(t, testenv.Run(t, p.path("target/release/host"))), "sm_86 cubin")
+		p.build(t, "-p", "host")
+		contains(t, inspect(t, testenv.Run(t, p.path("target/debug/host"))), "sm_86 cubin")
 	})
 }
 

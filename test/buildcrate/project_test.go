@@ -39,19 +39,24 @@ func unpack(t *testing.T, name string, oldNew ...string) *project {
 	return p
 }
 
+// hostFlags must not reach the kernels.
+const hostFlags = "RUSTFLAGS=--cfg=from_host"
+
 // dependencies returns a folder with a home for cargo that has the build
 // crate's dependencies, and a target folder in which they are compiled.
 func dependencies(t *testing.T) string {
 	t.Helper()
 	crate := filepath.Join(testenv.Root(t), "crates", "ptxlink-build")
 	manifest := string(testenv.ReadFile(t, crate, "Cargo.toml"))
-	dir, err := toolchain.Cached("build-crate-dependencies", testenv.Rust(t).Version+manifest, func(dir string) error {
+	dir, err := toolchain.Cached("build-crate-dependencies", testenv.Rust(t).Version+hostFlags+manifest, func(dir string) error {
 		p := &project{dir, []string{"CARGO_HOME=" + filepath.Join(dir, "home"), "CARGO_TARGET_DIR=target"}}
 		_, list, _ := strings.Cut(manifest, "[dependencies]")
 		testenv.Check(t, toolchain.WriteFiles(dir, map[string]string{
 			"Cargo.toml": toolchain.Manifest("seed", "[workspace]", "[build-dependencies]", list), "build.rs": "fn main() {}", "src/lib.rs": "",
 		}))
 		p.run(t, testenv.Rust(t).Cargo, "fetch")
+		p.build(t)
+		p.env = append(p.env, hostFlags)
 		p.build(t)
 		return nil
 	})
