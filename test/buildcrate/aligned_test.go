@@ -132,6 +132,6 @@ func TestCMakeKeepsAlignedInstructionsWhole(t *testing.T) {
 		cmd.Args = append([]string{cmd.Path}, args...)
 		testenv.Output(t, cmd)
 	}
-	fatbin := p.path("build/ptxlink/host/kernels/target", toolchain.Target, "release/kernels.ptx")
+	fatbin := p.path("build/ptxlink/host/kernels/target/0", toolchain.Target, "release/kernels.ptx")
 	checkOneCopy(t, testenv.Run(t, testenv.CUDATool(t, "cuobjdump"), "-ptx", fatbin))
 }
