@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,7 +75,7 @@ func seedTarget(t *testing.T, target string) {
 func (p *project) command(t *testing.T, program string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := testenv.Command(t, program, args...)
-	cmd.Dir, cmd.Env = p.dir, append(testenv.StableCargo(t, p.dir).Env, p.env...)
+	cmd.Dir, cmd.Env = p.dir, slices.Concat(testenv.StableCargo(t, p.dir).Env, p.env)
 	return cmd
 }
 
