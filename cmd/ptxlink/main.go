@@ -111,6 +111,7 @@ func newRootCommand() *cobra.Command {
 		newPruneCommand(),
 		newDoctorCommand(),
 		newSetupCommand(),
+		newCrateCommand(),
 		newCacheCommand(),
 		newPassesCommand(),
 	)

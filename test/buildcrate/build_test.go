@@ -17,7 +17,7 @@ import (
 func workspace(t *testing.T) *project {
 	t.Helper()
 	p := unpack(t, "workspace", "$ROOT", testenv.Root(t))
-	p.env = append(p.env, "KERNEL_NUMBER=500001", "RUSTFLAGS=--cfg=from_host")
+	p.env = append(p.env, "KERNEL_NUMBER=500001", hostFlags)
 	return p
 }
 
@@ -47,24 +47,24 @@ func withoutTarget(t *testing.T) string {
 func TestSettings(t *testing.T) {
 	testenv.CUDA(t)
 	p := workspace(t)
-	said := p.build(t, "--release")
+	said := p.build(t)
 	// rustc takes the word "warning" out of a linker's messages.
 	contains(t, said, "ptxlink: dotted.name is called", "REGISTERS", "unused variable: `unused`")
 
-	contains(t, inspect(t, testenv.Run(t, p.path("target/release/host"))), "fatbin", "sm_75 cubin", "sm_75 ptx", "kernel fill(")
-	contains(t, inspect(t, testenv.Run(t, p.path("target/release/second"))), "sm_80 cubin", "sm_90 cubin", "sm_90 ptx")
-	plain := testenv.Run(t, p.path("target/release/second"), "plain")
+	contains(t, inspect(t, testenv.Run(t, p.path("target/debug/host"))), "fatbin", "sm_75 cubin", "sm_75 ptx", "kernel fill(")
+	contains(t, inspect(t, testenv.Run(t, p.path("target/debug/second"))), "sm_80 cubin", "sm_90 cubin", "sm_90 ptx")
+	plain := testenv.Run(t, p.path("target/debug/second"), "plain")
 	contains(t, plain, ".version 8.0", ".target sm_80, debug", "700001")
 	lacks(t, plain, "600001")
 
 	t.Run("warnings outlast the link", func(t *testing.T) {
 		p.edit(t, "second/build.rs", "fn main", "\nfn main")
-		contains(t, p.build(t, "--release"), "Compiling second", "dotted.name", "REGISTERS")
+		contains(t, p.build(t), "Compiling second", "dotted.name", "REGISTERS")
 	})
 	t.Run("PTXLINK_ARCH", func(t *testing.T) {
 		p.env = append(p.env, "PTXLINK_ARCH=sm_86")
-		p.build(t, "--release", "-p", "host")
-		contains(t, inspect(t, testenv.Run(t, p.path("target/release/host"))), "sm_86 cubin")
+		p.build(t, "-p", "host")
+		contains(t, inspect(t, testenv.Run(t, p.path("target/debug/host"))), "sm_86 cubin")
 	})
 }
 
@@ -123,6 +123,8 @@ func TestMistakes(t *testing.T) {
 	const call = `ptxlink_build::build("../gpu code");`
 	rust := testenv.Rust(t)
 	nothingInstalled := []string{"PTXLINK=", "PATH=" + filepath.Dir(rust.Rustc) + ":/usr/bin:/bin", "HOME=" + t.TempDir(), "GOBIN=", "GOPATH="}
+	old := filepath.Join(t.TempDir(), "ptxlink")
+	testenv.Check(t, os.WriteFile(old, []byte("#!/bin/sh\necho \"ptxlink: error: unknown flag: $1\" >&2\nexit 2\n"), 0o755))
 	for _, c := range []struct {
 		name                   string
 		file, old, replacement string
@@ -132,6 +134,7 @@ func TestMistakes(t *testing.T) {
 			want: []string{"ptxlink is not installed", "go install github.com/ptxlink/ptxlink/cmd/ptxlink@latest", "libcore-*.rlib"}},
 		{name: "no target", env: []string{"PTXLINK_SYSROOT=", "RUSTC=" + withoutTarget(t)}, want: []string{"rustup target add nvptx64-nvidia-cuda"}},
 		{name: "wrong linker", env: []string{"PTXLINK=" + p.path("absent")}, want: []string{"absent, which is no file"}},
+		{name: "old linker", env: []string{"PTXLINK=" + old}, want: []string{"is older than the crate ptxlink-build", "go install"}},
 		{name: "wrong architecture", env: []string{"PTXLINK_ARCH=hopper"}, want: []string{"ptxlink: error:", "hopper"}},
 		{name: "wrong folder", file: "host/build.rs", old: "gpu code", replacement: "gpu", want: []string{"../gpu has no Cargo.toml"}},
 		{name: "own folder", file: "host/build.rs", old: "../gpu code", replacement: ".", want: []string{"cannot build itself"}},
@@ -141,6 +144,9 @@ func TestMistakes(t *testing.T) {
 		{name: "compile error", file: "gpu code/src/lib.rs", old: "100_001", replacement: "nothing", want: []string{"cannot find value `nothing`", "src/lib.rs:15"}},
 		{name: "link error", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn absent(); } absent()`,
 			want: []string{"ptxlink: error: undefined symbol: absent"}},
+		{name: "newer device crate", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn __ptxlink_teleport(); } __ptxlink_teleport()`,
+			want: []string{"ptxlink: error: this ptxlink is older than the crate ptxlink-device"}},
+		{name: "failing script", file: "gpu code/build.rs", old: "number.txt", replacement: "absent.txt", want: []string{"failed to run custom build command for `gpu-code", "NotFound"}},
 		{name: "old architecture", file: "gpu code/src/lib.rs", old: "put(100_001)", replacement: `unsafe extern "C" { safe fn __ptxlink_copy_async_commit(); } __ptxlink_copy_async_commit()`,
 			want: []string{"needs sm_80", "`Builder::arch`"}},
 	} {
@@ -156,6 +162,9 @@ func TestMistakes(t *testing.T) {
 				t.Fatalf("the build succeeded:\n%s", said)
 			}
 			contains(t, said, c.want...)
+			if !strings.Contains(strings.Join(c.want, ""), "ptxlink: error") && c.name != "old architecture" {
+				lacks(t, said, "ptxlink: error")
+			}
 		})
 	}
 	p.build(t, "-p", "host")
