@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"path/filepath"
 	"runtime"
@@ -56,6 +57,9 @@ type Options struct {
 	// WholeProgram links separately compiled CUDA from its PTX, and inlines calls
 	// between files, and between those and bitcode.
 	WholeProgram bool
+	// RecursionDepth is how many calls deep a kernel that may recurse has the stack to go. It defaults to 32.
+	// StackSize is the bytes that each thread of such a kernel gets instead. A kernel's marker overrides both.
+	RecursionDepth, StackSize int
 	// PtxasArgs, NvlinkArgs and FatbinArgs are more arguments for ptxas, nvlink and fatbinary, where they run.
 	PtxasArgs, NvlinkArgs, FatbinArgs []string
 
@@ -250,6 +254,12 @@ func (o *Options) complete() error {
 		return diag.Usage("a device link is final, so nothing can be left for a later one", "drop --relocatable and --allow-undefined, or use --relocatable with --emit object or cubin")
 	case o.Threads < 0 || o.MaxUnpacked < 0 || o.MaxNesting < 0 || o.CacheLimit < 0:
 		return diag.Usage("a count or a limit is negative", "give --threads, --cache-limit, --max-unpacked and --max-nesting a positive number")
+	case o.RecursionDepth != 0 && o.StackSize != 0:
+		return diag.Usage("both a depth of recursion and a size of stack are given", "keep one of --recursion-depth and --stack-size")
+	case o.RecursionDepth < 0 || o.RecursionDepth > target.MostRecursionDepth:
+		return diag.Usage("no thread can recurse so deep", fmt.Sprint("give --recursion-depth a number from 1 to ", target.MostRecursionDepth))
+	case o.StackSize < 0 || o.StackSize > target.MostStack:
+		return diag.Usage("no thread can have a stack of that size", fmt.Sprint("give --stack-size a number of bytes from 1 to ", target.MostStack))
 	case o.AllowUndefined && !o.Relocatable && emit.IsMachineCode():
 		return diag.Usage("machine code that is ready to load cannot have undefined symbols", "use --relocatable in place of --allow-undefined, and link the output again")
 	case o.Report && emit.IsIR():

@@ -144,6 +144,12 @@ func (s *session) reproducerFlags() (args []string) {
 	if s.WholeProgram {
 		args = append(args, "--whole-program")
 	}
+	if s.RecursionDepth > 0 {
+		each("recursion-depth", strconv.Itoa(s.RecursionDepth))
+	}
+	if s.StackSize > 0 {
+		each("stack-size", strconv.Itoa(s.StackSize))
+	}
 	each("disable-pass", s.DisablePasses...)
 	each("export-symbol", s.Exports...)
 	each("undefined", s.Require...)

@@ -16,6 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
+	"github.com/ptxlink/ptxlink/internal/stack"
 	"github.com/ptxlink/ptxlink/internal/support/stream"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
@@ -97,6 +98,10 @@ func (s *session) emit() target.Format { return target.Format(s.Emit) }
 
 func (s *session) level() target.Level { return target.Level(s.Optimize) }
 
+func (s *session) stackLimits() stack.Limits {
+	return stack.Limits{Depth: s.RecursionDepth, Size: s.StackSize}
+}
+
 func (in Input) request() input.Input {
 	return input.Input{Path: in.Path, Library: in.Library, WholeArchive: in.WholeArchive, Memory: in.memory}
 }
@@ -150,13 +155,16 @@ func (s *session) codegenRequest() codegen.Request {
 }
 
 func (s *session) joinRequest(t choose.Target) join.Request {
-	return join.Request{Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, Passes: s.passes, PassTarget: s.passTarget(), DryRun: s.DryRun, Threads: s.Threads}
+	return join.Request{
+		Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, Stack: s.stackLimits(),
+		Passes: s.passes, PassTarget: s.passTarget(), DryRun: s.DryRun, Threads: s.Threads,
+	}
 }
 
 func (s *session) assembleRequest(t choose.Target) assemble.Request {
 	return assemble.Request{
 		Target: t, Emit: s.emit(), Report: s.Report, Relocatable: s.Relocatable, AllowUndefined: s.AllowUndefined,
-		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Toolkit: s.toolkit, Runner: s.runner,
+		PtxasArgs: s.PtxasArgs, NvlinkArgs: s.NvlinkArgs, Stack: s.stackLimits(), Toolkit: s.toolkit, Runner: s.runner,
 		OneUnit: s.Split == NoSplit, SmallestUnits: s.Split == MaxSplit, Cache: s.cache, Permits: s.permits,
 		Passes: s.passes, PassTarget: s.passTarget(), SelfCheck: selfCheck(),
 	}

@@ -45,6 +45,8 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 
 	set.BoolVar(&f.Relocatable, "relocatable", false, "make output for a later link, keeping every external definition")
 	set.BoolVar(&f.WholeProgram, "whole-program", false, "link -dc objects from their PTX, and inline calls between files")
+	set.IntVar(&f.RecursionDepth, "recursion-depth", 0, "give a kernel that may recurse the stack for `N` such calls (default 32)")
+	set.IntVar(&f.StackSize, "stack-size", 0, "give each thread of such a kernel `BYTES` of stack instead")
 	set.Func("Xptxas", "pass ptxas `ARGS`, split at commas and spaces (one dash works too)", addToolArgs(&f.PtxasArgs))
 	set.Func("Xnvlink", "pass nvlink `ARGS`, likewise", addToolArgs(&f.NvlinkArgs))
 	set.Func("Xfatbin", "pass fatbinary `ARGS`, likewise, such as -compress-all", addToolArgs(&f.FatbinArgs))

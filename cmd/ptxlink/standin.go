@@ -146,7 +146,7 @@ func linkFlagSet() *pflag.FlagSet {
 
 // onlyOurs are the flags that a build may give to every step, and that the real programs must not see.
 var onlyOurs = []string{
-	"whole-program", "no-cache", "cache-limit", "split", "report", "why", "map", "reproduce", "time-trace",
+	"whole-program", "recursion-depth", "stack-size", "no-cache", "cache-limit", "split", "report", "why", "map", "reproduce", "time-trace",
 	"export-symbol", "allow-undefined", "engine", "llvm", "no-libdevice", "max-unpacked", "max-nesting",
 }
 

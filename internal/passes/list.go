@@ -110,4 +110,7 @@ var all = []*pass.Pass{
 	workaround.WidenFloat,
 	workaround.RegisterTypes,
 	workaround.RecursionTwin,
+
+	// On the PTX in the output.
+	lower.ReserveStack,
 }

@@ -107,6 +107,14 @@ func (s Set) Relocatable(m *pass.Module) error {
 	return m.Commit(m.Threads)
 }
 
+// Loadable runs the passes over PTX that a driver is to compile, and commits their changes.
+func (s Set) Loadable(m *pass.Module) error {
+	if err := s.onModule(s.steps(m.Target, pass.Loadable), m, func() {}); err != nil {
+		return err
+	}
+	return m.Commit(m.Threads)
+}
+
 // finish runs the passes of the stage Final on the functions that have waited.
 func (s Set) finish(m *pass.Module) error {
 	isWaiting := func(f *ptxir.Symbol) bool {

@@ -5,12 +5,14 @@ use proc_macro::{Delimiter, TokenStream, TokenTree};
 
 type Reader = fn(&TokenTree) -> Result<String, Error>;
 
-const OPTIONS: [(&str, Reader); 10] = [
+const OPTIONS: [(&str, Reader); 12] = [
     ("max_threads", extent),
     ("min_blocks", number),
     ("max_registers", number),
     ("block", extent),
     ("cluster", extent),
+    ("recursion_depth", number),
+    ("stack_size", number),
     ("fmad", switch),
     ("ftz", switch),
     ("prec_div", switch),

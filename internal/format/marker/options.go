@@ -16,6 +16,8 @@ type Bounds struct {
 	// MaxThreads is the largest block and Block the only one. Cluster is in blocks.
 	MaxThreads, Block, Cluster Extent
 	MinBlocks, MaxRegisters    int
+	// RecursionDepth is in calls and StackSize in bytes.
+	RecursionDepth, StackSize int
 }
 
 // An Extent is a size in one to three dimensions.
@@ -54,6 +56,7 @@ func parseOptions(list string) (*Marker, *diag.Error) {
 	readers := map[string]func(string) (want string){
 		"max_threads": extent(&m.MaxThreads), "block": extent(&m.Block), "cluster": extent(&m.Cluster),
 		"min_blocks": number(&m.MinBlocks), "max_registers": number(&m.MaxRegisters),
+		"recursion_depth": number(&m.RecursionDepth), "stack_size": number(&m.StackSize),
 		"fmad": onOrOff(&m.Floats.FMAD), "ftz": onOrOff(&m.Floats.FTZ), "fast_math": onOrOff(&m.Floats.FastMath),
 		"prec_div": onOrOff(&m.Floats.PrecDiv), "prec_sqrt": onOrOff(&m.Floats.PrecSqrt),
 	}
@@ -138,6 +141,12 @@ func (b *Bounds) check() *diag.Error {
 		return overLimit(option, threads.Join("x"), fmt.Sprint(maxDepth, " threads in z"))
 	case b.MaxRegisters > maxRegisters:
 		return overLimit("max_registers", strconv.Itoa(b.MaxRegisters), fmt.Sprint(maxRegisters, " registers for a thread"))
+	case b.RecursionDepth != 0 && b.StackSize != 0:
+		return &diag.Error{Message: "its marker gives both recursion_depth and stack_size", Help: "keep one"}
+	case b.RecursionDepth > target.MostRecursionDepth:
+		return overLimit("recursion_depth", strconv.Itoa(b.RecursionDepth), fmt.Sprint(target.MostRecursionDepth, " calls"))
+	case b.StackSize > target.MostStack:
+		return overLimit("stack_size", strconv.Itoa(b.StackSize), fmt.Sprint(target.MostStack, " bytes for a thread"))
 	case b.Cluster.Size() > maxCluster:
 		return overLimit("cluster", b.Cluster.Join("x"), fmt.Sprint(maxCluster, " blocks in a cluster"))
 	case b.MinBlocks != 0 && threads == nil:

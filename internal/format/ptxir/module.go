@@ -55,6 +55,17 @@ type section struct {
 	data string // between the braces
 }
 
+// Fork returns a module whose symbols can be changed apart from m's.
+func (m *Module) Fork() *Module {
+	out := *m
+	out.Symbols = make([]*Symbol, len(m.Symbols))
+	for i, s := range m.Symbols {
+		out.Symbols[i] = s.Copy(s.Name)
+	}
+	out.Index()
+	return &out
+}
+
 // Add puts a new symbol last. The module must be indexed before the Refs of its users are read.
 func (m *Module) Add(s *Symbol) { m.Symbols, m.byName[s.Name] = append(m.Symbols, s), s }
 

@@ -13,6 +13,8 @@ type Summary struct {
 	Needs   Needs
 	// SharedSize and FrameSize are the bytes of .shared and of .local that a function declares within itself.
 	SharedSize, FrameSize int64
+	// Allocates is set if it has an alloca, which FrameSize does not count.
+	Allocates bool
 	// UsesShared is set if it declares shared memory, or has an instruction for that space.
 	UsesShared bool
 	// These are set if it declares such a variable, of which all calls share one.
@@ -97,6 +99,7 @@ func (s *Summary) instruction(in *Statement) (callee *Operand) {
 		s.StoresOffStack = true
 	}
 	if op.Needs.PTX.Major != 0 {
+		s.Allocates = s.Allocates || op.Name == "alloca"
 		s.Needs.add(op.Needs)
 	}
 	if op.Effects&Calls == 0 {

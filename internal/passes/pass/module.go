@@ -34,6 +34,9 @@ type Module struct {
 	Closed bool
 	// IsBitcode reports whether a function came from bitcode, and IsStandard whether from Rust's own library.
 	IsBitcode, IsStandard func(name string) bool
+
+	// Reserves holds, in the stage Loadable, the bytes of stack that some kernels' calls need.
+	Reserves map[string]int64
 }
 
 // A Function is a kernel or a function of a module. Several may be worked on at once, so a pass only reads the module.

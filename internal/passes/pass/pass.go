@@ -135,10 +135,12 @@ const (
 	Final
 	// Relocatable is on a module that ptxas is to assemble for nvlink: the program, or one ptxas unit of it.
 	Relocatable
+	// Loadable is on the PTX in the output, which a driver is to compile. A cubin is made from the PTX before it.
+	Loadable
 )
 
 func (s Stage) String() string {
-	return [...]string{"", "source", "reading", "resolved", "binding", "before-opt", "after-opt", "emitted", "linked", "final", "relocatable"}[s]
+	return [...]string{"", "source", "reading", "resolved", "binding", "before-opt", "after-opt", "emitted", "linked", "final", "relocatable", "loadable"}[s]
 }
 
 // A Step is what a pass does at one stage. It sets one of the groups of fields below.

@@ -17,6 +17,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/stack"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
@@ -31,6 +32,7 @@ type Request struct {
 	Report                      bool
 	Relocatable, AllowUndefined bool
 	PtxasArgs, NvlinkArgs       []string
+	Stack                       stack.Limits
 	// OneUnit and SmallestUnits override the units that assemble fastest.
 	OneUnit, SmallestUnits bool
 	Passes                 passes.Set
@@ -66,7 +68,7 @@ type assembler struct {
 	debug         bool                     // the PTX is marked so, which nvlink must be told too
 	constantsMove bool                     // so a kernel that uses one cannot be assembled as a whole program
 	printed       string                   // by the tools
-	stacks        map[string]int64         // of the kernels that nvlink could not give one
+	linked        bool                     // the cubin is nvlink's
 	inputOf       map[string]*input.Module // by the file that nvlink is given
 }
 
@@ -92,13 +94,17 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 	}
 	printed := cuda.ParseLog(a.printed)
 	for _, line := range printed.Warnings {
-		if !strings.Contains(line, mixedUnits) {
+		if !strings.Contains(line, mixedUnits) && !doubtsStack(line) {
 			log.Warn(&diag.Error{Message: line})
 		}
 	}
-	for name, stack := range a.stacks {
+	stacks, err := a.settleStacks(cubin, printed.Usage)
+	if err != nil {
+		return Machine{}, err
+	}
+	for name, size := range stacks {
 		usage := printed.Usage[name]
-		usage.Stack = int(stack)
+		usage.Stack = int(size)
 		printed.Usage[name] = usage
 	}
 	return Machine{Cubin: cubin, Usage: Usage{Arch: a.gpu, BySymbol: printed.Usage}, HasRuntime: a.linksRuntime(cubin)}, nil
@@ -134,7 +140,7 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 			return cubin, err
 		}
 		// If the program is at fault, the whole of it gives the better message.
-		a.printed, unitsErr = "", err
+		a.printed, a.linked, unitsErr = "", false, err
 		a.log.Say(fmt.Sprintf("%s: assembling it whole, since its units failed: %v", a.Arch, err))
 	}
 	cubin, err := a.asWhole(ctx, needsNvlink, ptxasFlags, files, flags)
@@ -149,6 +155,8 @@ func (a *assembler) asWhole(ctx context.Context, needsNvlink bool, ptxasFlags, f
 	// A report on PTX that still has externs can only be had as if for a later link.
 	if needsNvlink || a.Relocatable || !a.Emit.IsMachineCode() && a.AllowUndefined {
 		ptxasFlags = append(ptxasFlags, "-c")
+	} else {
+		ptxasFlags = append(ptxasFlags, a.frameFlags()...)
 	}
 	whole, err := a.ptxas(ctx, a.Arch.String(), a.code.Text, ptxasFlags)
 	if err != nil && strings.Contains(whole.log, "with max regcount of") && !a.limitsRegisters(ptxasFlags) {

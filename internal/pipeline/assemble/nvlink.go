@@ -15,6 +15,9 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
+// quietAboutStack is for a warning that settleStacks makes untrue.
+const quietAboutStack = "--suppress-stack-size-warning"
+
 func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, error) {
 	defer a.log.Job("nvlink")()
 	output, err := a.Runner.Path(a.Arch.String() + ".linked.cubin")
@@ -31,6 +34,8 @@ func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, 
 	}
 	if a.Relocatable {
 		flags = append(flags, "-r")
+	} else if !slices.Contains(a.NvlinkArgs, quietAboutStack) {
+		flags = append(flags, quietAboutStack)
 	}
 	if a.debug && !slices.Contains(a.NvlinkArgs, "-g") {
 		flags = append(flags, "-g")
@@ -39,6 +44,7 @@ func (a *assembler) nvlink(ctx context.Context, files, flags []string) ([]byte, 
 	if a.record(log, a.NvlinkArgs); err != nil {
 		return nil, a.nvlinkError(err)
 	}
+	a.linked = true
 	return a.Runner.ReadFile(output)
 }
 

@@ -1,65 +1,52 @@
 package assemble
 
 import (
-	"encoding/binary"
-	"math"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/stack"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
-// Attributes of a cubin's .nv.info sections.
-const (
-	frameSize = 0x11 // a symbol, and a size
-	stackSize = 0x12 // likewise: what the driver must give a kernel
-	callStack = 0x1e // a size, in a function's own section; GPUs since sm_70 have no such stack
-)
+// settlesStacks reports whether the cubin is one that the driver will load. PTX has its stack in its kernels' frames.
+func (a *assembler) settlesStacks() bool {
+	return a.Emit.IsMachineCodeFor(a.Arch) && !a.Relocatable && !a.Runner.DryRun
+}
 
-const unknown = math.MaxUint32
+// frameFlags has ptxas print the frames of a whole program's functions, which its cubin does not hold.
+func (a *assembler) frameFlags() []string {
+	if a.settlesStacks() && !a.Report && len(a.code.Stacks()) > 0 {
+		return []string{"-v"}
+	}
+	return nil
+}
 
-// settleStacks gives a stack to each kernel of a linked cubin that has none, and returns their sizes.
+// settleStacks has each kernel of a cubin ask for the stack that it needs, and returns the sizes that it has set.
 //
-// Where a kernel may recurse, as any that formats may, ptxas counts the frames that it is sure of. But
-// nvlink counts none, not even the kernel's own, and the driver then gives it the default however large that frame is.
-func settleStacks(cubin []byte, needs func(frames map[string]int64) map[string]int64) (map[string]int64, error) {
-	f, err := object.ParseELF(cubin)
-	if err != nil {
-		return nil, err
-	}
-	symbols, err := f.Symbols()
-	if err != nil {
-		return nil, err
-	}
-	frames, unsettled := map[string]int64{}, map[string][]byte{}
-	info, _ := f.Section(".nv.info")
-	for attribute, value := range object.CubinAttributes(info) {
-		if len(value) != 8 || int64(binary.LittleEndian.Uint32(value)) >= int64(len(symbols)) {
-			continue
-		}
-		name, size := symbols[binary.LittleEndian.Uint32(value)].Name, binary.LittleEndian.Uint32(value[4:])
-		if attribute == frameSize {
-			frames[string(name)] = int64(size)
-		} else if attribute == stackSize && size == unknown {
-			unsettled[string(name)] = value[4:]
-		}
-	}
-	if len(unsettled) == 0 {
+// Where a kernel may recurse or calls through a pointer, ptxas counts only the frames that it is sure of. nvlink
+// counts none, not even the kernel's own, and the driver then gives it the default however large that frame is.
+func (a *assembler) settleStacks(data []byte, usage map[string]cuda.Usage) (map[string]int64, error) {
+	if !a.settlesStacks() || !a.linked && (a.code.Module == nil || len(a.code.Stacks()) == 0) {
 		return nil, nil
 	}
-	all, settled := needs(frames), map[string]int64{}
-	for name, value := range unsettled {
-		settled[name] = all[name]
-		binary.LittleEndian.PutUint32(value, uint32(all[name]))
+	cubin, err := stack.ParseCubin(data)
+	if err != nil {
+		return nil, err
 	}
-	for s := range f.Sections() {
-		if !strings.HasPrefix(string(s.Name), ".nv.info.") {
-			continue
-		}
-		for attribute, value := range object.CubinAttributes(s.Data) {
-			if attribute == callStack && len(value) == 4 && binary.LittleEndian.Uint32(value) == unknown {
-				clear(value)
-			}
-		}
+	var graph *stack.Graph
+	if a.linked {
+		graph = cubin.Graph(a.code.Module)
+	} else {
+		graph = stack.FromPTX(a.code.Calls(), func(s *ptxir.Symbol) int64 { return int64(usage[s.Name].Frame) })
 	}
-	return settled, nil
+	needs := graph.Needs(a.StackLimits(a.Stack))
+	if err := a.CheckStacks(needs); err != nil {
+		return nil, err
+	}
+	return cubin.Give(needs), nil
+}
+
+// doubtsStack reports whether a tool's warning is of a stack that ptxlink has seen to.
+func doubtsStack(line string) bool {
+	return strings.Contains(line, "Stack size for entry function") && strings.Contains(line, "cannot be statically determined")
 }

@@ -61,17 +61,10 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	for _, result := range results {
 		a.record(result.log, a.PtxasArgs)
 	}
-	if len(files) == 0 {
-		nvlinkFlags = append(slices.Clone(nvlinkFlags), "--suppress-stack-size-warning")
-	}
 	cubin, err := a.nvlink(ctx, slices.Concat(files, paths), nvlinkFlags)
 	if err == nil {
 		err = checkConstants(cubin, constants)
 	}
-	if err != nil || len(files) > 0 {
-		return cubin, err
-	}
-	a.stacks, err = settleStacks(cubin, a.code.Stacks)
 	return cubin, err
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
+	"github.com/ptxlink/ptxlink/internal/stack"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -28,6 +29,8 @@ type Request struct {
 	Target         choose.Target
 	Emit           target.Format
 	AllowUndefined bool
+	Relocatable    bool
+	Stack          stack.Limits
 	Passes         passes.Set
 	// PassTarget is what the passes over the linked PTX need to know of the link.
 	PassTarget pass.Target
@@ -43,6 +46,10 @@ type Code struct {
 
 	// Calls returns its call graph, which is made once.
 	Calls func() *ptxir.CallGraph
+	// Stacks returns an estimate for each kernel whose stack ptxas cannot work out.
+	Stacks func() map[string]stack.Need
+	// ForDriver, if set, returns the PTX to put in the output in place of Text.
+	ForDriver func() ([]byte, error)
 }
 
 type joiner struct {
@@ -93,11 +100,10 @@ func Join(graph *resolve.Graph, compiled []codegen.Unit, request Request, log *d
 		return Code{}, err
 	}
 	code := Code{Module: j.ptx, Calls: sync.OnceValue(j.ptx.CallGraph)}
-	var printing sync.WaitGroup
-	if printing.Go(func() { code.Text = j.ptx.Bytes() }); len(compiled) > 0 && callsAny(j.ptx) {
-		j.warnOfStacks(code.Calls())
+	code.Stacks = sync.OnceValue(func() map[string]stack.Need { return j.estimateStacks(code.Calls) })
+	if err := j.print(&code); err != nil {
+		return Code{}, err
 	}
-	printing.Wait()
 	return code, nil
 }
 

@@ -1,137 +1,126 @@
 package join
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
-	"math/bits"
-	"slices"
-	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/stack"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// Sizes of stack, in bytes.
-const (
-	// defaultStack is what the driver gives a thread when ptxas cannot tell how much it
-	// needs, as it cannot once there is recursion or a call through a pointer.
-	defaultStack = 1024
-	// callCost is a guess at the registers that a call saves, which only ptxas knows.
-	callCost = 64
-)
+// firstWithAlloca is the first architecture whose PTX can move the stack pointer.
+const firstWithAlloca = 52
 
-// A depth is the stack that a function needs, if nothing is called while it is running already.
-type depth struct {
-	size int64
-	// unknown is set if ptxas cannot work it out.
-	unknown bool
-	// recursive is a function that it reaches which calls itself by name, perhaps by way of others.
-	recursive *ptxir.Symbol
-	// level is what each time round that costs.
-	level int64
-}
-
-type stackWalk struct {
-	*ptxir.CallGraph
-	frameOf func(*ptxir.Symbol) int64
-	known   map[*ptxir.Symbol]depth
-	// above holds the frames of the calls in progress, and all that are above them.
-	above map[*ptxir.Symbol]int64
-	// byName holds those of them that lead to the present one with no call through a pointer.
-	byName map[*ptxir.Symbol]bool
-}
-
-func newStackWalk(g *ptxir.CallGraph, frameOf func(*ptxir.Symbol) int64) *stackWalk {
-	return &stackWalk{g, frameOf, map[*ptxir.Symbol]depth{}, map[*ptxir.Symbol]int64{}, map[*ptxir.Symbol]bool{}}
-}
-
-// Stacks returns what each kernel needs unless it recurses, given the size of each function's frame.
-func (c Code) Stacks(frames map[string]int64) map[string]int64 {
-	g := c.Calls()
-	w, stacks := newStackWalk(g, func(n *ptxir.Symbol) int64 { return frames[n.Name] }), map[string]int64{}
-	for _, kernel := range g.Kernels {
-		stacks[kernel.Name] = w.depthOf(kernel, 0).size
+// estimateStacks returns the needs that ptxas cannot tell, as well as they can be known without it.
+func (j *joiner) estimateStacks(calls func() *ptxir.CallGraph) map[string]stack.Need {
+	if !stack.MayBeOpen(j.ptx) {
+		return nil
 	}
-	return stacks
-}
-
-func guessFrame(f *ptxir.Symbol) int64 { return f.FrameSize + callCost }
-
-func (w *stackWalk) depthOf(n *ptxir.Symbol, above int64) depth {
-	if start, running := w.above[n]; running && w.byName[n] {
-		return depth{unknown: true, recursive: n, level: above - start}
-	} else if d, known := w.known[n]; known || running || !n.Defined {
-		return d
-	}
-	frame := w.frameOf(n)
-	w.above[n], w.byName[n] = above, true
-	d := depth{unknown: n.CallsIndirectly()}
-	add := func(callee *ptxir.Symbol) {
-		below := w.depthOf(callee, above+frame)
-		if d.size, d.unknown = max(d.size, below.size), d.unknown || below.unknown; below.level > d.level {
-			d.recursive, d.level = below.recursive, below.level
+	limits, needs := j.StackLimits(j.Stack), map[string]stack.Need{}
+	// A function spills more for a kernel that has few registers.
+	byRegisters := map[int]map[string]stack.Need{}
+	for _, kernel := range calls().Kernels {
+		registers := kernel.Registers()
+		if _, known := byRegisters[registers]; !known {
+			byRegisters[registers] = stack.FromPTX(calls(), func(s *ptxir.Symbol) int64 { return stack.Estimate(s, registers) }).Needs(limits)
+		}
+		if need, open := byRegisters[registers][kernel.Name]; open {
+			needs[kernel.Name] = need
 		}
 	}
-	for _, callee := range w.Callees[n] {
-		add(callee)
-	}
-	byName := w.byName
-	for _, layout := range n.IndirectCalls {
-		w.byName = map[*ptxir.Symbol]bool{}
-		for _, target := range w.Targets[layout] {
-			add(target)
-		}
-	}
-	d.size += frame
-	w.byName, w.known[n] = byName, d
-	delete(w.above, n)
-	delete(w.byName, n)
-	return d
+	return needs
 }
 
-// warnOfStacks warns of the kernels that may need more stack than the driver will give them.
-func (j *joiner) warnOfStacks(g *ptxir.CallGraph) {
-	w := newStackWalk(g, guessFrame)
-	var kernels []string
-	var deepest depth
-	for _, kernel := range g.Kernels {
-		d := w.depthOf(kernel, 0)
-		// core::fmt's own recursion is as deep as the value, and is shallow for most.
-		if d.recursive != nil && (strings.Contains(d.recursive.Name, "3fmt") || d.recursive.Dispatches) {
-			d.recursive, d.level = nil, 0
+// foldedFrames returns the most that ptxas may add to a function's frame for those that it calls by name.
+// It does so for all that no pointer leads to, and the other calls then start below all of that.
+func foldedFrames(g *ptxir.CallGraph, s *ptxir.Symbol, known map[*ptxir.Symbol]int64) int64 {
+	size, seen := known[s]
+	if seen {
+		return size
+	}
+	known[s] = 0
+	for _, callee := range g.Callees[s] {
+		if len(g.Takers[callee]) == 0 {
+			size = max(size, callee.FrameSize+foldedFrames(g, callee, known))
 		}
-		if d.recursive == nil && (!d.unknown || d.size <= defaultStack) {
+	}
+	known[s] = size
+	return size
+}
+
+// reserves returns the bytes that each kernel's frame must hold for its calls, if the driver's default may be too few.
+func (j *joiner) reserves(code Code, picks func(kernel string) bool) (map[string]int64, error) {
+	needs := map[string]stack.Need{}
+	reserves, folded := map[string]int64{}, map[*ptxir.Symbol]int64{}
+	var errs []error
+	if len(code.Stacks()) == 0 {
+		return nil, nil
+	}
+	for _, kernel := range code.Calls().Kernels {
+		need, open := code.Stacks()[kernel.Name]
+		if !open || !picks(kernel.Name) || need.Bytes+foldedFrames(code.Calls(), kernel, folded) <= stack.Default {
 			continue
 		}
-		kernels = append(kernels, j.ByOutput(kernel.Name).String())
-		if deepest.size = max(deepest.size, d.size); d.level > deepest.level {
-			deepest.recursive, deepest.level = d.recursive, d.level
+		switch needs[kernel.Name] = need; {
+		case j.Arch.SM >= firstWithAlloca:
+			reserves[kernel.Name] = need.Bytes - need.Frame
+		case !need.Named:
+			errs = append(errs, j.ByOutput(kernel.Name).Refusal(
+				fmt.Sprintf("it may need %d bytes of stack, and PTX for %s cannot ask the driver for them", need.Bytes, j.Arch),
+				fmt.Sprintf("link with --arch sm_%d or later; or link with --stack-size %d, and set CU_LIMIT_STACK_SIZE to that before the launch", firstWithAlloca, need.Bytes)))
 		}
 	}
-	if len(kernels) > 0 {
-		j.log.Warn(j.stackWarning(kernels, deepest))
-	}
+	return reserves, errors.Join(append(errs, j.CheckStacks(needs))...)
 }
 
-func (j *joiner) stackWarning(kernels []string, d depth) *diag.Error {
-	const levels = 16
-	slices.Sort(kernels)
-	e := &diag.Error{Message: fmt.Sprintf("kernel %s may need more than the default %d bytes of stack", kernels[0], defaultStack)}
-	for _, other := range kernels[1:] {
-		e.Notes = append(e.Notes, "so may  "+other)
+// reserveStacks gives some kernels of m, which is the linked module or a fork of it, their stacks within their frames.
+func (j *joiner) reserveStacks(m *ptxir.Module, reserves map[string]int64) error {
+	if len(reserves) == 0 {
+		return nil
 	}
-	e.Notes = append(diag.FirstFew(e.Notes), fmt.Sprintf("the deepest chain of calls takes about %d bytes", d.size))
-	if d.recursive != nil {
-		name := cmp.Or(d.recursive.Original, d.recursive.Name)
-		e.Notes = append(e.Notes, fmt.Sprintf("%s recurses, at about %d bytes a level; the limit below allows %d more", j.ByOutput(name), d.level, levels))
+	if err := j.Passes.Loadable(&pass.Module{Module: m, Name: j.Arch.String(), Target: j.PassTarget, Threads: j.Threads, Reserves: reserves}); err != nil {
+		return passes.Explain(err)
 	}
-	// The guess may be low, so there is half as much again.
-	limit := 1 << bits.Len64(uint64(d.size+levels*d.level)*3/2)
-	e.Help = fmt.Sprintf("before the launch, call cuCtxSetLimit(CU_LIMIT_STACK_SIZE, %d), or cudaDeviceSetLimit(cudaLimitStackSize, %[1]d)", limit)
-	return e
+	for name := range reserves {
+		m.Version = target.Newer(m.Version, m.Lookup(name).Needs.PTX)
+	}
+	return nil
 }
 
-// callsAny reports whether any function of a module is used by another, as most modules' are not.
-func callsAny(m *ptxir.Module) bool {
-	return slices.ContainsFunc(m.Symbols, func(s *ptxir.Symbol) bool { return s.Kind == ptxir.Function && s.Defined })
+// print sets the texts of the code, which differ if the PTX is both assembled here and kept for a driver.
+func (j *joiner) print(code *Code) error {
+	all := func(string) bool { return true }
+	isFinal := !j.Relocatable && (!j.AllowUndefined || len(j.Missing()) == 0)
+	if isFinal && j.Emit != target.ToPTX {
+		code.Text = j.ptx.Bytes()
+		code.ForDriver = func() ([]byte, error) {
+			reserves, err := j.reserves(*code, all)
+			if len(reserves) == 0 || err != nil {
+				return code.Text, err
+			}
+			m := j.ptx.Fork()
+			if err := j.reserveStacks(m, reserves); err != nil {
+				return nil, err
+			}
+			return m.Bytes(), nil
+		}
+		return nil
+	}
+	picks := all
+	if !isFinal {
+		// The last link will see all the calls, but no markers.
+		marked := j.StackLimits(stack.Limits{})
+		picks = func(kernel string) bool { return marked(kernel) != stack.Limits{} }
+	}
+	reserves, err := j.reserves(*code, picks)
+	if err == nil {
+		err = j.reserveStacks(j.ptx, reserves)
+	}
+	if err == nil {
+		code.Text = j.ptx.Bytes()
+	}
+	return err
 }

@@ -91,7 +91,11 @@ func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 			add(program.Arch, ".cubin", program.Cubin)
 		}
 		if program.Arch.Virtual || program.Graph == forward {
-			add(program.ptxArch(), ".ptx", program.Text)
+			text := program.Text
+			if program.ForDriver != nil && err == nil {
+				text, err = program.ForDriver()
+			}
+			add(program.ptxArch(), ".ptx", text)
 		}
 	}
 	if err != nil {

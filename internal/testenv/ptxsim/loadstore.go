@@ -158,7 +158,10 @@ func (c *compiler) dynamicStack() step {
 			if top > uint64(t.stack.top) || top < uint64(t.top) {
 				fail(ErrOutOfBounds, "the stack pointer is not one that this call saved")
 			}
-			t.stack.top = int(top)
+			// A pointer into the call's own variables lends them to its callees. Here those have room elsewhere.
+			if len(t.function.variables) == 0 || int(top) >= t.locals+len(t.function.variables) {
+				t.stack.top = int(top)
+			}
 		}
 	}
 	d := c.resultOf(kind)

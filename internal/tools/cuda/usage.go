@@ -10,6 +10,7 @@ type Usage struct {
 	Kernel      bool
 	Registers   int // of a kernel, its callees included
 	Stack       int // for a kernel, that of its deepest chain of calls
+	Frame       int // of this function alone, in the largest of its copies
 	Shared      int // static shared memory
 	SpillStores int // of this function alone
 	SpillLoads  int
@@ -66,7 +67,9 @@ func (u *Usage) read(message string) (found bool) {
 		switch unit {
 		case "registers":
 			u.Registers, u.Kernel = n, true
-		case "bytes stack frame", "bytes cumulative stack size", "stack":
+		case "bytes stack frame":
+			u.Stack, u.Frame = n, max(u.Frame, n)
+		case "bytes cumulative stack size", "stack":
 			u.Stack = n
 		case "bytes smem":
 			u.Shared = n

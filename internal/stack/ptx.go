@@ -1,0 +1,97 @@
+package stack
+
+import (
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+)
+
+// FromPTX returns the graph of a module, given the size of each function's frame.
+func FromPTX(calls *ptxir.CallGraph, frameOf func(*ptxir.Symbol) int64) *Graph {
+	g, functions := newGraph(), map[*ptxir.Symbol]*function{}
+	for _, s := range calls.Symbols {
+		if s.Kind == ptxir.Variable || !s.Defined {
+			continue
+		}
+		f := g.add(s.Name, frameOf(s))
+		functions[s], f.isKernel = f, s.Kind == ptxir.Kernel
+		f.learn(s)
+	}
+	defined := func(symbols []*ptxir.Symbol) (found []*function) {
+		for _, s := range symbols {
+			if f := functions[s]; f != nil {
+				found = append(found, f)
+			}
+		}
+		return found
+	}
+	targets, taken := map[ptxir.Layout][]*function{}, defined(calls.Taken())
+	for layout, symbols := range calls.Targets {
+		targets[layout] = defined(symbols)
+	}
+	for _, s := range calls.Symbols {
+		f := functions[s]
+		if f == nil {
+			continue
+		}
+		for _, callee := range defined(calls.Callees[s]) {
+			f.call(callee)
+		}
+		for _, layout := range s.IndirectCalls {
+			g.callThrough(f, string(layout), targets[layout])
+		}
+		if s.OpaqueCalls {
+			g.callThrough(f, "", taken)
+		}
+	}
+	return g
+}
+
+// learn takes from a function's PTX what its machine code does not say.
+func (f *function) learn(s *ptxir.Symbol) {
+	if f.dispatches, f.allocates = s.Dispatches, s.Allocates; f.allocates {
+		f.frame += perAlloca
+	}
+}
+
+// MayBeOpen reports false if ptxas can surely tell what all of a module's kernels need. It takes no call graph.
+func MayBeOpen(m *ptxir.Module) bool {
+	for _, s := range m.Symbols {
+		if s.Allocates || s.CallsIndirectly() || s.Kind == ptxir.Function && s.Effects&ptxir.Calls != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Estimate returns what a function's frame is unlikely to exceed, if it may use so many registers.
+// Only ptxas knows how many a function saves for its caller, and how many it spills.
+func Estimate(s *ptxir.Symbol, registers int) int64 {
+	const (
+		perCall   = 32  // the return address, and alignment
+		mostSaved = 256 // bytes; the largest functions of core save 188
+		// Below so many registers, ptxas spills much more.
+		comfortable, mostSpilt = 128, 1024
+	)
+	size := int64(s.Instructions)
+	frame := s.FrameSize + perCall + min(size/2, mostSaved) + min(size/16, mostSpilt)
+	if registers < comfortable {
+		frame += min(size/2, mostSpilt)
+	}
+	if s.Kind == ptxir.Function {
+		frame += max(ArgumentBytes(s)-inRegisters, 0)
+	}
+	return frame
+}
+
+// inRegisters is the bytes of arguments that surely take no stack, as ArgumentBytes counts them.
+const inRegisters = 48
+
+// ArgumentBytes is the most that a call of a function could put on the stack.
+func ArgumentBytes(s *ptxir.Symbol) (size int64) {
+	for _, params := range [...][]ptxir.Param{s.Results, s.Params} {
+		for _, p := range params {
+			align := int64(max(p.Align, 8))
+			size = (size+align-1)/align*align + p.Size
+		}
+	}
+	return size
+}
