@@ -69,6 +69,7 @@ func (c *Cubin) Graph(source *ptxir.Module) *Graph {
 		}
 		f := g.add(string(s.Name), c.frames[uint32(i)])
 		functions[uint32(i)], f.isKernel = f, c.asked[uint32(i)] != nil
+		f.isOpen = f.isKernel && binary.LittleEndian.Uint32(c.asked[uint32(i)]) == unknown
 		if source != nil && source.Lookup(f.name) != nil {
 			f.learn(source.Lookup(f.name))
 		}

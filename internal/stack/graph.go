@@ -20,7 +20,9 @@ type function struct {
 	frame int64
 	calls []call
 
-	isKernel, allocates bool
+	isKernel bool
+	// isOpen is set if it needs more than its frame and its calls show.
+	isOpen bool
 	// isPointer is set if it stands for a call through a pointer, and dispatches if it makes such calls by name.
 	isPointer, dispatches bool
 	component             int

@@ -110,7 +110,7 @@ func (g *Graph) findOpen() []bool {
 	// Here a cycle counts even if it passes through a panic.
 	for _, component := range g.components(func(call) bool { return true }) {
 		for _, f := range component {
-			if f.isPointer || f.allocates || len(component) > 1 || slices.ContainsFunc(f.calls, func(c call) bool { return c.to == f }) {
+			if f.isPointer || f.isOpen || len(component) > 1 || slices.ContainsFunc(f.calls, func(c call) bool { return c.to == f }) {
 				work = append(work, f)
 			}
 		}

@@ -1,6 +1,9 @@
 package stack
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
@@ -45,10 +48,33 @@ func FromPTX(calls *ptxir.CallGraph, frameOf func(*ptxir.Symbol) int64) *Graph {
 	return g
 }
 
+// AddCopies adds to a cubin's graph the private copies of functions that ptxas -ewp has put within
+// the kernels of some units. The cubin has neither their frames nor their calls of each other.
+func (g *Graph) AddCopies(calls *ptxir.CallGraph, units []ptxir.Unit, frameOf func(*ptxir.Symbol) int64) {
+	linked := map[string]*function{}
+	for _, f := range g.functions {
+		linked[f.name] = f
+	}
+	for _, unit := range units {
+		copies := map[*ptxir.Symbol]*function{}
+		for _, s := range unit.Copies {
+			copies[s] = g.add(s.Name, frameOf(s))
+			copies[s].learn(s)
+		}
+		for _, s := range slices.Concat(unit.Own, unit.Copies) {
+			for _, callee := range calls.Callees[s] {
+				if from, to := cmp.Or(copies[s], linked[s.Name]), cmp.Or(copies[callee], linked[callee.Name]); from != nil && to != nil {
+					from.call(to)
+				}
+			}
+		}
+	}
+}
+
 // learn takes from a function's PTX what its machine code does not say.
 func (f *function) learn(s *ptxir.Symbol) {
-	if f.dispatches, f.allocates = s.Dispatches, s.Allocates; f.allocates {
-		f.frame += perAlloca
+	if f.dispatches = s.Dispatches; s.Allocates {
+		f.isOpen, f.frame = true, f.frame+perAlloca
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/passes"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/choose"
@@ -69,6 +70,7 @@ type assembler struct {
 	constantsMove bool                     // so a kernel that uses one cannot be assembled as a whole program
 	printed       string                   // by the tools
 	linked        bool                     // the cubin is nvlink's
+	openUnits     []ptxir.Unit             // those of -ewp whose kernels may recurse
 	inputOf       map[string]*input.Module // by the file that nvlink is given
 }
 
@@ -140,7 +142,7 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 			return cubin, err
 		}
 		// If the program is at fault, the whole of it gives the better message.
-		a.printed, a.linked, unitsErr = "", false, err
+		a.printed, a.linked, a.openUnits, unitsErr = "", false, nil, err
 		a.log.Say(fmt.Sprintf("%s: assembling it whole, since its units failed: %v", a.Arch, err))
 	}
 	cubin, err := a.asWhole(ctx, needsNvlink, ptxasFlags, files, flags)
@@ -155,8 +157,8 @@ func (a *assembler) asWhole(ctx context.Context, needsNvlink bool, ptxasFlags, f
 	// A report on PTX that still has externs can only be had as if for a later link.
 	if needsNvlink || a.Relocatable || !a.Emit.IsMachineCode() && a.AllowUndefined {
 		ptxasFlags = append(ptxasFlags, "-c")
-	} else {
-		ptxasFlags = append(ptxasFlags, a.frameFlags()...)
+	} else if a.code.Module != nil {
+		ptxasFlags = append(ptxasFlags, a.frameFlags(a.code.Module.Symbols)...)
 	}
 	whole, err := a.ptxas(ctx, a.Arch.String(), a.code.Text, ptxasFlags)
 	if err != nil && strings.Contains(whole.log, "with max regcount of") && !a.limitsRegisters(ptxasFlags) {

@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
@@ -13,9 +14,17 @@ func (a *assembler) settlesStacks() bool {
 	return a.Emit.IsMachineCodeFor(a.Arch) && !a.Relocatable && !a.Runner.DryRun
 }
 
-// frameFlags has ptxas print the frames of a whole program's functions, which its cubin does not hold.
-func (a *assembler) frameFlags() []string {
-	if a.settlesStacks() && !a.Report && len(a.code.Stacks()) > 0 {
+// needsFrames reports whether a whole program has a kernel whose stack ptxas cannot work out.
+func (a *assembler) needsFrames(symbols []*ptxir.Symbol) bool {
+	return a.settlesStacks() && slices.ContainsFunc(symbols, func(s *ptxir.Symbol) bool {
+		_, open := a.code.Stacks()[s.Name]
+		return open
+	})
+}
+
+// frameFlags has ptxas print the frames of such a program's functions, which its cubin does not hold.
+func (a *assembler) frameFlags(symbols []*ptxir.Symbol) []string {
+	if !a.Report && a.needsFrames(symbols) {
 		return []string{"-v"}
 	}
 	return nil
@@ -34,10 +43,11 @@ func (a *assembler) settleStacks(data []byte, usage map[string]cuda.Usage) (map[
 		return nil, err
 	}
 	var graph *stack.Graph
-	if a.linked {
-		graph = cubin.Graph(a.code.Module)
-	} else {
-		graph = stack.FromPTX(a.code.Calls(), func(s *ptxir.Symbol) int64 { return int64(usage[s.Name].Frame) })
+	printedFrame := func(s *ptxir.Symbol) int64 { return int64(usage[s.Name].Frame) }
+	if !a.linked {
+		graph = stack.FromPTX(a.code.Calls(), printedFrame)
+	} else if graph = cubin.Graph(a.code.Module); len(a.openUnits) > 0 {
+		graph.AddCopies(a.code.Calls(), a.openUnits, printedFrame)
 	}
 	needs := graph.Needs(a.StackLimits(a.Stack))
 	if err := a.CheckStacks(needs); err != nil {

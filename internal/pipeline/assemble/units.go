@@ -49,6 +49,9 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 				}
 			}
 			flags := slices.Concat(ptxasFlags, units[i].flags())
+			if units[i].whole {
+				flags = append(flags, a.frameFlags(units[i].Own)...)
+			}
 			if results[i], err = a.ptxas(unitsCtx, name, modules[i].Bytes(), flags); err == nil {
 				paths[i], err = results[i].file(a.Runner)
 			}
@@ -58,8 +61,11 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	for _, result := range results {
-		a.record(result.log, a.PtxasArgs)
+	a.openUnits = nil
+	for i, result := range results {
+		if a.record(result.log, a.PtxasArgs); units[i].whole && a.needsFrames(units[i].Own) {
+			a.openUnits = append(a.openUnits, units[i].Unit)
+		}
 	}
 	cubin, err := a.nvlink(ctx, slices.Concat(files, paths), nvlinkFlags)
 	if err == nil {

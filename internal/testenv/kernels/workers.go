@@ -78,9 +78,9 @@ func serve(turn *flock.Flock) error {
 	return nil
 }
 
-// The driver reserves a stack for every thread that the GPU could hold, which at
-// this size is gigabytes. So workers take turns to have it.
-const bigStack, smallStack = 32 << 10, 1 << 10
+// The driver reserves a kernel's stack for every thread that the GPU could hold, which can
+// be gigabytes, and keeps it. So workers take turns to launch, and then give it back.
+const defaultStack = 1 << 10
 
 func (c comparison) run(gpu *driver.Context, turn *flock.Flock, v *Verdict) error {
 	want, err := RunOnCPU(context.Background(), c.Program)
@@ -105,7 +105,7 @@ func (c comparison) run(gpu *driver.Context, turn *flock.Flock, v *Verdict) erro
 		return err
 	}
 	// After an error the worker exits, which frees the lock and all else.
-	if err := errors.Join(turn.Lock(), gpu.SetStackSize(bigStack)); err != nil {
+	if err := turn.Lock(); err != nil {
 		return err
 	}
 	got, err := want.run(machine.OnGPU(gpu, module))
@@ -115,7 +115,7 @@ func (c comparison) run(gpu *driver.Context, turn *flock.Flock, v *Verdict) erro
 	if err := want.differences(got, err); err != nil {
 		return err
 	}
-	return errors.Join(module.Unload(), gpu.SetStackSize(smallStack), turn.Unlock())
+	return errors.Join(module.Unload(), gpu.SetStackSize(defaultStack), turn.Unlock())
 }
 
 type worker struct {
