@@ -91,8 +91,7 @@ func linker(t *testing.T, b *testenv.Build, flags ...string) (*exec.Cmd, string)
 func link(t *testing.T, b *testenv.Build, flags ...string) []byte {
 	t.Helper()
 	cmd, out := linker(t, b, flags...)
-	// A debug build may be told to raise its stack limit.
-	if message, err := cmd.CombinedOutput(); err != nil || len(message) > 0 && !strings.Contains(string(message), "stack") {
+	if message, err := cmd.CombinedOutput(); err != nil || len(message) > 0 {
 		t.Fatalf("linking %s: %v\n%s", b.Name, err, message)
 	}
 	return testenv.ReadFile(t, out)
@@ -123,9 +122,6 @@ func writeFile(t *testing.T, dir, name string, data []byte) {
 	testenv.Check(t, os.WriteFile(filepath.Join(dir, name), data, 0o666))
 }
 
-// stackSize is enough for debug builds, whose need the driver cannot work out.
-const stackSize = 32 << 10
-
 // hopper returns the GPU, which must be able to run the sm_90 code of these tests.
 func hopper(t *testing.T) *driver.Context {
 	t.Helper()
@@ -133,7 +129,6 @@ func hopper(t *testing.T) *driver.Context {
 	if gpu.Device.Major != 9 {
 		t.Skipf("needs an sm_90 GPU, not %s", gpu.Device.Arch())
 	}
-	testenv.Check(t, gpu.SetStackSize(stackSize))
 	return gpu
 }
 

@@ -57,9 +57,6 @@ func launchOnce(path, name string) error {
 		return err
 	}
 	defer gpu.Close()
-	if err := gpu.SetStackSize(stackSize); err != nil {
-		return err
-	}
 	module, err := gpu.Load(image)
 	if err != nil {
 		return err

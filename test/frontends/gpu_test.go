@@ -61,7 +61,6 @@ func TestGPUKernelsGiveKnownResults(t *testing.T) {
 	eachLink(t, func(t *testing.T, l language, _ variant, link func(string)) {
 		dir := testenv.Stored(t, "ptx", func(dir string) { link(filepath.Join(dir, "out.ptx")) })
 		gpu := testenv.GPU(t)
-		testenv.Check(t, gpu.SetStackSize(16<<10))
 		l.check(t, machine.Load(t, gpu, testenv.ReadFile(t, dir, "out.ptx")))
 	})
 }

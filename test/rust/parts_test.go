@@ -64,7 +64,6 @@ func BenchmarkGPUParts(b *testing.B) {
 			gpu := testenv.GPU(b)
 			results, err := kernels.RunOnCPU(b.Context(), filepath.Join(dir, "program"))
 			testenv.Check(b, err)
-			testenv.Check(b, gpu.SetStackSize(16<<10))
 			cubins, copies := []string{"whole.cubin", "parts.cubin", "parts.cubin", "whole.cubin"}, 256
 			if strings.Contains(p.Source, "Heap") {
 				// The driver's heap is small, and slow to share. It also makes one load's time vary by several percent.

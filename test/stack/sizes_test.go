@@ -115,11 +115,15 @@ func TestFlagsSetTheStackOfEachOutput(t *testing.T) {
 		ptx := linkQuietly(t, recursive(1000), "k.ptx", flags)
 		for name, file := range map[string]string{
 			"cubin": linkQuietly(t, recursive(1000), "k.cubin", flags), "fatbin": fatbin, "fatbin's PTX": assembled(t, fatbin+".ptx"), "PTX": assembled(t, ptx),
-			"cubin after a relocatable link": linkQuietly(t, string(testenv.ReadFile(t, linkQuietly(t, recursive(1000), "k.cubin", "--relocatable --arch sm_90"))), "k.cubin", flags),
 		} {
 			if got := stacksIn(t, file); got["k"] < want || got["k"] > want*3/2 || got["flat"] != 0 {
 				t.Errorf("%s: the %s asks for %v, want %d", flags, name, got, want)
 			}
+		}
+		// In relocatable code a function recurses by way of a twin, so each time round is two levels.
+		relocatable := testenv.ReadFile(t, linkQuietly(t, recursive(1000), "k.cubin", "--relocatable --arch sm_90"))
+		if got := stacksIn(t, linkQuietly(t, string(relocatable), "k.cubin", flags))["k"]; got < want || got > 3*want {
+			t.Errorf("%s: a link of machine code asks for %d, want %d", flags, got, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package join_test
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -126,25 +125,22 @@ func TestInvalidCodeIsNeverPrinted(t *testing.T) {
 	}
 }
 
-func TestAWarningOfTheStack(t *testing.T) {
-	const throughPointer = ".entry k() { .reg .b64 a; mov.u64 a, f; p: .callprototype _ (); call a, (), p; ret; }"
-	for compiled, want := range map[string]string{
-		recursiveF + callsF: "f recurses",
-		".func f() { .local .b8 frame[2000]; ret; }\n" + throughPointer: "about 2128 bytes",
-		".func f() { .local .b8 frame[200]; ret; }\n" + throughPointer:  "",
-		".func f() { .local .b8 frame[2000]; ret; }\n" + callsF:         "", // ptxas can tell
+func TestAKernelHoldsTheStackThatTheDriverWouldNotGive(t *testing.T) {
+	const (
+		throughPointer = ".entry k() { .reg .b64 a; mov.u64 a, f; p: .callprototype _ (); call a, (), p; ret; }"
+		alsoByName     = ".func g() { .local .b8 frame[700]; ret; }\n.entry k() { .reg .b64 a; call g, (); mov.u64 a, f; p: .callprototype _ (); call a, (), p; ret; }"
+	)
+	for compiled, want := range map[string]bool{
+		recursiveF + callsF: true,
+		".func f() { .local .b8 frame[2000]; ret; }\n" + throughPointer:                    true,
+		".func f() { .local .b8 frame[200]; ret; }\n" + throughPointer:                     false,
+		".func f() { .local .b8 frame[700]; ret; }\n" + alsoByName:                         true,  // g's frame becomes part of k's
+		".func f() { .local .b8 frame[2000]; ret; }\n" + callsF:                            false, // ptxas can tell
+		".func f() { .reg .b64 a; mov.u64 a, %clock64; alloca.u64 a, a; ret; }\n" + callsF: true,
 	} {
 		j := try(t, resolve.Request{}, compiled, idle)
-		if testenv.Check(t, j.err); (want == "") != (len(j.warnings) == 0) || !strings.Contains(fmt.Sprint(j.warnings), want) {
-			t.Errorf("got %v, want %q, for:\n%s", j.warnings, want, compiled)
+		if testenv.Check(t, j.err); strings.Contains(string(j.Text), "stackrestore") != want || len(j.warnings) > 0 {
+			t.Errorf("want a reserve: %v, got %v and:\n%s", want, j.warnings, j.Text)
 		}
-	}
-}
-
-func TestAStackIsTheDeepestChainOfFrames(t *testing.T) {
-	j := try(t, resolve.Request{}, "", ".func leaf() { ret; }\n.func wide() { ret; }\n.func f() { call leaf, (); ret; }\n.entry k() { call wide, (); call f, (); ret; }\n"+idle)
-	testenv.Check(t, j.err)
-	if got := j.Stacks(map[string]int64{"k": 1, "f": 20, "leaf": 300, "wide": 310}); !maps.Equal(got, map[string]int64{"k": 321, "idle": 0}) {
-		t.Error(got)
 	}
 }

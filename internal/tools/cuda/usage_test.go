@@ -26,7 +26,7 @@ nvlink info    : used 40 registers, used 0 barriers, 352 stack, 64 bytes smem, 5
 `)
 	want := Log{
 		Usage: map[string]Usage{
-			"a":     {Kernel: true, Registers: 24, Stack: 312, Shared: 256, SpillStores: 4, SpillLoads: 12},
+			"a":     {Kernel: true, Registers: 24, Stack: 312, Frame: 8, Shared: 256, SpillStores: 4, SpillLoads: 12},
 			"b":     {Kernel: true, Registers: 40, Stack: 352, Shared: 64, SpillStores: 16, SpillLoads: 16},
 			"heavy": {SpillStores: 324, SpillLoads: 320},
 		},
