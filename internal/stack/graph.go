@@ -44,22 +44,34 @@ func (g *Graph) add(name string, frame int64) *function {
 
 // Both of Rust's manglings have these in a path.
 func isPanic(name string) bool {
-	return strings.Contains(name, "4core9panicking") || strings.Contains(name, "rust_begin_unwind")
+	return hasAny(name, "4core9panicking", "rust_begin_unwind")
 }
 
+// formats picks the methods of core::fmt's traits.
 func formats(name string) bool {
-	return strings.Contains(name, "4core3fmt") || strings.Contains(name, "core..fmt..")
+	return hasAny(name, "3fmt", "9write_str", "10write_char", writeFmt)
+}
+
+func hasAny(name string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
 }
 
 // writesText picks the functions of core::fmt that hand text to a dyn Write.
 func writesText(name string) bool {
-	has := func(part string) bool { return strings.Contains(name, part) }
-	return has("4core3fmt") && !has(writeFmt) && slices.ContainsFunc([]string{"9Formatter", "3fmt5float", "3fmt3num", "3fmt5write", "10PadAdapter"}, has)
+	return hasAny(name, "4core3fmt") && !hasAny(name, writeFmt) && hasAny(name, "9Formatter", "3fmt5float", "3fmt3num", "3fmt5write", "10PadAdapter")
 }
 
 const writeFmt = "9write_fmt"
 
 func (f *function) isIndirect() bool { return f.isPointer || f.dispatches }
+
+// TwinSuffix ends the name of the function by way of which another calls itself. A later link has only that to go by.
+const TwinSuffix = "$again"
+
+// isCopyOf reports whether f is a twin that does a level of the other's work, and does not merely call it back.
+func (f *function) isCopyOf(other *function) bool {
+	return f.name == other.name+TwinSuffix && f.frame == other.frame && len(f.calls) == len(other.calls)
+}
 
 func (f *function) call(to *function) {
 	f.calls = append(f.calls, call{to: to, panics: !f.isIndirect() && !to.isIndirect() && isPanic(to.name) && !isPanic(f.name)})
@@ -155,7 +167,8 @@ func (g *Graph) weighCycles() [][]*function {
 				case c.panics || c.to.component != i:
 				case f.isIndirect() && !c.to.isPointer && formats(c.to.name):
 					c.weight = formattingWeight
-				case f.isIndirect() && !c.to.isPointer || started[c.to.index] && !finished[c.to.index]:
+				case f.isIndirect() && !c.to.isPointer || started[c.to.index] && !finished[c.to.index],
+					f.isCopyOf(c.to), c.to.isCopyOf(f):
 					c.weight = 1
 				case !started[c.to.index]:
 					visit(c.to)

@@ -47,6 +47,7 @@ func TestNeeds(t *testing.T) {
 		{"a pointer leads to the deepest target", "k 1 &f &g *; f 10 h; g 100; h 200; unused 9000", stack.Limits{}, 211},
 		{"recursion by name", "k 1 f; f 100 f leaf; leaf 7", stack.Limits{}, 1 + 33*100 + 7},
 		{"mutual recursion", "k 1 f; f 100 g; g 10 f", stack.Limits{Depth: 2}, 1 + 3*110},
+		{"a twin is a level of its own", "k 1 f; f 100 f$again; f$again 100 f", stack.Limits{Depth: 4}, 1 + 5*100},
 		{"recursion through a pointer", "k 1 &f *; f 100 *", stack.Limits{Depth: 5}, 1 + 5*100},
 		{"each cycle has its own depth", "k 1 f; f 100 f g; g 10 g", stack.Limits{Depth: 9}, 1 + 1000 + 100},
 		{"a size takes the place of a depth", "k 1 f; f 100 f", stack.Limits{Size: 500}, 500},

@@ -49,7 +49,8 @@ func TestRustAsksForEnoughAndNotFarMore(t *testing.T) {
 			sizes := stacksIn(t, out)
 			t.Log(sizes)
 			for kernel, want := range least {
-				if sizes[kernel] < want || sizes[kernel] > 4*want {
+				// For all that the link can tell, Write::write_char leads to the recursion through dyn.
+				if sizes[kernel] < want || sizes[kernel] > max(3*want, 32<<10) {
 					t.Errorf("%s asks for %d bytes, and needs %d", kernel, sizes[kernel], want)
 				}
 			}
@@ -120,9 +121,8 @@ func TestFlagsSetTheStackOfEachOutput(t *testing.T) {
 				t.Errorf("%s: the %s asks for %v, want %d", flags, name, got, want)
 			}
 		}
-		// In relocatable code a function recurses by way of a twin, so each time round is two levels.
 		relocatable := testenv.ReadFile(t, linkQuietly(t, recursive(1000), "k.cubin", "--relocatable --arch sm_90"))
-		if got := stacksIn(t, linkQuietly(t, string(relocatable), "k.cubin", flags))["k"]; got < want || got > 3*want {
+		if got := stacksIn(t, linkQuietly(t, string(relocatable), "k.cubin", flags))["k"]; got < want || got > want*3/2 {
 			t.Errorf("%s: a link of machine code asks for %d, want %d", flags, got, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/passes/thunk"
+	"github.com/ptxlink/ptxlink/internal/stack"
 )
 
 // RecursionTwin is needed since in a function that calls itself, ptxas -c never brings a divided warp
@@ -29,7 +30,7 @@ func addTwins(m *pass.Module) {
 		if claim == nil {
 			claim = m.NewNames()
 		}
-		name := claim(s.Name + "$again")
+		name := claim(s.Name + stack.TwinSuffix)
 		var twin *ptxir.Symbol
 		if mayRelay(s) {
 			t := thunk.New(name, s.Signature)

@@ -1,7 +1,6 @@
 package join_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"

@@ -2,7 +2,9 @@
 #include <cstdio>
 #include <cstring>
 
-extern "C" __device__ unsigned format_floats(), sort_words(unsigned *, unsigned), recurse_through_dyn(unsigned);
+extern "C" __device__ unsigned format_floats();
+extern "C" __device__ unsigned sort_words(unsigned *, unsigned);
+extern "C" __device__ unsigned recurse_through_dyn(unsigned);
 
 struct Node {
   __device__ virtual unsigned total(unsigned left) const = 0;
