@@ -89,6 +89,8 @@ pub use warp::{Warp, WarpValue};
 /// | `max_registers = 64` | The most registers for a thread | `__maxnreg__(64)` |
 /// | `block = (16, 16)` | The exact size of a block | |
 /// | `cluster = (2, 1, 1)` | The blocks in a cluster, from sm_90 | `__cluster_dims__(2, 1, 1)` |
+/// | `recursion_depth = 200` | The levels of recursion to have stack for, in place of 32 | |
+/// | `stack_size = 16384` | A thread's bytes of stack, in place of a depth | `cudaLimitStackSize` |
 /// | `fmad`, `ftz`, `prec_div`, `prec_sqrt`, `fast_math` `= true` or `false` | Float controls for this kernel | nvcc's flags |
 ///
 /// Every thread gets the same arguments, so take what the kernel writes as a raw pointer or as

@@ -18,6 +18,7 @@ type function struct {
 	slots           []value            // as a call finds them
 	params, results []argument
 	variables       []bool // which bytes of its stack frame are in use
+	declared        int    // the sum of its variables' sizes
 	align           int    // of the stack frame
 }
 

@@ -158,9 +158,14 @@ func (c *compiler) dynamicStack() step {
 			if top > uint64(t.stack.top) || top < uint64(t.top) {
 				fail(ErrOutOfBounds, "the stack pointer is not one that this call saved")
 			}
-			// A pointer into the call's own variables lends them to its callees. Here those have room elsewhere.
 			if len(t.function.variables) == 0 || int(top) >= t.locals+len(t.function.variables) {
 				t.stack.top = int(top)
+				return
+			}
+			// A pointer into one of the call's own variables lends what is below to its callees. Here they only count against it.
+			t.room, t.isBounded = 0, true
+			for at := int(top) - 1; at >= t.locals && t.stack.inUse[at]; at-- {
+				t.room++
 			}
 		}
 	}

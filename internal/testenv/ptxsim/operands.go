@@ -227,6 +227,7 @@ func (c *compiler) stackOffset(r ptxir.Reg) int {
 		f, align := c.function, max(r.Local.Align, 1)
 		f.variables, at = withVariable(f.variables, int(r.Local.Size), align)
 		c.onStack[r], f.align = at, max(f.align, 2*align)
+		f.declared += int(r.Local.Size)
 	}
 	return at
 }

@@ -17,6 +17,9 @@ type frame struct {
 	locals   int // where its variables start, in thread.stack
 	top      int // of the stack before the call
 	results  []argument
+	// room is the bytes of stack that are left for its calls, if isBounded.
+	room      int
+	isBounded bool
 }
 
 type thread struct {
@@ -45,6 +48,9 @@ const (
 	timeSlice = 1 << 14
 	// pollCost is the fuel for an instruction that may be part of a wait, so that a waiting thread soon gives way.
 	pollCost = 1 << 8
+
+	// returnAddress is the least that a call takes of a GPU's stack, besides its variables.
+	returnAddress = 96
 
 	mostCalls      = 1 << 14
 	mostStackBytes = 512 << 10
@@ -75,7 +81,10 @@ func (t *thread) enter(f *function, base int) {
 	if end > len(t.slots) {
 		t.slots = append(t.slots, make([]value, end)...)
 	}
-	t.frame = frame{function: f, base: base, top: t.stack.top}
+	t.frame = frame{function: f, base: base, top: t.stack.top, room: t.room - f.declared - returnAddress, isBounded: t.isBounded}
+	if t.isBounded && t.room < 0 {
+		fail(ErrOutOfBounds, "the calls have outgrown the stack that the kernel holds for them")
+	}
 	t.code, t.regs = f.code, t.slots[base:end]
 	copy(t.regs, f.slots)
 	if len(f.variables) > 0 {
