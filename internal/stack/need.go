@@ -25,6 +25,12 @@ const (
 const (
 	// DefaultDepth covers Rust's sorts, which recurse at most 2·log₂ n deep, for any 65,536 elements.
 	DefaultDepth = 32
+	// Small frames are cheap, and tend to recurse further, as Euclid's algorithm does.
+	// So the default goes on to cheapDepth, for as long as that takes no more than cheapBytes.
+	cheapDepth, cheapBytes = 128, 8 << 10
+	// Large frames are dear, and few runs go the costliest way round each time.
+	// So the default stops short once it has reached both dearDepth and dearBytes.
+	dearDepth, dearBytes = 16, 64 << 10
 	// formattingWeight is what a level of formatting counts for. Nearly all programs that format
 	// appear to recurse, and few nest their values deeply.
 	formattingWeight = 4
@@ -74,6 +80,7 @@ func (g *Graph) Needs(limitsOf func(kernel string) Limits) map[string]Need {
 		return nil
 	}
 	components := g.weighCycles()
+	recurses := findRecursion(components)
 	byDepth, needs := map[int][]int64{}, map[string]Need{}
 	at := func(depth int, f *function) int64 {
 		if byDepth[depth] == nil {
@@ -88,9 +95,13 @@ func (g *Graph) Needs(limitsOf func(kernel string) Limits) map[string]Need {
 		}
 		limits := limitsOf(f.name)
 		n := Need{Frame: f.frame, Least: at(0, f), Named: limits.Size > 0, depth: cmp.Or(limits.Depth, DefaultDepth), asked: limits != Limits{}}
-		if n.Named {
+		switch {
+		case n.Named:
 			n.Bytes = max(n.Least, int64(limits.Size))
-		} else {
+		case !n.asked && recurses[f.component]:
+			n.Bytes = max(min(at(cheapDepth, f), n.Least+cheapBytes), min(at(n.depth, f), n.Least+dearBytes), at(dearDepth, f))
+			n.depth = dearDepth
+		default:
 			n.Bytes = at(n.depth, f)
 		}
 		needs[f.name] = n
@@ -121,6 +132,17 @@ func (g *Graph) findOpen() []bool {
 		}
 	}
 	return open
+}
+
+// findRecursion marks the components that can reach a cycle which is not one of formatting, short of a panic.
+func findRecursion(components [][]*function) []bool {
+	recurses := make([]bool, len(components))
+	for i, component := range components {
+		recurses[i] = slices.ContainsFunc(component, func(f *function) bool {
+			return slices.ContainsFunc(f.calls, func(c call) bool { return c.weight == 1 || !c.panics && recurses[c.to.component] })
+		})
+	}
+	return recurses
 }
 
 // deepest returns the stack that each function needs, if each cycle of calls goes to a depth.

@@ -92,8 +92,8 @@ func MayBeOpen(m *ptxir.Module) bool {
 // Only ptxas knows how many a function saves for its caller, and how many it spills.
 func Estimate(s *ptxir.Symbol, registers int) int64 {
 	const (
-		perCall   = 32  // the return address, and alignment
-		mostSaved = 256 // bytes; the largest functions of core save 188
+		perCall   = 64  // the return address, alignment, and the arguments that it keeps
+		mostSaved = 224 // more bytes; the largest functions of core save 188
 		// Below so many registers, ptxas spills much more.
 		comfortable, mostSpilt = 128, 1024
 	)

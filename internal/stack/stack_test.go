@@ -45,7 +45,11 @@ func TestNeeds(t *testing.T) {
 	}{
 		{"ptxas can tell", "k 1 f; f 5000", stack.Limits{Size: 9000}, 0},
 		{"a pointer leads to the deepest target", "k 1 &f &g *; f 10 h; g 100; h 200; unused 9000", stack.Limits{}, 211},
-		{"recursion by name", "k 1 f; f 100 f leaf; leaf 7", stack.Limits{}, 1 + 33*100 + 7},
+		{"recursion by name", "k 1 f; f 1000 f leaf; leaf 7", stack.Limits{}, 1 + 33*1000 + 7},
+		{"large frames stop at 64 KiB", "k 1 f; f 3000 f", stack.Limits{}, 1 + 3000 + 65536},
+		{"but not before 16 levels", "k 1 f; f 5000 f", stack.Limits{}, 1 + 17*5000},
+		{"small frames go deeper", "k 1 f; f 10 f", stack.Limits{}, 1 + 129*10},
+		{"but not for more than 8 KiB", "k 1 f; f 100 f", stack.Limits{}, 1 + 100 + 8192},
 		{"mutual recursion", "k 1 f; f 100 g; g 10 f", stack.Limits{Depth: 2}, 1 + 3*110},
 		{"a twin is a level of its own", "k 1 f; f 100 f$again; f$again 100 f", stack.Limits{Depth: 4}, 1 + 5*100},
 		{"recursion through a pointer", "k 1 &f *; f 100 *", stack.Limits{Depth: 5}, 1 + 5*100},

@@ -147,7 +147,7 @@ func TestRefusalsHaveHelpThatWorks(t *testing.T) {
 	}{
 		{1000, "--arch sm_50", "PTX for sm_50 cannot ask the driver", "--arch sm_52"},
 		{1000, "--arch sm_50", "--stack-size", "--arch sm_50 --stack-size 40000"},
-		{8000, "", "to recurse 32 calls deep", "--recursion-depth 32"},
+		{9000, "", "to recurse 16 calls deep", "--recursion-depth 16"},
 		{8000, "--recursion-depth 100", "--stack-size", "--stack-size 30000"},
 		{600_000, "--stack-size 30000", "a thread may have 524288", ""},
 		{8, "--stack-size 600000", "from 1 to 524288", ""},

@@ -24,8 +24,9 @@ const (
 )
 
 func reserveStacks(m *pass.Module) {
-	// ptxas writes the arguments of a call just above the stack pointer.
-	var arguments int64
+	// ptxas writes the arguments of a call just above the stack pointer. Few functions have
+	// more than this, so one kernel's frame seldom depends on what the others call.
+	arguments := int64(240)
 	for _, s := range m.Symbols {
 		if s.Kind == ptxir.Function {
 			arguments = max(arguments, stack.ArgumentBytes(s))
