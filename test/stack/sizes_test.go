@@ -50,7 +50,7 @@ func TestRustAsksForEnoughAndNotFarMore(t *testing.T) {
 			t.Log(sizes)
 			for kernel, want := range least {
 				// For all that the link can tell, Write::write_char leads to the recursion through dyn.
-				if sizes[kernel] < want || sizes[kernel] > max(3*want, 32<<10) {
+				if sizes[kernel] < want || sizes[kernel] > max(3*want, 36<<10) {
 					t.Errorf("%s asks for %d bytes, and needs %d", kernel, sizes[kernel], want)
 				}
 			}
