@@ -17,6 +17,9 @@ import (
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 )
 
+// quietAboutStack is for a warning that settleStacks makes untrue.
+const quietAboutStack = "--suppress-stack-size-warning"
+
 func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byte, error) {
 	defer a.log.Job("nvlink")()
 	output, err := a.Runner.Path(a.Arch.String() + ".linked.cubin")
@@ -33,6 +36,8 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 	}
 	if a.Relocatable {
 		flags = append(flags, "-r")
+	} else if !slices.Contains(a.NvlinkArgs, quietAboutStack) {
+		flags = append(flags, quietAboutStack)
 	}
 	if a.debug && !slices.Contains(a.NvlinkArgs, "-g") {
 		flags = append(flags, "-g")
@@ -47,6 +52,7 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 	} else if err != nil {
 		return nil, a.nvlinkError(err)
 	}
+	a.linked = true
 	return cubin, nil
 }
 

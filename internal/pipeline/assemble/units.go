@@ -49,6 +49,9 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 				}
 			}
 			flags := slices.Concat(ptxasFlags, units[i].flags())
+			if units[i].whole {
+				flags = append(flags, a.frameFlags(units[i].Own)...)
+			}
 			if results[i], err = a.ptxas(unitsCtx, name, modules[i].Bytes(), flags); err == nil {
 				paths[i], err = results[i].file(a.Runner)
 			}
@@ -58,20 +61,16 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	for _, result := range results {
-		a.record(result.log, a.PtxasArgs)
-	}
-	if len(files) == 0 {
-		nvlinkFlags = append(slices.Clone(nvlinkFlags), "--suppress-stack-size-warning")
+	a.openUnits = nil
+	for i, result := range results {
+		if a.record(result.log, a.PtxasArgs); units[i].whole && a.needsFrames(units[i].Own) {
+			a.openUnits = append(a.openUnits, units[i].Unit)
+		}
 	}
 	cubin, err := a.nvlink(ctx, slices.Concat(files, paths), nvlinkFlags)
 	if err == nil {
 		err = checkConstants(cubin, constants)
 	}
-	if err != nil || len(files) > 0 {
-		return cubin, err
-	}
-	a.stacks, err = settleStacks(cubin, a.code.Stacks)
 	return cubin, err
 }
 

@@ -92,7 +92,11 @@ func (p *packer) packFatbin(ctx context.Context) ([]byte, error) {
 			add(program.Arch, ".cubin", program.Cubin)
 		}
 		if program.Arch.Virtual || program.Graph == forward || p.keepsForLaterLink(program) {
-			add(program.ptxArch(), ".ptx", program.Text)
+			text := program.Text
+			if program.ForDriver != nil && err == nil {
+				text, err = program.ForDriver()
+			}
+			add(program.ptxArch(), ".ptx", text)
 		}
 	}
 	if err != nil {
