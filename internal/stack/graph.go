@@ -42,9 +42,9 @@ func (g *Graph) add(name string, frame int64) *function {
 	return f
 }
 
-// Both of Rust's manglings have these in a path.
+// isPanic knows Rust's names, in both manglings, and Zig's.
 func isPanic(name string) bool {
-	return hasAny(name, "4core9panicking", "rust_begin_unwind")
+	return hasAny(name, "4core9panicking", "rust_begin_unwind", "FullPanic", "defaultPanic", "panicExtra")
 }
 
 // formats picks the methods of core::fmt's traits.

@@ -50,7 +50,7 @@ const (
 	pollCost = 1 << 8
 
 	// returnAddress is the least that a call takes of a GPU's stack, besides its variables.
-	returnAddress = 48
+	returnAddress = 8
 
 	mostCalls      = 1 << 14
 	mostStackBytes = 512 << 10
