@@ -55,7 +55,12 @@ func (s *session) buildPTX(ctx context.Context, set *input.Set, arch target.Arch
 	if len(errs) > 0 || fallback.Fault == "" {
 		return pack.Program{}, errors.Join(errs...)
 	}
-	return s.build(ctx, set, choose.Target{Arch: arch, Named: true}, func() {})
+	p, err := s.build(ctx, set, choose.Target{Arch: arch, Named: true}, func() {})
+	if err == nil && p.ForDriver != nil { // which may refuse a kernel's stack
+		p.Text, err = p.ForDriver()
+		p.ForDriver = nil
+	}
+	return p, err
 }
 
 func noPTX(arch target.Arch, cause error) *Error {

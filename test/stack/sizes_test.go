@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
 )
 
 // stacksIn returns what each kernel in a file's machine code asks the driver for.
@@ -159,5 +160,22 @@ func TestRefusalsHaveHelpThatWorks(t *testing.T) {
 		if _, said, err := link(t, recursive(c.frame), "k.ptx", c.fix); c.fix != "" && (err != nil || said != "") {
 			t.Errorf("%s: %v\n%s", c.fix, err, said)
 		}
+	}
+}
+
+func TestLaterGPUsGetTheStackOfADeviceLink(t *testing.T) {
+	t.Parallel()
+	const source = `__device__ __noinline__ unsigned walk(unsigned n) {
+  volatile unsigned table[64];
+  table[n % 64] = n;
+  return n ? walk(n - 1) + table[n % 64] : 0;
+}
+__global__ void k(unsigned *p) { *p = walk(*p); }`
+	object, err := cudacc.Nvcc("walk.o", source, "-dc", "-arch=sm_80")
+	testenv.Check(t, err)
+	linked := filepath.Join(t.TempDir(), "link.o")
+	testenv.Run(t, testenv.Ptxlink(t), "-dlink", object, "-o", linked)
+	if listing := testenv.Run(t, testenv.CUDATool(t, "cuobjdump"), "-ptx", linked); !strings.Contains(listing, "stackrestore") {
+		t.Errorf("the link has no PTX that holds the stack:\n%s", listing)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/stack"
+	"github.com/ptxlink/ptxlink/internal/stack"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
@@ -56,6 +57,8 @@ type Machine struct {
 	HasRuntime bool
 	// IsPadded is set if nvlink by itself would have misaligned dynamic shared memory.
 	IsPadded bool
+	// HasDeepStack is set if a kernel was given more stack than the driver's own link would give it.
+	HasDeepStack bool
 }
 
 // An assembler makes one architecture's cubin.
@@ -109,12 +112,14 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 	if err != nil {
 		return Machine{}, err
 	}
+	deep := false
 	for name, size := range stacks {
+		deep = deep || size > stack.Default
 		usage := printed.Usage[name]
 		usage.Stack = int(size)
 		printed.Usage[name] = usage
 	}
-	return Machine{Cubin: cubin, Usage: Usage{Arch: a.gpu, BySymbol: printed.Usage}, HasRuntime: a.linksRuntime(cubin), IsPadded: a.padded}, nil
+	return Machine{Cubin: cubin, Usage: Usage{Arch: a.gpu, BySymbol: printed.Usage}, HasRuntime: a.linksRuntime(cubin), IsPadded: a.padded, HasDeepStack: deep}, nil
 }
 
 func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, error) {

@@ -52,6 +52,9 @@ func JudgeFallback(set *input.Set, programs []Program) Fallback {
 		if f.Fault == "" && (p.IsPadded || p.Module != nil && slices.ContainsFunc(p.Module.Symbols, assemble.IsOverAligned)) {
 			f.Fault = "the driver may misalign dynamic shared memory"
 		}
+		if f.Fault == "" && p.HasDeepStack {
+			f.Fault = "the driver would give a kernel too little stack"
+		}
 	}
 	return f
 }
