@@ -34,6 +34,9 @@
 #![no_std]
 #![warn(missing_docs)]
 
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
 #[macro_use]
 mod supplied;
 
@@ -55,8 +58,12 @@ mod barrier;
 #[rustfmt::skip]
 pub mod cg;
 mod constant;
+#[cfg(not(target_arch = "nvptx64"))]
+mod error;
 pub mod fast;
 mod float;
+#[cfg(not(target_arch = "nvptx64"))]
+mod grid;
 mod half;
 mod heap;
 mod index;
@@ -71,7 +78,11 @@ mod warp;
 pub use barrier::*;
 pub use cg::Dim3;
 pub use constant::Constant;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use error::{Error, ErrorKind, Site};
 pub use float::Float;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use grid::Grid;
 pub use half::{Bf16, Bf16x2, F16, F16x2};
 pub use heap::Heap;
 pub use index::*;

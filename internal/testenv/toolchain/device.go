@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,17 +39,14 @@ func readCrate(name string) (Crate, error) {
 		return Crate{}, err
 	}
 	dir := filepath.Join(root, "crates", name, "src")
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return Crate{}, err
-	}
 	files := map[string]string{}
-	for _, entry := range entries {
-		text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return Crate{}, err
+	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
 		}
-		files[entry.Name()] = string(text)
-	}
-	return Crate{Name: strings.ReplaceAll(name, "-", "_"), Source: files["lib.rs"], Files: files}, nil
+		text, err := os.ReadFile(filepath.Join(dir, path))
+		files[path] = string(text)
+		return err
+	})
+	return Crate{Name: strings.ReplaceAll(name, "-", "_"), Source: files["lib.rs"], Files: files}, err
 }
