@@ -19,7 +19,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/join"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/stack"
-	"github.com/ptxlink/ptxlink/internal/stack"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
