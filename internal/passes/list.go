@@ -17,6 +17,9 @@ var all = []*pass.Pass{
 	// As functions are read and resolved.
 	lower.Maths,
 	lower.Remainder,
+	lower.InlinePTX,
+	lower.ArchQuery,
+	lower.UnrollHint,
 	optimize.Panic,
 	lower.CompilerFence,
 	optimize.SharedAddress,
@@ -41,6 +44,7 @@ var all = []*pass.Pass{
 	lower.SquareRoot,
 	lower.KernelParams,
 	lower.KernelMarker,
+	lower.ParamInPlace,
 	lower.FMAD,
 	lower.FTZ,
 	lower.PrecDiv,

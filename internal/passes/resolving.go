@@ -1,8 +1,11 @@
 package passes
 
 import (
+	"slices"
 	"strings"
+	"sync"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/passes/lower"
 	"github.com/ptxlink/ptxlink/internal/passes/optimize/panics"
@@ -18,12 +21,16 @@ type resolving struct {
 	graph  *resolve.Editor
 	target pass.Target
 	panics *panics.Analysis // nil if panics must be left as they are
+
+	mu       sync.Mutex
+	outcomes map[resolve.Place]pass.Outcome // of reading, for the few functions that have one
 }
 
 // ForResolve returns what resolve needs to run the passes of its stages.
 func (s Set) ForResolve(level target.Level) func(*resolve.Editor) resolve.Passes {
 	return func(graph *resolve.Editor) resolve.Passes {
-		r := &resolving{Set: s, graph: graph, target: pass.Target{SM: graph.Arch.SM, Level: level}}
+		r := &resolving{Set: s, graph: graph, target: pass.Target{SM: graph.Arch.SM, Suffix: graph.Arch.Suffix, Level: level}}
+		r.outcomes = map[resolve.Place]pass.Outcome{}
 		r.panics = panics.Find(graph, s.NewRewriter(pass.Reading, r.target).Apply)
 		return r
 	}
@@ -43,8 +50,34 @@ func (r *resolving) NewReader() func(resolve.Place, *llvmir.Definition) {
 		if r.divertsPanics() {
 			facts.Panics = r.panics.Within(at.Module)
 		}
-		w.Apply(code, facts)
+		if outcome := w.Apply(code, facts); outcome.Expanded || len(outcome.Mistakes) > 0 {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.outcomes[at] = outcome
+		}
 	}
+}
+
+// passOnOutcomes tells the graph, and the user, what reading the live functions has found.
+func (r *resolving) passOnOutcomes() error {
+	var errs []error
+	said := map[string]bool{} // a ptx! is in each function that it was inlined into
+	for i := 0; len(r.outcomes) > 0 && i < len(r.graph.Live); i++ {
+		d := r.graph.Live[i]
+		outcome := r.outcomes[resolve.Place{Module: d.Module, Index: d.Source}]
+		d.Expanded, d.AsksArch = outcome.Expanded, outcome.AsksArch
+		for at, e := range slices.Concat(outcome.Mistakes, outcome.Doubts) {
+			if said[e.Message] {
+				continue
+			}
+			if said[e.Message] = true; at < len(outcome.Mistakes) {
+				errs = append(errs, e)
+			} else {
+				r.graph.Log.Warn(e)
+			}
+		}
+	}
+	return diag.JoinFirst(errs...)
 }
 
 func (r *resolving) Replace(name string) (stand helper.Replacement, callee resolve.Place, ok bool) {
@@ -60,6 +93,9 @@ func (r *resolving) Replace(name string) (stand helper.Replacement, callee resol
 }
 
 func (r *resolving) Resolved() error {
+	if err := r.passOnOutcomes(); err != nil {
+		return err
+	}
 	g := pass.Graph{Editor: r.graph}
 	if r.panics != nil && !r.divertsPanics() {
 		w := r.NewRewriter(pass.Reading, r.target)

@@ -25,6 +25,7 @@ type body struct {
 	flow        *flow         // nil until it is asked for
 	shared      bool          // see Definition.Fork
 	entry       *entry        // if the parameters have been changed
+	hints       []loopHint
 }
 
 // An inst is a record of a function block. It owns the operands and the uses

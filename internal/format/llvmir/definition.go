@@ -125,11 +125,14 @@ func (s *scanner) scanBody() {
 			}
 		}))
 	}
+	for _, asm := range s.NewAssembly() {
+		s.Assembly = append(s.Assembly, asm.Text)
+	}
 	for i, in := range b.insts {
 		if in.class.isDebug() || b.isRemoved(i) {
 			continue
 		}
-		if s.Size++; in.class == opaqueCall {
+		if s.Size++; in.class == opaqueCall && b.replacement(i) == nil {
 			if asm, ok := (Inst{s.Definition, i}).Asm(); ok {
 				s.Assembly = append(s.Assembly, asm.Text)
 			}

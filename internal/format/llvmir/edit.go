@@ -37,6 +37,8 @@ type added struct {
 	args      []Value  // a call's start with its target
 	fields    []uint64 // after the arguments
 	attrs     attrKey  // of a call
+	comment   string   // before its assembly
+	pure      bool     // that has no side effect
 }
 
 // An edit is all that is done at one instruction.

@@ -14,6 +14,8 @@ type attrKey struct {
 	// retyped has a byte for the result and each parameter, which is 1 if that loses its attributes.
 	retyped string
 	inPlace string // see inPlaceEntry
+	// pointees has a line for each parameter that PassPointee has changed.
+	pointees string
 }
 
 // inPlaceEntry describes a parameter, from 1, that is the address of a value which is only read.
@@ -24,6 +26,23 @@ func inPlaceGroup(entry string) []uint64 {
 	_, _ = fmt.Sscan(entry, &param, &t, &align) // inPlaceEntry wrote it
 	group := []uint64{param, attrFormEnum, uint64(attrReadOnly), attrFormType, uint64(attrByValue), t, attrFormNumber, uint64(attrAlign), align, attrFormKey}
 	return appendText(group, "nvvm.grid_constant\x00")
+}
+
+// pointeeGroups returns the groups for an attrKey's pointees.
+func (c *extractor) pointeeGroups(pointees string) (groups [][]uint64) {
+	const noCapture = 11
+	for line := range strings.Lines(pointees) {
+		var param int
+		var size, align uint64
+		var uncaptured bool
+		_, _ = fmt.Sscan(line, &param, &size, &align, &uncaptured) // PassPointee wrote it
+		group := inPlaceGroup(inPlaceEntry(param, c.typeID(Bytes(size)), align))
+		if uncaptured {
+			group = append(group, attrFormEnum, noCapture)
+		}
+		groups = append(groups, group)
+	}
+	return groups
 }
 
 func pairEntry(name, value string) string {
@@ -49,6 +68,7 @@ func (c *extractor) attrList(key attrKey) uint64 {
 			c.attrs.numbers = map[attrKey]uint64{}
 		}
 		c.attrs.keys = append(c.attrs.keys, key)
+		c.pointeeGroups(key.pointees) // so that their types are numbered
 		n = uint64(len(c.attrs.keys))
 		if c.attrs.numbers[key] = n; c.PackedAsBytes && key.list != 0 {
 			c.findPacked(c.m.attrLists[key.list-1].ops)
@@ -127,6 +147,9 @@ func (c *extractor) writeAttributes() {
 		}
 		for entry := range strings.Lines(key.inPlace) {
 			add(attrKey{inPlace: entry}, func() []uint64 { return inPlaceGroup(entry) })
+		}
+		for _, group := range c.pointeeGroups(key.pointees) {
+			add(attrKey{pointees: fmt.Sprint(group)}, func() []uint64 { return group })
 		}
 	}
 	c.writeRecords(blockAttrGroups, attrGroup, groups)

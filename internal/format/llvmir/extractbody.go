@@ -41,6 +41,7 @@ func (c *extractor) gatherBody(b *body) {
 		}
 	}
 	c.gatherBodyMetadata(b)
+	c.gatherHints(b)
 }
 
 func (c *extractor) callAttrs(in inst, ops []uint64) uint64 {
@@ -65,6 +66,9 @@ type bodyWriter struct {
 	written uint64 // instructions so far
 	// places holds the new index of each instruction, by which metadata is attached to it.
 	places []uint64
+	// loops holds the node to attach to each latch of a loop that has a hint, and hinted those attachments so far.
+	loops  map[int]uint64
+	hinted [][]uint64
 
 	// The locations of the instruction being written, of the last one read that
 	// had any, and of the last one written that had any.
@@ -90,6 +94,7 @@ func (c *extractor) writeBody(b *body) {
 		c.copyNodes(b, w.number)
 		c.w.End()
 	}
+	w.loops = w.writeHints()
 	if b.entry != nil {
 		w.writeAdded(b.entry.insts)
 	}
@@ -190,6 +195,9 @@ func (w *bodyWriter) instruction(i int, in inst) {
 	} else {
 		if w.places = append(w.places, w.written); e.stripped {
 			w.places[len(w.places)-1] = dropped
+		}
+		if loop, ok := w.loops[i]; ok {
+			w.hinted = append(w.hinted, []uint64{w.written, kindLoop, loop})
 		}
 		w.bundles(i)
 		ops := w.renumbered(i)
@@ -301,7 +309,7 @@ func (w *bodyWriter) writeAdded(insts []*added) {
 			number := w.valueNumber(&in.args[i])
 			ops = append(ops, w.relative(number))
 			// A value that is defined further on comes with its type, unless the instruction implies it.
-			if number >= w.next && (i == 0 || in.code == instSelect && i == 2 || in.code == instCall && i >= len(in.signature.Elems)) {
+			if number >= w.next && (i == 0 || in.code == instSelect && i == 2 || in.code == instInsertValue || in.code == instCall && i >= len(in.signature.Elems)) {
 				ops = append(ops, uint64(w.typeID(in.args[i].Type)))
 			}
 		}
@@ -334,5 +342,6 @@ func (w *bodyWriter) attachments() {
 			records = append(records, kept)
 		}
 	}
-	w.writeRecords(blockAttachments, mdAttachment, records)
+	// A hint comes last, and so replaces what the loop had.
+	w.writeRecords(blockAttachments, mdAttachment, append(records, w.hinted...))
 }

@@ -153,6 +153,9 @@ func (c *extractor) writeKinds() {
 		if d.body != nil {
 			note(d.body.attachments)
 		}
+		if d.body != nil && len(d.body.hints) > 0 {
+			note([][]uint64{{kindLoop, 0}})
+		}
 	}
 	var records [][]uint64
 	for _, kind := range used {

@@ -113,8 +113,14 @@ func (c *extractor) gatherAdded(insts []*added) {
 			case v.constant != nil:
 				c.operands[v] = c.makeConstant(v.Type, v.constant.code, v.constant.ops...)
 			case v.asm != nil:
-				const hasSideEffects = 1
-				ops := appendText([]uint64{uint64(c.typeID(in.signature)), hasSideEffects, uint64(len(v.asm.Text))}, v.asm.Text)
+				hasSideEffects, text := uint64(1), v.asm.Text
+				if in.pure {
+					hasSideEffects = 0
+				}
+				if in.comment != "" {
+					text = in.comment + "\n\t" + text
+				}
+				ops := appendText([]uint64{uint64(c.typeID(in.signature)), hasSideEffects, uint64(len(text))}, text)
 				c.operands[v] = c.makeConstant(v.Type, constAsm, appendText(append(ops, uint64(len(v.asm.Constraints))), v.asm.Constraints)...)
 			case v.need != nil:
 				c.operands[v] = c.made(c.declareNeed(*v.need, in.signature).place)
@@ -135,7 +141,7 @@ func (c *extractor) declareNeed(need Need, signature *Type) *extractedGlobal {
 func (c *extractor) addedCallAttrs(in *added) uint64 {
 	key := in.attrs
 	if in.args[0].asm != nil {
-		key.add = c.Add
+		key.add |= c.Add
 	}
 	return c.attrList(key)
 }

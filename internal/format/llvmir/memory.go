@@ -1,6 +1,7 @@
 package llvmir
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 )
@@ -92,6 +93,12 @@ func (d *Definition) PassInPlace(layout Layout, chosen map[int]bool) map[int]Val
 		return b.Load(given, expected, layout.Align(expected))
 	})
 	return addresses
+}
+
+// PassPointee has the caller of a kernel pass the bytes that a parameter points to, which the kernel then
+// reads where they are. An LLVM before 22 does that only if it is told that the address is uncaptured.
+func (d *Definition) PassPointee(param int, size, align uint64, uncaptured bool) {
+	d.attrs.pointees += fmt.Sprintln(param+1, size, align, uncaptured)
 }
 
 // HasNewParams reports whether an edit has changed the function's parameters.

@@ -56,16 +56,19 @@ type Needs struct {
 	SM  int
 	// Instruction is one that needs that GPU.
 	Instruction string
+	// Specific is set if some instruction is only in targets with a suffix.
+	Specific bool
 }
 
 func (n *Needs) add(other Needs) {
+	n.Specific = n.Specific || other.Specific
 	if n.PTX = target.Newer(n.PTX, other.PTX); other.SM > n.SM {
 		n.SM, n.Instruction = other.SM, other.Instruction
 	}
 }
 
 func (s since) needs(instruction string) Needs {
-	return Needs{target.DecodePTX(s.ptx), s.sm, instruction}
+	return Needs{PTX: target.DecodePTX(s.ptx), SM: s.sm, Instruction: instruction}
 }
 
 // Has reports whether op has any of some modifiers.
@@ -167,6 +170,7 @@ func newOpcode(text string) *Opcode {
 			}
 		}
 	}
+	_, op.Needs.Specific = specificOf(op.Name)
 	if op.Name == "fence" && op.hasAll("tensormap::") {
 		op.Needs.PTX = target.DecodePTX(83) // its .release and .acquire are older than those of other fences
 	}

@@ -162,7 +162,7 @@ var instructions = [...]instruction{
 // anyInstruction holds the modifiers that came at once for all instructions that take them.
 var anyInstruction = []since{
 	{"bf16", 70, 80}, {"bf16x2", 70, 80}, {"tf32", 70, 80}, {"NaN", 70, 80}, {"relu", 70, 80}, {"xorsign", 72, 86}, {"L1::", 74, 0},
-	{"L2::", 74, 0}, {"cluster", 78, 90}, {"shared::", 78, 0}, {"shared::cluster", 78, 90}, {"s16x2", 80, 90}, {"u16x2", 80, 90}, {"mmio", 82, 70},
+	{"L2::", 74, 0}, {"L2::cache_hint", 74, 80}, {"cluster", 78, 90}, {"shared::", 78, 0}, {"shared::cluster", 78, 90}, {"s16x2", 80, 90}, {"u16x2", 80, 90}, {"mmio", 82, 70},
 	{"b128", 83, 70}, {"param::", 83, 0}, {"b128 sys", 84, 70}, {"f32x2", 86, 100}, {"e2m1x2", 86, 100}, {"e2m3x2", 86, 100}, {"e3m2x2", 86, 100},
 	{"ue8m0x2", 86, 100},
 }

@@ -85,6 +85,8 @@ type Target struct {
 	// Ptxas is the release that will assemble the PTX, as in a Fault. It is 0 if the PTX is in the output, where any may.
 	Ptxas int
 	SM    int
+	// Suffix is the architecture's, in the stage Reading.
+	Suffix byte
 	// PTX is zero until it is settled. Until then an Outcome may ask for more.
 	PTX   target.PTX
 	Level target.Level

@@ -3,6 +3,7 @@ package pass
 import (
 	"fmt"
 
+	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
@@ -51,6 +52,13 @@ type Outcome struct {
 	Refusal, Help string
 	// Locations holds, for each call that became one of helper.PanicAt, the function's own parameter that it passes on, or NoLocation.
 	Locations []int
+
+	// The rest is for the stage Reading.
+
+	// Mistakes and Doubts are errors and warnings, if the definition turns out to be live.
+	Mistakes, Doubts []*diag.Error
+	// Expanded and AsksArch are those of a [resolve.Definition].
+	Expanded, AsksArch bool
 }
 
 // NoLocation stands for the argument that holds a panic's location, where none matters or none does.

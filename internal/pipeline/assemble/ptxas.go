@@ -12,6 +12,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
@@ -85,6 +86,10 @@ func (a *assembler) ptxasError(err error, log string) error {
 	if number, _ := strconv.Atoi(cited); ok && number > 0 {
 		if lines := bytes.SplitN(a.code.Text, []byte("\n"), number+1); number <= len(lines) {
 			e.Notes = append(e.Notes, fmt.Sprintf("line %d is  %.200s", number, bytes.Join(bytes.Fields(lines[number-1]), []byte(" "))))
+		}
+		if site := ptxir.SiteOfLine(a.code.Text, number); site != "" {
+			e.Message = fmt.Sprintf("%s: ptxas cannot assemble this ptx! for %s", site, a.gpu)
+			e.Help = "check the instruction, and the classes of its operands, against NVIDIA's PTX manual"
 		}
 	}
 	return err

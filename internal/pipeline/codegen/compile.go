@@ -185,7 +185,7 @@ func (c *compiler) newestBitcode() (newest *input.Module) {
 
 func (c *compiler) compileUnit(ctx context.Context, name string, unit *plan.Unit) (out Unit, err error) {
 	job := &llvm.Job{Name: name, CPU: c.extract.CPU, Features: c.extract.Features, Output: llvm.PTX}
-	pipeline := plan.PassesFor(unit.OptLevel, c.Optimize, c.engine.Version)
+	pipeline := unit.Passes(c.Optimize, c.engine.Version)
 	job.Passes, job.GenericPasses, job.CodeGenLevel = pipeline.Pipeline, pipeline.Generic, pipeline.CodeGenLevel
 	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, unit.OptLevel, len(unit.Definitions), unit.First(), unit.Weight))
 	var names *dwarf.NameTable

@@ -96,7 +96,7 @@ func Join(graph *resolve.Graph, compiled []codegen.Unit, request Request, log *d
 	if err := j.runPasses(); err != nil {
 		return Code{}, errors.Join(passes.Explain(err), graph.ReportUndefined(graph.Missing()))
 	}
-	if err := errors.Join(j.checkStillUndefined(), j.suitHeader(), j.checkLimits(), j.checkLockstep()); err != nil {
+	if err := errors.Join(j.checkStillUndefined(), j.suitHeader(), j.checkInstructions(), j.checkLimits(), j.checkLockstep()); err != nil {
 		return Code{}, err
 	}
 	code := Code{Module: j.ptx, Calls: sync.OnceValue(j.ptx.CallGraph)}

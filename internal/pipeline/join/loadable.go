@@ -24,11 +24,7 @@ func (j *joiner) suitHeader() error {
 	for _, s := range j.ptx.Symbols {
 		// Another compiler's header says what its code needs. LLVM's says nothing of assembly.
 		if s.FromLLVM {
-			if raise(s.Needs.PTX); s.Needs.SM > j.Arch.SM && len(errs) == 0 {
-				errs = append(errs, j.ByOutput(cmp.Or(s.Original, s.Name)).Refusal(
-					fmt.Sprintf("it uses %s, which needs sm_%d, and this link is for %s", s.Needs.Instruction, s.Needs.SM, j.Arch),
-					fmt.Sprintf("link with --arch sm_%d (in Rust, -C link-arg=--arch=sm_%[1]d), or do without it", s.Needs.SM)))
-			}
+			raise(s.Needs.PTX)
 		}
 		if s.Kind != ptxir.Kernel {
 			continue
@@ -46,6 +42,37 @@ func (j *joiner) suitHeader() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// checkInstructions refuses those that the architecture lacks. It comes after the optimiser, which drops the branches for others.
+func (j *joiner) checkInstructions() error {
+	var errs []error
+	said := map[string]bool{}
+	for _, s := range j.ptx.Symbols {
+		if !s.FromLLVM {
+			continue
+		}
+		for _, lack := range s.Lacks(j.Arch) {
+			// Where no line can be named, one error does.
+			if said[lack.Site] {
+				continue
+			}
+			said[lack.Site] = true
+			why := fmt.Sprintf("uses %s, which needs %s, and this link is for %s", lack.What, lack.Needs, j.Arch)
+			help := fmt.Sprintf("link with --arch %s (in Rust, -C link-arg=--arch=%[1]s), or do without it", lack.Needs)
+			d := j.ByOutput(cmp.Or(s.Original, s.Name))
+			if lack.Site == "" {
+				errs = append(errs, d.Refusal("it "+why, help))
+				continue
+			}
+			errs = append(errs, &diag.Error{
+				Message: lack.Site + ": this line " + why,
+				Notes:   append([]string{"in  " + d.String()}, d.ReachedFrom()...),
+				Help:    fmt.Sprintf(`link with --arch %s (in build.rs, .arch("%[1]s")), or put it in a branch on arch::sm()`, lack.Needs),
+			})
+		}
+	}
+	return diag.JoinFirst(errs...)
 }
 
 var lockstep = sync.OnceValue(func() *regexp.Regexp {

@@ -103,6 +103,8 @@ func mayFold(d, callee *resolve.Definition) bool {
 
 func (t *policy) levelOf(d *resolve.Definition) OptLevel {
 	switch inlined := t.inlined(d); {
+	case t.Optimize == target.O0 && d.AsksArch:
+		return Optimise // which at this level only drops the code for other architectures; see Unit.Passes
 	case t.Optimize == target.O0 || d.Module.Bitcode == nil || d.Kind == input.Variable:
 		return CompileOnly // no optimisation is wanted, or there is no code of a compiler's to optimise
 	case d.Kind == input.Kernel && d.IndexedLocals:
@@ -111,6 +113,8 @@ func (t *policy) levelOf(d *resolve.Definition) OptLevel {
 		return Optimise // its front end left that to the link
 	case slices.ContainsFunc(inlined, func(callee *resolve.Definition) bool { return !isRuntime(callee) || mayFold(d, callee) }):
 		return InlineAndTidy // a callee's code can fold with its arguments, and open up the loops around it
+	case d.Expanded:
+		return InlineAndTidy // so can what a pass has put in place of a call
 	case len(inlined) > 0:
 		return InlineOnly // plumbing saves a call, and no more
 	}

@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
@@ -30,6 +33,16 @@ type Passes struct {
 	// before it, with no knowledge of the target.
 	Pipeline, Generic string
 	CodeGenLevel      int
+}
+
+// Passes returns those of a unit.
+func (p *Unit) Passes(level target.Level, llvm int) Passes {
+	passes := PassesFor(p.OptLevel, level, llvm)
+	if level == target.O0 && p.OptLevel == Optimise && slices.ContainsFunc(p.Definitions, func(d *resolve.Definition) bool { return d.AsksArch }) {
+		// A branch for another architecture must go even from a debug build, since it may not assemble.
+		passes.Pipeline += ",function(sccp),globaldce"
+	}
+	return passes
 }
 
 // PassesFor returns the passes of a level of optimisation, for a major version of LLVM.

@@ -135,7 +135,7 @@ func (a *alignment) ownInstruction(d *Definition) string {
 	case d.code != nil:
 		for _, text := range d.code.Assembly {
 			if name := alignedInPTX(text); name != "" {
-				a.inRustAssembly = a.inRustAssembly || rustVersion(d.Module) != 0
+				a.inRustAssembly = a.inRustAssembly || rustVersion(d.Module) != 0 && hasAlignedAsm(d.code)
 				return name
 			}
 		}
@@ -146,6 +146,19 @@ func (a *alignment) ownInstruction(d *Definition) string {
 		}
 	}
 	return ""
+}
+
+// hasAlignedAsm leaves out a ptx!, which to rustc is a call of a function by its name.
+func hasAlignedAsm(code *llvmir.Definition) bool {
+	for op, in := range code.Instructions() {
+		if op != llvmir.Call {
+			continue
+		}
+		if asm, ok := in.Asm(); ok && alignedInPTX(asm.Text) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // A block's barriers are aligned when they are spelt bar, and any other instruction when it says so.
@@ -202,6 +215,11 @@ func (a *alignment) sitesOf(d *Definition) sites {
 			}
 		}
 		if name != "" {
+			s.inBlock[in.Block()] = name
+		}
+	}
+	for in, asm := range d.code.NewAssembly() {
+		if name := alignedInPTX(asm.Text); name != "" {
 			s.inBlock[in.Block()] = name
 		}
 	}

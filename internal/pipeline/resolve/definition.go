@@ -42,6 +42,9 @@ type Definition struct {
 	Taken  bool          // its address is used for more than calling it
 	// UsedByName is set if it has a use that LLVM does not see, as in PTX or machine code.
 	UsedByName bool
+	// Expanded is set if a pass has put code that can fold in place of a call that its compiler could not see into.
+	// AsksArch is set if that code says which architecture the link is for.
+	Expanded, AsksArch bool
 	Traits
 
 	// The rest is for externs. Supplied is set for one that the driver or LLVM defines.

@@ -33,3 +33,9 @@ define void @__ptxlink_copy_async_wait_$PENDING() {
   call void asm sideeffect "cp.async.wait_group $PENDING;", "~{memory}"() nounwind
   ret void
 }
+
+; A block's shared memory is itself aligned to no more than this.
+define ptr @__ptxlink_dynamic_shared_1024() {
+  ret ptr addrspacecast (ptr addrspace(3) @__ptxlink_dynamic_shared_memory_1024 to ptr)
+}
+@__ptxlink_dynamic_shared_memory_1024 = external addrspace(3) global [0 x i8], align 1024
