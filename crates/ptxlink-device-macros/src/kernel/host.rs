@@ -1,0 +1,236 @@
+//! What the host's compilation gets: the function as it is written, and a type of the same name
+//! with `launch` and `emulate`. A type, unlike a module, sees all that the function sees.
+
+use super::parameters::Count;
+use super::{Instance, Kernel, Kind, Parameter, instances};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::{GenericParam, Generics, parse_quote};
+
+pub(super) fn expand(kernel: &Kernel) -> TokenStream {
+    let Kernel { attributes, visibility, body, .. } = kernel;
+    // Not `extern "C"`, through which a panic would abort.
+    let signature = syn::Signature { abi: None, ..kernel.signature.clone() };
+    let function = quote! {
+        #[cfg(not(target_arch = "nvptx64"))]
+        #[allow(dead_code)]
+        #(#attributes)*
+        #visibility #signature #body
+    };
+    if kernel.parameters.iter().any(|p| matches!(p.kind, Kind::Opaque)) {
+        return function;
+    }
+
+    let name = &signature.ident;
+    let about = format!("Runs the kernel [`{name}()`].");
+    let key = kernel.signature.generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(#ident)),
+        GenericParam::Const(syn::ConstParam { ident, ty, .. }) => Some(quote!(const #ident: #ty)),
+        GenericParam::Lifetime(_) => None,
+    });
+    let types = kernel.signature.generics.type_params().map(|p| &p.ident);
+    let instances = kernel.instances.iter().map(|instance| describe(kernel, instance));
+    let (emulate, launch) = (emulate(kernel), launch(kernel));
+    quote! {
+        #function
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        #[doc = #about]
+        #[allow(non_camel_case_types, dead_code)]
+        #[derive(Clone, Copy, Debug)]
+        #visibility enum #name {}
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        #[allow(dead_code, unused, private_bounds, private_interfaces, clippy::all, clippy::pedantic)]
+        const _: () = {
+            use ::ptxlink_device::__private::{self as private, layout::Unvouched as _};
+
+            pub struct Listed<#(#key),*>(::core::marker::PhantomData<(#(#types,)*)>);
+            #(#instances)*
+
+            impl #name { #emulate }
+            private::with_cudarc! { impl #name { #launch } }
+        };
+    }
+}
+
+/// An instance's description, and the check of its layouts against those that the GPU's compilation found.
+fn describe(kernel: &Kernel, instance: &Instance) -> TokenStream {
+    let Instance { symbol, arguments, aliases } = instance;
+    let [block, max_threads, cluster] = ["block", "max_threads", "cluster"].map(|name| kernel.options.extent(name));
+    let layouts = kernel.parameters.iter().map(|p| p.layout(&kernel.signature));
+    let labels = kernel.parameters.iter().map(|p| &p.label);
+    let variable = format!("PTXLINK_LAYOUT_{symbol}");
+    let checks = kernel.parameters.iter().enumerate().map(|(at, p)| {
+        let message = format!(
+            "the parameter `{}` of the kernel `{symbol}` is laid out differently for the host and for the GPU: look in its type for a `cfg`, or a feature that only one of them has",
+            p.label
+        );
+        quote!(assert!(private::layout::agrees(::core::option_env!(#variable), #at, __LAYOUTS[#at]), #message);)
+    });
+    let lints = super::gpu::check_layouts(kernel);
+    quote! {
+        const _: () = {
+            #aliases #lints
+            const __LAYOUTS: &[u64] = &[#(#layouts),*];
+            static __KERNEL: private::Kernel =
+                private::Kernel::new(#symbol, &[#(#labels),*], __LAYOUTS, #block, #max_threads, #cluster);
+            impl private::Instance for Listed<#(#arguments),*> {
+                fn kernel() -> &'static private::Kernel { &__KERNEL }
+            }
+            #(#checks)*
+        };
+    }
+}
+
+/// The generics of `launch` and `emulate`, and an expression for the instance that they pick.
+fn generics(kernel: &Kernel) -> (Generics, TokenStream) {
+    let mut generics = kernel.signature.generics.clone();
+    let names = instances::names(&kernel.signature.generics);
+    let key = quote!(Listed<#(#names),*>);
+    let bounds = &mut generics.make_where_clause().predicates;
+    if kernel.is_generic() {
+        bounds.push(parse_quote!(#key: private::Instance));
+    }
+    // With `for`, a bound that does not hold is an error only where the function is called.
+    for parameter in &kernel.parameters {
+        if kernel.is_generic() || !parameter.must_be_plain(&kernel.signature) {
+            let element = &parameter.element;
+            bounds.push(parse_quote!(for<'any> #element: ::ptxlink_device::Plain));
+        }
+    }
+    (generics, quote!(<#key as private::Instance>::kernel()))
+}
+
+/// A name for one of our own parameters or variables that none of the kernel's has.
+fn own_name(kernel: &Kernel, name: &str) -> Ident {
+    match kernel.parameters.iter().any(|p| p.label == name) {
+        true => own_name(kernel, &format!("{name}_")),
+        false => Ident::new(name, Span::mixed_site()),
+    }
+}
+
+/// Documentation, and `unsafe` if the caller has promises to make.
+fn preamble(kernel: &Kernel, about: &str) -> TokenStream {
+    match kernel.is_unsafe() {
+        true => quote! {
+            #[doc = #about]
+            ///
+            /// # Safety
+            /// The arguments and the grid must be as the kernel asks.
+            #[inline]
+            pub unsafe
+        },
+        false => quote!(#[doc = #about] #[inline] pub),
+    }
+}
+
+fn emulate(kernel: &Kernel) -> TokenStream {
+    let (generics, instance) = generics(kernel);
+    let (bounds, path) = (&generics.where_clause, kernel.path());
+    let [grid, run] = ["grid", "run"].map(|name| own_name(kernel, name));
+    let (mut parameters, mut set_up, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, Parameter { name, element, kind, .. }) in kernel.parameters.iter().enumerate() {
+        let (ty, argument) = match kind {
+            Kind::Value | Kind::Opaque => (quote!(#element), quote!(#name)),
+            Kind::Pointer { is_mut: false } => (quote!(&[#element]), quote!(#name.as_ptr())),
+            Kind::Pointer { is_mut: true } => {
+                set_up.push(quote!(let #name = #name.as_mut_ptr();));
+                (quote!(&mut [#element]), quote!(#name))
+            }
+            Kind::Borrowed { count, atomic } => {
+                let whole = |element| match count {
+                    Count::One => quote!(#element),
+                    Count::Array(len) => quote!([#element; #len]),
+                    Count::Slice => quote!([#element]),
+                };
+                let (target, mutable) = (whole(element), atomic.as_ref().map(|_| quote!(mut)));
+                if let Some(atomic) = atomic {
+                    let atomics = whole(atomic);
+                    set_up.push(quote!(let #name = <#atomics as private::Atomics>::share(#name);));
+                }
+                // An unsafe kernel may ask for any lifetime. The borrow checker holds a safe one to this call.
+                let lent = kernel.signature.unsafety.map_or_else(|| quote!(#name), |_| quote!(&*::core::ptr::from_ref(#name)));
+                (quote!(&#mutable #target), lent)
+            }
+            Kind::Out { partition, has_columns } => {
+                let (ty, parts) = with_columns(quote!(&mut [#element]), name, *has_columns);
+                set_up.push(quote!(let #name = #run.out::<#element, #partition>(#at, #parts)?;));
+                (ty, quote!(#name.for_thread()))
+            }
+        };
+        parameters.push(quote!(#name: #ty));
+        arguments.push(argument);
+    }
+    let preamble = preamble(kernel, "Runs the kernel on the CPU, and checks it for races and missed barriers.");
+    quote! {
+        #preamble fn emulate #generics(#grid: ::ptxlink_device::Grid, #(#parameters),*)
+            -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds
+        {
+            let #run = #instance.fit(#grid)?;
+            #(#set_up)*
+            #run.emulate(&|| unsafe { #path(#(#arguments),*) })
+        }
+    }
+}
+
+/// The type in which the host gives an `Out`, and its buffer and columns as two arguments.
+fn with_columns(buffer: TokenStream, name: &Ident, has_columns: bool) -> (TokenStream, TokenStream) {
+    match has_columns {
+        true => (quote!((#buffer, usize)), quote!(#name.0, ::core::option::Option::Some(#name.1))),
+        false => (buffer, quote!(#name, ::core::option::Option::None)),
+    }
+}
+
+fn launch(kernel: &Kernel) -> TokenStream {
+    let (generics, instance) = generics(kernel);
+    let bounds = &generics.where_clause;
+    let [stream, grid, launch] = ["stream", "grid", "launch"].map(|name| own_name(kernel, name));
+    let (mut parameters, mut set_up, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, Parameter { name, element, kind, .. }) in kernel.parameters.iter().enumerate() {
+        let buffer = |is_mut| match is_mut {
+            true => (quote!(&mut impl private::DevicePtrMut<#element>), quote!(#launch.write(#at, #name)?)),
+            false => (quote!(&impl private::DevicePtr<#element>), quote!(#launch.read(#at, #name)?)),
+        };
+        let (ty, argument) = match kind {
+            Kind::Value | Kind::Opaque => (quote!(#element), quote!(private::Argument::value(#name))),
+            Kind::Pointer { is_mut } => {
+                let (ty, lent) = buffer(*is_mut);
+                (ty, quote!(#lent.pointer()))
+            }
+            Kind::Borrowed { count, atomic } => {
+                let (ty, lent) = buffer(atomic.is_some());
+                (ty, match count {
+                    Count::One => quote!(#launch.exactly(#at, #lent, 1)?),
+                    Count::Array(len) => quote!(#launch.exactly(#at, #lent, #len)?),
+                    Count::Slice => lent,
+                })
+            }
+            Kind::Out { partition, has_columns } => {
+                let (ty, parts) = with_columns(buffer(true).0, name, *has_columns);
+                (ty, quote!(#launch.out::<#element, #partition>(#at, #parts)?))
+            }
+        };
+        parameters.push(quote!(#name: #ty));
+        set_up.push(quote!(let #name = #argument;));
+        names.push(name);
+    }
+    // The build script names the image. Only a `launch` that is used refers to it.
+    let krate = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
+    let image = std::env::var("PTXLINK_IMAGE").unwrap_or_else(|_| format!("__ptxlink_image_{krate}"));
+    let preamble = preamble(kernel, "Starts the kernel on a stream, after that stream's earlier work.");
+    quote! {
+        #preamble fn launch #generics(#stream: &private::CudaStream, #grid: ::ptxlink_device::Grid, #(#parameters),*)
+            -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds
+        {
+            unsafe extern "C" {
+                #[link_name = #image]
+                static __IMAGE: private::Image;
+            }
+            const _: ::core::option::Option<&str> = ::core::option_env!("PTXLINK_IMAGE");
+            let #launch = private::Launch::new(#instance.fit(#grid)?, #stream)?;
+            #(#set_up)*
+            unsafe { #launch.start(&raw const __IMAGE, &mut [#(#names.address()),*]) }
+        }
+    }
+}
