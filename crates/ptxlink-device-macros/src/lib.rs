@@ -1,5 +1,7 @@
 //! The macros of `ptxlink-device`. Use them through that crate, which documents them.
 
+mod constant;
+mod image;
 mod kernel;
 mod plain;
 mod shared;
@@ -34,5 +36,14 @@ pub fn plain(item: TokenStream) -> TokenStream {
 pub fn declare_shared(input: TokenStream) -> TokenStream {
     syn::parse(input)
         .map_or_else(syn::Error::into_compile_error, shared::expand)
+        .into()
+}
+
+/// The back end of `constant!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn declare_constant(input: TokenStream) -> TokenStream {
+    syn::parse(input)
+        .map_or_else(syn::Error::into_compile_error, constant::expand)
         .into()
 }

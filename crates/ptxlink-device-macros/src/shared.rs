@@ -7,12 +7,12 @@ use syn::{Attribute, Token, Type, Visibility};
 
 /// `$crate`, what `#[kernel]` has found if it is inside one, and one static.
 pub(crate) struct Declaration {
-    krate: TokenTree,
+    pub krate: TokenTree,
     is_generic: Option<bool>,
-    attributes: Vec<Attribute>,
-    visibility: Visibility,
-    name: Ident,
-    ty: Type,
+    pub attributes: Vec<Attribute>,
+    pub visibility: Visibility,
+    pub name: Ident,
+    pub ty: Type,
 }
 
 impl Parse for Declaration {

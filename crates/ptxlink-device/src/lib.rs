@@ -3,22 +3,22 @@
 //! ```
 //! use ptxlink_device::prelude::*;
 //!
-//! /// Adds up `values`, in blocks of whole warps.
-//! #[kernel(max_threads = 256)]
-//! pub fn sum(values: &[f32], total: &Atomic<f32>) {
-//!     let mut x = values.get(global_index()).copied().unwrap_or(0.0);
-//!     for delta in [16, 8, 4, 2, 1] {
-//!         x += Warp::ALL.shuffle_down(x, delta);
-//!     }
-//!     if lane_id() == 0 {
-//!         total.fetch_add(x);
+//! #[kernel]
+//! pub fn saxpy(a: f32, x: &[f32], y: Out<f32>) {
+//!     for (i, y) in y.grid_stride() {
+//!         *y += a * x[i];
 //!     }
 //! }
+//!
+//! let mut y = [1.0; 100];
+//! saxpy::emulate(Grid::new(2, 32), 0.5, &[4.0; 100], &mut y).unwrap();
+//! assert_eq!(y, [3.0; 100]);
 //! ```
 //!
-//! What stable Rust cannot write, this crate declares as C functions named `__ptxlink_*`, which
-//! the linker supplies and inlines. The crate compiles for the host too, so that editors and
-//! `cargo check` work and types can be shared. There, whatever needs a GPU panics.
+//! A package is compiled twice, for the GPU and for the host. [`kernel`] gives the host `launch`,
+//! which starts the kernel on a GPU, and `emulate`, which runs it on the CPU. What stable Rust
+//! cannot write, this crate declares as C functions named `__ptxlink_*`, which the linker supplies
+//! and inlines.
 //!
 //! # Features
 //!
@@ -28,6 +28,7 @@
 //! | `panic-trap` | A panic only fails the launch. Wins over `panic-location` |
 //! | `panic-message` | A panic prints its message too, which links `core::fmt`. Wins over both |
 //! | `allocator` (default) | [`Heap`] is the global allocator |
+//! | `cudarc` (default) | Kernels have `launch`, and constants have `upload` |
 //!
 //! With no `panic-` feature, you write the `#[panic_handler]`.
 
@@ -62,15 +63,26 @@ mod constant;
 mod error;
 pub mod fast;
 mod float;
+mod frozen;
 #[cfg(not(target_arch = "nvptx64"))]
 mod grid;
 mod half;
 mod heap;
 mod index;
+#[cfg(not(target_arch = "nvptx64"))]
+mod kernel;
+#[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
+mod launch;
+mod layout;
 pub mod mma;
+pub mod out;
 #[cfg(target_arch = "nvptx64")]
 mod panic;
+mod plain;
 mod print;
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 mod shared;
 pub mod vector;
 mod warp;
@@ -86,12 +98,44 @@ pub use grid::Grid;
 pub use half::{Bf16, Bf16x2, F16, F16x2};
 pub use heap::Heap;
 pub use index::*;
+#[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
+pub use launch::synchronize;
+pub use out::Out;
+pub use plain::Plain;
+pub use ptxlink_device_macros::Plain;
 #[doc(hidden)]
 pub use print::print_arguments;
 pub use shared::{Shared, dynamic_shared};
 pub use warp::{Warp, WarpValue};
 
-/// The options are literals, and the linker checks them against the GPU's limits.
+/// The cudarc whose streams and buffers `launch` takes.
+#[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
+pub use cudarc;
+
+/// On the host it also makes a type of the same name, with two functions:
+///
+/// - `NAME::launch(&stream, grid, arguments...)` starts the kernel on a stream of cudarc's.
+/// - `NAME::emulate(grid, arguments...)` runs it on the CPU, and finds races and missed barriers.
+///
+/// Both return an [`Error`], and both are `unsafe` if the kernel is, or takes a raw pointer.
+///
+/// # Parameters
+///
+/// Every thread gets the same arguments, so none may be a `&mut`. In a safe kernel `T` is [`Plain`](trait@Plain).
+///
+/// | The kernel takes | `launch` takes | `emulate` takes |
+/// |---|---|---|
+/// | `T` | `T` | `T` |
+/// | `&[T]` | `&` a buffer or a view | `&[T]` |
+/// | `&T`, `&[T; N]` | The same, of length 1 or `N` | `&T`, `&[T; N]` |
+/// | [`Out<T>`](Out) | `&mut` a buffer or a view | `&mut [T]` |
+/// | `Out<T, Rows>`, `Out<T, Tiles>` | `(&mut buffer, columns)` | `(&mut [T], columns)` |
+/// | `&[Atomic<T>]`, `&[AtomicU32]` and the like | `&mut` a buffer of numbers | `&mut [T]` |
+/// | `*const T`, `*mut T` | `&` or `&mut` a buffer | `&[T]`, `&mut [T]` |
+///
+/// # Options
+///
+/// A number may be a constant. The linker checks the options against the GPU's limits.
 ///
 /// | Option | Meaning | In CUDA C++ |
 /// |---|---|---|
@@ -104,20 +148,27 @@ pub use warp::{Warp, WarpValue};
 /// | `stack_size = 16384` | A thread's bytes of stack, in place of a depth | `cudaLimitStackSize` |
 /// | `fmad`, `ftz`, `prec_div`, `prec_sqrt`, `fast_math` `= true` or `false` | Float controls for this kernel | nvcc's flags |
 ///
-/// Every thread gets the same arguments, so take what the kernel writes as a raw pointer or as
-/// [atomics](atomic): a `&mut` would be aliased. A slice is one parameter, its address and then its length.
+/// # Generic kernels
+///
+/// List the values of each parameter, and the GPU gets an instance for every combination. The host
+/// picks one by its types. Another language's host finds it by a name such as `block_sums_f32_64`.
 ///
 /// ```
 /// use ptxlink_device::prelude::*;
 ///
-/// /// # Safety
-/// /// `y` must have as many elements as `x`.
-/// #[kernel(max_threads = 256, fmad = true)]
-/// pub unsafe fn saxpy(a: f32, x: &[f32], y: *mut f32) {
-///     for i in grid_stride(x.len()) {
-///         unsafe { *y.add(i) += a * x[i] };
+/// #[kernel(for T in [f32, u32], N in [64, 128], block = N)]
+/// pub fn block_sums<T: Plain + core::iter::Sum, const N: usize>(x: &[T], sums: Out<T, PerBlock>) {
+///     shared! { static TILE: [T; N]; }
+///     TILE[thread_idx().x as usize].store(x[global_index()]);
+///     sync_threads();
+///     if let Some((_, sum)) = sums.element() {
+///         *sum = TILE.iter().map(Shared::load).sum();
 ///     }
 /// }
+///
+/// let mut sums = [0; 2];
+/// block_sums::emulate::<u32, 64>(Grid::covering(128), &[1; 128], &mut sums).unwrap();
+/// assert_eq!(sums, [64, 64]);
 /// ```
 pub use ptxlink_device_macros::kernel;
 
@@ -126,8 +177,11 @@ pub mod prelude {
     pub use crate::atomic::{Atomic, BlockAtomic};
     pub use crate::barrier::*;
     pub use crate::index::*;
+    pub use crate::out::{Chunks, Out, PerBlock, PerThread, Rows, Tiles};
     pub use crate::vector::*;
-    pub use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, Float, Shared, Warp};
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub use crate::Grid;
+    pub use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, Float, Plain, Shared, Warp};
     pub use crate::{async_copy, cg, constant, dynamic_shared, fast, kernel, mma, shared};
     // On the host these would be ambiguous with the standard library's.
     #[cfg(target_arch = "nvptx64")]

@@ -1,11 +1,13 @@
 //! Shuffles and votes.
 
-use crate::{Bf16, Bf16x2, F16, F16x2, WARP_SIZE, sealed::Sealed};
+use crate::{Bf16, Bf16x2, F16, F16x2, Plain, WARP_SIZE, frozen, sealed::Sealed};
+use core::mem::MaybeUninit;
 
 /// The lanes of a warp that take part in a shuffle or a vote.
 ///
 /// Every one of them that is still running must make the same call, or the launch may hang. A
-/// shuffle from a lane that takes no part gives an unspecified number.
+/// shuffle from a lane that takes no part gives an unspecified value. A shuffle takes any [`Plain`]
+/// type, and is one instruction for each four bytes.
 ///
 /// ```
 /// use ptxlink_device::prelude::*;
@@ -24,20 +26,35 @@ pub struct Warp {
     width: u32,
 }
 
+/// Room for a value in whole words.
+#[repr(C, align(4))]
+struct Words<T>(T);
+
 macro_rules! shuffles {
     ($($(#[$doc:meta])* $name:ident($source:ident), last lane $last:literal;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
-        pub fn $name<T: WarpValue>(self, value: T, $source: u32) -> T {
+        pub fn $name<T: Plain>(self, value: T, $source: u32) -> T {
             // PTX takes the bits that number a segment, and the lane at which to stop, in one word.
             let bounds = (WARP_SIZE - self.width) << 8 | $last;
-            let bits = value.to_words();
-            let low = supplied!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32);
-            if size_of::<T>() <= 4 {
-                return T::from_words(low as u64);
+            let mut words = MaybeUninit::<Words<T>>::zeroed();
+            let place = words.as_mut_ptr().cast::<T>();
+            match T::IS_DENSE {
+                true => unsafe { place.write(value) },
+                false => unsafe { frozen::load_bytes(&raw const value, place) },
             }
-            let high = supplied!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32);
-            T::from_words((high as u64) << 32 | low as u64)
+            let mut at = 0;
+            while at < const { size_of::<Words<T>>() / 4 } {
+                // SAFETY: every byte of the words is initialised, padding too.
+                let word = unsafe { &mut *place.cast::<u32>().add(at) };
+                *word = supplied!(stringify!($name); (self.mask => u32, *word => u32, $source => u32, bounds => u32) -> u32);
+                at += 1;
+            }
+            // A lane that takes no part gives any bits.
+            unsafe {
+                T::validate(place);
+                place.read()
+            }
         }
     )*};
 }
@@ -126,30 +143,23 @@ impl Warp {
     }
 }
 
-/// A number that lanes can exchange.
-pub trait WarpValue: Copy + Sealed {
+/// A number that lanes can compare, with [`Warp::match_any`].
+pub trait WarpValue: Plain + Sealed {
     #[doc(hidden)]
     fn to_words(self) -> u64;
-    #[doc(hidden)]
-    fn from_words(words: u64) -> Self;
 }
 
 macro_rules! warp_values {
-    ($($type:ty),*: |$value:ident| $to:expr, |$words:ident| $from:expr) => {$(
+    ($($type:ty),*: |$value:ident| $to:expr) => {$(
         impl WarpValue for $type {
             #[inline(always)]
             fn to_words(self) -> u64 {
                 let $value = self;
                 $to
             }
-
-            #[inline(always)]
-            fn from_words($words: u64) -> Self {
-                $from
-            }
         }
     )*};
 }
 
-warp_values!(i32, u32, i64, u64, isize, usize: |n| n as u64, |words| words as Self);
-warp_values!(f32, f64, F16, F16x2, Bf16, Bf16x2: |x| x.to_bits() as _, |words| Self::from_bits(words as _));
+warp_values!(i32, u32, i64, u64, isize, usize: |n| n as u64);
+warp_values!(f32, f64, F16, F16x2, Bf16, Bf16x2: |x| x.to_bits() as _);

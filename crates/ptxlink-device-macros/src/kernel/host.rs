@@ -3,6 +3,7 @@
 
 use super::parameters::Count;
 use super::{Instance, Kernel, Kind, Parameter, instances};
+use crate::image;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::{GenericParam, Generics, parse_quote};
@@ -60,13 +61,8 @@ fn describe(kernel: &Kernel, instance: &Instance) -> TokenStream {
     let [block, max_threads, cluster] = ["block", "max_threads", "cluster"].map(|name| kernel.options.extent(name));
     let layouts = kernel.parameters.iter().map(|p| p.layout(&kernel.signature));
     let labels = kernel.parameters.iter().map(|p| &p.label);
-    let variable = format!("PTXLINK_LAYOUT_{symbol}");
     let checks = kernel.parameters.iter().enumerate().map(|(at, p)| {
-        let message = format!(
-            "the parameter `{}` of the kernel `{symbol}` is laid out differently for the host and for the GPU: look in its type for a `cfg`, or a feature that only one of them has",
-            p.label
-        );
-        quote!(assert!(private::layout::agrees(::core::option_env!(#variable), #at, __LAYOUTS[#at]), #message);)
+        image::check_layout(symbol, at, &format!("the parameter `{}` of the kernel `{symbol}`", p.label))
     });
     let lints = super::gpu::check_layouts(kernel);
     quote! {
@@ -194,10 +190,7 @@ fn launch(kernel: &Kernel) -> TokenStream {
         };
         let (ty, argument) = match kind {
             Kind::Value | Kind::Opaque => (quote!(#element), quote!(private::Argument::value(#name))),
-            Kind::Pointer { is_mut } => {
-                let (ty, lent) = buffer(*is_mut);
-                (ty, quote!(#lent.pointer()))
-            }
+            Kind::Pointer { is_mut } => buffer(*is_mut),
             Kind::Borrowed { count, atomic } => {
                 let (ty, lent) = buffer(atomic.is_some());
                 (ty, match count {
@@ -215,19 +208,13 @@ fn launch(kernel: &Kernel) -> TokenStream {
         set_up.push(quote!(let #name = #argument;));
         names.push(name);
     }
-    // The build script names the image. Only a `launch` that is used refers to it.
-    let krate = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
-    let image = std::env::var("PTXLINK_IMAGE").unwrap_or_else(|_| format!("__ptxlink_image_{krate}"));
+    let image = image::declaration();
     let preamble = preamble(kernel, "Starts the kernel on a stream, after that stream's earlier work.");
     quote! {
         #preamble fn launch #generics(#stream: &private::CudaStream, #grid: ::ptxlink_device::Grid, #(#parameters),*)
             -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds
         {
-            unsafe extern "C" {
-                #[link_name = #image]
-                static __IMAGE: private::Image;
-            }
-            const _: ::core::option::Option<&str> = ::core::option_env!("PTXLINK_IMAGE");
+            #image
             let #launch = private::Launch::new(#instance.fit(#grid)?, #stream)?;
             #(#set_up)*
             unsafe { #launch.start(&raw const __IMAGE, &mut [#(#names.address()),*]) }
