@@ -35,12 +35,16 @@ type variant struct {
 	flags        []string
 }
 
-// twin names the C++ where a variant names the Rust.
-const twin = "nvcc"
+const (
+	// twin names the C++ where a variant names the Rust.
+	twin = "nvcc"
+	// unsafeForm names the variant that is built from the kernel's form with raw pointers, if it has one.
+	unsafeForm = "unsafe"
+)
 
-// variants returns this tree's ptxlink, and then those of the environment.
+// variants returns this tree's ptxlink on both forms, and then those of the environment.
 func variants(tb testing.TB) []variant {
-	all := []variant{{name: "ptxlink", linker: testenv.Ptxlink(tb)}}
+	all := []variant{{name: "ptxlink", linker: testenv.Ptxlink(tb)}, {name: unsafeForm, linker: testenv.Ptxlink(tb)}}
 	for entry := range strings.SplitSeq(os.Getenv(variantsVariable), ";") {
 		if entry = strings.TrimSpace(entry); entry == "" {
 			continue
@@ -63,50 +67,39 @@ func (p problem) file(dir string, m mode, column, format string) string {
 	return filepath.Join(dir, fmt.Sprintf("%s.%s.%s.%s", p.name, m.name, column, format))
 }
 
-func (p problem) source(tb testing.TB, extension string) string {
-	return string(testenv.ReadFile(tb, testenv.Root(tb), "testdata", "compute", p.name+extension))
+// source returns a column's text and its language.
+func (p problem) source(tb testing.TB, column string) (string, language) {
+	dir := filepath.Join(testenv.Root(tb), "testdata", "compute")
+	if column == twin {
+		return string(testenv.ReadFile(tb, dir, p.name+".cu")), cuda
+	}
+	if text, err := os.ReadFile(filepath.Join(dir, unsafeForm, p.name+".rs")); column == unsafeForm && err == nil {
+		return string(text), unsafeRust
+	}
+	return string(testenv.ReadFile(tb, dir, p.name+".rs")), rust
 }
 
-func (p problem) crate(tb testing.TB) *toolchain.Build {
-	return testenv.CompileRust(tb, testenv.Crate{Name: p.name, Source: p.source(tb, ".rs"), Arch: arch, Flags: deviceCrateFlags(tb)})
+func (p problem) crate(tb testing.TB, column string) *toolchain.Build {
+	device, err := testenv.Rust(tb).DeviceCrate("panic-location", "allocator")
+	testenv.Check(tb, err)
+	device.Arch, device.Convergent = "default", true // as ptxlink-build has it
+	source, _ := p.source(tb, column)
+	return testenv.CompileRust(tb, testenv.Crate{Name: p.name, Source: source, Arch: arch, Convergent: true, Deps: []*testenv.Build{testenv.CompileRust(tb, device)}})
 }
 
 // saveArgs writes what rustc gives its linker to dir, as a response file.
 func (p problem) saveArgs(tb testing.TB, dir string) {
-	testenv.Check(tb, os.WriteFile(filepath.Join(dir, p.name+".args"), []byte(p.crate(tb).ResponseFile()), 0o644))
+	testenv.Check(tb, os.WriteFile(filepath.Join(dir, p.name+".args"), []byte(p.crate(tb, "ptxlink").ResponseFile()), 0o644))
 }
 
 // build writes the twin and each variant to dir, in each mode, as "ptx" or "cubin".
 func (p problem) build(tb testing.TB, dir, format string, variants []variant) {
-	crate := p.crate(tb)
+	source, _ := p.source(tb, twin)
 	for _, m := range modes {
-		nvcc(tb, p.file(dir, m, twin, format), p.source(tb, ".cu"), m.nvcc...)
+		nvcc(tb, p.file(dir, m, twin, format), source, m.nvcc...)
 		for _, v := range variants {
-			testenv.Output(tb, crate.Command(tb.Context(), v.linker, p.file(dir, m, v.name, format), slices.Concat(m.ptxlink, v.flags)...))
+			testenv.Output(tb, p.crate(tb, v.name).Command(tb.Context(), v.linker, p.file(dir, m, v.name, format), slices.Concat(m.ptxlink, v.flags)...))
 		}
-	}
-}
-
-// deviceCrateFlags builds ptxlink-device, and returns the flags that let rustc use it.
-func deviceCrateFlags(tb testing.TB) []string {
-	rust, crates := testenv.Rust(tb), filepath.Join(testenv.Root(tb), "crates")
-	manifests, _ := filepath.Glob(filepath.Join(crates, "ptxlink-device*", "Cargo.toml"))
-	sources, _ := filepath.Glob(filepath.Join(crates, "ptxlink-device*", "src", "*.rs"))
-	key := []byte(rust.Version)
-	for _, file := range slices.Concat(manifests, sources) {
-		key = append(key, testenv.ReadFile(tb, file)...)
-	}
-	dir, err := toolchain.Cached("compute-device", string(key), func(dir string) error {
-		cmd := testenv.Command(tb, rust.Cargo, "build", "--release", "--offline", "--target", toolchain.Target, "--target-dir", dir)
-		cmd.Dir, cmd.Env = filepath.Join(crates, "ptxlink-device"), append(cmd.Env, "CARGO_ENCODED_RUSTFLAGS=--sysroot="+rust.Sysroot)
-		_, err := toolchain.Output(cmd)
-		return err
-	})
-	testenv.Check(tb, err)
-	return []string{
-		"-Cllvm-args=-simplifycfg-max-small-block-size=0", // as ptxlink-build does
-		"--extern=ptxlink_device=" + filepath.Join(dir, toolchain.Target, "release", "libptxlink_device.rlib"),
-		"-Ldependency=" + filepath.Join(dir, "release", "deps"), // for its macros
 	}
 }
 

@@ -3,6 +3,7 @@
 //
 //	go test ./test/compute -run '^$' -bench GPU
 //
+// The column "unsafe" is each safe kernel as it would be written with raw pointers.
 // With no GPU, this keeps every build's PTX and cubin, as KERNEL.MODE.COLUMN.FORMAT,
 // and rustc's arguments for each link:
 //
@@ -46,7 +47,8 @@ func TestPairs(t *testing.T) {
 			for _, m := range modes {
 				checkInterface(t, p, cuda, p.file(dir, m, twin, "ptx"))
 				for _, v := range all {
-					checkInterface(t, p, rust, p.file(dir, m, v.name, "ptx"))
+					_, lang := p.source(t, v.name)
+					checkInterface(t, p, lang, p.file(dir, m, v.name, "ptx"))
 				}
 			}
 		})

@@ -54,10 +54,8 @@ type entrant struct {
 }
 
 func (r *rig) load(tb testing.TB, p problem, m mode, column string) *entrant {
-	e := &entrant{problem: p, lang: rust, best: math.MaxInt64}
-	if column == twin {
-		e.lang = cuda
-	}
+	e := &entrant{problem: p, best: math.MaxInt64}
+	_, e.lang = p.source(tb, column)
 	module, err := r.gpu.Load(testenv.ReadFile(tb, p.file(r.dir, m, column, "cubin")))
 	testenv.Check(tb, err)
 	e.kernel, err = module.Kernel("run")

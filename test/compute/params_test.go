@@ -5,11 +5,12 @@ import (
 	"slices"
 )
 
-// A language is one side of a pair.
+// A language is one side of a pair, or the safe side as it would be written with raw pointers.
 type language int
 
 const (
 	rust language = iota
+	unsafeRust
 	cuda
 )
 
@@ -37,7 +38,7 @@ type param func(language, addresses) []uint64
 
 // slice is a slice in Rust, and a pointer in C++.
 func slice(lang language, address uint64, count int) []uint64 {
-	if lang == rust {
+	if lang != cuda {
 		return []uint64{address, uint64(count)}
 	}
 	return []uint64{address}
@@ -51,6 +52,26 @@ func input(k kind, offset, count int) param {
 // output is a pointer in Rust too, since all threads write through it.
 func output(_ language, at addresses) []uint64 { return []uint64{at.output} }
 
+// out is the output as an Out of so many elements, or of so many columns and rows.
+func out(extent ...uint64) param {
+	return func(lang language, at addresses) []uint64 {
+		if lang == rust {
+			return append([]uint64{at.output}, extent...)
+		}
+		return []uint64{at.output}
+	}
+}
+
+// side is what goes with a pointer to a matrix, and an Out has in it.
+func side(n uint64) param {
+	return func(lang language, _ addresses) []uint64 {
+		if lang == rust {
+			return nil
+		}
+		return []uint64{n}
+	}
+}
+
 // atomics is the output as count atomic numbers.
 func atomics(count int) param {
 	return func(lang language, at addresses) []uint64 { return slice(lang, at.output, count) }
@@ -59,7 +80,7 @@ func atomics(count int) param {
 // length is what C++ passes beside its pointers, and Rust has in its slices.
 func length(n int) param {
 	return func(lang language, _ addresses) []uint64 {
-		if lang == rust {
+		if lang != cuda {
 			return nil
 		}
 		return []uint64{uint64(n)}

@@ -38,23 +38,23 @@ const (
 var problems = []problem{
 	{
 		name: "saxpy", grid: dim(4096, 1), block: dim(256, 1), outputs: m64, kind: floats, tolerance: 1e-5,
-		params: []param{float(1.7), input(floats, 0, m64), output, length(m64)},
+		params: []param{float(1.7), input(floats, 0, m64), out(m64), length(m64)},
 	},
 	{
 		name: "reduction", grid: dim(m128/4096, 1), block: dim(256, 1), outputs: m128 / 4096, kind: floats, tolerance: 0.01,
-		params: []param{input(floats, 0, m128), length(m128), output},
+		params: []param{input(floats, 0, m128), length(m128), out(m128 / 4096)},
 	},
 	{
 		name: "stencil", grid: dim(k8/32, k8/8), block: dim(32, 8), outputs: m64, kind: floats, tolerance: 1e-5,
-		params: []param{input(floats, 0, m64), output, integer(k8)},
+		params: []param{input(floats, 0, m64), out(k8, k8), side(k8)},
 	},
 	{
 		name: "matmul", grid: dim(1536/16, 1536/16), block: dim(16, 16), outputs: 1536 * 1536, kind: floats, tolerance: 0.02,
-		params: []param{input(floats, 0, 1536*1536), input(floats, m64, 1536*1536), output, integer(1536)},
+		params: []param{input(floats, 0, 1536*1536), input(floats, m64, 1536*1536), out(1536, 1536), side(1536)},
 	},
 	{
-		name: "sgemm", grid: dim(k2/64, k2/64), block: dim(256, 1), outputs: k2 * k2, kind: floats, tolerance: 0.02,
-		params: []param{input(floats, 0, k2*k2), input(floats, m64, k2*k2), output, integer(k2)},
+		name: "sgemm", grid: dim(k2/64, k2/64), block: dim(16, 16), outputs: k2 * k2, kind: floats, tolerance: 0.02,
+		params: []param{input(floats, 0, k2*k2), input(floats, m64, k2*k2), out(k2, k2), side(k2)},
 	},
 	{
 		name: "mma", grid: dim(k2/32, k2/64), block: dim(32, 4), outputs: k2 * k2, kind: floats, tolerance: 1e-3,
@@ -62,11 +62,11 @@ var problems = []problem{
 	},
 	{
 		name: "hash", grid: dim(1<<14, 1), block: dim(256, 1), outputs: 1 << 22, kind: words,
-		params: []param{input(words, 0, 1<<22), output, length(1 << 22)},
+		params: []param{input(words, 0, 1<<22), out(1 << 22), length(1 << 22)},
 	},
 	{
 		name: "nbody", grid: dim(1<<8, 1), block: dim(128, 1), outputs: 3 << 15, kind: floats, tolerance: 4,
-		params: []param{input(floats, 0, 1<<15), output, length(1 << 15)},
+		params: []param{input(floats, 0, 1<<15), out(1 << 15), length(1 << 15)},
 	},
 	{
 		name: "atomic_add", grid: dim(m16/256, 1), block: dim(256, 1), outputs: 1 << 16, kind: floats, tolerance: 0.01,
@@ -74,27 +74,27 @@ var problems = []problem{
 	},
 	{
 		name: "path_tracer", grid: dim(1024/16, 1024/8), block: dim(16, 8), outputs: 3 << 20, kind: floats, tolerance: 0.01, strays: 0.05,
-		params: []param{scene(1024, 8, 5), output},
+		params: []param{scene(1024, 8, 5), out(1024, 1024)},
 	},
 	{
 		name: "convolution", grid: dim(k4/32, k4/8), block: dim(32, 8), outputs: m16, kind: floats, tolerance: 1e-4,
-		params: []param{input(floats, 0, m16), output, integer(k4), integer(k4)}, weights: ramp(49),
+		params: []param{input(floats, 0, m16), out(k4, k4), side(k4), side(k4)}, weights: ramp(49),
 	},
 	{
 		name: "f16_polynomial", grid: dim(m32/256, 1), block: dim(256, 1), outputs: m32, kind: halves, tolerance: 0.1,
-		params: []param{input(halves, 0, m32), output, length(m32)},
+		params: []param{input(halves, 0, m32), out(m32), length(m32)},
 	},
 	{
 		name: "layer_norm", grid: dim(m64/1024/8, 1), block: dim(32, 8), outputs: m64, kind: floats, tolerance: 1e-3,
-		params: []param{input(floats, 0, m64), input(floats, m64, 1024), input(floats, m64+1024, 1024), output, integer(1024)},
+		params: []param{input(floats, 0, m64), input(floats, m64, 1024), input(floats, m64+1024, 1024), out(1024, m64/1024), side(1024)},
 	},
 	{
 		name: "softmax", grid: dim(m64/k4, 1), block: dim(256, 1), outputs: m64, kind: floats, tolerance: 1e-7,
-		params: []param{input(floats, 0, m64), output, integer(k4)},
+		params: []param{input(floats, 0, m64), out(k4, m64/k4), side(k4)},
 	},
 	{
 		name: "struct_copy", grid: dim(m16/256, 1), block: dim(256, 1), outputs: m64, kind: words,
-		params: []param{input(floats, 0, m16), output, length(m16)},
+		params: []param{input(floats, 0, m16), out(m16), length(m16)},
 	},
 	{
 		name: "histogram", grid: dim(2048, 1), block: dim(256, 1), outputs: 256, kind: words,
@@ -102,19 +102,19 @@ var problems = []problem{
 	},
 	{
 		name: "transpose", grid: dim(k8/32, k8/32), block: dim(32, 8), outputs: m64, kind: words,
-		params: []param{input(floats, 0, m64), output, integer(k8)},
+		params: []param{input(floats, 0, m64), out(k8, k8), side(k8)},
 	},
 	{
 		name: "scan", grid: dim(m64/256, 1), block: dim(256, 1), outputs: m64, kind: words,
-		params: []param{input(words, 0, m64), output, length(m64)},
+		params: []param{input(words, 0, m64), out(m64), length(m64)},
 	},
 	{
 		name: "black_scholes", grid: dim(m32/256, 1), block: dim(256, 1), outputs: m32, kind: floats, tolerance: 1e-4,
-		params: []param{input(floats, 0, m32), output, length(m32)},
+		params: []param{input(floats, 0, m32), out(m32), length(m32)},
 	},
 	{
 		name: "mandelbrot", grid: dim(k4/16, k4/16), block: dim(16, 16), outputs: m16, kind: words, strays: 0.01,
-		params: []param{output, integer(k4), integer(256)},
+		params: []param{out(k4, k4), side(k4), integer(256)},
 	},
 }
 

@@ -1,5 +1,5 @@
 //! Adds each float to the sum that its key picks.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
@@ -11,4 +11,16 @@ pub fn run(keys: &[u32], values: &[f32], sums: &[Atomic<f32>]) {
     if i < keys.len() {
         sums[keys[i] as usize % BINS].fetch_add(values[i]);
     }
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    let (keys, values) = (words(1000).iter().map(|key| key % 7).collect::<Vec<_>>(), floats(1000));
+    let (mut sums, mut want) = (vec![0.0; BINS], vec![0.0; BINS]);
+    run::emulate(Grid::covering(1000), &keys, &values, &mut sums).unwrap();
+    for (&key, value) in keys.iter().zip(values) {
+        want[key as usize] += value;
+    }
+    assert_near(&sums, &want, 1e-3);
 }

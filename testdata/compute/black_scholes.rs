@@ -1,5 +1,5 @@
 //! Prices call options, with a logarithm, a root and exponentials.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
@@ -15,14 +15,23 @@ fn normal_below(d: f32) -> f32 {
 }
 
 #[kernel]
-pub unsafe fn run(contracts: &[[f32; 3]], prices: *mut f32) {
-    let i = global_index();
-    let Some([x, y, z]) = contracts.get(i) else {
+pub fn run(contracts: &[[f32; 3]], prices: Out<f32, PerThread>) {
+    let Some((i, price)) = prices.element() else {
         return;
     };
+    let [x, y, z] = contracts[i];
     let (spot, strike, years) = (x + 0.5, y + 0.5, z + 0.25);
     let spread = VOLATILITY * years.sqrt();
     let d = ((spot / strike).ln() + (RATE + 0.5 * VOLATILITY * VOLATILITY) * years) / spread;
-    let price = spot * normal_below(d) - strike * (-RATE * years).exp() * normal_below(d - spread);
-    unsafe { *prices.add(i) = price };
+    *price = spot * normal_below(d) - strike * (-RATE * years).exp() * normal_below(d - spread);
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    // The prices come from the exact normal distribution, in double precision.
+    let contracts = [[0.5, 0.5, 0.75], [1.0, 0.25, 0.25], [0.0, 0.5, 1.0]];
+    let mut prices = [0.0; 3];
+    run::emulate(Grid::covering(3), &contracts, &mut prices).unwrap();
+    assert_near(&prices, &[0.128216, 0.757489, 0.002009], 1e-5);
 }

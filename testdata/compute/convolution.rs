@@ -1,5 +1,5 @@
 //! A 7 by 7 convolution, whose weights the host writes to constant memory.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
@@ -8,9 +8,11 @@ const SIDE: usize = 7;
 constant! { static WEIGHTS: [[f32; SIDE]; SIDE] = [[0.0; SIDE]; SIDE]; }
 
 #[kernel]
-pub unsafe fn run(image: &[f32], output: *mut f32, width: usize, height: usize) {
-    let x = global_index();
-    let y = (block_idx().y * block_dim().y + thread_idx().y) as usize;
+pub fn run(image: &[f32], output: Out<f32, Tiles>) {
+    let (width, height) = (output.columns(), output.rows());
+    let Some(((x, y), output)) = output.element() else {
+        return;
+    };
     if x + SIDE > width || y + SIDE > height {
         return;
     }
@@ -21,5 +23,20 @@ pub unsafe fn run(image: &[f32], output: *mut f32, width: usize, height: usize) 
             sum += weight * pixel;
         }
     }
-    unsafe { *output.add(y * width + x) = sum };
+    *output = sum;
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    let (width, height) = (40, 12);
+    let (image, weights) = (floats(width * height), floats(SIDE * SIDE));
+    WEIGHTS::emulate(core::array::from_fn(|y| core::array::from_fn(|x| weights[y * SIDE + x])));
+    let mut output = vec![0.0; image.len()];
+    run::emulate(Grid::covering_2d(width, height), &image, (&mut output, width)).unwrap();
+    let want = matrix(width, height, |x, y| match x + SIDE <= width && y + SIDE <= height {
+        true => (0..SIDE * SIDE).map(|i| weights[i] * image[(y + i / SIDE) * width + x + i % SIDE]).sum(),
+        false => 0.0,
+    });
+    assert_near(&output, &want, 1e-4);
 }

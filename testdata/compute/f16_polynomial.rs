@@ -1,5 +1,5 @@
 //! Sums a polynomial of degree 8 over 16 points, on pairs of halves.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
@@ -10,17 +10,29 @@ fn pair(x: f32) -> F16x2 {
 }
 
 #[kernel]
-pub unsafe fn run(input: &[F16x2], output: *mut F16x2) {
-    let i = global_index();
-    let Some(mut x) = input.get(i).copied() else {
+pub fn run(input: &[F16x2], output: Out<F16x2, PerThread>) {
+    let Some((i, output)) = output.element() else {
         return;
     };
-    let mut sum = pair(0.0);
+    let (mut x, mut sum) = (input[i], pair(0.0));
     for _ in 0..16 {
         sum += COEFFICIENTS
             .iter()
             .fold(pair(-0.11), |value, &c| value * x + pair(c));
         x *= pair(0.9375);
     }
-    unsafe { *output.add(i) = sum };
+    *output = sum;
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    let numbers = floats(200);
+    let input: Vec<_> = numbers.chunks(2).map(|x| F16x2::from_f32(x[0], x[1])).collect();
+    let mut output = vec![pair(0.0); 100];
+    run::emulate(Grid::covering(100), &input, &mut output).unwrap();
+    let polynomial = |x: f32| COEFFICIENTS.iter().fold(-0.11, |value, c| value * x + c);
+    let want: Vec<f32> = numbers.iter().map(|x| (0..16).map(|i| polynomial(x * 0.9375f32.powi(i))).sum()).collect();
+    let got: Vec<_> = output.iter().flat_map(|sum| [sum.low().to_f32(), sum.high().to_f32()]).collect();
+    assert_near(&got, &want, 0.1);
 }

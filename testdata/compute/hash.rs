@@ -1,5 +1,5 @@
 //! Hashes each word with 80 rounds of ChaCha, whose state is an array that belongs in registers.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
@@ -13,9 +13,9 @@ fn quarter_round(s: &mut [u32; 16], [a, b, c, d]: [usize; 4]) {
 }
 
 #[kernel]
-pub unsafe fn run(input: &[u32], output: *mut u32) {
-    let i = global_index();
-    let Some(word) = input.get(i) else { return };
+pub fn run(input: &[u32], output: Out<u32, PerThread>) {
+    let Some((i, output)) = output.element() else { return };
+    let word = input[i];
     let mut state: [u32; 16] = core::array::from_fn(|j| word.wrapping_add(j as u32));
     for _ in 0..40 {
         for j in 0..4 {
@@ -28,5 +28,12 @@ pub unsafe fn run(input: &[u32], output: *mut u32) {
             );
         }
     }
-    unsafe { *output.add(i) = state.iter().fold(0, |hash, word| hash ^ word) };
+    *output = state.iter().fold(0, |hash, word| hash ^ word);
+}
+
+#[test]
+fn emulates() {
+    let mut output = [0; 3];
+    run::emulate(Grid::covering(3), &[0, 1, u32::MAX], &mut output).unwrap();
+    assert_eq!(output, [0xba466242, 0xe6299276, 0xac236ef8]);
 }

@@ -1,12 +1,12 @@
 //! A path tracer of spheres, whose scene is a 392-byte argument.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
 use core::ops::{Add, Mul, Sub};
 
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Plain)]
 pub struct Vec3(f32, f32, f32);
 
 impl Add for Vec3 {
@@ -48,6 +48,7 @@ impl Vec3 {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy, Plain)]
 struct Sphere {
     centre: Vec3,
     radius: f32,
@@ -70,6 +71,7 @@ impl Sphere {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy, Plain)]
 pub struct Scene {
     spheres: [Sphere; 8],
     eye: Vec3,
@@ -119,12 +121,9 @@ fn trace(scene: &Scene, mut direction: Vec3, random: &mut Random) -> Vec3 {
 }
 
 #[kernel]
-pub unsafe fn run(scene: Scene, image: *mut Vec3) {
-    let x = block_idx().x * block_dim().x + thread_idx().x;
-    let y = block_idx().y * block_dim().y + thread_idx().y;
-    if x >= scene.width || y >= scene.height {
-        return;
-    }
+pub fn run(scene: Scene, image: Out<Vec3, Tiles>) {
+    let Some(((x, y), output)) = image.element() else { return };
+    let (x, y) = (x as u32, y as u32);
     let pixel = y * scene.width + x;
     let mut random = Random(pixel.wrapping_mul(2_654_435_761) | 1);
     let mut sum = Vec3(0.0, 0.0, 0.0);
@@ -133,5 +132,21 @@ pub unsafe fn run(scene: Scene, image: *mut Vec3) {
         let v = (y as f32 + random.next()) / scene.height as f32 - 0.5;
         sum = sum + trace(&scene, Vec3(u, v, 1.0).unit(), &mut random);
     }
-    unsafe { *image.add(pixel as usize) = sum * (1.0 / scene.samples as f32) };
+    *output = sum * (1.0 / scene.samples as f32);
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    // A ray that meets the mirror ball brings back its glow and half of the sky.
+    let (sky, glow) = (Vec3(0.5, 0.75, 1.0), Vec3(2.0, 0.0, 0.0));
+    let ball = |z| Sphere { centre: Vec3(0.0, 0.0, z), radius: 1.0, colour: Vec3(0.5, 0.5, 0.5), glow, roughness: 0.0 };
+    let mut spheres = [ball(-1e4); 8];
+    spheres[3] = ball(5.0);
+    let scene = Scene { spheres, eye: Vec3(0.0, 0.0, 0.0), sky, width: 16, height: 16, samples: 4, bounces: 3 };
+    let mut image = [Vec3(0.0, 0.0, 0.0); 256];
+    run::emulate(Grid::covering_2d(16, 16), scene, (&mut image, 16)).unwrap();
+    let (corner, centre) = (image[0], image[8 * 16 + 9]);
+    assert_near(&[corner.0, corner.1, corner.2], &[0.5, 0.75, 1.0], 1e-6);
+    assert_near(&[centre.0, centre.1, centre.2], &[2.25, 0.375, 0.5], 1e-6);
 }

@@ -2,8 +2,8 @@ constexpr int BLOCK = 64, DEPTH = 16, PATCH = 4, THREADS = 256;
 
 extern "C" __global__ void __launch_bounds__(THREADS) run(const float *a, const float *b, float *c, int n) {
   __shared__ float a_tile[BLOCK][DEPTH], b_tile[DEPTH][BLOCK];
-  int t = threadIdx.x, top = blockIdx.y * BLOCK, left = blockIdx.x * BLOCK;
-  int y = t / (BLOCK / PATCH) * PATCH, x = t % (BLOCK / PATCH) * PATCH;
+  int t = threadIdx.y * (BLOCK / PATCH) + threadIdx.x, top = blockIdx.y * BLOCK, left = blockIdx.x * BLOCK;
+  int y = threadIdx.y * PATCH, x = threadIdx.x * PATCH;
   float sums[PATCH][PATCH] = {};
   for (int start = 0; start < n; start += DEPTH) {
     for (int pass = 0; pass < BLOCK * DEPTH / THREADS; pass++) {
