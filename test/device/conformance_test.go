@@ -183,8 +183,10 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 
 // TestGroupsAreTheWrappers makes package cg's tests of the bindings hold for the crate.
 func TestGroupsAreTheWrappers(t *testing.T) {
-	if string(testenv.ReadFile(t, testenv.Root(t), "crates/ptxlink-device/src/cg.rs")) != string(wrappers.Rust()) {
-		t.Error("cg.rs is stale: run go generate ./internal/runtime/device")
+	for name, want := range map[string][]byte{"cg.rs": wrappers.Rust(), "emulate/cg.rs": wrappers.EmulatedRust()} {
+		if string(testenv.ReadFile(t, testenv.Root(t), "crates/ptxlink-device/src", name)) != string(want) {
+			t.Errorf("%s is stale: run go generate ./internal/runtime/device", name)
+		}
 	}
 }
 

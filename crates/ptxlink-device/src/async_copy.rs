@@ -25,6 +25,7 @@ use crate::Shared;
 /// thread has waited for the copy, nothing may access `to` or write `from`. Other threads need a
 /// barrier after that.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn start<T: Copy>(to: &Shared<T>, from: *const T) {
     unsafe { start_or_zero(to, from, true) }
 }
@@ -34,6 +35,7 @@ pub unsafe fn start<T: Copy>(to: &Shared<T>, from: *const T) {
 /// # Safety
 /// As for [`start`], but `from` need be readable only if `present`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn start_or_zero<T: Copy>(to: &Shared<T>, from: *const T, present: bool) {
     const {
         assert!(
@@ -44,27 +46,32 @@ pub unsafe fn start_or_zero<T: Copy>(to: &Shared<T>, from: *const T, present: bo
     let (to, from) = (to.as_ptr().cast(), from.cast());
     let bytes = if present { size_of::<T>() as u32 } else { 0 };
     match const { size_of::<T>() } {
-        4 => supplied!("copy_async_4"; (to => *mut u8, from => *const u8, bytes => u32)),
-        8 => supplied!("copy_async_8"; (to => *mut u8, from => *const u8, bytes => u32)),
-        _ => supplied!("copy_async_16"; (to => *mut u8, from => *const u8, bytes => u32)),
+        4 => supplied!("copy_async_4"; (to => *mut u8, from => *const u8, bytes => u32);
+            host: unsafe { emulate::copy::start(to, from, 4, bytes as usize) }),
+        8 => supplied!("copy_async_8"; (to => *mut u8, from => *const u8, bytes => u32);
+            host: unsafe { emulate::copy::start(to, from, 8, bytes as usize) }),
+        _ => supplied!("copy_async_16"; (to => *mut u8, from => *const u8, bytes => u32);
+            host: unsafe { emulate::copy::start(to, from, 16, bytes as usize) }),
     }
 }
 
 /// Makes a group of the copies that this thread has started since its last group.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn commit() {
-    supplied!("copy_async_commit"; ())
+    supplied!("copy_async_commit"; (); host: emulate::copy::commit())
 }
 
 /// Waits for all of this thread's groups but the newest `PENDING`, which is at most 7.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn wait<const PENDING: u32>() {
     const { assert!(PENDING <= 7, "at most 7 groups can stay pending") };
     // The instruction takes the count as a literal, even in a build that inlines nothing.
     macro_rules! wait {
         ($($count:literal)*) => {
             match PENDING {
-                $($count => supplied!("copy_async_wait_", $count; ()),)*
+                $($count => supplied!("copy_async_wait_", $count; (); host: emulate::copy::wait(Some($count))),)*
                 _ => unreachable!(),
             }
         };
@@ -74,6 +81,7 @@ pub fn wait<const PENDING: u32>() {
 
 /// Waits for all of this thread's copies, in a group or not.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn wait_all() {
-    supplied!("copy_async_wait_all"; ())
+    supplied!("copy_async_wait_all"; (); host: emulate::copy::wait(None))
 }

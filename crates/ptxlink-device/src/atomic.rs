@@ -83,20 +83,38 @@ impl<T: Number, S: Scope> Atomic<T, S> {
     }
 }
 
-/// Calls the operation's function for the scope `S`.
+/// Calls the operation's function for the scope `S`. On the host, the closure gives the value to
+/// store, if any, from the old one and whether the memory is shared.
+#[cfg(target_arch = "nvptx64")]
 macro_rules! scoped {
-    ($operation:literal, $suffix:expr; $($signature:tt)*) => {
+    ($operation:literal, $suffix:expr; $parameters:tt $(-> $result:ty)?; $access:ident $new:expr) => {
         if S::IS_BLOCK {
-            supplied!("atomic_", $operation, "_", $suffix, "_block"; $($signature)*)
+            supplied!("atomic_", $operation, "_", $suffix, "_block"; $parameters $(-> $result)?)
         } else {
-            supplied!("atomic_", $operation, "_", $suffix, "_device"; $($signature)*)
+            supplied!("atomic_", $operation, "_", $suffix, "_device"; $parameters $(-> $result)?)
         }
     };
 }
 
+#[cfg(not(target_arch = "nvptx64"))]
+macro_rules! scoped {
+    ($operation:literal, $suffix:expr; ($address:expr => $pointer:ty $(, $value:expr => $type:ty)*) $(-> $result:ty)?; $access:ident $new:expr) => {{
+        let address: $pointer = $address;
+        // SAFETY: it is an `Atomic`'s.
+        unsafe {
+            crate::emulate::atomic::operate(
+                address,
+                S::IS_BLOCK,
+                crate::emulate::Access::$access,
+                $new,
+            )
+        }
+    }};
+}
+
 /// Defines what every type has. `$bits` is the unsigned integer of its size.
 macro_rules! numbers {
-    ($($type:ty: $bits:ident, added as $sum:expr;)*) => {$(
+    ($($type:ty: $bits:ident, added as $sum:expr, by $add:expr;)*) => {$(
         impl Number for $type {}
 
         impl<S: Scope> Atomic<$type, S> {
@@ -112,38 +130,44 @@ macro_rules! numbers {
 
             /// Returns the value.
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn load(&self) -> $type {
-                Self::decode(scoped!("load", stringify!($bits); (self.as_ptr().cast() => *mut $bits) -> $bits))
+                Self::decode(scoped!("load", stringify!($bits); (self.as_ptr().cast() => *mut $bits) -> $bits;
+                    AtomicLoad |_, _| None))
             }
 
             /// Sets the value.
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn store(&self, value: $type) {
-                scoped!("store", stringify!($bits); (self.as_ptr().cast() => *mut $bits, Self::encode(value) => $bits))
+                scoped!("store", stringify!($bits); (self.as_ptr().cast() => *mut $bits, Self::encode(value) => $bits);
+                    AtomicStore |_, _| Some(Self::encode(value)));
             }
 
             /// Adds `value`, and returns the number before that: `atomicAdd()`.
             ///
             /// Integers wrap. For `f32` in global memory the hardware takes subnormal numbers for zero.
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn fetch_add(&self, value: $type) -> $type {
-                Self::decode(scoped!("add", $sum; (self.as_ptr().cast() => *mut $bits, Self::encode(value) => $bits) -> $bits))
+                Self::decode(scoped!("add", $sum; (self.as_ptr().cast() => *mut $bits, Self::encode(value) => $bits) -> $bits;
+                    Atomic |old, is_shared| Some(Self::encode($add(Self::decode(old), value, is_shared)))))
             }
         }
     )*};
 }
 
 numbers! {
-    u32: u32, added as "u32";
-    i32: u32, added as "u32";
-    u64: u64, added as "u64";
-    i64: u64, added as "u64";
-    f32: u32, added as "f32";
-    f64: u64, added as "f64";
-    F16: u16, added as "f16";
-    F16x2: u32, added as "f16x2";
-    Bf16: u16, added as "bf16";
-    Bf16x2: u32, added as "bf16x2";
+    u32: u32, added as "u32", by |x, y, _| u32::wrapping_add(x, y);
+    i32: u32, added as "u32", by |x, y, _| i32::wrapping_add(x, y);
+    u64: u64, added as "u64", by |x, y, _| u64::wrapping_add(x, y);
+    i64: u64, added as "u64", by |x, y, _| i64::wrapping_add(x, y);
+    f32: u32, added as "f32", by crate::emulate::maths::atomic_sum;
+    f64: u64, added as "f64", by |x, y, _| x + y;
+    F16: u16, added as "f16", by |x, y, _| x + y;
+    F16x2: u32, added as "f16x2", by |x, y, _| x + y;
+    Bf16: u16, added as "bf16", by |x, y, _| x + y;
+    Bf16x2: u32, added as "bf16x2", by |x, y, _| x + y;
 }
 
 macro_rules! exchanges {
@@ -151,16 +175,20 @@ macro_rules! exchanges {
         impl<S: Scope> Atomic<$type, S> {
             /// Sets the value, and returns the one before: `atomicExch()`.
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn swap(&self, value: $type) -> $type {
-                Self::decode(scoped!("swap", stringify!($bits); (self.as_ptr().cast() => *mut $bits, Self::encode(value) => $bits) -> $bits))
+                Self::decode(scoped!("swap", stringify!($bits); (self.as_ptr().cast() => *mut $bits, Self::encode(value) => $bits) -> $bits;
+                    Atomic |_, _| Some(Self::encode(value))))
             }
 
             /// Stores `new` if the value has the bits of `current`: `atomicCAS()`. Returns the
             /// value before, as `Ok` if it was replaced.
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn compare_exchange(&self, current: $type, new: $type) -> Result<$type, $type> {
                 let (current, new) = (Self::encode(current), Self::encode(new));
-                let old = scoped!("cas", stringify!($bits); (self.as_ptr().cast() => *mut $bits, current => $bits, new => $bits) -> $bits);
+                let old = scoped!("cas", stringify!($bits); (self.as_ptr().cast() => *mut $bits, current => $bits, new => $bits) -> $bits;
+                    Atomic |old, _| (old == current).then_some(new));
                 if old == current { Ok(Self::decode(old)) } else { Err(Self::decode(old)) }
             }
         }
@@ -170,11 +198,13 @@ macro_rules! exchanges {
 exchanges!(u32: u32, i32: u32, u64: u64, i64: u64, f32: u32, f64: u64);
 
 macro_rules! update {
-    ($type:ty, $name:ident, $operation:literal, $suffix:ident, $what:literal) => {
+    ($type:ty, $name:ident, $operation:literal, $suffix:ident, $what:literal, $combine:path) => {
         #[doc = concat!("Stores the ", $what, " of the number and `value`, and returns the number before that.")]
         #[inline(always)]
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
         pub fn $name(&self, value: $type) -> $type {
-            scoped!($operation, stringify!($suffix); (self.as_ptr().cast() => *mut $suffix, value as $suffix => $suffix) -> $suffix) as $type
+            scoped!($operation, stringify!($suffix); (self.as_ptr().cast() => *mut $suffix, value as $suffix => $suffix) -> $suffix;
+                Atomic |old, _| Some($combine(old, value as $suffix))) as $type
         }
     };
 }
@@ -184,15 +214,16 @@ macro_rules! integers {
         impl<S: Scope> Atomic<$type, S> {
             /// Subtracts `value`, wrapping, and returns the number before that.
             #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn fetch_sub(&self, value: $type) -> $type {
                 self.fetch_add(value.wrapping_neg())
             }
 
-            update!($type, fetch_min, "min", $type, "lesser");
-            update!($type, fetch_max, "max", $type, "greater");
-            update!($type, fetch_and, "and", $bits, "bitwise and");
-            update!($type, fetch_or, "or", $bits, "bitwise or");
-            update!($type, fetch_xor, "xor", $bits, "bitwise xor");
+            update!($type, fetch_min, "min", $type, "lesser", Ord::min);
+            update!($type, fetch_max, "max", $type, "greater", Ord::max);
+            update!($type, fetch_and, "and", $bits, "bitwise and", core::ops::BitAnd::bitand);
+            update!($type, fetch_or, "or", $bits, "bitwise or", core::ops::BitOr::bitor);
+            update!($type, fetch_xor, "xor", $bits, "bitwise xor", core::ops::BitXor::bitxor);
         }
     )*};
 }

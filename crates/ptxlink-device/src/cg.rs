@@ -6,6 +6,25 @@ pub use self::bindings::*;
 #[rustfmt::skip]
 mod bindings {
 
+/// All threads of a launch.
+#[derive(Clone, Copy)]
+pub struct Grid(usize);
+
+/// All threads of this launch.
+#[inline(always)]
+pub fn this_grid() -> Grid {
+    Grid(unsafe { ffi::cg_this_grid() })
+}
+
+/// The threads of this warp that make this call together.
+///
+/// Before Rust 1.97, build with `RUSTC_WRAPPER=ptxlink`. Otherwise rustc may give each outcome of
+/// an earlier condition its own copy of the call, and so a smaller group.
+#[inline(always)]
+pub fn coalesced_threads() -> Coalesced {
+    Coalesced(unsafe { ffi::cg_coalesced_threads() })
+}
+
 /// An extent or a position in three dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dim3 {
@@ -13,10 +32,6 @@ pub struct Dim3 {
     pub y: u32,
     pub z: u32,
 }
-
-/// All threads of a launch.
-#[derive(Clone, Copy)]
-pub struct Grid(usize);
 
 /// Proof of arrival at a grid's barrier.
 #[must_use = "pass it to Grid::barrier_wait"]
@@ -37,21 +52,6 @@ pub struct Tile<const N: u32>(());
 /// Some threads of one warp.
 #[derive(Clone, Copy)]
 pub struct Coalesced(u32);
-
-/// All threads of this launch.
-#[inline(always)]
-pub fn this_grid() -> Grid {
-    Grid(unsafe { ffi::cg_this_grid() })
-}
-
-/// The threads of this warp that make this call together.
-///
-/// Before Rust 1.97, build with `RUSTC_WRAPPER=ptxlink`. Otherwise rustc may give each outcome of
-/// an earlier condition its own copy of the call, and so a smaller group.
-#[inline(always)]
-pub fn coalesced_threads() -> Coalesced {
-    Coalesced(unsafe { ffi::cg_coalesced_threads() })
-}
 
 /// The cluster that this thread is in. Needs sm_90.
 #[inline(always)]

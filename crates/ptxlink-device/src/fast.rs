@@ -1,7 +1,7 @@
 //! The hardware's approximations for `f32`, of one to three instructions each.
 //!
 //! They are as accurate as the CUDA intrinsics that they name: a few units in the last place for
-//! small arguments, and worse for large ones.
+//! small arguments, and worse for large ones. On the host they are as accurate as `std`.
 //!
 //! ```
 //! use ptxlink_device::prelude::*;
@@ -14,34 +14,34 @@
 use core::f32::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 macro_rules! instructions {
-    ($($(#[$doc:meta])* $name:ident($($argument:ident),*);)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($($argument:ident),*) = $host:expr;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
         pub fn $name($($argument: f32),*) -> f32 {
-            supplied!("fast_", stringify!($name); ($($argument => f32),*) -> f32)
+            supplied!("fast_", stringify!($name); ($($argument => f32),*) -> f32; host: $host)
         }
     )*};
 }
 
 instructions! {
     /// The sine, best from -π to π: `__sinf()`.
-    sin(x);
+    sin(x) = x.sin();
     /// The cosine, best from -π to π: `__cosf()`.
-    cos(x);
+    cos(x) = x.cos();
     /// 2 to the power `x`: `ex2.approx`.
-    exp2(x);
+    exp2(x) = x.exp2();
     /// The logarithm to base 2: `__log2f()`.
-    log2(x);
+    log2(x) = x.log2();
     /// The square root: `sqrt.approx`.
-    sqrt(x);
+    sqrt(x) = x.sqrt();
     /// The reciprocal of the square root: `rsqrtf()`.
-    rsqrt(x);
+    rsqrt(x) = 1.0 / x.sqrt();
     /// The hyperbolic tangent: `__tanhf()`. Needs sm_75.
-    tanh(x);
+    tanh(x) = x.tanh();
     /// `x / y`, or 0 if the magnitude of `y` is over 2¹²⁶: `__fdividef()`.
-    div(x, y);
+    div(x, y) = emulate::maths::fast_div(x, y);
     /// `x` clamped from 0 to 1, with 0 for NaN: `__saturatef()`.
-    saturate(x);
+    saturate(x) = emulate::maths::saturate(x);
 }
 
 /// The tangent: `__tanf()`.

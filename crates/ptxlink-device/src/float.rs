@@ -3,7 +3,7 @@
 use crate::sealed::Sealed;
 
 /// Defines the trait and both its impls from one list. A method without a body is the linker's
-/// function of the same name.
+/// function of the same name, and on the host `std`'s method.
 macro_rules! float {
     (
         supplied { $($(#[$doc:meta])* fn $name:ident(self $(, $argument:ident)*);)* }
@@ -36,7 +36,8 @@ macro_rules! float {
             $(
                 #[inline(always)]
                 fn $name(self $(, $argument: Self)*) -> Self {
-                    supplied!(stringify!($name), "_", stringify!($type); (self => $type $(, $argument => $type)*) -> $type)
+                    supplied!(stringify!($name), "_", stringify!($type); (self => $type $(, $argument => $type)*) -> $type;
+                        host: <$type>::$name(self $(, $argument)*))
                 }
             )*
             $($derived)*

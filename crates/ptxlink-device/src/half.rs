@@ -1,5 +1,7 @@
 //! Floats of 16 bits, alone and in pairs.
 
+// These are `repr(C)`, not transparent, so that they are passed as C++ passes its structs.
+
 use core::{cmp::Ordering, fmt, ops};
 
 /// An IEEE half-precision float: `__half`.
@@ -12,13 +14,13 @@ use core::{cmp::Ordering, fmt, ops};
 /// }
 /// ```
 #[derive(Clone, Copy, Default)]
-#[repr(transparent)]
+#[repr(C)]
 pub struct F16(u16);
 
 /// A float with the range of `f32` and 8 bits of precision: `__nv_bfloat16`. Before sm_80 its
 /// arithmetic goes through `f32`, with the same results.
 #[derive(Clone, Copy, Default)]
-#[repr(transparent)]
+#[repr(C)]
 pub struct Bf16(u16);
 
 /// Two [`F16`], on which one instruction works at once: `__half2`.
@@ -31,12 +33,12 @@ pub struct Bf16(u16);
 /// }
 /// ```
 #[derive(Clone, Copy, Default)]
-#[repr(transparent)]
+#[repr(C)]
 pub struct F16x2(u32);
 
 /// Two [`Bf16`], on which one instruction works at once: `__nv_bfloat162`.
 #[derive(Clone, Copy, Default)]
-#[repr(transparent)]
+#[repr(C)]
 pub struct Bf16x2(u32);
 
 macro_rules! operators {
@@ -46,7 +48,8 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self(supplied!(stringify!($method), "_", $suffix; (self.0 => $bits, other.0 => $bits) -> $bits))
+                Self(supplied!(stringify!($method), "_", $suffix; (self.0 => $bits, other.0 => $bits) -> $bits;
+                    host: Self::FORMAT.map([self.0, other.0], |[x, y]| ops::$trait::$method(x, y)) as $bits))
             }
         }
 
@@ -61,8 +64,11 @@ macro_rules! operators {
 
 /// Defines what scalars and pairs share.
 macro_rules! arithmetic {
-    ($($type:ident, $bits:ty, $suffix:literal;)*) => {$(
+    ($($type:ident, $bits:ty, $suffix:literal, $format:ident;)*) => {$(
         impl $type {
+            #[cfg(not(target_arch = "nvptx64"))]
+            const FORMAT: crate::emulate::maths::Half = crate::emulate::maths::Half::$format;
+
             /// The value with these bits.
             #[inline(always)]
             pub const fn from_bits(bits: $bits) -> Self {
@@ -88,25 +94,29 @@ macro_rules! arithmetic {
             /// `self * a + b`, rounded once.
             #[inline(always)]
             pub fn mul_add(self, a: Self, b: Self) -> Self {
-                Self(supplied!("mul_add_", $suffix; (self.0 => $bits, a.0 => $bits, b.0 => $bits) -> $bits))
+                Self(supplied!("mul_add_", $suffix; (self.0 => $bits, a.0 => $bits, b.0 => $bits) -> $bits;
+                    host: Self::FORMAT.map([self.0, a.0, b.0], emulate::maths::mul_add) as $bits))
             }
 
             /// The magnitude.
             #[inline(always)]
             pub fn abs(self) -> Self {
-                Self(supplied!("abs_", $suffix; (self.0 => $bits) -> $bits))
+                Self(supplied!("abs_", $suffix; (self.0 => $bits) -> $bits;
+                    host: Self::FORMAT.map([self.0], |[x]| x.abs()) as $bits))
             }
 
             /// The lesser, or the one that is not NaN.
             #[inline(always)]
             pub fn min(self, other: Self) -> Self {
-                Self(supplied!("min_", $suffix; (self.0 => $bits, other.0 => $bits) -> $bits))
+                Self(supplied!("min_", $suffix; (self.0 => $bits, other.0 => $bits) -> $bits;
+                    host: Self::FORMAT.map([self.0, other.0], emulate::maths::min) as $bits))
             }
 
             /// The greater, or the one that is not NaN.
             #[inline(always)]
             pub fn max(self, other: Self) -> Self {
-                Self(supplied!("max_", $suffix; (self.0 => $bits, other.0 => $bits) -> $bits))
+                Self(supplied!("max_", $suffix; (self.0 => $bits, other.0 => $bits) -> $bits;
+                    host: Self::FORMAT.map([self.0, other.0], emulate::maths::max) as $bits))
             }
         }
 
@@ -115,7 +125,8 @@ macro_rules! arithmetic {
 
             #[inline(always)]
             fn neg(self) -> Self {
-                Self(supplied!("neg_", $suffix; (self.0 => $bits) -> $bits))
+                Self(supplied!("neg_", $suffix; (self.0 => $bits) -> $bits;
+                    host: Self::FORMAT.map([self.0], |[x]| -x) as $bits))
             }
         }
 
@@ -125,14 +136,14 @@ macro_rules! arithmetic {
 }
 
 arithmetic! {
-    F16, u16, "f16";
-    Bf16, u16, "bf16";
-    F16x2, u32, "f16x2";
-    Bf16x2, u32, "bf16x2";
+    F16, u16, "f16", F16;
+    Bf16, u16, "bf16", Bf16;
+    F16x2, u32, "f16x2", F16;
+    Bf16x2, u32, "bf16x2", Bf16;
 }
 
 macro_rules! formats {
-    ($($scalar:ident, $pair:ident, $suffix:literal, one is $one:literal;)*) => {$(
+    ($($scalar:ident, $pair:ident, $suffix:literal, one is $one:literal, like $other:ty;)*) => {$(
         impl $scalar {
             /// Positive zero.
             pub const ZERO: Self = Self(0);
@@ -142,13 +153,13 @@ macro_rules! formats {
             /// The nearest value, with ties to even.
             #[inline(always)]
             pub fn from_f32(x: f32) -> Self {
-                Self(supplied!("narrow_", $suffix; (x => f32) -> u16))
+                Self(supplied!("narrow_", $suffix; (x => f32) -> u16; host: Self::FORMAT.narrow(x)))
             }
 
             /// The same value as an `f32`.
             #[inline(always)]
             pub fn to_f32(self) -> f32 {
-                supplied!("widen_", $suffix; (self.0 => u16) -> f32)
+                supplied!("widen_", $suffix; (self.0 => u16) -> f32; host: Self::FORMAT.widen(self.0))
             }
         }
 
@@ -156,6 +167,22 @@ macro_rules! formats {
             #[inline(always)]
             fn from(x: $scalar) -> f32 {
                 x.to_f32()
+            }
+        }
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        impl From<$other> for $scalar {
+            #[inline]
+            fn from(x: $other) -> Self {
+                Self(x.to_bits())
+            }
+        }
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        impl From<$scalar> for $other {
+            #[inline]
+            fn from(x: $scalar) -> Self {
+                Self::from_bits(x.0)
             }
         }
 
@@ -203,7 +230,8 @@ macro_rules! formats {
             /// The pair of the nearest values, with ties to even.
             #[inline(always)]
             pub fn from_f32(low: f32, high: f32) -> Self {
-                Self(supplied!("narrow_", $suffix, "x2"; (low => f32, high => f32) -> u32))
+                Self(supplied!("narrow_", $suffix, "x2"; (low => f32, high => f32) -> u32;
+                    host: Self::new($scalar::from_f32(low), $scalar::from_f32(high)).0))
             }
 
             /// The first element.
@@ -236,6 +264,6 @@ macro_rules! formats {
 }
 
 formats! {
-    F16, F16x2, "f16", one is 0x3c00;
-    Bf16, Bf16x2, "bf16", one is 0x3f80;
+    F16, F16x2, "f16", one is 0x3c00, like ::half::f16;
+    Bf16, Bf16x2, "bf16", one is 0x3f80, like ::half::bf16;
 }

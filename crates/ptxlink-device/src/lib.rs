@@ -55,9 +55,12 @@ mod barrier;
 /// }
 /// ```
 #[allow(missing_docs)]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "emulate/cg.rs")]
 #[rustfmt::skip]
 pub mod cg;
 mod constant;
+#[cfg(not(target_arch = "nvptx64"))]
+mod emulate;
 #[cfg(not(target_arch = "nvptx64"))]
 mod error;
 pub mod fast;
@@ -70,6 +73,7 @@ mod index;
 pub mod mma;
 #[cfg(target_arch = "nvptx64")]
 mod panic;
+#[cfg(target_arch = "nvptx64")]
 mod print;
 mod shared;
 pub mod vector;
@@ -86,9 +90,14 @@ pub use grid::Grid;
 pub use half::{Bf16, Bf16x2, F16, F16x2};
 pub use heap::Heap;
 pub use index::*;
+#[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 pub use print::print_arguments;
+// Any other macros of these names would be ambiguous with those of the standard prelude.
 pub use shared::{Shared, dynamic_shared};
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(no_inline)]
+pub use std::{print, println};
 pub use warp::{Warp, WarpValue};
 
 /// The options are literals, and the linker checks them against the GPU's limits.
@@ -129,15 +138,14 @@ pub mod prelude {
     pub use crate::vector::*;
     pub use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, Float, Shared, Warp};
     pub use crate::{async_copy, cg, constant, dynamic_shared, fast, kernel, mma, shared};
-    // On the host these would be ambiguous with the standard library's.
-    #[cfg(target_arch = "nvptx64")]
     pub use crate::{print, println};
 }
 
 /// Ends the launch with an error, and prints nothing.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn trap() -> ! {
-    supplied!("trap"; () -> !)
+    supplied!("trap"; () -> !; host: emulate::trap())
 }
 
 mod sealed {

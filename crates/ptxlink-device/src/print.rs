@@ -12,15 +12,6 @@ macro_rules! print {
 }
 
 /// Like [`print!`], with a newline.
-///
-/// ```
-/// use ptxlink_device::{kernel, println, thread_idx};
-///
-/// #[kernel]
-/// pub fn greet() {
-///     println!("hello from thread {}", thread_idx().x);
-/// }
-/// ```
 #[macro_export]
 macro_rules! println {
     () => { $crate::print!("\n") };
@@ -100,16 +91,10 @@ impl fmt::Write for Output {
     }
 }
 
-#[cfg(target_arch = "nvptx64")]
 fn vprint(text: *const c_char) {
     unsafe extern "C" {
         fn vprintf(format: *const c_char, arguments: *const *const c_char) -> i32;
     }
     // SAFETY: the format takes one C string, which the driver copies before it returns.
     unsafe { vprintf(c"%s".as_ptr(), &text) };
-}
-
-#[cfg(not(target_arch = "nvptx64"))]
-fn vprint(_: *const c_char) {
-    panic!("printing needs a GPU")
 }

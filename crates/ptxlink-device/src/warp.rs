@@ -28,15 +28,18 @@ macro_rules! shuffles {
     ($($(#[$doc:meta])* $name:ident($source:ident), last lane $last:literal;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
         pub fn $name<T: WarpValue>(self, value: T, $source: u32) -> T {
             // PTX takes the bits that number a segment, and the lane at which to stop, in one word.
             let bounds = (WARP_SIZE - self.width) << 8 | $last;
             let bits = value.to_words();
-            let low = supplied!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32);
+            let low = supplied!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32;
+                host: emulate::warp::$name(self.mask, bits as u32, $source, bounds));
             if size_of::<T>() <= 4 {
                 return T::from_words(low as u64);
             }
-            let high = supplied!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32);
+            let high = supplied!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32;
+                host: emulate::warp::$name(self.mask, (bits >> 32) as u32, $source, bounds));
             T::from_words((high as u64) << 32 | low as u64)
         }
     )*};
@@ -59,8 +62,9 @@ impl Warp {
     ///
     /// They may be fewer than those that took the same branch. [`ballot`](Self::ballot) gives an exact set.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn active() -> Self {
-        Self::from_mask(supplied!("active_mask"; () -> u32))
+        Self::from_mask(supplied!("active_mask"; () -> u32; host: emulate::warp::active()))
     }
 
     /// A bit for each lane that takes part.
@@ -82,8 +86,9 @@ impl Warp {
 
     /// Waits for the lanes, and makes their writes visible: `__syncwarp()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn sync(self) {
-        supplied!("sync_warp"; (self.mask => u32))
+        supplied!("sync_warp"; (self.mask => u32); host: emulate::warp::sync(self.mask))
     }
 
     shuffles! {
@@ -99,29 +104,35 @@ impl Warp {
 
     /// Whether `predicate` holds in every lane: `__all_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn all(self, predicate: bool) -> bool {
-        supplied!("vote_all"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+        supplied!("vote_all"; (self.mask => u32, predicate as u32 => u32) -> u32; host: emulate::warp::all(self.mask, predicate) as u32)
+            != 0
     }
 
     /// Whether `predicate` holds in any lane: `__any_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn any(self, predicate: bool) -> bool {
-        supplied!("vote_any"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+        supplied!("vote_any"; (self.mask => u32, predicate as u32 => u32) -> u32; host: emulate::warp::any(self.mask, predicate) as u32)
+            != 0
     }
 
     /// A bit for each lane in which `predicate` holds: `__ballot_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn ballot(self, predicate: bool) -> u32 {
-        supplied!("vote_ballot"; (self.mask => u32, predicate as u32 => u32) -> u32)
+        supplied!("vote_ballot"; (self.mask => u32, predicate as u32 => u32) -> u32; host: emulate::warp::ballot(self.mask, predicate))
     }
 
     /// A bit for each lane whose `value` has the same bits as this one's: `__match_any_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn match_any<T: WarpValue>(self, value: T) -> u32 {
         if size_of::<T>() <= 4 {
-            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32)
+            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32; host: emulate::warp::match_any(self.mask, value.to_words()))
         } else {
-            supplied!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32)
+            supplied!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32; host: emulate::warp::match_any(self.mask, value.to_words()))
         }
     }
 }

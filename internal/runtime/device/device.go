@@ -31,6 +31,7 @@ import (
 
 // The crate's cooperative groups are the wrappers' bindings, and not in this library.
 //go:generate go run ../../../cmd/ptxlink wrappers --emit rust -o ../../../crates/ptxlink-device/src/cg.rs
+//go:generate go run ./emulated ../../../crates/ptxlink-device/src/emulate/cg.rs
 
 // Prefix starts the name of each function.
 const Prefix = "__ptxlink_"
