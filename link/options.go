@@ -113,6 +113,8 @@ type Options struct {
 	Why []string
 	// Map is a file to receive the PTX's size by crate and by symbol.
 	Map string
+	// Manifest is a file to receive JSON that lists the kernels and the constants.
+	Manifest string
 	// DependencyFile is a file to receive a make rule that lists all files read.
 	DependencyFile string
 	// Reproduce is a tar file to receive all that is needed to repeat the link elsewhere.
@@ -264,6 +266,8 @@ func (o *Options) complete() error {
 		return diag.Usage("machine code that is ready to load cannot have undefined symbols", "use --relocatable in place of --allow-undefined, and link the output again")
 	case o.Report && emit.IsIR():
 		return diag.Usage("--report measures machine code, and this link makes LLVM IR", "drop --report, or use --emit ptx")
+	case o.Manifest != "" && emit.IsIR():
+		return diag.Usage("--manifest describes what a host can load, and this link makes LLVM IR", "drop --manifest, or use --emit ptx")
 	case o.Map != "" && emit.IsIR():
 		return diag.Usage("--map measures PTX, and this link makes LLVM IR", "drop --map, or use --emit ptx")
 	}

@@ -20,6 +20,7 @@ func (s *session) outputs() (outputs []output) {
 	for _, o := range []output{
 		{flag: "-o", path: s.Output},
 		{flag: "--map", path: s.Map},
+		{flag: "--manifest", path: s.Manifest},
 		{flag: "--dependency-file", path: s.DependencyFile},
 		{flag: "--reproduce", path: s.Reproduce},
 		{flag: "--time-trace", path: s.TimeTrace},

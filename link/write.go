@@ -22,6 +22,14 @@ func (s *session) write(ctx context.Context, programs []pack.Program, data []byt
 			return err
 		}
 	}
+	if s.Manifest != "" {
+		manifest, err := explain.Manifest(programs)
+		if err != nil {
+			return err
+		} else if err := s.writeFile(ctx, s.Manifest, manifest); err != nil {
+			return err
+		}
+	}
 	if s.DependencyFile != "" {
 		if err := s.writeFile(ctx, s.DependencyFile, s.dependencies()); err != nil {
 			return err

@@ -74,6 +74,7 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.DumpAfter, "dump-after", nil, "print the code after the pass `NAME`")
 	set.StringArrayVar(&f.Why, "why", nil, "print the chain from a kernel to `SYMBOL`")
 	set.StringVar(&f.Map, "map", "", "write the PTX's size by crate and by function to `FILE`")
+	set.StringVar(&f.Manifest, "manifest", "", "write the kernels and the constants to `FILE`, as JSON")
 	set.StringVar(&f.DependencyFile, "dependency-file", "", "write a make rule for the output to `FILE`")
 	set.BoolVar(&f.printIdentity, "print-identity", false, "print what identifies ptxlink and the link's tools, as JSON, and do not link")
 	set.StringVar(&f.Reproduce, "reproduce", "", "write a tar `FILE` that repeats this link elsewhere")

@@ -27,9 +27,10 @@ type Definition struct {
 	m         *Module
 	global    int
 	body      *body
-	image     *Image  // in place of a variable's initialiser
-	attrs     attrKey // changes to a function's
-	relocated bool    // see LocateAtCalls
+	image     *Image   // in place of a variable's initialiser
+	listed    []uint64 // likewise; see Unlist
+	attrs     attrKey  // changes to a function's
+	relocated bool     // see LocateAtCalls
 }
 
 // A Reference is the use of one global by another.

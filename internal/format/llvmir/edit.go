@@ -194,7 +194,7 @@ func (in Inst) Extend() (Builder, Value) {
 
 // Edited reports whether any edit has been made.
 func (d *Definition) Edited() bool {
-	return d.image != nil || d.relocated || d.attrs != attrKey{} || d.body != nil && (len(d.body.edits) > 0 || d.body.entry != nil)
+	return d.image != nil || d.listed != nil || d.relocated || d.attrs != attrKey{} || d.body != nil && (len(d.body.edits) > 0 || d.body.entry != nil)
 }
 
 // AddAttributes gives a function more attributes.

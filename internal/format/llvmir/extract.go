@@ -176,6 +176,8 @@ func (c *extractor) gatherDefinition(g *extractedGlobal) {
 		c.gatherBody(d.body)
 	case g.Kind != Variable:
 		c.fail(errors.New("only functions and variables can be defined"))
+	case d.listed != nil:
+		g.value, g.typ = c.makeList(d)
 	case d.image != nil:
 		g.value, g.typ = c.makeImage(d)
 	default:

@@ -4,6 +4,7 @@
 //	.kernel[,OPTION=VALUE...]
 //	.shared
 //	.constant or .const
+//	.options,NAME[,OPTION=VALUE...]
 //
 // Published crates write these, so a spelling that has once been accepted always is.
 package marker
@@ -26,6 +27,8 @@ type Marker struct {
 	Space llvmir.Space
 	Bounds
 	Floats target.Floats
+
+	options string // as written
 }
 
 const kernel = ".kernel"
@@ -36,7 +39,7 @@ const PanicLocation = ".panic_location"
 var names = []string{kernel, ".shared", ".constant", ".const"}
 
 // Parse returns the marker that a section is, or nil if it is none. The error's
-// message goes after the name of the item.
+// message goes after the name of the item. For .options there is [ParseOptions].
 func Parse(section string) (*Marker, *diag.Error) {
 	name, options, hasOptions := strings.Cut(section, ",")
 	switch {
@@ -44,6 +47,8 @@ func Parse(section string) (*Marker, *diag.Error) {
 		return parseOptions(options)
 	case name == kernel:
 		return &Marker{}, nil
+	case name == attached:
+		return nil, nil
 	case !slices.Contains(names, name):
 		return nil, misspelt(name)
 	case hasOptions:
@@ -57,16 +62,23 @@ func Parse(section string) (*Marker, *diag.Error) {
 // misspelt returns an error if a name is close to a marker's, or starts with one.
 func misspelt(section string) *diag.Error {
 	word := strings.Trim(strings.ToLower(section), "._ ")
+	if word == attached[1:] || word+"s" == attached[1:] { // what is only close to this one, such as .actions, is an ordinary section
+		return notMarker(section, attached)
+	}
 	for _, name := range names {
 		slips := min(len(name)/3, 2)
 		if len(name) < len(kernel) {
 			slips = 1
 		}
 		if strings.HasPrefix(word, name[1:]) || len(word) <= len(name)+slips && levenshtein.ComputeDistance(word, name[1:]) <= slips {
-			return &diag.Error{Message: fmt.Sprintf("the section %q is no marker", section), Help: fmt.Sprintf("did you mean %q?", name)}
+			return notMarker(section, name)
 		}
 	}
 	return nil
+}
+
+func notMarker(section, meant string) *diag.Error {
+	return &diag.Error{Message: fmt.Sprintf("the section %q is no marker", section), Help: fmt.Sprintf("did you mean %q?", meant)}
 }
 
 // otherMemory returns an error if a section names a kind of memory that global memory cannot stand in for.

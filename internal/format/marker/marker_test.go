@@ -19,7 +19,7 @@ func TestMarkers(t *testing.T) {
 		".kernel,block=8x4x2, min_blocks = 3": {Bounds: marker.Bounds{Block: marker.Extent{8, 4, 2}, MinBlocks: 3}},
 		".kernel,fast_math=true,ftz=false":    {Floats: target.Floats{FastMath: target.On, FTZ: target.Off}},
 	} {
-		if got, err := marker.Parse(section); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := marker.Parse(section); err != nil || (got == nil) != (want == nil) || got != nil && !reflect.DeepEqual([]any{got.Space, got.Bounds, got.Floats}, []any{want.Space, want.Bounds, want.Floats}) {
 			t.Errorf("%q is %+v, %v; want %+v", section, got, err, want)
 		}
 	}
@@ -29,6 +29,7 @@ func TestMistakes(t *testing.T) {
 	for section, want := range map[string]string{
 		".kernal": `".kernel"?`, "kernel": `".kernel"?`, ".Kernel": `".kernel"?`, ".kernels": `".kernel"?`, ".kernel.256": `".kernel"?`,
 		".shard": `".shared"?`, "__shared__": `".shared"?`, ".shraed": `".shared"?`, ".constnat": `".constant"?`, ".cnst": `".const"?`,
+		".option,k":                              `".options"?`,
 		".shared,align=16":                       "takes no options",
 		".kernel,":                               `no option ""`,
 		".kernel,block":                          "such as 256",
@@ -40,7 +41,6 @@ func TestMistakes(t *testing.T) {
 		".kernel,block=1x1x65":                   "64 threads in z",
 		".kernel,block=8,max_threads=8":          "both",
 		".kernel,block=8,block=8":                "twice",
-		".kernel,min_blocks=2":                   "add max_threads",
 		".kernel,stack_size=600000":              "524288 bytes",
 		".kernel,recursion_depth=40000":          "32768 calls",
 		".kernel,stack_size=9,recursion_depth=9": "both",
@@ -61,7 +61,7 @@ func TestLimitsOfOneArchitecture(t *testing.T) {
 		fits    bool
 	}{
 		{"block=512,min_blocks=4", 80, true}, {"block=512,min_blocks=4", 86, false}, {"block=512,min_blocks=3", 86, true},
-		{"block=1,min_blocks=33", 90, false}, {"cluster=2", 89, false}, {"cluster=2", 90, true},
+		{"block=1,min_blocks=33", 90, false}, {"min_blocks=2", 90, false}, {"cluster=2", 89, false}, {"cluster=2", 90, true},
 	} {
 		m, _ := marker.Parse(".kernel," + c.options)
 		if err := m.Suit(target.Arch{SM: c.sm}); (err == nil) != c.fits {
@@ -93,5 +93,37 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%q gives %+v, %v", section, m, err)
 		}
 		_ = m.Suit(target.Baseline)
+	})
+}
+
+func TestOptions(t *testing.T) {
+	got, err := marker.ParseOptions(".options,k,block=#x#,layout=#:#,fmad=true", []uint64{16, 8, 0, 1<<64 - 1})
+	if want := (&marker.Options{Item: "k", Kernel: "block=16x8,fmad=true", Layout: []uint64{0, 1<<64 - 1}}); err != nil || !got.Equal(want) {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+	for section, want := range map[string]string{
+		".options": "names no", ".options,block=#": "names no", ".options,k": "has 0 #", ".options,k,block=#x#": "has 2 #",
+		".options,k,,block=#": "no name", ".options,k,layout=#:": "colons", ".options,k,layout=#,layout=1": "twice",
+	} {
+		if o, err := marker.ParseOptions(section, []uint64{1}); o != nil || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want an error with %q", section, err, want)
+		}
+	}
+}
+
+func FuzzParseOptions(f *testing.F) {
+	f.Add(".options,k,block=#x#,layout=1:2", uint64(32), uint64(32))
+	f.Add(".options,k,layout=#:#", uint64(0), uint64(1<<64-1))
+	f.Fuzz(func(t *testing.T, section string, a, b uint64) {
+		o, err := marker.ParseOptions(section, []uint64{a, b})
+		if err != nil {
+			return
+		}
+		if o.Item == "" || strings.Contains(o.Kernel, "#") {
+			t.Errorf("%q gives %+v", section, o)
+		}
+		if m, err := new(marker.Marker).With(o.Kernel); err == nil && m.Block.Size() > 1024 {
+			t.Errorf("%q gives %+v", section, m)
+		}
 	})
 }

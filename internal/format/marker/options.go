@@ -52,7 +52,7 @@ const (
 )
 
 func parseOptions(list string) (*Marker, *diag.Error) {
-	m := &Marker{}
+	m := &Marker{options: list}
 	readers := map[string]func(string) (want string){
 		"max_threads": extent(&m.MaxThreads), "block": extent(&m.Block), "cluster": extent(&m.Cluster),
 		"min_blocks": number(&m.MinBlocks), "max_registers": number(&m.MaxRegisters),
@@ -68,7 +68,7 @@ func parseOptions(list string) (*Marker, *diag.Error) {
 		case read == nil:
 			return nil, &diag.Error{Message: fmt.Sprintf(".kernel has no option %q", name), Help: "use " + diag.OrList(slices.Sorted(maps.Keys(readers)))}
 		case seen[name]:
-			return nil, &diag.Error{Message: "its marker gives " + name + " twice", Help: "keep one"}
+			return nil, givenTwice(name)
 		default:
 			if want := read(strings.TrimSpace(value)); want != "" {
 				return nil, &diag.Error{Message: fmt.Sprintf("its marker has %q", option), Help: "give " + name + "= " + want}
@@ -80,6 +80,10 @@ func parseOptions(list string) (*Marker, *diag.Error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+func givenTwice(option string) *diag.Error {
+	return &diag.Error{Message: "its marker gives " + option + " twice", Help: "keep one"}
 }
 
 // positive reads a number small enough that the product of three cannot overflow.
@@ -149,18 +153,18 @@ func (b *Bounds) check() *diag.Error {
 		return overLimit("stack_size", strconv.Itoa(b.StackSize), fmt.Sprint(target.MostStack, " bytes for a thread"))
 	case b.Cluster.Size() > maxCluster:
 		return overLimit("cluster", b.Cluster.Join("x"), fmt.Sprint(maxCluster, " blocks in a cluster"))
-	case b.MinBlocks != 0 && threads == nil:
-		return &diag.Error{Message: "its marker gives min_blocks, which means nothing without the size of a block", Help: "add max_threads or block"}
 	}
 	return nil
 }
 
-// Suit returns an error if the bounds are over the limits of one architecture.
+// Suit returns an error if all of a kernel's bounds, from every marker, are incomplete or over the limits of one architecture.
 func (b *Bounds) Suit(arch target.Arch) *diag.Error {
 	const warp = 32
 	threads, _ := b.threads()
 	blocks, warps := arch.Residency()
 	switch most := min(blocks, warps/((threads.Size()+warp-1)/warp)); {
+	case b.MinBlocks != 0 && threads == nil:
+		return &diag.Error{Message: "its marker gives min_blocks, which means nothing without the size of a block", Help: "add max_threads or block"}
 	case b.Cluster != nil && arch.SM < ClusterSM:
 		return &diag.Error{
 			Message: fmt.Sprintf("it has a cluster size, which needs sm_%d, and this link is for %s", ClusterSM, arch),

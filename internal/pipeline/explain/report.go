@@ -29,32 +29,42 @@ func Report(programs []pack.Program) []string {
 }
 
 // describeKernel returns what depends on all the code that a kernel reaches.
-// A cubin among the inputs tells neither, so both may be unknown.
 func describeKernel(p pack.Program, name string) (spills, cooperative string) {
-	stores, readsGrid, unknown := 0, false, false
+	r := reachOf(p, name)
+	spills, cooperative = fmt.Sprint(r.spillStores), "no"
+	if r.unknown {
+		spills, cooperative = "?", "?"
+	}
+	if r.readsGrid {
+		cooperative = "yes"
+	}
+	return spills, cooperative
+}
+
+// A reach sums up all the code that a kernel reaches.
+type reach struct {
+	spillStores int
+	readsGrid   bool // it uses the barrier that a cooperative launch makes
+	unknown     bool // some of it came as a cubin, which tells neither
+}
+
+func reachOf(p pack.Program, name string) (r reach) {
 	seen := map[string]bool{name: true}
 	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
-		stores += p.Usage.BySymbol[queue[0]].SpillStores
+		r.spillStores += p.Usage.BySymbol[queue[0]].SpillStores
 		at, known := p.Winner(queue[0])
-		unknown = unknown || known && at.Module.Machine != nil && at.Symbol().Kind != input.Variable
+		r.unknown = r.unknown || known && at.Module.Machine != nil && at.Symbol().Kind != input.Variable
 		if p.Module == nil || p.Module.Lookup(queue[0]) == nil {
 			continue
 		}
 		s := p.Module.Lookup(queue[0])
 		// A cooperative launch leaves the address of the grid's barrier in %envreg1 and %envreg2.
-		readsGrid = readsGrid || slices.Contains(s.SpecialRegisters, "%envreg1")
+		r.readsGrid = r.readsGrid || slices.Contains(s.SpecialRegisters, "%envreg1")
 		for _, ref := range s.Refs {
 			if !seen[ref] {
 				seen[ref], queue = true, append(queue, ref)
 			}
 		}
 	}
-	spills, cooperative = fmt.Sprint(stores), "no"
-	if unknown {
-		spills, cooperative = "?", "?"
-	}
-	if readsGrid {
-		cooperative = "yes"
-	}
-	return spills, cooperative
+	return r
 }

@@ -1,4 +1,4 @@
-// Package explain tells a user what a link has made, and why: --why, --map and --report.
+// Package explain tells a user what a link has made, and why: --why, --map, --report and --manifest.
 package explain
 
 import (

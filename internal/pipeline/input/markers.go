@@ -13,7 +13,15 @@ import (
 // report is set, it notes what is wrong with it.
 func (m *Module) readMarker(global int, report bool) *marker.Marker {
 	found, mistake := marker.Of(m.Bitcode, global)
-	name, section := text.Demangle(m.Bitcode.Globals[global].Name), m.Bitcode.Section(global)
+	section := m.Bitcode.Section(global)
+	if marker.IsOptions(section) && report {
+		var options *marker.Options
+		if options, mistake = marker.OptionsOf(m.Bitcode, global); mistake == nil {
+			m.Options = append(m.Options, options)
+			return nil
+		}
+	}
+	name := text.Demangle(m.Bitcode.Globals[global].Name)
 	where := []string{"defined in  " + m.String()}
 	switch {
 	case !report:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
@@ -54,6 +55,8 @@ type Module struct {
 	Library Library
 	// Mistakes in its markers fail a link that it takes part in, and Doubts are warnings.
 	Mistakes, Doubts []*diag.Error
+	// Options are its .options markers, whose items may be in other modules.
+	Options []*marker.Options
 
 	Bitcode *llvmir.Module
 	PTX     *ptxir.Module

@@ -62,6 +62,8 @@ type Symbol struct {
 	Uses []int
 	// Marker is what its section asks for, or nil.
 	Marker *marker.Marker
+	// IsOptions is set for a static that only holds the numbers of an .options marker.
+	IsOptions bool
 }
 
 type binding uint8
@@ -98,7 +100,7 @@ func FromBitcode(where Origin, code *llvmir.Module) *Module {
 		}
 		named := &code.Globals[index]
 		if m.Library == UserCode && named.Defined && code.Section(index) != "" {
-			s.Marker = m.readMarker(index, index == i)
+			s.Marker, s.IsOptions = m.readMarker(index, index == i), marker.IsOptions(code.Section(index))
 		}
 		if named.Kind != llvmir.Function {
 			s.Kind = Variable

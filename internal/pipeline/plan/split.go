@@ -39,7 +39,7 @@ func (r Request) compiles(d *resolve.Definition) bool {
 func Units(graph *resolve.Graph, request Request) []*Unit {
 	defs := slices.DeleteFunc(slices.Clone(graph.Live), func(d *resolve.Definition) bool {
 		// A list such as llvm.used has done its work, unless a later link is to read it.
-		return !request.compiles(d) || d.IsList() && !request.KeepLists
+		return !request.compiles(d) || d.IsList() && (!request.KeepLists || len(d.Uses) == 0)
 	})
 	s := &splitter{policy: newPolicy(graph, defs, request), owner: map[*resolve.Definition]*Unit{}}
 	if !s.canSplit(defs) {

@@ -51,7 +51,8 @@ type Definition struct {
 	declared Place  // the first declaration that was reached
 	hint     string // why it is undefined
 
-	code *llvmir.Definition // until takeBodies
+	options *options           // nil if no .options marker names it
+	code    *llvmir.Definition // until takeBodies
 }
 
 // Traits are what the planner needs to know of a definition of bitcode.

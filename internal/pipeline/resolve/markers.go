@@ -10,10 +10,13 @@ import (
 	"github.com/ptxlink/ptxlink/internal/target"
 )
 
-// Marker returns what d's section asks for, or nil.
+// Marker returns what d's section asks for, with what .options markers add, or nil.
 func (d *Definition) Marker() *marker.Marker {
-	if d.Module == nil {
+	switch {
+	case d.Module == nil:
 		return nil
+	case d.options != nil:
+		return d.options.marker
 	}
 	return d.Symbol().Marker
 }

@@ -69,6 +69,9 @@ type resolver struct {
 	scanned  int                          // how many of Live have had their uses followed
 	ahead    map[Place]*llvmir.Definition // see readAhead
 
+	options  map[Place]*options
+	optioned []Place // its keys, in order
+
 	addedBuiltins []*input.Module
 	passes        Passes
 	reader        func(Place, *llvmir.Definition)
@@ -83,13 +86,14 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 		targets: map[Place]*Definition{}, replacements: map[string]*Definition{},
 	}
 	g.advisor = &advisor{Request: request, Graph: g, set: set}
-	r := &resolver{Request: request, Graph: g, set: set, log: log, defined: map[Place]*Definition{}}
+	r := &resolver{Request: request, Graph: g, set: set, log: log, defined: map[Place]*Definition{}, options: map[Place]*options{}}
 	var err error
 	if g.Modules, err = r.selectModules(); err != nil {
 		return nil, nil, err
 	}
 	g.table = newSymbolTable(g.Modules)
 
+	optionsErr := r.gatherOptions()
 	rootsErr := r.reachRoots()
 	r.gatherAssembly()
 	g.DebugInfo = r.debugInfo()
@@ -116,7 +120,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	sharedErr := c.findSharedValues(r.Relocatable || r.AllowUndefined)
 	c.nameOutputs()
 	g.advisor.askToolkit(ctx)
-	err = errors.Join(rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkKernelNames(), c.checkDeclarations(), c.checkVariables(), sharedErr, c.checkAligned())
+	err = errors.Join(optionsErr, rootsErr, c.checkMarkers(), c.checkDuplicates(), c.checkKernelNames(), c.checkDeclarations(), c.checkVariables(), sharedErr, c.checkAligned())
 	if err != nil || !g.advisor.canDeferUndefined() {
 		err = errors.Join(err, g.ReportUndefined(g.Missing()))
 	}
@@ -170,7 +174,7 @@ func (r *resolver) reachByName(at Place, from *Definition) *Definition {
 }
 
 func (r *resolver) define(at Place, from *Definition) *Definition {
-	d := &Definition{Place: at, Source: at.Index, Name: at.Symbol().Name, Kind: at.Symbol().Kind, Parent: from}
+	d := &Definition{Place: at, Source: at.Index, Name: at.Symbol().Name, Kind: at.Symbol().Kind, Parent: from, options: r.options[at]}
 	r.defined[at] = d
 	r.Live = append(r.Live, d)
 	if m := at.Module; !r.isLinked[m] {
@@ -244,6 +248,9 @@ func (r *resolver) scan(d *Definition) error {
 	}
 	if err := r.read(d); err != nil {
 		return unreadable(d, err)
+	}
+	if d.IsList() && d.Module.Options != nil {
+		d.code.Unlist(func(global int) bool { return d.Module.Symbols[global].IsOptions })
 	}
 	for _, ref := range d.code.Globals {
 		if err := r.use(reference{d, ref.Global, ref.Called, ref.Taken}); err != nil {

@@ -108,7 +108,8 @@ func (r *resolver) reachRoots() error {
 		}
 	}
 	kernels := r.definitionsWhere(func(_ *input.Module, s *input.Symbol) bool { return s.Kind == input.Kernel })
-	roots = slices.Concat(roots, kernels, r.definitionsWhere(func(m *input.Module, s *input.Symbol) bool { return m.Whole && s.Binding >= input.Weak }))
+	// A constant that has a layout is for the host to write, even if nothing else brings in its member of an archive.
+	roots = slices.Concat(roots, kernels, r.optioned, r.definitionsWhere(func(m *input.Module, s *input.Symbol) bool { return m.Whole && s.Binding >= input.Weak }))
 	if r.Relocatable || len(kernels) == 0 && len(r.Exports) == 0 || r.Unlisted {
 		roots = append(roots, r.libraryRoots()...)
 	}
@@ -121,7 +122,7 @@ func (r *resolver) reachRoots() error {
 	byName := func(a, b Place) int { return cmp.Compare(a.Symbol().Name, b.Symbol().Name) }
 	slices.SortStableFunc(roots, byName)
 	slices.SortStableFunc(kept, byName)
-	roots = append(roots, kept...)
+	roots = slices.DeleteFunc(append(roots, kept...), func(at Place) bool { return at.Symbol().IsOptions })
 	// Public aliases go first, to take over the private definitions that they name.
 	for _, at := range roots {
 		if at.isAlias() && at.Symbol().Binding != input.Local {
@@ -159,7 +160,7 @@ func (r *resolver) definitionsWhere(match func(*input.Module, *input.Symbol) boo
 
 func (r *resolver) keptBy(m *input.Module) (places []Place) {
 	for i, s := range m.Symbols {
-		if s.Keep {
+		if s.Keep && !s.IsOptions {
 			places = append(places, r.table.winner(Place{m, i}))
 		}
 	}
