@@ -1,26 +1,19 @@
-//! The settings, and the steps of a build.
+//! The settings of a build.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-use std::{env, process};
+use std::process;
 
-use crate::cargo::Cargo;
-use crate::error::{Error, Result};
-use crate::format::{self, Format};
-use crate::image::{self, Image};
-use crate::linker::Linker;
-use crate::stamp::{self, Stamp};
-use crate::tools::Tools;
-use crate::watch::Watch;
-use crate::{inputs, settings};
+use crate::error::Error;
+use crate::format::Format;
+use crate::image::Image;
+use crate::steps::Steps;
 
-/// How to build a kernel crate.
+/// How to build the kernels.
 ///
 /// ```no_run
-/// ptxlink_build::Builder::new("kernels")
+/// ptxlink_build::Builder::new(".")
 ///     .arch("sm_80")
 ///     .arch("sm_90")
-///     .feature("double-precision")
 ///     .link_arg("--fmad=true")
 ///     .report(true)
 ///     .build();
@@ -33,7 +26,9 @@ pub struct Builder {
     pub(crate) archs: Vec<String>,
     pub(crate) format: Option<Format>,
     pub(crate) features: Vec<String>,
-    pub(crate) default_features: bool,
+    pub(crate) default_features: Option<bool>,
+    /// What the script has told cargo about the compilation of its own library.
+    pub(crate) instructions: Vec<String>,
     pub(crate) profile: String,
     pub(crate) rustc_args: Vec<String>,
     pub(crate) link_args: Vec<String>,
@@ -41,8 +36,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Starts from the kernel crate's folder, which is relative to the host crate's.
-    /// The crate must be a `no_std` library, and needs no `crate-type`.
+    /// Starts from `"."` for the script's own package, or from another's folder relative to that.
+    /// Its library must be `no_std` on the GPU, and needs no `crate-type`.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self {
             path: path.as_ref().to_owned(),
@@ -50,7 +45,8 @@ impl Builder {
             archs: Vec::new(),
             format: None,
             features: Vec::new(),
-            default_features: true,
+            default_features: None,
+            instructions: Vec::new(),
             profile: "release".to_owned(),
             rustc_args: Vec::new(),
             link_args: Vec::new(),
@@ -59,7 +55,7 @@ impl Builder {
     }
 
     /// Writes `NAME.rs` in place of a file named after the crate, so that one crate can be built
-    /// in several ways.
+    /// in several ways. `launch` uses the first of them.
     ///
     /// ```no_run
     /// use ptxlink_build::Builder;
@@ -88,15 +84,36 @@ impl Builder {
         self
     }
 
-    /// Turns on one of the kernel crate's features.
+    /// Turns on one more of the package's features, for the GPU alone.
     pub fn feature(mut self, feature: impl Into<String>) -> Self {
         self.features.push(feature.into());
         self
     }
 
-    /// Says whether the kernel crate's default features are on, as they are at first.
+    /// Starts from the default features, or from none. Without this call the GPU gets the features
+    /// that the host does, or the default ones if the host does not compile the package.
     pub fn default_features(mut self, on: bool) -> Self {
-        self.default_features = on;
+        self.default_features = Some(on);
+        self
+    }
+
+    /// Sets a `cfg` for the script's own library, on the host and on the GPU. One that the script
+    /// prints for cargo would reach only the host.
+    pub fn cfg(self, cfg: impl AsRef<str>) -> Self {
+        self.instruct(format!("cargo::rustc-cfg={}", cfg.as_ref()))
+    }
+
+    /// Sets a variable for `env!` in the same way.
+    pub fn env(self, name: impl AsRef<str>, value: impl AsRef<str>) -> Self {
+        self.instruct(format!(
+            "cargo::rustc-env={}={}",
+            name.as_ref(),
+            value.as_ref()
+        ))
+    }
+
+    fn instruct(mut self, line: String) -> Self {
+        self.instructions.push(line);
         self
     }
 
@@ -114,7 +131,8 @@ impl Builder {
     }
 
     /// Adds an argument for ptxlink: a flag such as `--fmad=true`, or another input. A relative
-    /// path starts at the root of the kernel crate's workspace.
+    /// path starts at the script's folder for its own package, and for another at the root of
+    /// that one's workspace.
     pub fn link_arg(mut self, arg: impl Into<String>) -> Self {
         self.link_args.push(arg.into());
         self
@@ -128,14 +146,19 @@ impl Builder {
     }
 
     /// Builds the kernels. If that fails, it prints why and ends the build script.
+    ///
+    /// Clippy and docs.rs do without the kernels. So does `cargo check` if they cannot be built,
+    /// with a warning; a build of the package then fails.
     pub fn build(&self) -> Image {
-        self.try_build().unwrap_or_else(|error| {
-            eprintln!("error: {error}");
-            process::exit(1)
-        })
+        Steps::new(self)
+            .and_then(Steps::run_if_needed)
+            .unwrap_or_else(|error| {
+                eprintln!("error: {error}");
+                process::exit(1)
+            })
     }
 
-    /// Builds the kernels.
+    /// Builds the kernels, for any cargo command.
     ///
     /// # Errors
     ///
@@ -145,54 +168,7 @@ impl Builder {
     /// let result = ptxlink_build::Builder::new("no/such/crate").try_build();
     /// assert!(result.is_err());
     /// ```
-    pub fn try_build(&self) -> std::result::Result<Image, Error> {
-        let out_dir = out_dir()?;
-        let mut watch = Watch::new(&out_dir);
-        let image = self.build_watching(&out_dir, &mut watch);
-        let told = watch.tell_cargo();
-        image.and_then(|image| told.map(|()| image))
+    pub fn try_build(&self) -> Result<Image, Error> {
+        Steps::new(self)?.run()
     }
-
-    fn build_watching(&self, out_dir: &Path, watch: &mut Watch) -> Result<Image> {
-        let start = SystemTime::now();
-        watch.variable(format::ARCH_VARIABLE);
-        settings::watch_variables(watch, &self.profile);
-        let tools = Tools::find(watch)?;
-        let cargo = Cargo::new(self, &tools)?;
-        watch.file(&cargo.manifest());
-        let package = cargo.package()?;
-        let name = self.name.as_ref().unwrap_or(&package.library);
-        image::claim(name)?;
-
-        let linker = Linker::ask(&tools, &package, &self.link_args, format::is_native(self))?;
-        inputs::watch_tools(watch, &tools, &linker);
-        let output = format::choose(self, &linker);
-
-        // The host's cargo holds the lock on its own target folder until this script ends.
-        let work = out_dir.join("ptxlink").join(name);
-        // What was run may be a script, which the linker knows nothing of.
-        let identity = format!("{} {}", linker.identity, stamp::identity(&tools.ptxlink));
-        let mut stamp = Stamp::take(&work, identity)?;
-        let (messages, result) = cargo.build(&package, &output, &work);
-        inputs::record(&mut stamp, &package, &messages, &work)?;
-        inputs::watch_sources(watch, &package, &messages, &stamp, &work);
-        stamp.save(&work, start)?;
-        result?;
-
-        let warnings = format::warnings(self, &linker);
-        for line in warnings
-            .iter()
-            .chain(&messages.warnings)
-            .flat_map(|text| text.lines())
-        {
-            println!("cargo::warning={line}");
-        }
-        Image::write(messages.linked()?, output.format, out_dir, name)
-    }
-}
-
-fn out_dir() -> Result<PathBuf> {
-    env::var_os("OUT_DIR")
-        .map(PathBuf::from)
-        .ok_or_else(|| Error::new("OUT_DIR is not set").help("call ptxlink_build from a build.rs"))
 }

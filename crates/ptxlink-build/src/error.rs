@@ -7,6 +7,8 @@ use std::{fmt, io, path::Path};
 pub struct Error {
     message: String,
     help: Vec<String>,
+    /// Whether `cargo check` can do without the kernels in spite of it.
+    pub(crate) can_wait: bool,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -16,6 +18,7 @@ impl Error {
         Self {
             message: message.into(),
             help: Vec::new(),
+            can_wait: false,
         }
     }
 
@@ -28,11 +31,18 @@ impl Error {
         self
     }
 
+    pub(crate) fn can_wait(self) -> Self {
+        Self {
+            can_wait: true,
+            ..self
+        }
+    }
+
     /// Joins two errors, so that the user can mend both before the next try.
     pub(crate) fn and(self, other: Self) -> Self {
         Self {
             message: format!("{self}\n{}", other.message),
-            help: other.help,
+            ..other
         }
     }
 }

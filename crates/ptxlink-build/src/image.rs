@@ -7,11 +7,12 @@ use std::sync::Mutex;
 use crate::Format;
 use crate::error::{Error, Result};
 
-/// Linked kernels. The host needs only `NAME.rs`; this is for build scripts that do more.
+/// Linked kernels. The host needs nothing of this; it is for build scripts that do more.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Image {
-    /// `NAME.fatbin` or `NAME.ptx` in `OUT_DIR`, as the linker wrote it.
+    /// `NAME.fatbin` or `NAME.ptx` in `OUT_DIR`, as the linker wrote it. It is empty if
+    /// [`Builder::build`](crate::Builder::build) has done without the kernels.
     pub path: PathBuf,
     /// Which of the two it is.
     pub format: Format,
@@ -39,8 +40,13 @@ pub(crate) fn claim(name: &str) -> Result<()> {
 }
 
 impl Image {
-    pub(crate) fn write(linked: &Path, format: Format, out_dir: &Path, name: &str) -> Result<Self> {
-        let mut bytes = fs::read(linked).map_err(|e| Error::io("read", linked, e))?;
+    /// Returns the image, and the bytes that the driver takes.
+    pub(crate) fn write(
+        mut bytes: Vec<u8>,
+        format: Format,
+        out_dir: &Path,
+        name: &str,
+    ) -> Result<(Self, Vec<u8>)> {
         let write = |extension: &str, bytes: &[u8]| {
             let path = out_dir.join(format!("{name}.{extension}"));
             fs::write(&path, bytes).map_err(|e| Error::io("write", &path, e))?;
@@ -57,8 +63,16 @@ impl Image {
             }
         };
         write("rs", expression(&format!("{name}.{embedded}")).as_bytes())?;
-        Ok(Self { path, format })
+        Ok((Self { path, format }, bytes))
     }
+}
+
+/// Lets the package be checked without its kernels, but not built. One run of a script may serve
+/// both `cargo check` and `cargo build`, but rustc looks for a native library only in the second.
+pub(crate) fn forbid_build(reason: &str) {
+    // Cargo and rustc give these characters a meaning.
+    let reason = reason.replace([':', '=', '`'], "");
+    println!("cargo::rustc-link-lib=static=GPU kernels ({reason})");
 }
 
 /// Returns Rust for a file's bytes. `include_bytes!` alone would not align a fatbin's header.

@@ -6,10 +6,11 @@ use std::{env, fs};
 
 use walkdir::WalkDir;
 
-use crate::cargo::{self, Package};
+use crate::cargo::{self, Cargo};
 use crate::error::{Error, Result};
 use crate::linker::Linker;
 use crate::messages::Messages;
+use crate::package::Package;
 use crate::stamp::{Stamp, modified};
 use crate::tools::Tools;
 use crate::watch::{self, Watch};
@@ -18,6 +19,11 @@ use crate::{rule, settings};
 /// Returns where the linker lists the files that it read.
 pub(crate) fn link_rule(work: &Path) -> PathBuf {
     work.join("link.d")
+}
+
+/// Returns the files that the last link read.
+pub(crate) fn linked(work: &Path) -> Vec<PathBuf> {
+    rule::of_linker(&read(&link_rule(work)))
 }
 
 /// Brings a stamp's lists up to date with a build.
@@ -35,15 +41,23 @@ pub(crate) fn record(
         stamp.sources = files.map(|file| work.join(file)).collect();
     }
     // A build that failed has no list, and a script that names no input depends on its whole package.
-    for local in messages.local_packages.values() {
+    for local in messages
+        .local_packages
+        .values()
+        .filter(|local| !local.folder.starts_with(work))
+    {
         if local.has_build_script || listed.is_none() {
             stamp.sources.extend(contents(&local.folder, work));
         }
     }
+    if package.is_own && listed.is_none() {
+        stamp.sources.extend(unlisted_sources(package, work));
+    }
     stamp.sources.retain(|file| !file.starts_with(work));
 
-    let files = rule::of_linker(&read(&link_rule(work))).into_iter();
-    let files = files.map(|file| package.workspace.join(file));
+    let files = linked(work)
+        .into_iter()
+        .map(|file| package.manifest.root.join(file));
     stamp.linked = files.filter(|file| !file.starts_with(work)).collect();
     stamp.variables.extend(messages.variables.iter().cloned());
     Ok(())
@@ -63,15 +77,12 @@ pub(crate) fn watch_tools(watch: &mut Watch, tools: &Tools, linker: &Linker) {
 }
 
 /// Watches the sources, the manifests and the variables of a build.
-pub(crate) fn watch_sources(
-    watch: &mut Watch,
-    package: &Package,
-    messages: &Messages,
-    stamp: &Stamp,
-    work: &Path,
-) {
+pub(crate) fn watch_sources(watch: &mut Watch, cargo: &Cargo, messages: &Messages, stamp: &Stamp) {
+    let Cargo { package, work, .. } = cargo;
     let locals = messages.local_packages.values().map(|local| &local.folder);
-    for folder in locals.chain([&package.folder]) {
+    let locals = locals.filter(|folder| !folder.starts_with(work));
+    // The script's own folder is left out, since programs are run there and write there.
+    for folder in locals.chain((!package.is_own).then_some(&package.manifest.folder)) {
         watch.folder(folder);
         for name in ["Cargo.toml", "build.rs"] {
             watch.file(&folder.join(name));
@@ -82,12 +93,17 @@ pub(crate) fn watch_sources(
             watch.file_alone(&manifest);
         }
     }
+    let root = if package.is_own {
+        &package.lock.folder
+    } else {
+        &package.manifest.root
+    };
     for name in ["Cargo.toml", "Cargo.lock"] {
-        watch.file_alone(&package.workspace.join(name));
+        watch.file_alone(&root.join(name));
     }
-    settings::watch_files(watch, &package.folder);
+    settings::watch_files(watch, if package.is_own { root } else { cargo.folder() });
     if messages.linked().is_err() {
-        contents(&package.folder, work).for_each(|path| watch.source(&path));
+        unlisted_sources(package, work).for_each(|path| watch.source(&path));
     }
     for path in stamp.sources.iter().chain(&stamp.linked) {
         watch.source(path);
@@ -103,6 +119,14 @@ pub(crate) fn watch_sources(
             watch.variable(name);
         }
     }
+}
+
+/// Returns what may be the sources of a package that did not compile.
+fn unlisted_sources(package: &Package, work: &Path) -> impl Iterator<Item = PathBuf> {
+    let library = package.manifest.library_path();
+    let beside = library.parent().filter(|_| package.is_own);
+    let files: Vec<_> = contents(beside.unwrap_or(&package.manifest.folder), work).collect();
+    files.into_iter()
 }
 
 /// Returns what is in a package's folder, but for what builds and version control write.
@@ -121,14 +145,18 @@ fn contents(folder: &Path, work: &Path) -> impl Iterator<Item = PathBuf> {
 /// Runs a build, and backdates `Cargo.lock` and its folder if the build wrote them. The host's cargo
 /// would otherwise see an input that is newer than this script's start, and run the script again.
 pub(crate) fn hiding_lock_file_update<T>(package: &Package, build: impl FnOnce() -> T) -> T {
-    let lock = package.workspace.join("Cargo.lock");
-    let (before, folder_before) = (modified(&lock), modified(&package.workspace));
+    if package.is_own {
+        return build();
+    }
+    let root = &package.manifest.root;
+    let lock = root.join("Cargo.lock");
+    let (before, folder_before) = (modified(&lock), modified(root));
     let result = build();
     if let (true, Some(time)) = (modified(&lock) != before, before.or(folder_before)) {
         // A failure costs one more run.
         let _ = watch::backdate(&lock, time);
         if before.is_none() {
-            let _ = watch::backdate(&package.workspace, time);
+            let _ = watch::backdate(root, time);
         }
     }
     result

@@ -1,11 +1,15 @@
-//! Builds a crate of GPU kernels from the host's `build.rs`, on stable Rust.
+//! Builds a package's GPU kernels from its `build.rs`, on stable Rust.
 //!
 //! ```no_run
-//! // In build.rs. The path is that of the kernel crate's folder.
-//! ptxlink_build::build("kernels");
+//! // In build.rs.
+//! ptxlink_build::build(".");
 //! ```
 //!
-//! That writes `NAME.rs` in `OUT_DIR`, where `NAME` is the kernel crate's name with `_` for `-`.
+//! That compiles the package's library for the GPU, with the same features and with the
+//! dependencies that it names there, and links the result into the program. The `launch` of each
+//! `#[kernel]` finds it. The path may also be the folder of another package that has the kernels.
+//!
+//! To load the kernels yourself, include `NAME.rs` from `OUT_DIR`, where `NAME` is the library's.
 //! The file is an expression for the bytes that `cuModuleLoadData` takes:
 //!
 //! ```text
@@ -14,7 +18,7 @@
 //!
 //! They are a fatbin, which is machine code plus PTX, if there is a CUDA toolkit, and otherwise PTX
 //! that ends in a NUL. The build script runs again when anything that they were made from changes.
-//! The compiler's and the linker's warnings become cargo's. [`Builder`] has the settings.
+//! The linker's warnings become cargo's. [`Builder`] has the settings.
 //!
 //! # Environment
 //!
@@ -28,17 +32,27 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod archive;
 mod builder;
 mod cargo;
+mod compile;
 mod error;
 mod format;
+mod host;
 mod image;
 mod inputs;
+mod launch;
 mod linker;
+mod lock;
+mod manifest;
 mod messages;
+mod mirror;
+mod package;
 mod rule;
+mod selection;
 mod settings;
 mod stamp;
+mod steps;
 mod tools;
 mod watch;
 
@@ -50,7 +64,16 @@ pub use image::Image;
 /// Rust's name for NVIDIA GPUs.
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
-/// Builds the kernel crate in the folder `path` with the default settings, as [`Builder::build`] does.
+/// Builds the kernels of the package in the folder `path` with the default settings, as [`Builder::build`] does.
 pub fn build(path: impl AsRef<std::path::Path>) -> Image {
     Builder::new(path).build()
+}
+
+/// Returns a short name for a value.
+fn digest(value: impl std::hash::Hash) -> String {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    format!(
+        "{:016x}",
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+    )
 }

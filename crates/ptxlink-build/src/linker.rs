@@ -1,11 +1,10 @@
 //! Asks ptxlink what it is, and which tools it would use.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::cargo::Package;
 use crate::error::{Error, Result};
 use crate::tools::{self, Tools};
 
@@ -30,21 +29,21 @@ pub(crate) struct Linker {
 }
 
 impl Linker {
-    pub fn ask(tools: &Tools, package: &Package, args: &[String], native: bool) -> Result<Self> {
+    pub fn ask(tools: &Tools, folder: &Path, args: &[String], native: bool) -> Result<Self> {
         let mut command = Command::new(&tools.ptxlink);
         // A path among rustc's libraries leads the linker to rustc's LLVM, as the link's own will.
         command
-            .arg(FLAG)
+            .args([FLAG, "--manifest=unwritten"])
             .arg(tools.rust.join("lib/rustlib/."))
             .args(native.then_some("--arch=native"))
             .args(args)
-            .current_dir(&package.workspace);
+            .current_dir(folder);
         let output = tools::run(&mut command)?;
         let (path, said) = (
             tools.ptxlink.display(),
             String::from_utf8_lossy(&output.stderr),
         );
-        if !output.status.success() && said.contains(FLAG) {
+        if !output.status.success() && (said.contains(FLAG) || said.contains("flag: --manifest")) {
             return Err(
                 Error::new(format!("{path} is older than the crate ptxlink-build"))
                     .help(format!("upgrade it: `{}`", tools::INSTALL)),

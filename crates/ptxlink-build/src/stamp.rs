@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
+use crate::selection::Choice;
 
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Stamp {
@@ -22,6 +23,10 @@ pub(crate) struct Stamp {
     pub linked: BTreeSet<PathBuf>,
     /// The variables that build scripts watch.
     pub variables: BTreeSet<String>,
+    /// The dependencies that were compiled, in a build of the script's own package.
+    pub choice: Choice,
+    /// The rlibs that rustc would not have given to the linker.
+    pub archives: BTreeSet<PathBuf>,
     identities: BTreeMap<String, String>,
 }
 
