@@ -46,7 +46,7 @@ func checkInstalled(t *testing.T, bin string) {
 		t.Errorf("--version prints %q", got)
 	}
 	project := t.TempDir()
-	runIn(t, testenv.Root(t), nil, "sh", "-c", `tar c --exclude=target crates examples/driver examples/saxpy | tar x -C "$0"`, project)
+	runIn(t, testenv.Root(t), nil, "sh", "-c", `tar c --exclude=target crates examples/saxpy | tar x -C "$0"`, project)
 	cmd := testenv.StableCargo(t, filepath.Join(project, "examples", "saxpy"), "build", "--target-dir", project)
 	cmd.Env = append(cmd.Env, "PTXLINK=", "PATH="+bin+":"+filepath.Dir(testenv.Rust(t).Rustc)+":/usr/bin:/bin")
 	testenv.Output(t, cmd)
@@ -59,7 +59,7 @@ func checkInstalled(t *testing.T, bin string) {
 func builtKernels(t *testing.T, target string) string {
 	t.Helper()
 	for _, format := range []string{"fatbin", "ptx"} {
-		if files, _ := filepath.Glob(filepath.Join(target, "debug", "build", "saxpy-*", "out", "saxpy_kernels."+format)); len(files) > 0 {
+		if files, _ := filepath.Glob(filepath.Join(target, "debug", "build", "saxpy-*", "out", "saxpy."+format)); len(files) > 0 {
 			return files[0]
 		}
 	}

@@ -18,15 +18,15 @@ var cargoProfiles = []string{"debug", "release"}
 // build script would, and returns the PTX's path.
 func cargoBuild(t *testing.T, profile string) string {
 	t.Helper()
-	target := t.TempDir()
-	cmd := testenv.StableCargo(t, filepath.Join(testenv.Root(t), "examples", "saxpy", "kernels"),
-		"rustc", "--locked", "--crate-type=cdylib", "--target", toolchain.Target, "--target-dir", target)
+	target := testenv.CargoTarget()
+	cmd := testenv.StableCargo(t, filepath.Join(testenv.Root(t), "examples", "saxpy"),
+		"rustc", "--lib", "--crate-type=cdylib", "--target", toolchain.Target, "--target-dir", target)
 	if profile == "release" {
 		cmd.Args = append(cmd.Args, "--release")
 	}
 	cmd.Env = append(cmd.Env, "CARGO_TARGET_NVPTX64_NVIDIA_CUDA_LINKER="+testenv.Ptxlink(t), "CARGO_ENCODED_RUSTFLAGS=--sysroot="+testenv.Rust(t).Sysroot)
 	testenv.Output(t, cmd)
-	return filepath.Join(target, toolchain.Target, profile, "saxpy_kernels.ptx")
+	return filepath.Join(target, toolchain.Target, profile, "saxpy.ptx")
 }
 
 func TestCargoExample(t *testing.T) {

@@ -56,9 +56,12 @@ mod barrier;
 /// }
 /// ```
 #[allow(missing_docs)]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "emulate/cg.rs")]
 #[rustfmt::skip]
 pub mod cg;
 mod constant;
+#[cfg(not(target_arch = "nvptx64"))]
+mod emulate;
 #[cfg(not(target_arch = "nvptx64"))]
 mod error;
 pub mod fast;
@@ -78,7 +81,11 @@ pub mod mma;
 pub mod out;
 #[cfg(target_arch = "nvptx64")]
 mod panic;
+<<<<<<< HEAD
 mod plain;
+=======
+#[cfg(target_arch = "nvptx64")]
+>>>>>>> rust
 mod print;
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -98,14 +105,22 @@ pub use grid::Grid;
 pub use half::{Bf16, Bf16x2, F16, F16x2};
 pub use heap::Heap;
 pub use index::*;
+<<<<<<< HEAD
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 pub use launch::synchronize;
 pub use out::Out;
 pub use plain::Plain;
 pub use ptxlink_device_macros::Plain;
+=======
+#[cfg(target_arch = "nvptx64")]
+>>>>>>> rust
 #[doc(hidden)]
 pub use print::print_arguments;
+// Any other macros of these names would be ambiguous with those of the standard prelude.
 pub use shared::{Shared, dynamic_shared};
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(no_inline)]
+pub use std::{print, println};
 pub use warp::{Warp, WarpValue};
 
 /// The cudarc whose streams and buffers `launch` takes.
@@ -183,15 +198,14 @@ pub mod prelude {
     pub use crate::Grid;
     pub use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, Float, Plain, Shared, Warp};
     pub use crate::{async_copy, cg, constant, dynamic_shared, fast, kernel, mma, shared};
-    // On the host these would be ambiguous with the standard library's.
-    #[cfg(target_arch = "nvptx64")]
     pub use crate::{print, println};
 }
 
 /// Ends the launch with an error, and prints nothing.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn trap() -> ! {
-    supplied!("trap"; () -> !)
+    supplied!("trap"; () -> !; host: emulate::trap())
 }
 
 mod sealed {

@@ -1,26 +1,19 @@
-//! Runs the kernel of `kernels`, and checks it against the CPU.
+//! Runs the kernel on the first GPU, and checks it against the CPU.
 
-use example_driver::{Gpu, Result};
-use std::process::ExitCode;
+use cudarc::driver::CudaContext;
+use ptxlink_device::{Error, Grid};
+use saxpy::saxpy;
 
-static KERNELS: &[u8] = include!(concat!(env!("OUT_DIR"), "/saxpy_kernels.rs"));
+fn main() -> Result<(), Error> {
+    let numbers: Vec<f32> = (0..100_000).map(|i| i as f32).collect();
+    let stream = CudaContext::new(0)?.default_stream();
+    let x = stream.clone_htod(&numbers)?;
+    let mut y = stream.clone_htod(&vec![1.0; x.len()])?;
 
-fn main() -> ExitCode {
-    example_driver::with_gpu(run)
-}
+    saxpy::launch(&stream, Grid::covering(x.len()), 0.5, &x, &mut y)?;
 
-fn run(gpu: &Gpu) -> Result<()> {
-    let (a, x): (f32, Vec<f32>) = (0.5, (0..100_000).map(|i| i as f32).collect());
-    let saxpy = gpu.load(KERNELS, c"saxpy")?;
-    // A slice is one parameter: its address, and then its length.
-    let x_on_gpu = [gpu.upload(&x)?, x.len() as u64];
-    let y = gpu.upload(&vec![1.0f32; x.len()])?;
-    unsafe { gpu.run(&saxpy, 64, 256, &[&a, &x_on_gpu, &y]) }?;
-
-    let want: Vec<f32> = x.iter().map(|x| a * x + 1.0).collect();
-    if gpu.download::<f32>(y, x.len())? != want {
-        return Err("the CPU disagrees".into());
-    }
-    println!("the CPU agrees on all {} elements", x.len());
+    let want: Vec<f32> = numbers.iter().map(|x| 0.5 * x + 1.0).collect();
+    assert!(stream.clone_dtoh(&y)? == want, "the CPU disagrees");
+    println!("the CPU agrees on all {} elements", y.len());
     Ok(())
 }
