@@ -81,11 +81,8 @@ pub mod mma;
 pub mod out;
 #[cfg(target_arch = "nvptx64")]
 mod panic;
-<<<<<<< HEAD
 mod plain;
-=======
 #[cfg(target_arch = "nvptx64")]
->>>>>>> rust
 mod print;
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -105,15 +102,12 @@ pub use grid::Grid;
 pub use half::{Bf16, Bf16x2, F16, F16x2};
 pub use heap::Heap;
 pub use index::*;
-<<<<<<< HEAD
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 pub use launch::synchronize;
 pub use out::Out;
 pub use plain::Plain;
 pub use ptxlink_device_macros::Plain;
-=======
 #[cfg(target_arch = "nvptx64")]
->>>>>>> rust
 #[doc(hidden)]
 pub use print::print_arguments;
 // Any other macros of these names would be ambiguous with those of the standard prelude.

@@ -162,6 +162,7 @@ impl<T, const N: usize> Deref for Shared<[T; N]> {
 /// assert_eq!(values, [3, 2, 1]);
 /// ```
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn dynamic_shared<T>() -> &'static [Shared<T>] {
     const {
         assert!(
@@ -169,8 +170,8 @@ pub fn dynamic_shared<T>() -> &'static [Shared<T>] {
             "the type must have a size, and an alignment of at most 16"
         )
     };
-    let start = supplied!("dynamic_shared"; () -> *mut u8);
-    let bytes = supplied!("dynamic_shared_size"; () -> u32);
+    let start = supplied!("dynamic_shared"; () -> *mut u8; host: emulate::dynamic_shared().0);
+    let bytes = supplied!("dynamic_shared_size"; () -> u32; host: emulate::dynamic_shared().1 as u32);
     // SAFETY: the memory lasts as long as the block, and a `Shared` may hold any bytes.
     unsafe { slice::from_raw_parts(start.cast(), bytes as usize / size_of::<T>()) }
 }

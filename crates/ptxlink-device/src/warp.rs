@@ -34,7 +34,7 @@ macro_rules! shuffles {
     ($($(#[$doc:meta])* $name:ident($source:ident), last lane $last:literal;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
-<<<<<<< HEAD
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
         pub fn $name<T: Plain>(self, value: T, $source: u32) -> T {
             // PTX takes the bits that number a segment, and the lane at which to stop, in one word.
             let bounds = (WARP_SIZE - self.width) << 8 | $last;
@@ -48,7 +48,8 @@ macro_rules! shuffles {
             while at < const { size_of::<Words<T>>() / 4 } {
                 // SAFETY: every byte of the words is initialised, padding too.
                 let word = unsafe { &mut *place.cast::<u32>().add(at) };
-                *word = supplied!(stringify!($name); (self.mask => u32, *word => u32, $source => u32, bounds => u32) -> u32);
+                *word = supplied!(stringify!($name); (self.mask => u32, *word => u32, $source => u32, bounds => u32) -> u32;
+                    host: emulate::warp::$name(self.mask, *word, $source, bounds));
                 at += 1;
             }
             // A lane that takes no part gives any bits.
@@ -56,21 +57,6 @@ macro_rules! shuffles {
                 T::validate(place);
                 place.read()
             }
-=======
-        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-        pub fn $name<T: WarpValue>(self, value: T, $source: u32) -> T {
-            // PTX takes the bits that number a segment, and the lane at which to stop, in one word.
-            let bounds = (WARP_SIZE - self.width) << 8 | $last;
-            let bits = value.to_words();
-            let low = supplied!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32;
-                host: emulate::warp::$name(self.mask, bits as u32, $source, bounds));
-            if size_of::<T>() <= 4 {
-                return T::from_words(low as u64);
-            }
-            let high = supplied!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32;
-                host: emulate::warp::$name(self.mask, (bits >> 32) as u32, $source, bounds));
-            T::from_words((high as u64) << 32 | low as u64)
->>>>>>> rust
         }
     )*};
 }
