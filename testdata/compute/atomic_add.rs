@@ -16,7 +16,10 @@ pub fn run(keys: &[u32], values: &[f32], sums: &[Atomic<f32>]) {
 #[test]
 fn emulates() {
     use crate::*;
-    let (keys, values) = (words(1000).iter().map(|key| key % 7).collect::<Vec<_>>(), floats(1000));
+    let (keys, values) = (
+        words(1000).iter().map(|key| key % 7).collect::<Vec<_>>(),
+        floats(1000),
+    );
     let (mut sums, mut want) = (vec![0.0; BINS], vec![0.0; BINS]);
     run::emulate(Grid::covering(1000), &keys, &values, &mut sums).unwrap();
     for (&key, value) in keys.iter().zip(values) {

@@ -31,12 +31,23 @@ fn emulates() {
     use crate::*;
     let (width, height) = (40, 12);
     let (image, weights) = (floats(width * height), floats(SIDE * SIDE));
-    WEIGHTS::emulate(core::array::from_fn(|y| core::array::from_fn(|x| weights[y * SIDE + x])));
+    WEIGHTS::emulate(core::array::from_fn(|y| {
+        core::array::from_fn(|x| weights[y * SIDE + x])
+    }));
     let mut output = vec![0.0; image.len()];
-    run::emulate(Grid::covering_2d(width, height), &image, (&mut output, width)).unwrap();
-    let want = matrix(width, height, |x, y| match x + SIDE <= width && y + SIDE <= height {
-        true => (0..SIDE * SIDE).map(|i| weights[i] * image[(y + i / SIDE) * width + x + i % SIDE]).sum(),
-        false => 0.0,
+    run::emulate(
+        Grid::covering_2d(width, height),
+        &image,
+        (&mut output, width),
+    )
+    .unwrap();
+    let want = matrix(width, height, |x, y| {
+        match x + SIDE <= width && y + SIDE <= height {
+            true => (0..SIDE * SIDE)
+                .map(|i| weights[i] * image[(y + i / SIDE) * width + x + i % SIDE])
+                .sum(),
+            false => 0.0,
+        }
     });
     assert_near(&output, &want, 1e-4);
 }

@@ -28,11 +28,20 @@ pub fn run(input: &[F16x2], output: Out<F16x2, PerThread>) {
 fn emulates() {
     use crate::*;
     let numbers = floats(200);
-    let input: Vec<_> = numbers.chunks(2).map(|x| F16x2::from_f32(x[0], x[1])).collect();
+    let input: Vec<_> = numbers
+        .chunks(2)
+        .map(|x| F16x2::from_f32(x[0], x[1]))
+        .collect();
     let mut output = vec![pair(0.0); 100];
     run::emulate(Grid::covering(100), &input, &mut output).unwrap();
     let polynomial = |x: f32| COEFFICIENTS.iter().fold(-0.11, |value, c| value * x + c);
-    let want: Vec<f32> = numbers.iter().map(|x| (0..16).map(|i| polynomial(x * 0.9375f32.powi(i))).sum()).collect();
-    let got: Vec<_> = output.iter().flat_map(|sum| [sum.low().to_f32(), sum.high().to_f32()]).collect();
+    let want: Vec<f32> = numbers
+        .iter()
+        .map(|x| (0..16).map(|i| polynomial(x * 0.9375f32.powi(i))).sum())
+        .collect();
+    let got: Vec<_> = output
+        .iter()
+        .flat_map(|sum| [sum.low().to_f32(), sum.high().to_f32()])
+        .collect();
     assert_near(&got, &want, 0.1);
 }

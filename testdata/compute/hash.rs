@@ -14,7 +14,9 @@ fn quarter_round(s: &mut [u32; 16], [a, b, c, d]: [usize; 4]) {
 
 #[kernel]
 pub fn run(input: &[u32], output: Out<u32, PerThread>) {
-    let Some((i, output)) = output.element() else { return };
+    let Some((i, output)) = output.element() else {
+        return;
+    };
     let word = input[i];
     let mut state: [u32; 16] = core::array::from_fn(|j| word.wrapping_add(j as u32));
     for _ in 0..40 {

@@ -12,7 +12,9 @@ fn warp_sum(x: f32) -> f32 {
 #[kernel(block = (32, 8))]
 pub fn run(input: &[f32], gain: &[f32], bias: &[f32], output: Out<f32, Rows>) {
     let columns = output.columns();
-    let Some((index, output)) = output.row() else { return };
+    let Some((index, output)) = output.row() else {
+        return;
+    };
     let row = &input[index * columns..][..columns];
     let own = || (thread_idx().x as usize..columns).step_by(32);
     let mean = warp_sum(own().map(|i| row[i]).sum()) / columns as f32;
@@ -29,7 +31,14 @@ fn emulates() {
     let (columns, rows) = (100, 11);
     let (input, gain, bias) = (floats(columns * rows), floats(columns), vec![0.25; columns]);
     let mut output = vec![0.0; input.len()];
-    run::emulate(Grid::new(2, (32, 8)), &input, &gain, &bias, (&mut output, columns)).unwrap();
+    run::emulate(
+        Grid::new(2, (32, 8)),
+        &input,
+        &gain,
+        &bias,
+        (&mut output, columns),
+    )
+    .unwrap();
     let want = matrix(columns, rows, |x, y| {
         let row = &input[y * columns..][..columns];
         let mean = row.iter().sum::<f32>() / columns as f32;

@@ -6,7 +6,9 @@ use ptxlink_device::prelude::*;
 #[kernel]
 pub fn run(counts: Out<u32, Tiles>, limit: u32) {
     let step = 3.0 / counts.columns() as f32;
-    let Some(((x, y), output)) = counts.element() else { return };
+    let Some(((x, y), output)) = counts.element() else {
+        return;
+    };
     let (cr, ci) = (x as f32 * step - 2.0, y as f32 * step - 1.5);
     let (mut re, mut im, mut count) = (0.0, 0.0, 0);
     while count < limit && re * re + im * im <= 4.0 {

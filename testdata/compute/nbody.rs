@@ -12,7 +12,9 @@ pub struct Body {
 
 #[kernel]
 pub fn run(bodies: &[Body], output: Out<[f32; 3], PerThread>) {
-    let Some((i, output)) = output.element() else { return };
+    let Some((i, output)) = output.element() else {
+        return;
+    };
     let own = &bodies[i];
     let mut pull = [0.0; 3];
     for other in bodies {

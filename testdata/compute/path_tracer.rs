@@ -122,7 +122,9 @@ fn trace(scene: &Scene, mut direction: Vec3, random: &mut Random) -> Vec3 {
 
 #[kernel]
 pub fn run(scene: Scene, image: Out<Vec3, Tiles>) {
-    let Some(((x, y), output)) = image.element() else { return };
+    let Some(((x, y), output)) = image.element() else {
+        return;
+    };
     let (x, y) = (x as u32, y as u32);
     let pixel = y * scene.width + x;
     let mut random = Random(pixel.wrapping_mul(2_654_435_761) | 1);
@@ -140,10 +142,24 @@ fn emulates() {
     use crate::*;
     // A ray that meets the mirror ball brings back its glow and half of the sky.
     let (sky, glow) = (Vec3(0.5, 0.75, 1.0), Vec3(2.0, 0.0, 0.0));
-    let ball = |z| Sphere { centre: Vec3(0.0, 0.0, z), radius: 1.0, colour: Vec3(0.5, 0.5, 0.5), glow, roughness: 0.0 };
+    let ball = |z| Sphere {
+        centre: Vec3(0.0, 0.0, z),
+        radius: 1.0,
+        colour: Vec3(0.5, 0.5, 0.5),
+        glow,
+        roughness: 0.0,
+    };
     let mut spheres = [ball(-1e4); 8];
     spheres[3] = ball(5.0);
-    let scene = Scene { spheres, eye: Vec3(0.0, 0.0, 0.0), sky, width: 16, height: 16, samples: 4, bounces: 3 };
+    let scene = Scene {
+        spheres,
+        eye: Vec3(0.0, 0.0, 0.0),
+        sky,
+        width: 16,
+        height: 16,
+        samples: 4,
+        bounces: 3,
+    };
     let mut image = [Vec3(0.0, 0.0, 0.0); 256];
     run::emulate(Grid::covering_2d(16, 16), scene, (&mut image, 16)).unwrap();
     let (corner, centre) = (image[0], image[8 * 16 + 9]);

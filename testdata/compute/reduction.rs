@@ -31,6 +31,9 @@ fn emulates() {
     use crate::*;
     let (input, mut sums) = (floats(2 * CHUNK + 100), [0.0; 3]);
     run::emulate(Grid::new(3, 256), &input, &mut sums).unwrap();
-    let want: Vec<f32> = input.chunks(CHUNK).map(|chunk| chunk.iter().sum()).collect();
+    let want: Vec<f32> = input
+        .chunks(CHUNK)
+        .map(|chunk| chunk.iter().sum())
+        .collect();
     assert_near(&sums, &want, 0.02);
 }

@@ -46,6 +46,10 @@ fn emulates() {
     use crate::*;
     let (input, mut output) = (words(600), vec![0; 600]);
     run::emulate(Grid::covering(600), &input, &mut output).unwrap();
-    let sum_to = |i: usize| input[i / THREADS * THREADS..=i].iter().fold(0u32, |sum, &x| sum.wrapping_add(x));
+    let sum_to = |i: usize| {
+        input[i / THREADS * THREADS..=i]
+            .iter()
+            .fold(0u32, |sum, &x| sum.wrapping_add(x))
+    };
     assert_eq!(output, matrix(600, 1, |i, _| sum_to(i)));
 }

@@ -27,8 +27,8 @@ pub fn run(a: &[f32], b: &[f32], c: Out<f32, Tiles<PATCH, PATCH>>) {
     for start in (0..n).step_by(DEPTH) {
         for pass in 0..BLOCK * DEPTH / THREADS {
             let i = pass * THREADS + t;
-                A[i / DEPTH][i % DEPTH].store(a[(top + i / DEPTH) * n + start + i % DEPTH]);
-                B[i / BLOCK][i % BLOCK].store(b[(start + i / BLOCK) * n + left + i % BLOCK]);
+            A[i / DEPTH][i % DEPTH].store(a[(top + i / DEPTH) * n + start + i % DEPTH]);
+            B[i / BLOCK][i % BLOCK].store(b[(start + i / BLOCK) * n + left + i % BLOCK]);
         }
         sync_threads();
         for k in 0..DEPTH {

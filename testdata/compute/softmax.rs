@@ -22,7 +22,9 @@ fn block_reduce(mut x: f32, combine: impl Fn(f32, f32) -> f32) -> f32 {
 #[kernel(block = THREADS)]
 pub fn run(input: &[f32], output: Out<f32, Rows>) {
     let columns = output.columns();
-    let Some((index, output)) = output.row() else { return };
+    let Some((index, output)) = output.row() else {
+        return;
+    };
     let row = &input[index * columns..][..columns];
     let own = || (thread_idx().x as usize..columns).step_by(THREADS);
     let most = own().map(|i| row[i]).fold(f32::NEG_INFINITY, f32::max);
@@ -40,6 +42,17 @@ fn emulates() {
     let (columns, rows) = (600, 3);
     let (input, mut output) = (floats(columns * rows), vec![0.0; columns * rows]);
     run::emulate(Grid::new(3, 256), &input, (&mut output, columns)).unwrap();
-    let total = |y: usize| input[y * columns..][..columns].iter().map(|x| x.exp()).sum::<f32>();
-    assert_near(&output, &matrix(columns, rows, |x, y| input[y * columns + x].exp() / total(y)), 1e-7);
+    let total = |y: usize| {
+        input[y * columns..][..columns]
+            .iter()
+            .map(|x| x.exp())
+            .sum::<f32>()
+    };
+    assert_near(
+        &output,
+        &matrix(columns, rows, |x, y| {
+            input[y * columns + x].exp() / total(y)
+        }),
+        1e-7,
+    );
 }

@@ -7,7 +7,10 @@ use ptxlink_device::prelude::*;
 pub fn run(grid: &[f32], output: Out<f32, Tiles>) {
     let n = output.columns();
     if let Some(((x, y), output)) = output.element()
-        && x > 0 && y > 0 && x < n - 1 && y < n - 1
+        && x > 0
+        && y > 0
+        && x < n - 1
+        && y < n - 1
     {
         let i = y * n + x;
         let around = grid[i - 1] + grid[i + 1] + grid[i - n] + grid[i + n];

@@ -20,8 +20,14 @@ pub fn run(from: &[Particle], to: Out<Particle, PerThread>) {
 #[test]
 fn emulates() {
     use crate::*;
-    let particle = |id| Particle { position: [id as f32; 3], id };
-    let (from, mut to) = (words(300).into_iter().map(particle).collect::<Vec<_>>(), [particle(0); 300]);
+    let particle = |id| Particle {
+        position: [id as f32; 3],
+        id,
+    };
+    let (from, mut to) = (
+        words(300).into_iter().map(particle).collect::<Vec<_>>(),
+        [particle(0); 300],
+    );
     run::emulate(Grid::covering(300), &from, &mut to).unwrap();
     assert!(from == to);
 }

@@ -10,7 +10,11 @@ const PATCH: usize = SIDE / ROWS;
 #[kernel]
 pub fn run(input: &[f32], output: Out<f32, Tiles<1, PATCH>>) {
     shared! { static TILE: [[f32; SIDE + 1]; SIDE]; }
-    let (x, y, n) = (thread_idx().x as usize, thread_idx().y as usize, output.columns());
+    let (x, y, n) = (
+        thread_idx().x as usize,
+        thread_idx().y as usize,
+        output.columns(),
+    );
     let (top, left) = (block_idx().x as usize * SIDE, block_idx().y as usize * SIDE);
     for j in (0..SIDE).step_by(ROWS) {
         TILE[y + j][x].store(input[(top + y + j) * n + left + x]);

@@ -8,7 +8,14 @@ use quote::quote;
 use syn::ext::IdentExt;
 
 pub(crate) fn expand(declaration: Declaration) -> TokenStream {
-    let Declaration { krate, mut attributes, visibility, name, ty, .. } = declaration;
+    let Declaration {
+        krate,
+        mut attributes,
+        visibility,
+        name,
+        ty,
+        ..
+    } = declaration;
     attributes.retain(|attribute| attribute.path().is_ident("cfg"));
     let symbol = name.unraw().to_string();
     let section = format!(".options,{symbol},layout=#");

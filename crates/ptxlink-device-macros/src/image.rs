@@ -6,7 +6,8 @@ use quote::quote;
 /// Declares `__IMAGE`. Put it in an inline function, so that a program needs an image only if it calls that.
 pub(crate) fn declaration() -> TokenStream {
     let krate = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
-    let symbol = std::env::var("PTXLINK_IMAGE").unwrap_or_else(|_| format!("__ptxlink_image_{krate}"));
+    let symbol =
+        std::env::var("PTXLINK_IMAGE").unwrap_or_else(|_| format!("__ptxlink_image_{krate}"));
     quote! {
         unsafe extern "C" {
             #[link_name = #symbol]

@@ -28,15 +28,26 @@ pub(crate) fn derive(input: DeriveInput) -> Result<TokenStream> {
         return Err(Error::new_spanned(lifetime, message));
     }
     let refuse = |needs: &str| {
-        let message = format!("`{name}` needs {needs}, since Rust may lay it out differently for the host and the GPU");
+        let message = format!(
+            "`{name}` needs {needs}, since Rust may lay it out differently for the host and the GPU"
+        );
         Err(Error::new(name.span(), message))
     };
-    let Body { fields, layout, validate } = match &input.data {
+    let Body {
+        fields,
+        layout,
+        validate,
+    } = match &input.data {
         Data::Struct(data) if repr.is_c || repr.is_transparent => structure(&data.fields),
         Data::Struct(_) => return refuse("#[repr(C)]"),
         Data::Enum(data) if repr.is_c || repr.integer.is_some() => enumeration(data, &repr),
         Data::Enum(_) => return refuse("#[repr(u32)], or another integer"),
-        Data::Union(_) => return Err(Error::new(name.span(), "a union cannot derive Plain: use an enum, or an array of its bits")),
+        Data::Union(_) => {
+            return Err(Error::new(
+                name.span(),
+                "a union cannot derive Plain: use an enum, or an array of its bits",
+            ));
+        }
     };
 
     let mut generics = input.generics.clone();
@@ -48,9 +59,11 @@ pub(crate) fn derive(input: DeriveInput) -> Result<TokenStream> {
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
     // `for` makes a bound that does not hold no error. An enum may have no variant of zero.
-    let zeroable = matches!(input.data, Data::Struct(_)).then(|| quote! {
-        unsafe impl #parameters private::ValidAsZeroBits for #name #arguments
-        #bounds, #(for<'any> #fields: private::ValidAsZeroBits),* {}
+    let zeroable = matches!(input.data, Data::Struct(_)).then(|| {
+        quote! {
+            unsafe impl #parameters private::ValidAsZeroBits for #name #arguments
+            #bounds, #(for<'any> #fields: private::ValidAsZeroBits),* {}
+        }
     });
     Ok(quote! {
         const _: () = {
@@ -84,7 +97,9 @@ fn repr(input: &DeriveInput) -> Result<Repr> {
                 "C" => repr.is_c = true,
                 "transparent" => repr.is_transparent = true,
                 text if text.starts_with(['i', 'u']) => repr.integer = Some(word.clone()),
-                _ if meta.input.peek(syn::token::Paren) => drop(meta.input.parse::<proc_macro2::Group>()?),
+                _ if meta.input.peek(syn::token::Paren) => {
+                    drop(meta.input.parse::<proc_macro2::Group>()?)
+                }
                 _ => {}
             }
             Ok(())
@@ -96,11 +111,13 @@ fn repr(input: &DeriveInput) -> Result<Repr> {
 fn structure(fields: &Fields) -> Body<'_> {
     let members: Vec<_> = fields.members().collect();
     let fields: Vec<_> = fields.iter().map(|field| &field.ty).collect();
-    let layout = members.iter().zip(&fields).flat_map(|(member, ty)| [
-        quote!(private::layout::text(stringify!(#member))),
-        quote!(::core::mem::offset_of!(Self, #member) as u64),
-        quote!(<#ty as ::ptxlink_device::Plain>::LAYOUT),
-    ]);
+    let layout = members.iter().zip(&fields).flat_map(|(member, ty)| {
+        [
+            quote!(private::layout::text(stringify!(#member))),
+            quote!(::core::mem::offset_of!(Self, #member) as u64),
+            quote!(<#ty as ::ptxlink_device::Plain>::LAYOUT),
+        ]
+    });
     Body {
         layout: layout.collect(),
         validate: quote!(#(::ptxlink_device::Plain::validate(&raw mut (*place).#members);)*),
@@ -127,13 +144,20 @@ fn enumeration<'a>(data: &'a DataEnum, repr: &Repr) -> Body<'a> {
             (base, since) = (quote!(#given), 0);
         }
         let count = proc_macro2::Literal::usize_unsuffixed(since);
-        let value = quote!(const { let base: #tag = #base; base.wrapping_add(#count as u64 as #tag) });
+        let value =
+            quote!(const { let base: #tag = #base; base.wrapping_add(#count as u64 as #tag) });
         since += 1;
         let (name, members) = (&variant.ident, variant.fields.members());
         let types: Vec<_> = types(variant).collect();
-        layout.push(quote!(private::layout::text(stringify!(#name #(#members)*))));
+        layout.push(quote!(private::layout::text(
+            stringify!(#name #(#members)*)
+        )));
         layout.push(quote!(#value as u64));
-        layout.extend(types.iter().map(|ty| quote!(<#ty as ::ptxlink_device::Plain>::LAYOUT)));
+        layout.extend(
+            types
+                .iter()
+                .map(|ty| quote!(<#ty as ::ptxlink_device::Plain>::LAYOUT)),
+        );
         let validate = quote!(#(private::validate_field::<#types>(place.cast(), &mut offset);)*);
         match first {
             None => first = Some(quote!(tag.write_unaligned(#value); #validate)),

@@ -87,7 +87,9 @@ pub(crate) fn inform(body: &Group, is_generic: bool) -> Group {
                 let statics = group.stream();
                 refill(group, quote!(@ #is_generic #statics))
             }
-            _ if group.delimiter() == Delimiter::Brace && header(before).iter().any(starts_item) => {
+            _ if group.delimiter() == Delimiter::Brace
+                && header(before).iter().any(starts_item) =>
+            {
                 continue;
             }
             _ => inform(group, is_generic),
@@ -113,7 +115,9 @@ fn is_in_generic_function(name: &Ident) -> bool {
         let text = text.trim_start_matches('\u{feff}');
         let lines = text.split_inclusive('\n').take(span.line().checked_sub(1)?);
         let line: usize = lines.map(str::len).sum();
-        let (column, _) = text[line..].char_indices().nth(span.column().checked_sub(1)?)?;
+        let (column, _) = text[line..]
+            .char_indices()
+            .nth(span.column().checked_sub(1)?)?;
         let (before, after) = text.split_at(line + column);
         let after = after.strip_prefix(&name.to_string())?;
         format!("{before}{MARK}{after}").parse().ok()
@@ -133,31 +137,43 @@ enum Scope {
 /// Returns whether the mark is in a generic function, or `None` if it is not among these tokens.
 fn find_mark(stream: TokenStream, scope: Scope) -> Option<bool> {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    tokens.iter().enumerate().find_map(|(at, token)| match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
-            find_mark(group.stream(), enter(header(&tokens[..at]), scope))
-        }
-        TokenTree::Group(group) => find_mark(group.stream(), scope),
-        _ => is_word(token, MARK).then_some(scope == Scope::GenericFunction),
-    })
+    tokens
+        .iter()
+        .enumerate()
+        .find_map(|(at, token)| match token {
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+                find_mark(group.stream(), enter(header(&tokens[..at]), scope))
+            }
+            TokenTree::Group(group) => find_mark(group.stream(), scope),
+            _ => is_word(token, MARK).then_some(scope == Scope::GenericFunction),
+        })
 }
 
 /// The tokens of the item or statement that a brace after `before` belongs to.
 fn header(before: &[TokenTree]) -> &[TokenTree] {
     let ends = |token: &TokenTree| {
-        is_punct(token, ';') || matches!(token, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace)
+        is_punct(token, ';')
+            || matches!(token, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace)
     };
     before.rsplit(ends).next().unwrap_or_default()
 }
 
 fn enter(header: &[TokenTree], outer: Scope) -> Scope {
     let after = |word| Some(&header[header.iter().position(|t| is_word(t, word))? + 1..]);
-    let is_parentheses = |t: &TokenTree| matches!(t, TokenTree::Group(g) if g.delimiter() == Delimiter::Parenthesis);
+    let is_parentheses =
+        |t: &TokenTree| matches!(t, TokenTree::Group(g) if g.delimiter() == Delimiter::Parenthesis);
     // `fn(` starts a type.
     if let Some(signature) = after("fn").filter(|s| !s.first().is_some_and(is_parentheses)) {
-        let name = if signature.first().is_some_and(|t| is_punct(t, '$')) { 2 } else { 1 };
+        let name = if signature.first().is_some_and(|t| is_punct(t, '$')) {
+            2
+        } else {
+            1
+        };
         let signature = signature.get(name..).unwrap_or_default();
-        let takes_impl = signature.iter().find(|t| is_parentheses(t)).is_some_and(has_impl);
+        let takes_impl = signature
+            .iter()
+            .find(|t| is_parentheses(t))
+            .is_some_and(has_impl);
         return match outer == Scope::GenericImpl || has_parameters(signature) || takes_impl {
             true => Scope::GenericFunction,
             false => Scope::Function,
@@ -173,9 +189,14 @@ fn enter(header: &[TokenTree], outer: Scope) -> Scope {
 
 /// Whether tokens start with a list of generic parameters that are not all lifetimes.
 fn has_parameters(tokens: &[TokenTree]) -> bool {
-    let list = tokens.split(|t| is_punct(t, '>')).next().unwrap_or_default();
+    let list = tokens
+        .split(|t| is_punct(t, '>'))
+        .next()
+        .unwrap_or_default();
     list.first().is_some_and(|t| is_punct(t, '<'))
-        && list.windows(2).any(|pair| matches!(pair[1], TokenTree::Ident(_)) && !is_punct(&pair[0], '\''))
+        && list
+            .windows(2)
+            .any(|pair| matches!(pair[1], TokenTree::Ident(_)) && !is_punct(&pair[0], '\''))
 }
 
 /// Whether a type, or a list of them, has `impl Trait` in it.
@@ -210,15 +231,25 @@ mod tests {
             ("impl S<u8> { fn f() { HERE } }", false),
             ("impl<T> S<T> { HERE }", false),
             ("pub(crate) fn f<'a, T>() { HERE }", true),
-            ("fn f<const N: usize>() { if a { b } else { g(|| { HERE }) } }", true),
+            (
+                "fn f<const N: usize>() { if a { b } else { g(|| { HERE }) } }",
+                true,
+            ),
             ("fn f(g: &impl Fn()) { HERE }", true),
             ("fn f<T>() { let g: fn() = || { HERE }; }", true),
             ("impl<T> S<T> { fn g() {} fn f() { HERE } }", true),
             ("trait T { fn f() { HERE } }", true),
-            ("macro_rules! m { ($f:ident) => { fn $f<T>() { HERE } } }", true),
+            (
+                "macro_rules! m { ($f:ident) => { fn $f<T>() { HERE } } }",
+                true,
+            ),
         ] {
             let file = source.replace("HERE", &format!("shared! {{ static {MARK}: u8; }}"));
-            assert_eq!(find_mark(file.parse().unwrap(), Scope::Module), Some(want), "{source}");
+            assert_eq!(
+                find_mark(file.parse().unwrap(), Scope::Module),
+                Some(want),
+                "{source}"
+            );
         }
     }
 }

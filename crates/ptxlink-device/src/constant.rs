@@ -75,7 +75,11 @@ pub(crate) mod host {
     }
 
     pub(super) fn replacement(place: *const ()) -> *const () {
-        REPLACED.with_borrow(|all| all.iter().find(|(own, _)| *own == place).map_or(place, |&(_, value)| value))
+        REPLACED.with_borrow(|all| {
+            all.iter()
+                .find(|(own, _)| *own == place)
+                .map_or(place, |&(_, value)| value)
+        })
     }
 
     /// Sets a constant for this thread. The value is never freed, since references to it are `'static`.

@@ -9,7 +9,11 @@ use std::{format, string::String};
 
 const MOST_THREADS: u64 = 1024;
 const MOST_THREADS_ALONG_Z: u32 = 64;
-const MOST_BLOCKS: Dim3 = Dim3 { x: i32::MAX as u32, y: 65535, z: 65535 };
+const MOST_BLOCKS: Dim3 = Dim3 {
+    x: i32::MAX as u32,
+    y: 65535,
+    z: 65535,
+};
 const MOST_BLOCKS_IN_CLUSTER: u64 = 16;
 
 /// One instance of a kernel, as `#[kernel]` describes it.
@@ -83,7 +87,10 @@ impl Kernel {
     /// Works out a grid's shape for this kernel, and checks it against the kernel's bounds and every GPU's.
     pub fn fit(&'static self, grid: Grid) -> Result<Run, Error> {
         match self.shape(grid) {
-            Ok(shape) => Ok(Run { kernel: self, shape }),
+            Ok(shape) => Ok(Run {
+                kernel: self,
+                shape,
+            }),
             Err(why) => Err(self.refusal(why)),
         }
     }
@@ -96,13 +103,20 @@ impl Kernel {
     fn shape(&self, grid: Grid) -> Result<Shape, String> {
         let cluster = match (self.cluster, grid.cluster) {
             (Some(own), Some(given)) if own != given => {
-                return Err(format!("it has `cluster = {}`, but the grid's clusters are of {} blocks", show(own), show(given)));
+                return Err(format!(
+                    "it has `cluster = {}`, but the grid's clusters are of {} blocks",
+                    show(own),
+                    show(given)
+                ));
             }
             (own, given) => own.or(given),
         };
         let group = cluster.unwrap_or(1.into());
         if !(1..=MOST_BLOCKS_IN_CLUSTER).contains(&volume(group)) {
-            return Err(format!("a cluster has 1 to {MOST_BLOCKS_IN_CLUSTER} blocks, and cannot have {}", show(group)));
+            return Err(format!(
+                "a cluster has 1 to {MOST_BLOCKS_IN_CLUSTER} blocks, and cannot have {}",
+                show(group)
+            ));
         }
         let (blocks, threads) = match grid.size {
             Size::Exact { blocks, threads } => (blocks, threads),
@@ -110,17 +124,43 @@ impl Kernel {
         };
         self.check_threads(threads)?;
         if volume(blocks) == 0 {
-            return Err(format!("the grid has {} blocks, and needs at least one: Grid::covering allows for an empty buffer", show(blocks)));
+            return Err(format!(
+                "the grid has {} blocks, and needs at least one: Grid::covering allows for an empty buffer",
+                show(blocks)
+            ));
         }
         if blocks.x > MOST_BLOCKS.x || blocks.y > MOST_BLOCKS.y || blocks.z > MOST_BLOCKS.z {
-            return Err(format!("the grid has {} blocks, and a GPU allows at most {}", show(blocks), show(MOST_BLOCKS)));
+            return Err(format!(
+                "the grid has {} blocks, and a GPU allows at most {}",
+                show(blocks),
+                show(MOST_BLOCKS)
+            ));
         }
-        if cluster.is_some() && (blocks.x % group.x) | (blocks.y % group.y) | (blocks.z % group.z) != 0 {
-            return Err(format!("the grid's {} blocks are no whole number of clusters of {}", show(blocks), show(group)));
+        if cluster.is_some()
+            && (blocks.x % group.x) | (blocks.y % group.y) | (blocks.z % group.z) != 0
+        {
+            return Err(format!(
+                "the grid's {} blocks are no whole number of clusters of {}",
+                show(blocks),
+                show(group)
+            ));
         }
-        let shared_bytes = u32::try_from(grid.shared_bytes).ok().filter(|&bytes| bytes < 1 << 24);
-        let shared_bytes = shared_bytes.ok_or_else(|| format!("no GPU has {} bytes of shared memory for a block", grid.shared_bytes))?;
-        Ok(Shape { blocks, threads, cluster, shared_bytes, cooperative: grid.cooperative })
+        let shared_bytes = u32::try_from(grid.shared_bytes)
+            .ok()
+            .filter(|&bytes| bytes < 1 << 24);
+        let shared_bytes = shared_bytes.ok_or_else(|| {
+            format!(
+                "no GPU has {} bytes of shared memory for a block",
+                grid.shared_bytes
+            )
+        })?;
+        Ok(Shape {
+            blocks,
+            threads,
+            cluster,
+            shared_bytes,
+            cooperative: grid.cooperative,
+        })
     }
 
     fn cover(&self, x: usize, y: usize, cluster: Dim3) -> Result<(Dim3, Dim3), String> {
@@ -133,21 +173,35 @@ impl Kernel {
             let blocks = len.div_ceil(threads.max(1) as usize).max(1);
             u32::try_from(blocks).ok()?.checked_next_multiple_of(group)
         };
-        match (blocks(x, threads.x, cluster.x), blocks(y, threads.y, cluster.y)) {
+        match (
+            blocks(x, threads.x, cluster.x),
+            blocks(y, threads.y, cluster.y),
+        ) {
             (Some(x), Some(y)) => Ok(((x, y, cluster.z).into(), threads)),
-            _ => Err(format!("no grid has {x} by {y} threads: launch fewer, with a loop over `grid_stride`")),
+            _ => Err(format!(
+                "no grid has {x} by {y} threads: launch fewer, with a loop over `grid_stride`"
+            )),
         }
     }
 
     fn check_threads(&self, threads: Dim3) -> Result<(), String> {
         let bound = match (self.block, self.max_threads) {
             (Some(block), _) if block != threads => format!("it has `block = {}`", show(block)),
-            (_, Some(most)) if volume(threads) > volume(most) => format!("it has `max_threads = {}`", show(most)),
-            _ if !(1..=MOST_THREADS).contains(&volume(threads)) => format!("a block has 1 to {MOST_THREADS} threads"),
-            _ if threads.z > MOST_THREADS_ALONG_Z => format!("a block has at most {MOST_THREADS_ALONG_Z} threads along z"),
+            (_, Some(most)) if volume(threads) > volume(most) => {
+                format!("it has `max_threads = {}`", show(most))
+            }
+            _ if !(1..=MOST_THREADS).contains(&volume(threads)) => {
+                format!("a block has 1 to {MOST_THREADS} threads")
+            }
+            _ if threads.z > MOST_THREADS_ALONG_Z => {
+                format!("a block has at most {MOST_THREADS_ALONG_Z} threads along z")
+            }
             _ => return Ok(()),
         };
-        Err(format!("{bound}, but the grid's blocks have {} threads", show(threads)))
+        Err(format!(
+            "{bound}, but the grid's blocks have {} threads",
+            show(threads)
+        ))
     }
 }
 
@@ -161,19 +215,37 @@ impl Run {
     /// The error for what is wrong with an argument.
     #[cold]
     pub(crate) fn refuse(&self, at: usize, what: String) -> Error {
-        self.kernel.refusal(format!("`{}` {what}", self.kernel.labels[at]))
+        self.kernel
+            .refusal(format!("`{}` {what}", self.kernel.labels[at]))
     }
 
     /// The size of an `Out`, if the grid covers it.
-    pub(crate) fn extent<By: Partition>(&self, at: usize, len: usize, columns: Option<usize>) -> Result<By::Extent, Error> {
-        let covered = |extent| By::check(extent, self.shape.blocks, self.shape.threads).map(|()| extent);
-        By::Extent::new(len, columns).and_then(covered).map_err(|what| self.refuse(at, what))
+    pub(crate) fn extent<By: Partition>(
+        &self,
+        at: usize,
+        len: usize,
+        columns: Option<usize>,
+    ) -> Result<By::Extent, Error> {
+        let covered =
+            |extent| By::check(extent, self.shape.blocks, self.shape.threads).map(|()| extent);
+        By::Extent::new(len, columns)
+            .and_then(covered)
+            .map_err(|what| self.refuse(at, what))
     }
 
     /// Takes the host's buffer for an `Out`.
-    pub fn out<'a, T, By: Partition>(&self, at: usize, buffer: &'a mut [T], columns: Option<usize>) -> Result<Lent<'a, T, By>, Error> {
+    pub fn out<'a, T, By: Partition>(
+        &self,
+        at: usize,
+        buffer: &'a mut [T],
+        columns: Option<usize>,
+    ) -> Result<Lent<'a, T, By>, Error> {
         let extent = self.extent::<By>(at, buffer.len(), columns)?;
-        Ok(Lent { start: buffer.as_mut_ptr(), extent, buffer: PhantomData })
+        Ok(Lent {
+            start: buffer.as_mut_ptr(),
+            extent,
+            buffer: PhantomData,
+        })
     }
 
     /// Calls `thread` once for each thread of the grid.

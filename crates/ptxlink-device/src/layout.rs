@@ -4,7 +4,9 @@ use crate::Plain;
 use core::marker::PhantomData;
 
 const fn add(hash: u64, number: u64) -> u64 {
-    let product = (hash ^ number).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let product = (hash ^ number)
+        .wrapping_add(1)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15);
     product ^ (product >> 29)
 }
 
@@ -42,7 +44,11 @@ pub const fn agrees(listed: Option<&str>, mut at: usize, hash: u64) -> bool {
         match (*byte, at) {
             (b':', 0) => break,
             (b':', _) => at -= 1,
-            (digit, 0) => number = number.wrapping_mul(10).wrapping_add(digit.wrapping_sub(b'0') as u64),
+            (digit, 0) => {
+                number = number
+                    .wrapping_mul(10)
+                    .wrapping_add(digit.wrapping_sub(b'0') as u64)
+            }
             _ => {}
         }
         bytes = rest;

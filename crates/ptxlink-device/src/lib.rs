@@ -59,6 +59,9 @@ mod barrier;
 #[cfg_attr(not(target_arch = "nvptx64"), path = "emulate/cg.rs")]
 #[rustfmt::skip]
 pub mod cg;
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 mod constant;
 #[cfg(not(target_arch = "nvptx64"))]
 mod emulate;
@@ -84,9 +87,6 @@ mod panic;
 mod plain;
 #[cfg(target_arch = "nvptx64")]
 mod print;
-#[doc(hidden)]
-#[path = "private.rs"]
-pub mod __private;
 mod shared;
 pub mod vector;
 mod warp;
@@ -106,10 +106,10 @@ pub use index::*;
 pub use launch::synchronize;
 pub use out::Out;
 pub use plain::Plain;
-pub use ptxlink_device_macros::Plain;
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 pub use print::print_arguments;
+pub use ptxlink_device_macros::Plain;
 // Any other macros of these names would be ambiguous with those of the standard prelude.
 pub use shared::{Shared, dynamic_shared};
 #[cfg(not(target_arch = "nvptx64"))]
@@ -183,13 +183,13 @@ pub use ptxlink_device_macros::kernel;
 
 /// What most kernels need: `use ptxlink_device::prelude::*`.
 pub mod prelude {
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub use crate::Grid;
     pub use crate::atomic::{Atomic, BlockAtomic};
     pub use crate::barrier::*;
     pub use crate::index::*;
     pub use crate::out::{Chunks, Out, PerBlock, PerThread, Rows, Tiles};
     pub use crate::vector::*;
-    #[cfg(not(target_arch = "nvptx64"))]
-    pub use crate::Grid;
     pub use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, Float, Plain, Shared, Warp};
     pub use crate::{async_copy, cg, constant, dynamic_shared, fast, kernel, mma, shared};
     pub use crate::{print, println};

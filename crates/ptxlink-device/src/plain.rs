@@ -72,7 +72,8 @@ dense!(F16 F16x2 Bf16 Bf16x2 F32x2 F32x4 F64x2 I32x2 I32x4 U8x4 U32x2 U32x4 U64x
 
 // Rust may order its three numbers as it likes.
 unsafe impl Plain for Dim3 {
-    const LAYOUT: u64 = layout::of::<Self>(&[offset_of!(Self, x) as u64, offset_of!(Self, y) as u64]);
+    const LAYOUT: u64 =
+        layout::of::<Self>(&[offset_of!(Self, x) as u64, offset_of!(Self, y) as u64]);
 }
 
 unsafe impl Plain for bool {
@@ -92,7 +93,9 @@ unsafe impl Plain for char {
     #[inline(always)]
     unsafe fn validate(place: *mut Self) {
         let bits = unsafe { place.cast::<u32>().read_unaligned() };
-        unsafe { place.write_unaligned(Self::from_u32(bits).unwrap_or(Self::REPLACEMENT_CHARACTER)) }
+        unsafe {
+            place.write_unaligned(Self::from_u32(bits).unwrap_or(Self::REPLACEMENT_CHARACTER))
+        }
     }
 }
 

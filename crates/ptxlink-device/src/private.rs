@@ -1,8 +1,8 @@
 //! What the macros' output uses. None of it is for users.
 
+pub use crate::__ptxlink_with_cudarc as with_cudarc;
 pub use crate::plain::validate_field;
 pub use crate::shared::shared_instance;
-pub use crate::__ptxlink_with_cudarc as with_cudarc;
 pub use ptxlink_device_macros::{declare_constant, declare_shared};
 
 pub mod layout {

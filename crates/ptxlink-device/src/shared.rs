@@ -171,7 +171,8 @@ pub fn dynamic_shared<T>() -> &'static [Shared<T>] {
         )
     };
     let start = supplied!("dynamic_shared"; () -> *mut u8; host: emulate::dynamic_shared().0);
-    let bytes = supplied!("dynamic_shared_size"; () -> u32; host: emulate::dynamic_shared().1 as u32);
+    let bytes =
+        supplied!("dynamic_shared_size"; () -> u32; host: emulate::dynamic_shared().1 as u32);
     // SAFETY: the memory lasts as long as the block, and a `Shared` may hold any bytes.
     unsafe { slice::from_raw_parts(start.cast(), bytes as usize / size_of::<T>()) }
 }
@@ -220,7 +221,10 @@ pub struct SharedKey<T>(
 impl<T> SharedKey<T> {
     #[expect(clippy::new_without_default, missing_docs)]
     pub const fn new() -> Self {
-        Self(core::sync::atomic::AtomicU8::new(0), core::marker::PhantomData)
+        Self(
+            core::sync::atomic::AtomicU8::new(0),
+            core::marker::PhantomData,
+        )
     }
 }
 

@@ -26,7 +26,10 @@ struct Packed<T> {
 
 /// Reads bytes as a `T`, as a kernel that races might.
 fn read_as<T: Plain + Default>(bytes: &[u8], value: Out<T, PerThread>) {
-    dynamic_shared::<u8>().iter().zip(bytes).for_each(|(place, &byte)| place.store(byte));
+    dynamic_shared::<u8>()
+        .iter()
+        .zip(bytes)
+        .for_each(|(place, &byte)| place.store(byte));
     *value.element().unwrap().1 = dynamic_shared::<T>()[0].load();
 }
 
@@ -44,7 +47,10 @@ impl Default for Wide {
 
 impl Default for Packed<char> {
     fn default() -> Self {
-        Self { first: false, rest: ['a'; 2] }
+        Self {
+            first: false,
+            rest: ['a'; 2],
+        }
     }
 }
 
@@ -64,11 +70,26 @@ fn any_bytes_in_shared_memory_load_as_a_value() {
     }
     assert_eq!(u8::from(pun!(bool, [0xff])), 1);
     assert_eq!(pun!(Step, [200; 8]), Step::Keep);
-    assert_eq!(pun!(Step, [4, 0, 1, 2, 7, 0, 0, 0]), Step::Flip(0x201, true));
-    assert_eq!(pun!(Step, [9, 0, 0, 0, 0, 0xd8, 0, 0]), Step::Mark { letter: '\u{fffd}' });
+    assert_eq!(
+        pun!(Step, [4, 0, 1, 2, 7, 0, 0, 0]),
+        Step::Flip(0x201, true)
+    );
+    assert_eq!(
+        pun!(Step, [9, 0, 0, 0, 0, 0xd8, 0, 0]),
+        Step::Mark { letter: '\u{fffd}' }
+    );
     assert_eq!(pun!(Wide, [5; 16]), Wide::Flag(true));
-    assert_eq!(pun!(Wide, [1, 0, 0, 0, 9, 9, 9, 9, 2, 0, 0, 0, 0, 0, 0, 0]), Wide::Number(2));
-    assert_eq!(pun!(Packed<char>, [2, b'x', 0, 0, 0, 9, 9, 9, 9]), Packed { first: false, rest: ['x', '\u{fffd}'] });
+    assert_eq!(
+        pun!(Wide, [1, 0, 0, 0, 9, 9, 9, 9, 2, 0, 0, 0, 0, 0, 0, 0]),
+        Wide::Number(2)
+    );
+    assert_eq!(
+        pun!(Packed<char>, [2, b'x', 0, 0, 0, 9, 9, 9, 9]),
+        Packed {
+            first: false,
+            rest: ['x', '\u{fffd}']
+        }
+    );
 }
 
 #[kernel(for T in [u8, [u16; 3], (f64, u8), Step], block = 32)]
@@ -86,7 +107,12 @@ fn shuffles_take_any_plain_type() {
             assert!(values.into_iter().eq((0..32u8).map(|i| i ^ 1).map($make)));
         )*};
     }
-    check!(|i| i, |i| [1, 2, u16::from(i)], |i| (f64::from(i), i), |i| Step::Mark { letter: i.into() });
+    check!(
+        |i| i,
+        |i| [1, 2, u16::from(i)],
+        |i| (f64::from(i), i),
+        |i| Step::Mark { letter: i.into() }
+    );
 }
 
 fn tile<const WHICH: usize>() -> &'static Shared<u32> {
@@ -107,7 +133,12 @@ fn apart<const N: usize>(sums: Out<u32, PerBlock>) {
     if let Some((_, sum)) = sums.element() {
         tile::<0>().store(100);
         tile::<1>().store(1000);
-        *sum = ONES.iter().chain(TENS.iter()).chain([tile::<0>(), tile::<1>()]).map(Shared::load).sum();
+        *sum = ONES
+            .iter()
+            .chain(TENS.iter())
+            .chain([tile::<0>(), tile::<1>()])
+            .map(Shared::load)
+            .sum();
     }
 }
 

@@ -83,7 +83,16 @@ pub fn settle_on_cpu(side: usize, tolerance: f32) -> (u32, Vec<f32>) {
 #[test]
 fn agrees_with_a_plain_loop() {
     let ([mut a, mut b], mut sweeps) = ([plate(16), plate(16)], 0);
-    settle::emulate(Grid::new(2, 128), &mut a, &mut b, 16, 0.1, &mut [0; 3], &mut sweeps).unwrap();
+    settle::emulate(
+        Grid::new(2, 128),
+        &mut a,
+        &mut b,
+        16,
+        0.1,
+        &mut [0; 3],
+        &mut sweeps,
+    )
+    .unwrap();
     let settled = if sweeps % 2 == 0 { a } else { b };
     assert_eq!((sweeps, settled), settle_on_cpu(16, 0.1));
 }

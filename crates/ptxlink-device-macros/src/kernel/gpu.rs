@@ -7,14 +7,21 @@ use syn::parse_quote;
 use syn::spanned::Spanned;
 
 pub(super) fn expand(kernel: &Kernel) -> TokenStream {
-    let Kernel { attributes, visibility, body, .. } = kernel;
+    let Kernel {
+        attributes,
+        visibility,
+        body,
+        ..
+    } = kernel;
     let mut signature = kernel.signature.clone();
     let section = format!(".kernel{}", kernel.options.markers().literal);
     let role = if kernel.is_generic() {
         signature.abi = None;
         quote!(#[inline(always)])
     } else {
-        signature.abi.get_or_insert_with(|| parse_quote!(extern "C"));
+        signature
+            .abi
+            .get_or_insert_with(|| parse_quote!(extern "C"));
         quote!(#[unsafe(no_mangle)] #[unsafe(link_section = #section)])
     };
     let instances = kernel.instances.iter().map(|instance| {
@@ -41,8 +48,13 @@ pub(super) fn expand(kernel: &Kernel) -> TokenStream {
 }
 
 fn entry(kernel: &Kernel, instance: &Instance, section: &str) -> TokenStream {
-    let (symbol, path, lifetimes) = (&instance.symbol, kernel.path(), kernel.signature.generics.lifetimes());
-    let (names, types): (Vec<_>, Vec<_>) = kernel.parameters.iter().map(|p| (&p.name, &p.ty)).unzip();
+    let (symbol, path, lifetimes) = (
+        &instance.symbol,
+        kernel.path(),
+        kernel.signature.generics.lifetimes(),
+    );
+    let (names, types): (Vec<_>, Vec<_>) =
+        kernel.parameters.iter().map(|p| (&p.name, &p.ty)).unzip();
     quote! {
         #[unsafe(export_name = #symbol)]
         #[unsafe(link_section = #section)]
@@ -58,7 +70,12 @@ fn options(kernel: &Kernel, instance: &Instance) -> TokenStream {
     let mut markers = kernel.options.markers();
     if !kernel.parameters.is_empty() {
         markers.computed += &format!(",layout={}", vec!["#"; kernel.parameters.len()].join(":"));
-        markers.numbers.extend(kernel.parameters.iter().map(|p| p.layout(&kernel.signature)));
+        markers.numbers.extend(
+            kernel
+                .parameters
+                .iter()
+                .map(|p| p.layout(&kernel.signature)),
+        );
     }
     let (numbers, count) = (&markers.numbers, markers.numbers.len());
     if count == 0 {
@@ -75,7 +92,9 @@ fn options(kernel: &Kernel, instance: &Instance) -> TokenStream {
 /// Has rustc refuse a value whose layout no host could know, where `Plain` does not vouch for it.
 pub(super) fn check_layouts(kernel: &Kernel) -> TokenStream {
     let unvouched = kernel.parameters.iter().filter(|p| {
-        matches!(p.kind, Kind::Value) && !p.must_be_plain(&kernel.signature) && p.ty.to_token_stream().to_string() != "char"
+        matches!(p.kind, Kind::Value)
+            && !p.must_be_plain(&kernel.signature)
+            && p.ty.to_token_stream().to_string() != "char"
     });
     // The lint is silent for code that seems to come from a macro.
     let checks = unvouched.map(|p| {

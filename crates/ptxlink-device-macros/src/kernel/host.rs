@@ -9,28 +9,50 @@ use quote::quote;
 use syn::{GenericParam, Generics, parse_quote};
 
 pub(super) fn expand(kernel: &Kernel) -> TokenStream {
-    let Kernel { attributes, visibility, body, .. } = kernel;
+    let Kernel {
+        attributes,
+        visibility,
+        body,
+        ..
+    } = kernel;
     // Not `extern "C"`, through which a panic would abort.
-    let signature = syn::Signature { abi: None, ..kernel.signature.clone() };
+    let signature = syn::Signature {
+        abi: None,
+        ..kernel.signature.clone()
+    };
     let function = quote! {
         #[cfg(not(target_arch = "nvptx64"))]
         #[allow(dead_code)]
         #(#attributes)*
         #visibility #signature #body
     };
-    if kernel.parameters.iter().any(|p| matches!(p.kind, Kind::Opaque)) {
+    if kernel
+        .parameters
+        .iter()
+        .any(|p| matches!(p.kind, Kind::Opaque))
+    {
         return function;
     }
 
     let name = &signature.ident;
     let about = format!("Runs the kernel [`{name}()`].");
-    let key = kernel.signature.generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(#ident)),
-        GenericParam::Const(syn::ConstParam { ident, ty, .. }) => Some(quote!(const #ident: #ty)),
-        GenericParam::Lifetime(_) => None,
-    });
+    let key = kernel
+        .signature
+        .generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(#ident)),
+            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+                Some(quote!(const #ident: #ty))
+            }
+            GenericParam::Lifetime(_) => None,
+        });
     let types = kernel.signature.generics.type_params().map(|p| &p.ident);
-    let instances = kernel.instances.iter().map(|instance| describe(kernel, instance));
+    let instances = kernel
+        .instances
+        .iter()
+        .map(|instance| describe(kernel, instance));
     let (emulate, launch) = (emulate(kernel), launch(kernel));
     quote! {
         #function
@@ -57,12 +79,24 @@ pub(super) fn expand(kernel: &Kernel) -> TokenStream {
 
 /// An instance's description, and the check of its layouts against those that the GPU's compilation found.
 fn describe(kernel: &Kernel, instance: &Instance) -> TokenStream {
-    let Instance { symbol, arguments, aliases } = instance;
-    let [block, max_threads, cluster] = ["block", "max_threads", "cluster"].map(|name| kernel.options.extent(name));
-    let layouts = kernel.parameters.iter().map(|p| p.layout(&kernel.signature));
+    let Instance {
+        symbol,
+        arguments,
+        aliases,
+    } = instance;
+    let [block, max_threads, cluster] =
+        ["block", "max_threads", "cluster"].map(|name| kernel.options.extent(name));
+    let layouts = kernel
+        .parameters
+        .iter()
+        .map(|p| p.layout(&kernel.signature));
     let labels = kernel.parameters.iter().map(|p| &p.label);
     let checks = kernel.parameters.iter().enumerate().map(|(at, p)| {
-        image::check_layout(symbol, at, &format!("the parameter `{}` of the kernel `{symbol}`", p.label))
+        image::check_layout(
+            symbol,
+            at,
+            &format!("the parameter `{}` of the kernel `{symbol}`", p.label),
+        )
     });
     let lints = super::gpu::check_layouts(kernel);
     quote! {
@@ -126,7 +160,16 @@ fn emulate(kernel: &Kernel) -> TokenStream {
     let (bounds, path) = (&generics.where_clause, kernel.path());
     let [grid, run] = ["grid", "run"].map(|name| own_name(kernel, name));
     let (mut parameters, mut set_up, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
-    for (at, Parameter { name, element, kind, .. }) in kernel.parameters.iter().enumerate() {
+    for (
+        at,
+        Parameter {
+            name,
+            element,
+            kind,
+            ..
+        },
+    ) in kernel.parameters.iter().enumerate()
+    {
         let (ty, argument) = match kind {
             Kind::Value | Kind::Opaque => (quote!(#element), quote!(#name)),
             Kind::Pointer { is_mut: false } => (quote!(&[#element]), quote!(#name.as_ptr())),
@@ -146,10 +189,16 @@ fn emulate(kernel: &Kernel) -> TokenStream {
                     set_up.push(quote!(let #name = <#atomics as private::Atomics>::share(#name);));
                 }
                 // An unsafe kernel may ask for any lifetime. The borrow checker holds a safe one to this call.
-                let lent = kernel.signature.unsafety.map_or_else(|| quote!(#name), |_| quote!(&*::core::ptr::from_ref(#name)));
+                let lent = kernel
+                    .signature
+                    .unsafety
+                    .map_or_else(|| quote!(#name), |_| quote!(&*::core::ptr::from_ref(#name)));
                 (quote!(&#mutable #target), lent)
             }
-            Kind::Out { partition, has_columns } => {
+            Kind::Out {
+                partition,
+                has_columns,
+            } => {
                 let (ty, parts) = with_columns(quote!(&mut [#element]), name, *has_columns);
                 set_up.push(quote!(let #name = #run.out::<#element, #partition>(#at, #parts)?;));
                 (ty, quote!(#name.for_thread()))
@@ -158,7 +207,10 @@ fn emulate(kernel: &Kernel) -> TokenStream {
         parameters.push(quote!(#name: #ty));
         arguments.push(argument);
     }
-    let preamble = preamble(kernel, "Runs the kernel on the CPU, and checks it for races and missed barriers.");
+    let preamble = preamble(
+        kernel,
+        "Runs the kernel on the CPU, and checks it for races and missed barriers.",
+    );
     quote! {
         #preamble fn emulate #generics(#grid: ::ptxlink_device::Grid, #(#parameters),*)
             -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds
@@ -171,9 +223,16 @@ fn emulate(kernel: &Kernel) -> TokenStream {
 }
 
 /// The type in which the host gives an `Out`, and its buffer and columns as two arguments.
-fn with_columns(buffer: TokenStream, name: &Ident, has_columns: bool) -> (TokenStream, TokenStream) {
+fn with_columns(
+    buffer: TokenStream,
+    name: &Ident,
+    has_columns: bool,
+) -> (TokenStream, TokenStream) {
     match has_columns {
-        true => (quote!((#buffer, usize)), quote!(#name.0, ::core::option::Option::Some(#name.1))),
+        true => (
+            quote!((#buffer, usize)),
+            quote!(#name.0, ::core::option::Option::Some(#name.1)),
+        ),
         false => (buffer, quote!(#name, ::core::option::Option::None)),
     }
 }
@@ -183,25 +242,51 @@ fn launch(kernel: &Kernel) -> TokenStream {
     let bounds = &generics.where_clause;
     let [stream, grid, launch] = ["stream", "grid", "launch"].map(|name| own_name(kernel, name));
     let (mut parameters, mut set_up, mut names) = (Vec::new(), Vec::new(), Vec::new());
-    for (at, Parameter { name, element, kind, .. }) in kernel.parameters.iter().enumerate() {
+    for (
+        at,
+        Parameter {
+            name,
+            element,
+            kind,
+            ..
+        },
+    ) in kernel.parameters.iter().enumerate()
+    {
         let buffer = |is_mut| match is_mut {
-            true => (quote!(&mut impl private::DevicePtrMut<#element>), quote!(#launch.write(#at, #name)?)),
-            false => (quote!(&impl private::DevicePtr<#element>), quote!(#launch.read(#at, #name)?)),
+            true => (
+                quote!(&mut impl private::DevicePtrMut<#element>),
+                quote!(#launch.write(#at, #name)?),
+            ),
+            false => (
+                quote!(&impl private::DevicePtr<#element>),
+                quote!(#launch.read(#at, #name)?),
+            ),
         };
         let (ty, argument) = match kind {
-            Kind::Value | Kind::Opaque => (quote!(#element), quote!(private::Argument::value(#name))),
+            Kind::Value | Kind::Opaque => {
+                (quote!(#element), quote!(private::Argument::value(#name)))
+            }
             Kind::Pointer { is_mut } => buffer(*is_mut),
             Kind::Borrowed { count, atomic } => {
                 let (ty, lent) = buffer(atomic.is_some());
-                (ty, match count {
-                    Count::One => quote!(#launch.exactly(#at, #lent, 1)?),
-                    Count::Array(len) => quote!(#launch.exactly(#at, #lent, #len)?),
-                    Count::Slice => lent,
-                })
+                (
+                    ty,
+                    match count {
+                        Count::One => quote!(#launch.exactly(#at, #lent, 1)?),
+                        Count::Array(len) => quote!(#launch.exactly(#at, #lent, #len)?),
+                        Count::Slice => lent,
+                    },
+                )
             }
-            Kind::Out { partition, has_columns } => {
+            Kind::Out {
+                partition,
+                has_columns,
+            } => {
                 let (ty, parts) = with_columns(buffer(true).0, name, *has_columns);
-                (ty, quote!(#launch.out::<#element, #partition>(#at, #parts)?))
+                (
+                    ty,
+                    quote!(#launch.out::<#element, #partition>(#at, #parts)?),
+                )
             }
         };
         parameters.push(quote!(#name: #ty));
@@ -209,7 +294,10 @@ fn launch(kernel: &Kernel) -> TokenStream {
         names.push(name);
     }
     let image = image::declaration();
-    let preamble = preamble(kernel, "Starts the kernel on a stream, after that stream's earlier work.");
+    let preamble = preamble(
+        kernel,
+        "Starts the kernel on a stream, after that stream's earlier work.",
+    );
     quote! {
         #preamble fn launch #generics(#stream: &private::CudaStream, #grid: ::ptxlink_device::Grid, #(#parameters),*)
             -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds

@@ -33,10 +33,17 @@ fn name(parameter: &GenericParam) -> Option<&Ident> {
 }
 
 /// Returns every combination of the lists' values.
-pub(super) fn list(attributes: &[Attribute], signature: &Signature, lists: &[(Ident, TokenStream)]) -> Result<Vec<Instance>> {
+pub(super) fn list(
+    attributes: &[Attribute],
+    signature: &Signature,
+    lists: &[(Ident, TokenStream)],
+) -> Result<Vec<Instance>> {
     let generics = &signature.generics;
     if let Some((stray, _)) = lists.iter().find(|(n, _)| !names(generics).contains(&n)) {
-        let message = format!("`{stray}` is no generic parameter of the kernel: declare it, as in `fn {}<T: Plain, const N: usize>`", signature.ident);
+        let message = format!(
+            "`{stray}` is no generic parameter of the kernel: declare it, as in `fn {}<T: Plain, const N: usize>`",
+            signature.ident
+        );
         return Err(Error::new(stray.span(), message));
     }
     let mut all = vec![Instance {
@@ -45,18 +52,35 @@ pub(super) fn list(attributes: &[Attribute], signature: &Signature, lists: &[(Id
         aliases: TokenStream::new(),
     }];
     for parameter in &generics.params {
-        let Some(name) = name(parameter) else { continue };
-        let values = lists.iter().find(|(n, _)| n == name).map(|(_, list)| values(parameter, list.clone()));
+        let Some(name) = name(parameter) else {
+            continue;
+        };
+        let values = lists
+            .iter()
+            .find(|(n, _)| n == name)
+            .map(|(_, list)| values(parameter, list.clone()));
         let values = values.transpose()?.unwrap_or_default();
         if values.is_empty() {
-            let example = if matches!(parameter, GenericParam::Const(_)) { "64, 128" } else { "f32, f64" };
-            let message = format!("a generic kernel must list its instances, as in #[kernel(for {name} in [{example}])]");
+            let example = if matches!(parameter, GenericParam::Const(_)) {
+                "64, 128"
+            } else {
+                "f32, f64"
+            };
+            let message = format!(
+                "a generic kernel must list its instances, as in #[kernel(for {name} in [{example}])]"
+            );
             return Err(Error::new(name.span(), message));
         }
         if all.len() * values.len() > MOST_INSTANCES {
-            return Err(Error::new(name.span(), format!("a kernel may have at most {MOST_INSTANCES} instances")));
+            return Err(Error::new(
+                name.span(),
+                format!("a kernel may have at most {MOST_INSTANCES} instances"),
+            ));
         }
-        all = all.iter().flat_map(|instance| values.iter().map(|value| instance.with(parameter, value))).collect();
+        all = all
+            .iter()
+            .flat_map(|instance| values.iter().map(|value| instance.with(parameter, value)))
+            .collect();
     }
     Ok(all)
 }
@@ -77,7 +101,11 @@ impl Instance {
         let text = value.to_string().replace('-', "minus");
         let words = text.split(|c: char| !c.is_ascii_alphanumeric());
         let mut next = self.clone();
-        next.symbol.extend(words.filter(|word| !word.is_empty()).flat_map(|word| ["_", word]));
+        next.symbol.extend(
+            words
+                .filter(|word| !word.is_empty())
+                .flat_map(|word| ["_", word]),
+        );
         let name = name(parameter);
         if let GenericParam::Const(syn::ConstParam { ty, .. }) = parameter {
             next.arguments.push(quote!({ #value }));

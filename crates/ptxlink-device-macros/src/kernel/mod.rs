@@ -38,18 +38,37 @@ impl Kernel {
         let mut tokens: Vec<TokenTree> = item.into_iter().collect();
         let body = loop {
             match tokens.pop() {
-                Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None => tokens.extend(group.stream()),
-                Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace => break group,
+                Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None => {
+                    tokens.extend(group.stream())
+                }
+                Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace => {
+                    break group;
+                }
                 _ => return Err(no_function()),
             }
         };
-        let head = |input: ParseStream| Ok((Attribute::parse_outer(input)?, input.parse()?, input.parse()?));
-        let (attributes, visibility, signature): (Vec<Attribute>, Visibility, Signature) =
-            head.parse2(tokens.into_iter().collect()).map_err(|_| no_function())?;
+        let head = |input: ParseStream| {
+            Ok((
+                Attribute::parse_outer(input)?,
+                input.parse()?,
+                input.parse()?,
+            ))
+        };
+        let (attributes, visibility, signature): (Vec<Attribute>, Visibility, Signature) = head
+            .parse2(tokens.into_iter().collect())
+            .map_err(|_| no_function())?;
         check(&signature)?;
         let parameters = parameters::parse(&signature)?;
         let instances = instances::list(&attributes, &signature, &options.lists)?;
-        let mut kernel = Self { attributes, visibility, signature, body, options, parameters, instances };
+        let mut kernel = Self {
+            attributes,
+            visibility,
+            signature,
+            body,
+            options,
+            parameters,
+            instances,
+        };
         kernel.body = crate::shared::inform(&kernel.body, kernel.is_generic());
         Ok(kernel)
     }
@@ -60,12 +79,19 @@ impl Kernel {
 
     /// Whether its caller must vouch for something: a raw pointer has no length.
     fn is_unsafe(&self) -> bool {
-        self.signature.unsafety.is_some() || self.parameters.iter().any(|p| matches!(p.kind, Kind::Pointer { .. }))
+        self.signature.unsafety.is_some()
+            || self
+                .parameters
+                .iter()
+                .any(|p| matches!(p.kind, Kind::Pointer { .. }))
     }
 
     /// The function's path in an expression, with its generic parameters as arguments.
     fn path(&self) -> TokenStream {
-        let (name, arguments) = (&self.signature.ident, instances::names(&self.signature.generics));
+        let (name, arguments) = (
+            &self.signature.ident,
+            instances::names(&self.signature.generics),
+        );
         quote!(#name::<#(#arguments),*>)
     }
 }
@@ -75,10 +101,12 @@ fn check(signature: &Signature) -> Result<()> {
         return Err(Error::new(token.span, "a kernel cannot be async"));
     }
     match &signature.output {
-        ReturnType::Type(_, result) if result.to_token_stream().to_string() != "()" => Err(Error::new_spanned(
-            result,
-            "a kernel cannot return a value: write it through a parameter, such as an `Out<T>`",
-        )),
+        ReturnType::Type(_, result) if result.to_token_stream().to_string() != "()" => {
+            Err(Error::new_spanned(
+                result,
+                "a kernel cannot return a value: write it through a parameter, such as an `Out<T>`",
+            ))
+        }
         _ => Ok(()),
     }
 }

@@ -39,9 +39,12 @@ impl Parse for Options {
     fn parse(input: ParseStream) -> Result<Self> {
         let mut options = Self::default();
         while !input.is_empty() {
-            let is_list = input.parse::<Option<Token![for]>>()?.is_some() || input.peek2(Token![in]);
+            let is_list =
+                input.parse::<Option<Token![for]>>()?.is_some() || input.peek2(Token![in]);
             let name: Ident = input.parse()?;
-            if options.lists.iter().any(|(n, _)| *n == name) || options.values.iter().any(|(n, _)| name == n) {
+            if options.lists.iter().any(|(n, _)| *n == name)
+                || options.values.iter().any(|(n, _)| name == n)
+            {
                 return Err(Error::new(name.span(), format!("`{name}` is given twice")));
             }
             if is_list {
@@ -63,19 +66,29 @@ impl Parse for Options {
 fn value(name: &Ident, input: ParseStream) -> Result<(&'static str, Vec<Expr>)> {
     let Some(&(known, form)) = OPTIONS.iter().find(|(known, _)| name == known) else {
         let all = OPTIONS.map(|(name, _)| name).join(", ");
-        return Err(Error::new(name.span(), format!("unknown kernel option `{name}`: the options are {all}")));
+        return Err(Error::new(
+            name.span(),
+            format!("unknown kernel option `{name}`: the options are {all}"),
+        ));
     };
     if input.parse::<Option<Token![=]>>()?.is_none() {
-        return Err(Error::new(name.span(), format!("expected `{name} = ` and a value")));
+        return Err(Error::new(
+            name.span(),
+            format!("expected `{name} = ` and a value"),
+        ));
     }
     let value = ungroup(input.parse()?);
     let sides: Vec<Expr> = match &value {
-        Expr::Tuple(tuple) if form == Form::Extent => tuple.elems.iter().cloned().map(ungroup).collect(),
+        Expr::Tuple(tuple) if form == Form::Extent => {
+            tuple.elems.iter().cloned().map(ungroup).collect()
+        }
         _ => vec![value.clone()],
     };
     let is_number = |side: &Expr| !matches!(side, Expr::Lit(l) if !matches!(l.lit, Lit::Int(_)));
     let expected = match form {
-        Form::Switch if !matches!(&value, Expr::Lit(l) if matches!(l.lit, Lit::Bool(_))) => "expected true or false",
+        Form::Switch if !matches!(&value, Expr::Lit(l) if matches!(l.lit, Lit::Bool(_))) => {
+            "expected true or false"
+        }
         Form::Switch => return Ok((known, sides)),
         _ if !(1..=3).contains(&sides.len()) => "expected one to three numbers, as in (16, 16)",
         _ if !sides.iter().all(is_number) => "expected a whole number, or a constant",
@@ -95,8 +108,12 @@ fn ungroup(expression: Expr) -> Expr {
 
 fn literal(value: &Expr) -> Option<String> {
     match value {
-        Expr::Lit(syn::ExprLit { lit: Lit::Int(n), .. }) => Some(n.base10_digits().to_owned()),
-        Expr::Lit(syn::ExprLit { lit: Lit::Bool(b), .. }) => Some(b.value.to_string()),
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Int(n), ..
+        }) => Some(n.base10_digits().to_owned()),
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Bool(b), ..
+        }) => Some(b.value.to_string()),
         _ => None,
     }
 }
@@ -119,7 +136,9 @@ impl Options {
                 Some(texts) => markers.literal += &format!(",{name}={}", texts.join("x")),
                 None => {
                     markers.computed += &format!(",{name}={}", vec!["#"; sides.len()].join("x"));
-                    markers.numbers.extend(sides.iter().map(|side| quote!((#side) as u64)));
+                    markers
+                        .numbers
+                        .extend(sides.iter().map(|side| quote!((#side) as u64)));
                 }
             }
         }
@@ -129,7 +148,9 @@ impl Options {
     /// An expression of `Option<Dim3>`.
     pub fn extent(&self, name: &str) -> TokenStream {
         match self.values.iter().find(|(n, _)| *n == name) {
-            Some((_, sides)) => quote!(::core::option::Option::Some(private::extent(&[#((#sides) as u32),*]))),
+            Some((_, sides)) => {
+                quote!(::core::option::Option::Some(private::extent(&[#((#sides) as u32),*])))
+            }
             None => quote!(::core::option::Option::None),
         }
     }

@@ -7,7 +7,10 @@ use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, FnArg, GenericArgument, Generics, Pat, PathArguments, Result, Signature, Type, TypeParamBound, parse_quote};
+use syn::{
+    Error, Expr, FnArg, GenericArgument, Generics, Pat, PathArguments, Result, Signature, Type,
+    TypeParamBound, parse_quote,
+};
 
 pub(super) struct Parameter {
     /// Its name in messages.
@@ -23,10 +26,18 @@ pub(super) struct Parameter {
 pub(super) enum Kind {
     Value,
     /// A `&`. The host lends atomics as `&mut` numbers.
-    Borrowed { count: Count, atomic: Option<Box<Type>> },
+    Borrowed {
+        count: Count,
+        atomic: Option<Box<Type>>,
+    },
     /// `has_columns` is set if the host gives their number beside the buffer.
-    Out { partition: Box<Type>, has_columns: bool },
-    Pointer { is_mut: bool },
+    Out {
+        partition: Box<Type>,
+        has_columns: bool,
+    },
+    Pointer {
+        is_mut: bool,
+    },
     /// A type that borrows, or has no size, in an `unsafe` kernel. Only another launcher can pass it.
     Opaque,
 }
@@ -53,41 +64,79 @@ pub(super) fn parse(signature: &Signature) -> Result<Vec<Parameter>> {
         name.set_span(Span::mixed_site());
         let ty: Type = syn::parse2(qualify(input.ty.to_token_stream(), &signature.generics))?;
         let (kind, element) = sort(&ty, signature.unsafety.is_none())?;
-        Ok(Parameter { label: name.unraw().to_string(), name, ty, kind, element })
+        Ok(Parameter {
+            label: name.unraw().to_string(),
+            name,
+            ty,
+            kind,
+            element,
+        })
     };
     signature.inputs.iter().enumerate().map(parameter).collect()
 }
 
 fn sort(ty: &Type, is_safe: bool) -> Result<(Kind, Type)> {
     let refuse = |message| Err(Error::new_spanned(ty, message));
-    if ty.to_token_stream().into_iter().any(|token| crate::shared::has_impl(&token)) {
-        return refuse("`impl Trait` makes a kernel generic: name the type, and list its instances as in #[kernel(for T in [f32, f64])]");
+    if ty
+        .to_token_stream()
+        .into_iter()
+        .any(|token| crate::shared::has_impl(&token))
+    {
+        return refuse(
+            "`impl Trait` makes a kernel generic: name the type, and list its instances as in #[kernel(for T in [f32, f64])]",
+        );
     }
     let (kind, element) = match bare(ty) {
         Type::Reference(r) if r.mutability.is_some() => {
-            return refuse("a kernel cannot take a `&mut`, since every thread would have the same one: take an `Out<T>`, or atomics");
+            return refuse(
+                "a kernel cannot take a `&mut`, since every thread would have the same one: take an `Out<T>`, or atomics",
+            );
         }
         Type::Reference(r) => borrowed(bare(&r.elem)),
-        Type::Ptr(p) => (Kind::Pointer { is_mut: p.mutability.is_some() }, (*p.elem).clone()),
+        Type::Ptr(p) => (
+            Kind::Pointer {
+                is_mut: p.mutability.is_some(),
+            },
+            (*p.elem).clone(),
+        ),
         ty => match name_and_types(ty) {
             Some((name, types)) if name == "Out" && !types.is_empty() => {
-                let partition = types.get(1).map_or_else(|| parse_quote!(::ptxlink_device::out::Strided), |&p| p.clone());
-                let has_columns = name_and_types(&partition).is_some_and(|(name, _)| name == "Rows" || name == "Tiles");
-                (Kind::Out { partition: Box::new(partition), has_columns }, types[0].clone())
+                let partition = types.get(1).map_or_else(
+                    || parse_quote!(::ptxlink_device::out::Strided),
+                    |&p| p.clone(),
+                );
+                let has_columns = name_and_types(&partition)
+                    .is_some_and(|(name, _)| name == "Rows" || name == "Tiles");
+                (
+                    Kind::Out {
+                        partition: Box::new(partition),
+                        has_columns,
+                    },
+                    types[0].clone(),
+                )
             }
             _ => (Kind::Value, ty.clone()),
         },
     };
     let has_no_size = matches!(bare(&element), Type::Slice(_) | Type::TraitObject(_))
         || name_and_types(&element).is_some_and(|(name, _)| name == "str" || name == "CStr");
-    let is_opaque = has_no_size || any_token(element.to_token_stream(), &|t| matches!(t, TokenTree::Punct(p) if "&'".contains(p.as_char())));
+    let is_opaque = has_no_size
+        || any_token(
+            element.to_token_stream(),
+            &|t| matches!(t, TokenTree::Punct(p) if "&'".contains(p.as_char())),
+        );
     if !is_safe || matches!(kind, Kind::Pointer { .. }) {
         return Ok((if is_opaque { Kind::Opaque } else { kind }, element));
     }
     if is_opaque {
-        return refuse("a kernel cannot take a string, or a reference inside a parameter, since the GPU cannot follow the host's pointers: pass a slice of Plain elements as a parameter of its own");
+        return refuse(
+            "a kernel cannot take a string, or a reference inside a parameter, since the GPU cannot follow the host's pointers: pass a slice of Plain elements as a parameter of its own",
+        );
     }
-    if any_token(ty.to_token_stream(), &|t| matches!(t, TokenTree::Ident(word) if word == "static")) {
+    if any_token(
+        ty.to_token_stream(),
+        &|t| matches!(t, TokenTree::Ident(word) if word == "static"),
+    ) {
         return refuse("a kernel's argument lasts only for the launch: leave out `'static`");
     }
     Ok((kind, element))
@@ -101,7 +150,10 @@ fn borrowed(target: &Type) -> (Kind, Type) {
     };
     let number = atomic_number(element);
     let atomic = number.is_some().then(|| Box::new(element.clone()));
-    (Kind::Borrowed { count, atomic }, number.unwrap_or_else(|| element.clone()))
+    (
+        Kind::Borrowed { count, atomic },
+        number.unwrap_or_else(|| element.clone()),
+    )
 }
 
 /// Returns `f32` for `Atomic<f32>`, `u32` for `AtomicU32`, and arrays of those for arrays.
@@ -112,9 +164,8 @@ fn atomic_number(ty: &Type) -> Option<Type> {
     let (name, types) = name_and_types(ty)?;
     match name.strip_prefix("Atomic")? {
         "" => types.first().map(|&ty| ty.clone()),
-        number @ ("Bool" | "I8" | "U8" | "I16" | "U16" | "I32" | "U32" | "I64" | "U64" | "Isize" | "Usize") => {
-            syn::parse_str(&number.to_lowercase()).ok()
-        }
+        number @ ("Bool" | "I8" | "U8" | "I16" | "U16" | "I32" | "U32" | "I64" | "U64"
+        | "Isize" | "Usize") => syn::parse_str(&number.to_lowercase()).ok(),
         _ => None,
     }
 }
@@ -129,7 +180,9 @@ fn bare(ty: &Type) -> &Type {
 
 /// The last name in a type's path, and the types among its arguments.
 fn name_and_types(ty: &Type) -> Option<(String, Vec<&Type>)> {
-    let Type::Path(path) = bare(ty) else { return None };
+    let Type::Path(path) = bare(ty) else {
+        return None;
+    };
     let last = path.path.segments.last()?;
     let mut types = Vec::new();
     if let PathArguments::AngleBracketed(arguments) = &last.arguments {
@@ -172,7 +225,16 @@ fn qualify(stream: TokenStream, generics: &Generics) -> TokenStream {
 
 /// A type parameter's first bound that may have associated items.
 fn own_trait<'a>(name: &Ident, generics: &'a Generics) -> Option<&'a syn::Path> {
-    let empty = ["Plain", "Copy", "Clone", "Default", "Send", "Sync", "PartialEq", "PartialOrd"];
+    let empty = [
+        "Plain",
+        "Copy",
+        "Clone",
+        "Default",
+        "Send",
+        "Sync",
+        "PartialEq",
+        "PartialOrd",
+    ];
     let parameter = generics.type_params().find(|p| p.ident == *name)?;
     parameter.bounds.iter().find_map(|bound| match bound {
         TypeParamBound::Trait(t) if !empty.iter().any(|e| t.path.is_ident(e)) => Some(&t.path),
@@ -209,7 +271,9 @@ impl Parameter {
                     Count::Array(len) => quote!(5, #is_atomic as u64, (#len) as u64),
                 }
             }
-            Kind::Out { partition, .. } => quote!(6, <#partition as ::ptxlink_device::out::Partition>::LAYOUT),
+            Kind::Out { partition, .. } => {
+                quote!(6, <#partition as ::ptxlink_device::out::Partition>::LAYOUT)
+            }
         };
         quote!(private::layout::mix(&[#passing, #of_element]))
     }

@@ -41,14 +41,32 @@ impl<T> Argument<'_, T> {
 impl<'a> Launch<'a> {
     /// Takes a buffer that the kernel reads, after any other stream's writes.
     #[inline]
-    pub fn read<T>(&self, at: usize, buffer: &'a impl DevicePtr<T>) -> Result<Argument<'a, Buffer>, Error> {
-        self.lend::<T, _>(at, buffer.len(), buffer.len(), buffer.device_ptr(self.stream))
+    pub fn read<T>(
+        &self,
+        at: usize,
+        buffer: &'a impl DevicePtr<T>,
+    ) -> Result<Argument<'a, Buffer>, Error> {
+        self.lend::<T, _>(
+            at,
+            buffer.len(),
+            buffer.len(),
+            buffer.device_ptr(self.stream),
+        )
     }
 
     /// Takes a buffer that the kernel writes, after any other stream's use.
     #[inline]
-    pub fn write<T>(&self, at: usize, buffer: &'a mut impl DevicePtrMut<T>) -> Result<Argument<'a, Buffer>, Error> {
-        self.lend::<T, _>(at, buffer.len(), buffer.len(), buffer.device_ptr_mut(self.stream))
+    pub fn write<T>(
+        &self,
+        at: usize,
+        buffer: &'a mut impl DevicePtrMut<T>,
+    ) -> Result<Argument<'a, Buffer>, Error> {
+        self.lend::<T, _>(
+            at,
+            buffer.len(),
+            buffer.len(),
+            buffer.device_ptr_mut(self.stream),
+        )
     }
 
     /// Takes the buffer for an `Out`.
@@ -65,10 +83,18 @@ impl<'a> Launch<'a> {
 
     /// Checks the buffer for a reference to one value or an array, which has no length with it.
     #[inline]
-    pub fn exactly(&self, at: usize, buffer: Argument<'a, Buffer>, len: usize) -> Result<Argument<'a, Buffer>, Error> {
+    pub fn exactly(
+        &self,
+        at: usize,
+        buffer: Argument<'a, Buffer>,
+        len: usize,
+    ) -> Result<Argument<'a, Buffer>, Error> {
         match buffer.value.extent {
             given if given == len => Ok(buffer),
-            given => Err(self.run.refuse(at, format!("must have a length of {len}, but the buffer's is {given}"))),
+            given => Err(self.run.refuse(
+                at,
+                format!("must have a length of {len}, but the buffer's is {given}"),
+            )),
         }
     }
 
@@ -82,11 +108,21 @@ impl<'a> Launch<'a> {
     ) -> Result<Argument<'a, Buffer<Extent>>, Error> {
         let align = align_of::<T>() as u64;
         // cudarc's empty buffers are at null, where no reference may point.
-        let address = if len == 0 || size_of::<T>() == 0 { align } else { address };
+        let address = if len == 0 || size_of::<T>() == 0 {
+            align
+        } else {
+            address
+        };
         if !address.is_multiple_of(align) {
-            return Err(self.run.refuse(at, format!("is at {address:#x}, but its elements must be aligned to {align} bytes")));
+            return Err(self.run.refuse(
+                at,
+                format!("is at {address:#x}, but its elements must be aligned to {align} bytes"),
+            ));
         }
-        Ok(Argument { value: Buffer { address, extent }, _use: Some(r#use) })
+        Ok(Argument {
+            value: Buffer { address, extent },
+            _use: Some(r#use),
+        })
     }
 }
 

@@ -28,7 +28,10 @@ impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
         report::take().unwrap_or_else(|| {
             let meaning = error.error_string().unwrap_or_default().to_string_lossy();
-            Self::new(ErrorKind::Driver(error.0 as u32), format!("{meaning} ({:?})", error.0))
+            Self::new(
+                ErrorKind::Driver(error.0 as u32),
+                format!("{meaning} ({:?})", error.0),
+            )
         })
     }
 }
@@ -51,15 +54,20 @@ impl<'a> Launch<'a> {
     ///
     /// # Safety
     /// `image` must be the build crate's, and the arguments those of the kernel's description.
-    pub unsafe fn start(&self, image: *const Image, arguments: &mut [*mut c_void]) -> Result<(), Error> {
+    pub unsafe fn start(
+        &self,
+        image: *const Image,
+        arguments: &mut [*mut c_void],
+    ) -> Result<(), Error> {
         let mut count = 0;
         for at in 0..arguments.len() {
             arguments[count] = arguments[at];
             count += usize::from(!arguments[at].is_null());
         }
         let Run { kernel, shape } = &self.run;
-        let started = unsafe { Functions::get(kernel, image, self.stream.context()) }
-            .and_then(|function| unsafe { function.launch(shape, self.stream, &mut arguments[..count]) });
+        let started = unsafe { Functions::get(kernel, image, self.stream.context()) }.and_then(
+            |function| unsafe { function.launch(shape, self.stream, &mut arguments[..count]) },
+        );
         started.map_err(|error| error.in_kernel(kernel.symbol))
     }
 }

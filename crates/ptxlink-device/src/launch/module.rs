@@ -48,22 +48,39 @@ impl Module {
             !loaded.contexts.is_empty()
         });
         let own = Arc::downgrade(context);
-        let is_same = |other: &Weak<CudaContext>| other.upgrade().is_some_and(|other| other == *context);
-        if let Some(loaded) = all.iter_mut().find(|l| l.image == image.addr() && l.contexts.iter().any(is_same)) {
+        let is_same =
+            |other: &Weak<CudaContext>| other.upgrade().is_some_and(|other| other == *context);
+        if let Some(loaded) = all
+            .iter_mut()
+            .find(|l| l.image == image.addr() && l.contexts.iter().any(is_same))
+        {
             if !loaded.contexts.iter().any(|other| other.ptr_eq(&own)) {
                 loaded.contexts.push(own);
             }
             return Ok(loaded.module.clone());
         }
         let module = Arc::new(unsafe { Self::load(image, context) }?);
-        all.push(Loaded { image: image.addr(), contexts: vec![own], module: module.clone() });
+        all.push(Loaded {
+            image: image.addr(),
+            contexts: vec![own],
+            module: module.clone(),
+        });
         Ok(module)
     }
 
     unsafe fn load(image: *const Image, context: &CudaContext) -> Result<Self, Error> {
         let (code, table) = unsafe {
-            let (code, Image { code_len, table_len }) = (image.add(1).cast::<u8>(), image.read());
-            (code, slice::from_raw_parts(code.add(code_len as usize), table_len as usize))
+            let (
+                code,
+                Image {
+                    code_len,
+                    table_len,
+                },
+            ) = (image.add(1).cast::<u8>(), image.read());
+            (
+                code,
+                slice::from_raw_parts(code.add(code_len as usize), table_len as usize),
+            )
         };
         let handle = match unsafe { result::module::load_data(code.cast()) } {
             Ok(handle) => handle,
@@ -78,19 +95,35 @@ impl Module {
                     }
                     _ => return Err(error.into()),
                 };
-                return Err(Error::new(ErrorKind::Driver(error.0 as u32), format!("{why} ({:?})", error.0)));
+                return Err(Error::new(
+                    ErrorKind::Driver(error.0 as u32),
+                    format!("{why} ({:?})", error.0),
+                ));
             }
         };
         unsafe { report::attach(handle) }?;
-        Ok(Self { handle, table: str::from_utf8(table).unwrap_or_default(), constants: RwLock::new(()) })
+        Ok(Self {
+            handle,
+            table: str::from_utf8(table).unwrap_or_default(),
+            constants: RwLock::new(()),
+        })
     }
 
     /// Returns an item's symbol and its flags, if the GPU's compilation has it with these layouts.
     ///
     /// A build checks the layouts where it can. It cannot for a crate that has no build script of its own.
-    pub fn find(&self, symbol: &str, labels: &[&str], layouts: &[u64]) -> Result<(CString, &'static str), Error> {
+    pub fn find(
+        &self,
+        symbol: &str,
+        labels: &[&str],
+        layouts: &[u64],
+    ) -> Result<(CString, &'static str), Error> {
         let refuse = |why| Err(Error::new(ErrorKind::Launch, why));
-        let line = self.table.lines().find_map(|line| line.strip_prefix(symbol)?.strip_prefix(' ')?.split_once(' '));
+        let line = self.table.lines().find_map(|line| {
+            line.strip_prefix(symbol)?
+                .strip_prefix(' ')?
+                .split_once(' ')
+        });
         let (Some((listed, flags)), Ok(name)) = (line, CString::new(symbol)) else {
             return refuse(format!(
                 "the GPU's compilation has no `{symbol}`: it must be in the library that build.rs compiles, and under no `cfg` that only the host has, such as `test`"
@@ -108,7 +141,9 @@ impl Module {
     /// Keeps the constants as they are until a kernel has been started.
     #[inline]
     pub fn hold_constants(&self) -> RwLockReadGuard<'_, ()> {
-        self.constants.read().unwrap_or_else(PoisonError::into_inner)
+        self.constants
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -116,16 +151,26 @@ impl Module {
 ///
 /// # Safety
 /// `image` must be the build crate's, and `layout` that of `T`.
-pub unsafe fn upload<T>(image: *const Image, stream: &CudaStream, symbol: &str, layout: u64, value: &T) -> Result<(), Error> {
+pub unsafe fn upload<T>(
+    image: *const Image,
+    stream: &CudaStream,
+    symbol: &str,
+    layout: u64,
+    value: &T,
+) -> Result<(), Error> {
     let context = stream.context();
     context.bind_to_thread()?;
     let module = unsafe { Module::get(image, context) }?;
     let (name, _) = module.find(symbol, &[symbol], &[layout])?;
-    let _alone = module.constants.write().unwrap_or_else(PoisonError::into_inner);
+    let _alone = module
+        .constants
+        .write()
+        .unwrap_or_else(PoisonError::into_inner);
     let (mut address, mut size) = (0, 0);
     context.synchronize()?;
     unsafe {
-        sys::cuModuleGetGlobal_v2(&mut address, &mut size, module.handle, name.as_ptr()).result()?;
+        sys::cuModuleGetGlobal_v2(&mut address, &mut size, module.handle, name.as_ptr())
+            .result()?;
         result::memcpy_htod_sync(address, slice::from_ref(value))?;
     }
     // That copy may return once it is staged.

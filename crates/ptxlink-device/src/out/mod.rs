@@ -58,7 +58,11 @@ impl<'a, T, By: Partition> Out<'a, T, By> {
     #[cfg(not(target_arch = "nvptx64"))]
     #[inline(always)]
     pub(crate) unsafe fn new(start: *mut T, extent: By::Extent) -> Self {
-        Self { start, extent, buffer: PhantomData }
+        Self {
+            start,
+            extent,
+            buffer: PhantomData,
+        }
     }
 
     /// The number of elements in the whole buffer.
@@ -76,7 +80,11 @@ impl<'a, T, By: Partition> Out<'a, T, By> {
     /// Lends the output, for a kernel that goes over its elements more than once.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Out<'_, T, By> {
-        Out { start: self.start, extent: self.extent, buffer: PhantomData }
+        Out {
+            start: self.start,
+            extent: self.extent,
+            buffer: PhantomData,
+        }
     }
 
     /// The address of the first element.
@@ -167,7 +175,13 @@ impl<T> Elements<'_, T> {
     #[inline(always)]
     fn across_grid(start: *mut T, len: usize) -> Self {
         let end = if is_on_x_axis() { len } else { 0 };
-        Self { start, next: global_index(), step: global_size(), end, buffer: PhantomData }
+        Self {
+            start,
+            next: global_index(),
+            step: global_size(),
+            end,
+            buffer: PhantomData,
+        }
     }
 
     // `step_by` would divide to find the length, which is slow on a GPU.
@@ -241,7 +255,9 @@ impl<'a, T, const N: usize> Iterator for ChunksOf<'a, T, N> {
     fn next(&mut self) -> Option<Self::Item> {
         let first = self.chunks.advance()? * N;
         let len = N.min(self.len - first);
-        Some((first, unsafe { slice::from_raw_parts_mut(claim(self.chunks.start.add(first), len), len) }))
+        Some((first, unsafe {
+            slice::from_raw_parts_mut(claim(self.chunks.start.add(first), len), len)
+        }))
     }
 }
 
@@ -250,7 +266,10 @@ impl<'a, T, const N: usize> Out<'a, T, Chunks<N>> {
     /// buffer's last may be short.
     #[inline(always)]
     pub fn grid_stride(self) -> ChunksOf<'a, T, N> {
-        ChunksOf { chunks: Elements::across_grid(self.start, self.extent.div_ceil(N)), len: self.extent }
+        ChunksOf {
+            chunks: Elements::across_grid(self.start, self.extent.div_ceil(N)),
+            len: self.extent,
+        }
     }
 }
 
@@ -283,7 +302,16 @@ impl<'a, T> Out<'a, T, Rows> {
         }
         let start = unsafe { self.start.add(row * self.columns()) };
         let (next, step) = (thread.x as usize, threads.x as usize);
-        Some((row, Elements { start, next, step, end: self.columns(), buffer: PhantomData }))
+        Some((
+            row,
+            Elements {
+                start,
+                next,
+                step,
+                end: self.columns(),
+                buffer: PhantomData,
+            },
+        ))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The ways to share out a buffer, and what each asks of the grid.
 
-use crate::layout;
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::Dim3;
+use crate::layout;
 use crate::sealed::Sealed;
 #[cfg(not(target_arch = "nvptx64"))]
 use std::{format, string::String};
@@ -64,9 +64,14 @@ impl Extent for Matrix {
     fn new(len: usize, columns: Option<usize>) -> Result<Self, String> {
         let columns = columns.ok_or("is a matrix: write its partition as `Rows` or `Tiles`, with no alias, so that the launch takes its columns")?;
         if !len.is_multiple_of(columns) {
-            return Err(format!("has {len} elements, which are no whole number of rows of {columns} columns"));
+            return Err(format!(
+                "has {len} elements, which are no whole number of rows of {columns} columns"
+            ));
         }
-        Ok(Self { columns, rows: len.checked_div(columns).unwrap_or(0) })
+        Ok(Self {
+            columns,
+            rows: len.checked_div(columns).unwrap_or(0),
+        })
     }
 }
 
@@ -159,7 +164,9 @@ impl Partition for PerBlock {
     fn check(len: usize, blocks: Dim3, _: Dim3) -> Result<(), String> {
         match blocks.x as usize {
             all if all >= len => Ok(()),
-            all => Err(format!("has {len} elements, one for each block, but the grid has only {all} blocks along x")),
+            all => Err(format!(
+                "has {len} elements, one for each block, but the grid has only {all} blocks along x"
+            )),
         }
     }
 }
@@ -200,7 +207,10 @@ impl<const W: usize, const H: usize> Partition for Tiles<W, H> {
     #[inline]
     fn check(Matrix { columns, rows }: Matrix, blocks: Dim3, threads: Dim3) -> Result<(), String> {
         let (width, height) = (columns.div_ceil(W), rows.div_ceil(H));
-        match (blocks.x as usize * threads.x as usize, blocks.y as usize * threads.y as usize) {
+        match (
+            blocks.x as usize * threads.x as usize,
+            blocks.y as usize * threads.y as usize,
+        ) {
             (x, y) if rows == 0 || (x >= width && y >= height) => Ok(()),
             (x, y) => Err(format!(
                 "has {columns} columns and {rows} rows, which need {width} by {height} threads, but the grid has only {x} by {y}: launch with Grid::covering_2d({width}, {height})"

@@ -32,8 +32,25 @@ pub struct Odd {
 /// Has a parameter of each kind.
 #[kernel(block = 1)]
 #[expect(clippy::too_many_arguments)]
-pub fn parameters(flag: bool, _: (), odd: Odd, half: F16, array: [u16; 3], one: &u8, two: &[i64; 2], count: &AtomicU32, out: Out<Odd, PerThread>) {
-    count.fetch_add(u32::from(flag) + half.to_f32() as u32 + u32::from(array[2]) + u32::from(*one) + two[1] as u32, Ordering::Relaxed);
+pub fn parameters(
+    flag: bool,
+    _: (),
+    odd: Odd,
+    half: F16,
+    array: [u16; 3],
+    one: &u8,
+    two: &[i64; 2],
+    count: &AtomicU32,
+    out: Out<Odd, PerThread>,
+) {
+    count.fetch_add(
+        u32::from(flag)
+            + half.to_f32() as u32
+            + u32::from(array[2])
+            + u32::from(*one)
+            + two[1] as u32,
+        Ordering::Relaxed,
+    );
     if let Some((_, out)) = out.element() {
         *out = odd;
     }
@@ -43,7 +60,9 @@ pub fn parameters(flag: bool, _: (), odd: Odd, half: F16, array: [u16; 3], one: 
 #[kernel(block = 32)]
 pub fn exchange(values: Out<[Odd; 2], PerThread>) {
     shared! { static ALL: [Odd; 32]; }
-    let Some((i, [near, far])) = values.element() else { return };
+    let Some((i, [near, far])) = values.element() else {
+        return;
+    };
     ALL[i].store(*near);
     *near = Warp::ALL.shuffle_xor(*near, 1);
     sync_threads();
@@ -173,7 +192,9 @@ pub fn hungry(rounds: u32, values: Out<[u32; 96], PerThread>) {
     if let Some((_, values)) = values.element() {
         let mut own = *values;
         for _ in 0..rounds {
-            own = core::array::from_fn(|i| own[i].wrapping_mul(own[(i + 1) % 96]) ^ own[(i + 50) % 96]);
+            own = core::array::from_fn(|i| {
+                own[i].wrapping_mul(own[(i + 1) % 96]) ^ own[(i + 50) % 96]
+            });
         }
         *values = own;
     }
