@@ -19,6 +19,7 @@ var all = []*pass.Pass{
 	lower.Remainder,
 	optimize.Panic,
 	lower.CompilerFence,
+	lower.SharedInstance,
 	optimize.SharedAddress,
 	workaround.PointerMask,
 	lower.FloatControls,

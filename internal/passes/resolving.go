@@ -52,6 +52,9 @@ func (r *resolving) Replace(name string) (stand helper.Replacement, callee resol
 		stand, ok = helper.ForPanic(name)
 		return stand, r.panics.Handler, ok && (name != helper.Panic || !r.panics.Traps)
 	}
+	if stand, ok = helper.ForSharedInstance(name); ok {
+		return stand, callee, ok
+	}
 	// The remainder is a need of its own pass's.
 	if strings.HasPrefix(name, "llvm.frem.") || r.Runs(lower.Maths, r.target) {
 		stand, ok = helper.ForIntrinsic(name)

@@ -10,6 +10,7 @@ type Attribute uint8
 
 // The attributes that a linker asks about, adds or drops.
 const (
+	AlwaysInline       Attribute = 2
 	MinSize            Attribute = 6
 	NoAlias            Attribute = 9
 	NoInline           Attribute = 14

@@ -203,6 +203,17 @@ func (d *Definition) AddAttributes(set Attributes) { d.attrs.add |= set }
 // DropAttributes takes attributes from a function and its parameters.
 func (d *Definition) DropAttributes(set Attributes) { d.attrs.drop |= set }
 
+// ForceInline has a function inlined wherever the link optimises, though it was kept from its own compiler's inliner.
+func (d *Definition) ForceInline() {
+	if !d.m.Has(d.global, OptimizeNone) {
+		d.DropAttributes(Set(NoInline))
+		d.AddAttributes(Set(AlwaysInline))
+	}
+}
+
+// InlineForced reports whether ForceInline has taken effect.
+func (d *Definition) InlineForced() bool { return d.attrs.add&Set(AlwaysInline) != 0 }
+
 // SetAttribute gives a function an attribute that has a name and a value.
 func (d *Definition) SetAttribute(name, value string) {
 	if entry := pairEntry(name, value); !strings.Contains(d.attrs.pairs, entry) {

@@ -33,6 +33,9 @@ const kernel = ".kernel"
 // PanicLocation is the section by which a #[panic_handler] promises to read only the panic's location.
 const PanicLocation = ".panic_location"
 
+// SharedInstance is the section of a function that returns an array in shared memory, of which each instance has its own.
+const SharedInstance = ".shared_instance"
+
 var names = []string{kernel, ".shared", ".constant", ".const"}
 
 // Parse returns the marker that a section is, or nil if it is none. The error's
@@ -44,6 +47,8 @@ func Parse(section string) (*Marker, *diag.Error) {
 		return parseOptions(options)
 	case name == kernel:
 		return &Marker{}, nil
+	case section == SharedInstance:
+		return nil, nil
 	case !slices.Contains(names, name):
 		return nil, misspelt(name)
 	case hasOptions:
@@ -89,7 +94,7 @@ func otherMemory(section string) *diag.Error {
 // IsOrdinary reports whether a section is one that compilers use for any target, or
 // otherwise says nothing of where its user wants an item on a GPU.
 func IsOrdinary(section string) bool {
-	return section == PanicLocation || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
+	return section == PanicLocation || section == SharedInstance || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
 		func(prefix string) bool { return strings.HasPrefix(section, prefix) })
 }
 

@@ -75,7 +75,7 @@ func (t *policy) mayInline(d, callee *resolve.Definition) bool {
 	switch m := callee.Module; {
 	case m == nil || !m.IsIR() || callee == d || callee.Kind != input.Function:
 		return false // LLVM has no body for it, or inlining would never end
-	case m.Helper != nil || m.IsLibdevice() && !callee.NoInline:
+	case m.Helper != nil || callee.MustInline || m.IsLibdevice() && !callee.NoInline:
 		return true // it stands for one operation, and folds once its arguments are known
 	case t.optimised[d.Module] && m == d.Module:
 		return false // rustc saw both, and decided against it

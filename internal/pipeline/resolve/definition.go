@@ -59,6 +59,8 @@ type Traits struct {
 	Size int // in instructions
 	// Optimised is set if it shows that rustc has optimised its module.
 	Optimised, NoInline, Constant bool
+	// MustInline is set if a pass has asked for that.
+	MustInline bool
 	// CallsPointer and IndexedLocals are those of [llvmir.Behaviour].
 	CallsPointer, IndexedLocals bool
 	// Bulk is set for a large table of plain data, which LLVM would take many times its size to print.

@@ -1,10 +1,13 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
+	"github.com/ptxlink/ptxlink/internal/format/marker"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/runtime/device"
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
@@ -26,6 +29,8 @@ func (r *resolver) replacement(name string, from *Definition) (d *Definition, er
 		d = r.reachHelper(strings.ReplaceAll(strings.TrimPrefix(name, "llvm."), ".", "_"), stand, from)
 		if callee.Module != nil {
 			r.targets[Place{d.Module, 1}] = r.reach(callee, d)
+		} else if stand.Array != nil {
+			r.targets[Place{d.Module, 1}] = r.reachArray(*stand.Array, d)
 		}
 	}
 	r.replacements[name] = d
@@ -39,6 +44,14 @@ func (r *resolver) reachHelper(name string, stand helper.Replacement, from *Defi
 		m.Symbols = append(m.Symbols, input.Symbol{Name: callee})
 	}
 	return r.reach(Place{m, 0}, from)
+}
+
+// reachArray makes live the shared array of an instance, given the helper that returns its address.
+func (r *resolver) reachArray(array helper.Replacement, from *Definition) *Definition {
+	// The instance is the device crate's, so messages say more with the name of its first caller.
+	user := cmp.Or(from.Parent.Parent, from.Parent)
+	symbol := input.Symbol{Name: user.Name + ".shared", Binding: input.Local, Kind: input.Variable, Marker: &marker.Marker{Space: llvmir.SharedMemory}}
+	return r.reach(Place{&input.Module{Origin: from.Module.Origin, Helper: &array, Symbols: []input.Symbol{symbol}}, 0}, from)
 }
 
 // maths returns the function of C's library that an intrinsic becomes. A

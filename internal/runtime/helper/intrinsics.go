@@ -15,6 +15,10 @@ type Replacement struct {
 	Calls []string
 	// helper returns the text of a function's definition, after its linkage.
 	helper func(name string, calls []string) string
+	// Array, if set, is the variable in shared memory that the first of Calls stands for.
+	Array *Replacement
+	// isVariable is set if helper returns all of a variable's definition.
+	isVariable bool
 }
 
 // FromText returns a helper from a module in LLVM's assembly language, which
@@ -35,7 +39,9 @@ func (r Replacement) IsHelper() bool { return r.helper != nil }
 // Text returns a helper in LLVM's assembly language, given its own name and the
 // linked names of Calls. A copy is there only to be inlined.
 func (r Replacement) Text(name string, calls []string, isCopy bool) string {
-	if isCopy {
+	if r.isVariable {
+		return r.helper(name, calls)
+	} else if isCopy {
 		return "define available_externally " + r.helper(name, calls)
 	}
 	return "define " + r.helper(name, calls)

@@ -96,3 +96,20 @@ func spellings(name string) []string {
 	}
 	return []string{strings.ReplaceAll(name, "_$_", "."), name}
 }
+
+// RustInstance returns what tells a Rust function from all others, and is the same for copies of one instance of a generic
+// function where the mangling shows that. It reports false for a name that is not mangled.
+func RustInstance(name string) (instance string, ok bool) {
+	name, _, _ = strings.Cut(name, ".llvm.")
+	if !strings.HasPrefix(name, "_R") {
+		// The older mangling has one hash of the arguments and of the crate that made the copy.
+		return name, strings.HasPrefix(name, "_ZN")
+	}
+	// The newer has a path, which no shorter one starts, and then that crate or a reference back to it.
+	for end := len("_R") + 1; end < len(name); end++ {
+		if (name[end] == 'C' || name[end] == 'B') && Demangle(name[:end]) != name[:end] {
+			return name[:end], true
+		}
+	}
+	return name, true
+}

@@ -1,10 +1,12 @@
 ; Relaxed atomics. They are instructions and not assembly, so that LLVM can tell shared memory from
-; global. Floats travel as their bits, and rustc counts on zeroext for a result of 16.
+; global. Floats travel as their bits, and rustc counts on zeroext for a result of 16. Each result is
+; frozen, since it may come from shared memory that nothing has written.
 
 ; each BITS ALIGN = 16 2, 32 4, 64 8
 ; each SCOPE = block, device
 define zeroext i$BITS @__ptxlink_atomic_load_u$BITS_$SCOPE(ptr %address) {
-  %r = load atomic i$BITS, ptr %address syncscope("$SCOPE") monotonic, align $ALIGN
+  %old = load atomic i$BITS, ptr %address syncscope("$SCOPE") monotonic, align $ALIGN
+  %r = freeze i$BITS %old
   ret i$BITS %r
 }
 
@@ -19,7 +21,8 @@ define void @__ptxlink_atomic_store_u$BITS_$SCOPE(ptr %address, i$BITS %value) {
 ; each BITS = 32, 64
 ; each SCOPE = block, device
 define i$BITS @__ptxlink_atomic_$NAME$BITS_$SCOPE(ptr %address, i$BITS %value) {
-  %r = atomicrmw $OP ptr %address, i$BITS %value syncscope("$SCOPE") monotonic
+  %old = atomicrmw $OP ptr %address, i$BITS %value syncscope("$SCOPE") monotonic
+  %r = freeze i$BITS %old
   ret i$BITS %r
 }
 
@@ -27,7 +30,8 @@ define i$BITS @__ptxlink_atomic_$NAME$BITS_$SCOPE(ptr %address, i$BITS %value) {
 ; each SCOPE = block, device
 define i$BITS @__ptxlink_atomic_cas_u$BITS_$SCOPE(ptr %address, i$BITS %current, i$BITS %new) {
   %outcome = cmpxchg ptr %address, i$BITS %current, i$BITS %new syncscope("$SCOPE") monotonic monotonic
-  %r = extractvalue { i$BITS, i1 } %outcome, 0
+  %old = extractvalue { i$BITS, i1 } %outcome, 0
+  %r = freeze i$BITS %old
   ret i$BITS %r
 }
 
@@ -36,7 +40,8 @@ define i$BITS @__ptxlink_atomic_cas_u$BITS_$SCOPE(ptr %address, i$BITS %current,
 define zeroext i$BITS @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i$BITS %bits) {
   %value = bitcast i$BITS %bits to $FLOAT
   %old = atomicrmw fadd ptr %address, $FLOAT %value syncscope("$SCOPE") monotonic
-  %r = bitcast $FLOAT %old to i$BITS
+  %old.bits = bitcast $FLOAT %old to i$BITS
+  %r = freeze i$BITS %old.bits
   ret i$BITS %r
 }
 
@@ -45,7 +50,8 @@ define zeroext i$BITS @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i$BITS %b
 define i32 @__ptxlink_atomic_add_$NAME_$SCOPE(ptr %address, i32 %bits) {
   %value = bitcast i32 %bits to <2 x $FLOAT>
   %old = atomicrmw fadd ptr %address, <2 x $FLOAT> %value syncscope("$SCOPE") monotonic
-  %r = bitcast <2 x $FLOAT> %old to i32
+  %old.bits = bitcast <2 x $FLOAT> %old to i32
+  %r = freeze i32 %old.bits
   ret i32 %r
 }
 

@@ -1,4 +1,40 @@
-; Dynamic shared memory, and asynchronous copies into shared memory.
+; Shared memory: safe accesses, the arrays of generic functions, dynamic memory, and asynchronous copies.
+
+; A load that races with a store, or that nothing wrote for, gives LLVM's undef. The freeze makes that some
+; number. rustc counts on zeroext for a narrow result.
+; each BITS ALIGN = 8 1, 16 2, 32 4, 64 8
+define zeroext i$BITS @__ptxlink_shared_load_u$BITS(ptr %from) {
+  %value = load i$BITS, ptr %from, align $ALIGN
+  %r = freeze i$BITS %value
+  ret i$BITS %r
+}
+
+; The value may be padding.
+; each BITS ALIGN = 8 1, 16 2, 32 4, 64 8
+define void @__ptxlink_shared_store_u$BITS(ptr %to, i$BITS %value) {
+  store i$BITS %value, ptr %to, align $ALIGN
+  ret void
+}
+
+; each LANES ALIGN = 2 8, 4 16
+define void @__ptxlink_shared_load_u32x$LANES(ptr %from, ptr %to) {
+  %value = load <$LANES x i32>, ptr %from, align $ALIGN
+  %frozen = freeze <$LANES x i32> %value
+  store <$LANES x i32> %frozen, ptr %to, align $ALIGN
+  ret void
+}
+
+; each LANES ALIGN = 2 8, 4 16
+define void @__ptxlink_shared_store_u32x$LANES(ptr %to, ptr %from) {
+  %value = load <$LANES x i32>, ptr %from, align $ALIGN
+  store <$LANES x i32> %value, ptr %to, align $ALIGN
+  ret void
+}
+
+; The pass called shared-instance replaces each call of this, or refuses it.
+define ptr @__ptxlink_shared_instance(i64 %size, i64 %align) {
+  unreachable
+}
 
 ; All external shared arrays start at the same address, so this one needs no definition.
 define ptr @__ptxlink_dynamic_shared() {
