@@ -104,6 +104,11 @@ func BenchmarkGPUCompute(b *testing.B) {
 		// The testing package would cut a log this long.
 		fmt.Printf("\n%s, on %s\n\n%s\n", m.title, r.gpu.Device.Name, table(r.variants, tables[i]))
 	}
+	var defaults [][]*entrant
+	for i, fused := range tables[0] {
+		defaults = append(defaults, slices.Concat(fused[:1], tables[1][i][1:]))
+	}
+	fmt.Printf("\nptxlink beside nvcc -O3, on %s\n\n%s\n", r.gpu.Device.Name, table(r.variants, defaults))
 }
 
 // table returns Markdown with each variant's best time, and its ratio to the twin's.
@@ -114,18 +119,24 @@ func table(variants []string, rows [][]*entrant) string {
 		fmt.Fprintf(&text, " %s | Ratio |", name)
 	}
 	text.WriteString("\n|---|--:|" + strings.Repeat("--:|--:|", len(variants)))
-	logSums := make([]float64, len(variants))
+	logSums, outliers := make([]float64, len(variants)), make([]float64, len(variants))
 	for _, row := range rows {
 		fmt.Fprintf(&text, "\n| %s | %.0f µs |", row[0].problem.name, row[0].best.Seconds()*1e6)
 		for i, e := range row[1:] {
 			ratio := e.best.Seconds() / row[0].best.Seconds()
-			logSums[i] += math.Log(ratio)
+			if logSums[i] += math.Log(ratio); e.problem.name == "histogram" {
+				outliers[i] = math.Log(ratio)
+			}
 			fmt.Fprintf(&text, " %.0f µs | %.2f |", e.best.Seconds()*1e6, ratio)
 		}
 	}
 	text.WriteString("\n| **geometric mean** | |")
 	for _, sum := range logSums {
 		fmt.Fprintf(&text, " | **%.3f** |", math.Exp(sum/float64(len(rows))))
+	}
+	text.WriteString("\n| **without the histogram** | |")
+	for i, sum := range logSums {
+		fmt.Fprintf(&text, " | **%.3f** |", math.Exp((sum-outliers[i])/float64(len(rows)-1)))
 	}
 	return text.String() + "\n"
 }

@@ -74,7 +74,7 @@ func (r *rig) load(tb testing.TB, p problem, m mode, column string) *entrant {
 func (r *rig) run(tb testing.TB, e *entrant, count int, output *driver.Buffer) time.Duration {
 	p := e.problem
 	args, paramWords := p.arguments(e.lang, addresses{r.inputs, output.Addr})
-	took, err := e.kernel.Time(driver.Launch{Grid: p.grid, Block: p.block, ParamWords: paramWords}, count, args...)
+	took, err := e.kernel.Time(driver.Launch{Grid: p.grid, Block: p.block, ParamWords: paramWords, Cooperative: p.cooperative}, count, args...)
 	if err != nil {
 		tb.Fatalf("%s: %v", p.name, err)
 	}
