@@ -54,6 +54,8 @@ type Binding struct {
 
 	// Kernel applies to a function.
 	Kernel bool
+	// Inline takes noinline off its calls, where rustc repeats it.
+	Inline bool
 
 	// Space is where a variable is. If the module has it elsewhere, its address is converted.
 	Space Space

@@ -37,16 +37,18 @@ func (c *extractor) gatherBody(b *body) {
 			}
 		}
 		if in.code == instCall {
-			c.callAttrs(in, b.operands(i))
+			c.callAttrs(b, i)
 		}
 	}
 	c.gatherBodyMetadata(b)
 }
 
-func (c *extractor) callAttrs(in inst, ops []uint64) uint64 {
-	key := attrKey{list: ops[0]}
-	if in.class == opaqueCall {
+func (c *extractor) callAttrs(b *body, i int) uint64 {
+	key := attrKey{list: b.operands(i)[0]}
+	if b.insts[i].class == opaqueCall {
 		key.add = c.Add
+	} else if place, ok := c.values[uint64(b.usesOf(i)[0].id)]; ok && place >= 0 && c.globals[place].Binding.Inline {
+		key.drop = Set(NoInline)
 	}
 	return c.attrList(key)
 }
@@ -198,7 +200,7 @@ func (w *bodyWriter) instruction(i int, in inst) {
 		}
 		ops = w.withArgs(i, ops, e.args)
 		if in.code == instCall {
-			ops[0], ops[1] = w.callAttrs(in, ops), ops[1]&^callConvention
+			ops[0], ops[1] = w.callAttrs(w.b, i), ops[1]&^callConvention
 		}
 		w.emit(in.code, in.result, ops, w.here == nil && w.nowhere != nil && in.code == instCall && !w.isIntrinsic(w.b.usesOf(i)[0].id))
 	}

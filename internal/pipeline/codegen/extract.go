@@ -52,7 +52,7 @@ func (c *compiler) extractFrom(unit *plan.Unit, group []*resolve.Definition, nam
 	}
 	extract.Bind = func(index int) llvmir.Binding {
 		if d := defined[index]; d != nil {
-			return llvmir.Binding{Name: d.Output, Linkage: linkage(unit, d), Kernel: d.Kind == input.Kernel, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
+			return llvmir.Binding{Name: d.Output, Linkage: linkage(unit, d), Kernel: d.Kind == input.Kernel, Inline: d.MustInline, Space: d.Space(), Mutable: d.IsTable(), NoSection: d.Marker() != nil}
 		}
 		return c.declaration(group[0], index)
 	}
@@ -82,7 +82,7 @@ func (c *compiler) declaration(user *resolve.Definition, index int) llvmir.Bindi
 	g := &user.Module.Bitcode.Globals[index]
 	switch d := user.StandIn(c.Bound(resolve.Place{Module: user.Module, Index: index})); {
 	case d != nil:
-		return llvmir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
+		return llvmir.Binding{Name: d.Output, Kernel: d.Kind == input.Kernel, Inline: d.MustInline, Space: d.SpaceFor(g), Mutable: d.IsTable(), Type: c.declared[d], Align: d.Align}
 	case g.Intrinsic():
 		return llvmir.Binding{Name: g.Name}
 	}
