@@ -1,3 +1,3 @@
 fn main() {
-    ptxlink_build::build("kernels");
+    ptxlink_build::build(".");
 }

@@ -22,6 +22,7 @@ var all = []*pass.Pass{
 	lower.UnrollHint,
 	optimize.Panic,
 	lower.CompilerFence,
+	lower.SharedInstance,
 	optimize.SharedAddress,
 	workaround.PointerMask,
 	lower.FloatControls,

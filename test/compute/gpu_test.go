@@ -54,10 +54,8 @@ type entrant struct {
 }
 
 func (r *rig) load(tb testing.TB, p problem, m mode, column string) *entrant {
-	e := &entrant{problem: p, lang: rust, best: math.MaxInt64}
-	if column == twin {
-		e.lang = cuda
-	}
+	e := &entrant{problem: p, best: math.MaxInt64}
+	_, e.lang = p.source(tb, column)
 	module, err := r.gpu.Load(testenv.ReadFile(tb, p.file(r.dir, m, column, "cubin")))
 	testenv.Check(tb, err)
 	e.kernel, err = module.Kernel("run")
@@ -74,7 +72,7 @@ func (r *rig) load(tb testing.TB, p problem, m mode, column string) *entrant {
 func (r *rig) run(tb testing.TB, e *entrant, count int, output *driver.Buffer) time.Duration {
 	p := e.problem
 	args, paramWords := p.arguments(e.lang, addresses{r.inputs, output.Addr})
-	took, err := e.kernel.Time(driver.Launch{Grid: p.grid, Block: p.block, ParamWords: paramWords}, count, args...)
+	took, err := e.kernel.Time(driver.Launch{Grid: p.grid, Block: p.block, ParamWords: paramWords, Cooperative: p.cooperative}, count, args...)
 	if err != nil {
 		tb.Fatalf("%s: %v", p.name, err)
 	}

@@ -1,11 +1,13 @@
 //! Shuffles and votes.
 
-use crate::{Bf16, Bf16x2, F16, F16x2, WARP_SIZE, sealed::Sealed};
+use crate::{Bf16, Bf16x2, F16, F16x2, Plain, WARP_SIZE, frozen, sealed::Sealed};
+use core::mem::MaybeUninit;
 
 /// The lanes of a warp that take part in a shuffle or a vote.
 ///
 /// Every one of them that is still running must make the same call, or the launch may hang. A
-/// shuffle from a lane that takes no part gives an unspecified number.
+/// shuffle from a lane that takes no part gives an unspecified value. A shuffle takes any [`Plain`]
+/// type, and is one instruction for each four bytes.
 ///
 /// ```
 /// use ptxlink_device::prelude::*;
@@ -24,20 +26,37 @@ pub struct Warp {
     width: u32,
 }
 
+/// Room for a value in whole words.
+#[repr(C, align(4))]
+struct Words<T>(T);
+
 macro_rules! shuffles {
     ($($(#[$doc:meta])* $name:ident($source:ident), last lane $last:literal;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
-        pub fn $name<T: WarpValue>(self, value: T, $source: u32) -> T {
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+        pub fn $name<T: Plain>(self, value: T, $source: u32) -> T {
             // PTX takes the bits that number a segment, and the lane at which to stop, in one word.
             let bounds = (WARP_SIZE - self.width) << 8 | $last;
-            let bits = value.to_words();
-            let low = supplied!(stringify!($name); (self.mask => u32, bits as u32 => u32, $source => u32, bounds => u32) -> u32);
-            if size_of::<T>() <= 4 {
-                return T::from_words(low as u64);
+            let mut words = MaybeUninit::<Words<T>>::zeroed();
+            let place = words.as_mut_ptr().cast::<T>();
+            match T::IS_DENSE {
+                true => unsafe { place.write(value) },
+                false => unsafe { frozen::load_bytes(&raw const value, place) },
             }
-            let high = supplied!(stringify!($name); (self.mask => u32, (bits >> 32) as u32 => u32, $source => u32, bounds => u32) -> u32);
-            T::from_words((high as u64) << 32 | low as u64)
+            let mut at = 0;
+            while at < const { size_of::<Words<T>>() / 4 } {
+                // SAFETY: every byte of the words is initialised, padding too.
+                let word = unsafe { &mut *place.cast::<u32>().add(at) };
+                *word = supplied!(stringify!($name); (self.mask => u32, *word => u32, $source => u32, bounds => u32) -> u32;
+                    host: emulate::warp::$name(self.mask, *word, $source, bounds));
+                at += 1;
+            }
+            // A lane that takes no part gives any bits.
+            unsafe {
+                T::validate(place);
+                place.read()
+            }
         }
     )*};
 }
@@ -59,8 +78,9 @@ impl Warp {
     ///
     /// They may be fewer than those that took the same branch. [`ballot`](Self::ballot) gives an exact set.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn active() -> Self {
-        Self::from_mask(supplied!("active_mask"; () -> u32))
+        Self::from_mask(supplied!("active_mask"; () -> u32; host: emulate::warp::active()))
     }
 
     /// A bit for each lane that takes part.
@@ -82,8 +102,9 @@ impl Warp {
 
     /// Waits for the lanes, and makes their writes visible: `__syncwarp()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn sync(self) {
-        supplied!("sync_warp"; (self.mask => u32))
+        supplied!("sync_warp"; (self.mask => u32); host: emulate::warp::sync(self.mask))
     }
 
     shuffles! {
@@ -99,57 +120,56 @@ impl Warp {
 
     /// Whether `predicate` holds in every lane: `__all_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn all(self, predicate: bool) -> bool {
-        supplied!("vote_all"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+        supplied!("vote_all"; (self.mask => u32, predicate as u32 => u32) -> u32; host: emulate::warp::all(self.mask, predicate) as u32)
+            != 0
     }
 
     /// Whether `predicate` holds in any lane: `__any_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn any(self, predicate: bool) -> bool {
-        supplied!("vote_any"; (self.mask => u32, predicate as u32 => u32) -> u32) != 0
+        supplied!("vote_any"; (self.mask => u32, predicate as u32 => u32) -> u32; host: emulate::warp::any(self.mask, predicate) as u32)
+            != 0
     }
 
     /// A bit for each lane in which `predicate` holds: `__ballot_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn ballot(self, predicate: bool) -> u32 {
-        supplied!("vote_ballot"; (self.mask => u32, predicate as u32 => u32) -> u32)
+        supplied!("vote_ballot"; (self.mask => u32, predicate as u32 => u32) -> u32; host: emulate::warp::ballot(self.mask, predicate))
     }
 
     /// A bit for each lane whose `value` has the same bits as this one's: `__match_any_sync()`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn match_any<T: WarpValue>(self, value: T) -> u32 {
         if size_of::<T>() <= 4 {
-            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32)
+            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32; host: emulate::warp::match_any(self.mask, value.to_words()))
         } else {
-            supplied!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32)
+            supplied!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32; host: emulate::warp::match_any(self.mask, value.to_words()))
         }
     }
 }
 
-/// A number that lanes can exchange.
-pub trait WarpValue: Copy + Sealed {
+/// A number that lanes can compare, with [`Warp::match_any`].
+pub trait WarpValue: Plain + Sealed {
     #[doc(hidden)]
     fn to_words(self) -> u64;
-    #[doc(hidden)]
-    fn from_words(words: u64) -> Self;
 }
 
 macro_rules! warp_values {
-    ($($type:ty),*: |$value:ident| $to:expr, |$words:ident| $from:expr) => {$(
+    ($($type:ty),*: |$value:ident| $to:expr) => {$(
         impl WarpValue for $type {
             #[inline(always)]
             fn to_words(self) -> u64 {
                 let $value = self;
                 $to
             }
-
-            #[inline(always)]
-            fn from_words($words: u64) -> Self {
-                $from
-            }
         }
     )*};
 }
 
-warp_values!(i32, u32, i64, u64, isize, usize: |n| n as u64, |words| words as Self);
-warp_values!(f32, f64, F16, F16x2, Bf16, Bf16x2: |x| x.to_bits() as _, |words| Self::from_bits(words as _));
+warp_values!(i32, u32, i64, u64, isize, usize: |n| n as u64);
+warp_values!(f32, f64, F16, F16x2, Bf16, Bf16x2: |x| x.to_bits() as _);

@@ -196,7 +196,7 @@ func (in Inst) Extend() (Builder, Value) {
 
 // Edited reports whether any edit has been made.
 func (d *Definition) Edited() bool {
-	return d.image != nil || d.relocated || d.attrs != attrKey{} || d.body != nil && (len(d.body.edits) > 0 || d.body.entry != nil)
+	return d.image != nil || d.listed != nil || d.relocated || d.attrs != attrKey{} || d.body != nil && (len(d.body.edits) > 0 || d.body.entry != nil)
 }
 
 // AddAttributes gives a function more attributes.
@@ -204,6 +204,17 @@ func (d *Definition) AddAttributes(set Attributes) { d.attrs.add |= set }
 
 // DropAttributes takes attributes from a function and its parameters.
 func (d *Definition) DropAttributes(set Attributes) { d.attrs.drop |= set }
+
+// ForceInline has a function inlined wherever the link optimises, though it was kept from its own compiler's inliner.
+func (d *Definition) ForceInline() {
+	if !d.m.Has(d.global, OptimizeNone) {
+		d.DropAttributes(Set(NoInline))
+		d.AddAttributes(Set(AlwaysInline))
+	}
+}
+
+// InlineForced reports whether ForceInline has taken effect.
+func (d *Definition) InlineForced() bool { return d.attrs.add&Set(AlwaysInline) != 0 }
 
 // SetAttribute gives a function an attribute that has a name and a value.
 func (d *Definition) SetAttribute(name, value string) {

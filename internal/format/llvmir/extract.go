@@ -54,6 +54,8 @@ type Binding struct {
 
 	// Kernel applies to a function.
 	Kernel bool
+	// Inline takes noinline off its calls, where rustc repeats it.
+	Inline bool
 
 	// Space is where a variable is. If the module has it elsewhere, its address is converted.
 	Space Space
@@ -176,6 +178,8 @@ func (c *extractor) gatherDefinition(g *extractedGlobal) {
 		c.gatherBody(d.body)
 	case g.Kind != Variable:
 		c.fail(errors.New("only functions and variables can be defined"))
+	case d.listed != nil:
+		g.value, g.typ = c.makeList(d)
 	case d.image != nil:
 		g.value, g.typ = c.makeImage(d)
 	default:

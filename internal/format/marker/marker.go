@@ -4,6 +4,7 @@
 //	.kernel[,OPTION=VALUE...]
 //	.shared
 //	.constant or .const
+//	.options,NAME[,OPTION=VALUE...]
 //
 // Published crates write these, so a spelling that has once been accepted always is.
 package marker
@@ -26,6 +27,8 @@ type Marker struct {
 	Space llvmir.Space
 	Bounds
 	Floats target.Floats
+
+	options string // as written
 }
 
 const kernel = ".kernel"
@@ -33,10 +36,13 @@ const kernel = ".kernel"
 // PanicLocation is the section by which a #[panic_handler] promises to read only the panic's location.
 const PanicLocation = ".panic_location"
 
+// SharedInstance is the section of a function that returns an array in shared memory, of which each instance has its own.
+const SharedInstance = ".shared_instance"
+
 var names = []string{kernel, ".shared", ".constant", ".const"}
 
 // Parse returns the marker that a section is, or nil if it is none. The error's
-// message goes after the name of the item.
+// message goes after the name of the item. For .options there is [ParseOptions].
 func Parse(section string) (*Marker, *diag.Error) {
 	name, options, hasOptions := strings.Cut(section, ",")
 	switch {
@@ -44,6 +50,8 @@ func Parse(section string) (*Marker, *diag.Error) {
 		return parseOptions(options)
 	case name == kernel:
 		return &Marker{}, nil
+	case name == attached, section == SharedInstance:
+		return nil, nil
 	case !slices.Contains(names, name):
 		return nil, misspelt(name)
 	case hasOptions:
@@ -57,16 +65,23 @@ func Parse(section string) (*Marker, *diag.Error) {
 // misspelt returns an error if a name is close to a marker's, or starts with one.
 func misspelt(section string) *diag.Error {
 	word := strings.Trim(strings.ToLower(section), "._ ")
+	if word == attached[1:] || word+"s" == attached[1:] { // what is only close to this one, such as .actions, is an ordinary section
+		return notMarker(section, attached)
+	}
 	for _, name := range names {
 		slips := min(len(name)/3, 2)
 		if len(name) < len(kernel) {
 			slips = 1
 		}
 		if strings.HasPrefix(word, name[1:]) || len(word) <= len(name)+slips && levenshtein.ComputeDistance(word, name[1:]) <= slips {
-			return &diag.Error{Message: fmt.Sprintf("the section %q is no marker", section), Help: fmt.Sprintf("did you mean %q?", name)}
+			return notMarker(section, name)
 		}
 	}
 	return nil
+}
+
+func notMarker(section, meant string) *diag.Error {
+	return &diag.Error{Message: fmt.Sprintf("the section %q is no marker", section), Help: fmt.Sprintf("did you mean %q?", meant)}
 }
 
 // otherMemory returns an error if a section names a kind of memory that global memory cannot stand in for.
@@ -89,7 +104,7 @@ func otherMemory(section string) *diag.Error {
 // IsOrdinary reports whether a section is one that compilers use for any target, or
 // otherwise says nothing of where its user wants an item on a GPU.
 func IsOrdinary(section string) bool {
-	return section == PanicLocation || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
+	return section == PanicLocation || section == SharedInstance || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
 		func(prefix string) bool { return strings.HasPrefix(section, prefix) })
 }
 

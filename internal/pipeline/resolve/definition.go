@@ -54,7 +54,8 @@ type Definition struct {
 	declared Place  // the first declaration that was reached
 	hint     string // why it is undefined
 
-	code *llvmir.Definition // until takeBodies
+	options *options           // nil if no .options marker names it
+	code    *llvmir.Definition // until takeBodies
 }
 
 // Traits are what the planner needs to know of a definition of bitcode.
@@ -62,6 +63,8 @@ type Traits struct {
 	Size int // in instructions
 	// Optimised is set if it shows that rustc has optimised its module.
 	Optimised, NoInline, Constant bool
+	// MustInline is set if a pass has asked for that.
+	MustInline bool
 	// CallsPointer and IndexedLocals are those of [llvmir.Behaviour].
 	CallsPointer, IndexedLocals bool
 	// Bulk is set for a large table of plain data, which LLVM would take many times its size to print.
