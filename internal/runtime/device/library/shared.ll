@@ -75,3 +75,9 @@ define ptr @__ptxlink_dynamic_shared_1024() {
   ret ptr addrspacecast (ptr addrspace(3) @__ptxlink_dynamic_shared_memory_1024 to ptr)
 }
 @__ptxlink_dynamic_shared_memory_1024 = external addrspace(3) global [0 x i8], align 1024
+
+define i32 @__ptxlink_shared_address(ptr %place) {
+  %shared = addrspacecast ptr %place to ptr addrspace(3)
+  %r = ptrtoint ptr addrspace(3) %shared to i32
+  ret i32 %r
+}
