@@ -4,6 +4,7 @@ mod constant;
 mod image;
 mod kernel;
 mod plain;
+mod ptx;
 mod shared;
 
 use proc_macro::TokenStream;
@@ -45,5 +46,15 @@ pub fn declare_shared(input: TokenStream) -> TokenStream {
 pub fn declare_constant(input: TokenStream) -> TokenStream {
     syn::parse(input)
         .map_or_else(syn::Error::into_compile_error, constant::expand)
+        .into()
+}
+
+/// The back end of `ptx!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_ptx(input: TokenStream) -> TokenStream {
+    syn::parse(input)
+        .and_then(|arguments| ptx::expand(&arguments))
+        .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

@@ -41,9 +41,13 @@ extern crate std;
 #[macro_use]
 mod supplied;
 
+pub mod arch;
+mod assembly;
 pub mod async_copy;
 pub mod atomic;
 mod barrier;
+pub mod bulk;
+pub mod cache;
 /// Cooperative groups. Import all of the module, since the methods of tiles come from traits.
 ///
 /// Unlike the rest of the crate, these need a CUDA toolkit when they are linked.
@@ -62,6 +66,7 @@ pub mod cg;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+pub mod cluster;
 mod constant;
 #[cfg(not(target_arch = "nvptx64"))]
 mod emulate;
@@ -69,27 +74,38 @@ mod emulate;
 mod error;
 pub mod fast;
 mod float;
+pub mod fp8;
 mod frozen;
 #[cfg(not(target_arch = "nvptx64"))]
 mod grid;
 mod half;
 mod heap;
+#[cfg(target_arch = "nvptx64")]
+mod in_place;
 mod index;
 #[cfg(not(target_arch = "nvptx64"))]
 mod kernel;
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 mod launch;
 mod layout;
+mod mbarrier;
 pub mod mma;
 pub mod out;
+pub mod packed;
 #[cfg(target_arch = "nvptx64")]
 mod panic;
 mod plain;
 #[cfg(target_arch = "nvptx64")]
 mod print;
 mod shared;
+mod store_matrix;
+pub mod tensor;
+pub mod time;
+mod unroll;
 pub mod vector;
 mod warp;
+pub mod warpgroup;
+pub mod wgmma;
 
 pub use barrier::*;
 pub use cg::Dim3;
@@ -104,6 +120,7 @@ pub use heap::Heap;
 pub use index::*;
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 pub use launch::synchronize;
+pub use mbarrier::Mbarrier;
 pub use out::Out;
 pub use plain::Plain;
 #[cfg(target_arch = "nvptx64")]
@@ -115,6 +132,7 @@ pub use shared::{Shared, dynamic_shared};
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(no_inline)]
 pub use std::{print, println};
+pub use unroll::{Unrolled, unroll, unroll_by};
 pub use warp::{Warp, WarpValue};
 
 /// The cudarc whose streams and buffers `launch` takes.
@@ -140,6 +158,7 @@ pub use cudarc;
 /// | [`Out<T>`](Out) | `&mut` a buffer or a view | `&mut [T]` |
 /// | `Out<T, Rows>`, `Out<T, Tiles>` | `(&mut buffer, columns)` | `(&mut [T], columns)` |
 /// | `&[Atomic<T>]`, `&[AtomicU32]` and the like | `&mut` a buffer of numbers | `&mut [T]` |
+/// | [`&TensorMap<Tile>`](tensor), `&TensorMapMut<Tile>` | `(&buffer, extents)`, `(&mut buffer, extents)` | The same, with slices |
 /// | `*const T`, `*mut T` | `&` or `&mut` a buffer | `&[T]`, `&mut [T]` |
 ///
 /// # Options
@@ -192,6 +211,7 @@ pub mod prelude {
     pub use crate::vector::*;
     pub use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, Float, Plain, Shared, Warp};
     pub use crate::{async_copy, cg, constant, dynamic_shared, fast, kernel, mma, shared};
+    pub use crate::{Mbarrier, arch, bulk, cache, cluster, ptx, unroll, unroll_by, warpgroup, wgmma};
     pub use crate::{print, println};
 }
 

@@ -20,6 +20,8 @@
 use crate::Shared;
 use crate::vector::{F32x4, I32x4, U32x2, U32x4};
 
+pub use crate::store_matrix::*;
+
 macro_rules! products {
     ($($(#[$doc:meta])* $name:ident($element:ident) -> $sum:ty;)*) => {$(
         $(#[$doc])*

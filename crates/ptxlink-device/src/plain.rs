@@ -1,5 +1,6 @@
 //! Plain data: what may pass between the host and the GPU, and between threads.
 
+use crate::fp8::{F8E4M3, F8E4M3x2, F8E5M2, F8E5M2x2};
 use crate::vector::{Aligned, F32x2, F32x4, F64x2, I32x2, I32x4, U8x4, U32x2, U32x4, U64x2};
 use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, layout};
 use core::{marker::PhantomData, mem::offset_of};
@@ -69,6 +70,7 @@ macro_rules! dense {
 
 dense!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
 dense!(F16 F16x2 Bf16 Bf16x2 F32x2 F32x4 F64x2 I32x2 I32x4 U8x4 U32x2 U32x4 U64x2);
+dense!(F8E4M3 F8E4M3x2 F8E5M2 F8E5M2x2);
 
 // Rust may order its three numbers as it likes.
 unsafe impl Plain for Dim3 {

@@ -3,7 +3,15 @@
 pub use crate::__ptxlink_with_cudarc as with_cudarc;
 pub use crate::plain::validate_field;
 pub use crate::shared::shared_instance;
-pub use ptxlink_device_macros::{declare_constant, declare_shared};
+pub use crate::tensor::Map;
+pub use ptxlink_device_macros::{declare_constant, declare_shared, expand_ptx};
+
+pub mod assembly {
+    pub use crate::assembly::*;
+}
+
+#[cfg(target_arch = "nvptx64")]
+pub use crate::in_place::{Pass, Passing, param_in_place};
 
 pub mod layout {
     pub use crate::layout::*;

@@ -140,9 +140,25 @@ impl<T, const N: usize> Deref for Shared<[T; N]> {
     }
 }
 
+macro_rules! tuples {
+    ($(($($type:ident $at:tt),*))*) => {$(
+        impl<$($type),*> Shared<($($type,)*)> {
+            /// The tuple's members, as to divide [`dynamic_shared`] memory among several types.
+            #[inline(always)]
+            pub fn parts(&self) -> ($(&Shared<$type>,)*) {
+                // SAFETY: each is within this place, and `Shared` is transparent.
+                unsafe { ($(&*(&raw const (*self.as_ptr()).$at).cast(),)*) }
+            }
+        }
+    )*};
+}
+
+tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5));
+
 /// The shared memory whose size the launch gave, as however many `T` fit: `extern __shared__ T[]`.
 ///
-/// Every call gives the same memory, aligned to 16 bytes.
+/// Every call gives the same memory, aligned to 16 bytes or as `T` is. A type that is aligned to over
+/// 1,024 starts at the first such address, so give the launch that many bytes more.
 ///
 /// ```
 /// use ptxlink_device::prelude::*;
@@ -164,15 +180,17 @@ impl<T, const N: usize> Deref for Shared<[T; N]> {
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn dynamic_shared<T>() -> &'static [Shared<T>] {
-    const {
-        assert!(
-            size_of::<T>() > 0 && align_of::<T>() <= 16,
-            "the type must have a size, and an alignment of at most 16"
-        )
+    const { assert!(size_of::<T>() > 0, "the type must have a size") };
+    let mut start = match const { align_of::<T>() <= 16 } {
+        true => supplied!("dynamic_shared"; () -> *mut u8; host: emulate::dynamic_shared().0),
+        false => supplied!("dynamic_shared_1024"; () -> *mut u8; host: emulate::dynamic_shared().0),
     };
-    let start = supplied!("dynamic_shared"; () -> *mut u8; host: emulate::dynamic_shared().0);
-    let bytes =
+    let mut bytes =
         supplied!("dynamic_shared_size"; () -> u32; host: emulate::dynamic_shared().1 as u32);
+    if const { align_of::<T>() > 1024 } {
+        let gap = start.addr().wrapping_neg() % align_of::<T>();
+        (start, bytes) = (start.wrapping_add(gap), bytes.saturating_sub(gap as u32));
+    }
     // SAFETY: the memory lasts as long as the block, and a `Shared` may hold any bytes.
     unsafe { slice::from_raw_parts(start.cast(), bytes as usize / size_of::<T>()) }
 }

@@ -1,10 +1,10 @@
 //! What the GPU's compilation gets: an entry point for each instance, and its markers.
 
-use super::{Instance, Kernel, Kind};
+use super::{Instance, Kernel, Kind, Parameter};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::parse_quote;
 use syn::spanned::Spanned;
+use syn::{FnArg, Signature, parse_quote};
 
 pub(super) fn expand(kernel: &Kernel) -> TokenStream {
     let Kernel {
@@ -15,17 +15,21 @@ pub(super) fn expand(kernel: &Kernel) -> TokenStream {
     } = kernel;
     let mut signature = kernel.signature.clone();
     let section = format!(".kernel{}", kernel.options.markers().literal);
-    let role = if kernel.is_generic() {
+    // A function that takes a tensor map can still be called with one, so it cannot be the entry itself.
+    let has_entry = kernel.is_generic() || kernel.parameters.iter().any(|p| matches!(p.kind, Kind::TensorMap { .. }));
+    let mut body = body.to_token_stream();
+    let role = if has_entry {
         signature.abi = None;
         quote!(#[inline(always)])
     } else {
         signature
             .abi
             .get_or_insert_with(|| parse_quote!(extern "C"));
+        body = take_values(kernel, &mut signature, body);
         quote!(#[unsafe(no_mangle)] #[unsafe(link_section = #section)])
     };
     let instances = kernel.instances.iter().map(|instance| {
-        let entry = kernel.is_generic().then(|| entry(kernel, instance, &section));
+        let entry = has_entry.then(|| entry(kernel, instance, &section));
         let (aliases, options, checks) = (&instance.aliases, options(kernel, instance), check_layouts(kernel));
         quote! {
             #[cfg(target_arch = "nvptx64")]
@@ -47,20 +51,44 @@ pub(super) fn expand(kernel: &Kernel) -> TokenStream {
     }
 }
 
+/// Gives each value that may be over-aligned the type in which it is passed, and has the body take it out of that.
+fn take_values(kernel: &Kernel, signature: &mut Signature, body: TokenStream) -> TokenStream {
+    let mut start = TokenStream::new();
+    for (parameter, input) in kernel.parameters.iter().zip(&mut signature.inputs) {
+        if let (Some(passing), FnArg::Typed(input)) = (parameter.passing(), input) {
+            let (name, attributes, pattern) = (&parameter.name, &input.attrs, &input.pat);
+            start.extend(quote!(#(#attributes)* let #pattern = unsafe { #passing::take(#name) };));
+            *input = parse_quote!(#name: #passing::As);
+        }
+    }
+    match start.is_empty() {
+        true => body,
+        false => quote!({ #![allow(unused_braces)] #start #body }),
+    }
+}
+
 fn entry(kernel: &Kernel, instance: &Instance, section: &str) -> TokenStream {
     let (symbol, path, lifetimes) = (
         &instance.symbol,
         kernel.path(),
         kernel.signature.generics.lifetimes(),
     );
-    let (names, types): (Vec<_>, Vec<_>) =
-        kernel.parameters.iter().map(|p| (&p.name, &p.ty)).unzip();
+    let names = kernel.parameters.iter().map(|p| &p.name);
+    let pass = |parameter: &Parameter| {
+        let Parameter { name, ty, .. } = parameter;
+        match (parameter.passing(), &parameter.kind) {
+            (Some(passing), _) => (quote!(#passing::As), quote!(#passing::take(#name))),
+            (_, Kind::TensorMap { .. }) => (quote!(#ty), quote!({ private::param_in_place(#name); #name })),
+            _ => (quote!(#ty), quote!(#name)),
+        }
+    };
+    let (types, arguments): (Vec<_>, Vec<_>) = kernel.parameters.iter().map(pass).unzip();
     quote! {
         #[unsafe(export_name = #symbol)]
         #[unsafe(link_section = #section)]
         #[allow(unused_unsafe)]
         unsafe extern "C" fn __entry<#(#lifetimes),*>(#(#names: #types),*) {
-            unsafe { #path(#(#names),*) }
+            unsafe { #path(#(#arguments),*) }
         }
     }
 }

@@ -124,8 +124,11 @@ fn generics(kernel: &Kernel) -> (Generics, TokenStream) {
     }
     // With `for`, a bound that does not hold is an error only where the function is called.
     for parameter in &kernel.parameters {
+        let element = &parameter.element;
+        if matches!(parameter.kind, Kind::TensorMap { .. }) {
+            continue;
+        }
         if kernel.is_generic() || !parameter.must_be_plain(&kernel.signature) {
-            let element = &parameter.element;
             bounds.push(parse_quote!(for<'any> #element: ::ptxlink_device::Plain));
         }
     }
@@ -172,6 +175,11 @@ fn emulate(kernel: &Kernel) -> TokenStream {
     {
         let (ty, argument) = match kind {
             Kind::Value | Kind::Opaque => (quote!(#element), quote!(#name)),
+            Kind::TensorMap { is_mut } => {
+                let (map, mutable) = (quote!(<#element as private::Map>), is_mut.then(|| quote!(mut)));
+                set_up.push(quote!(let #name: #element = #run.tensor_map(#at, #name.0.len(), #name.1.into())?;));
+                (quote!((&#mutable [#map::Element], impl ::core::convert::Into<#map::Layout>)), quote!(&*::core::ptr::from_ref(&#name)))
+            }
             Kind::Pointer { is_mut: false } => (quote!(&[#element]), quote!(#name.as_ptr())),
             Kind::Pointer { is_mut: true } => {
                 set_up.push(quote!(let #name = #name.as_mut_ptr();));
@@ -267,6 +275,17 @@ fn launch(kernel: &Kernel) -> TokenStream {
                 (quote!(#element), quote!(private::Argument::value(#name)))
             }
             Kind::Pointer { is_mut } => buffer(*is_mut),
+            Kind::TensorMap { is_mut } => {
+                let map = quote!(<#element as private::Map>);
+                let (buffer, lend) = match is_mut {
+                    true => (quote!(&mut impl private::DevicePtrMut<#map::Element>), quote!(write)),
+                    false => (quote!(&impl private::DevicePtr<#map::Element>), quote!(read)),
+                };
+                (
+                    quote!((#buffer, impl ::core::convert::Into<#map::Layout>)),
+                    quote!(#launch.tensor_map::<#element, _>(#at, #launch.#lend(#at, #name.0)?, #name.1.into())?),
+                )
+            }
             Kind::Borrowed { count, atomic } => {
                 let (ty, lent) = buffer(atomic.is_some());
                 (

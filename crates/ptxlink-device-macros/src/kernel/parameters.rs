@@ -38,6 +38,10 @@ pub(super) enum Kind {
     Pointer {
         is_mut: bool,
     },
+    /// The element is the map's own type. The host gives a buffer and a layout.
+    TensorMap {
+        is_mut: bool,
+    },
     /// A type that borrows, or has no size, in an `unsafe` kernel. Only another launcher can pass it.
     Opaque,
 }
@@ -92,7 +96,13 @@ fn sort(ty: &Type, is_safe: bool) -> Result<(Kind, Type)> {
                 "a kernel cannot take a `&mut`, since every thread would have the same one: take an `Out<T>`, or atomics",
             );
         }
-        Type::Reference(r) => borrowed(bare(&r.elem)),
+        Type::Reference(r) => match tensor_map(&r.elem) {
+            Some(kind) => (kind, (*r.elem).clone()),
+            None => borrowed(bare(&r.elem)),
+        },
+        ty if tensor_map(ty).is_some() => {
+            return refuse("take a tensor map by reference, since a copy of one is of no use: `&TensorMap<...>`");
+        }
         Type::Ptr(p) => (
             Kind::Pointer {
                 is_mut: p.mutability.is_some(),
@@ -140,6 +150,12 @@ fn sort(ty: &Type, is_safe: bool) -> Result<(Kind, Type)> {
         return refuse("a kernel's argument lasts only for the launch: leave out `'static`");
     }
     Ok((kind, element))
+}
+
+fn tensor_map(ty: &Type) -> Option<Kind> {
+    // A type of the user's own, with that name and no tile, is an ordinary one.
+    let (name, _) = name_and_types(ty).filter(|(_, types)| !types.is_empty())?;
+    matches!(name.as_str(), "TensorMap" | "TensorMapMut").then(|| Kind::TensorMap { is_mut: name.ends_with("Mut") })
 }
 
 fn borrowed(target: &Type) -> (Kind, Type) {
@@ -243,10 +259,20 @@ fn own_trait<'a>(name: &Ident, generics: &'a Generics) -> Option<&'a syn::Path> 
 }
 
 impl Parameter {
+    /// The type that picks how to pass a value, unless that is plainly a number. rustc cannot pass one that is aligned to over 16 bytes.
+    pub fn passing(&self) -> Option<TokenStream> {
+        let ty = &self.ty;
+        let numbers = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64", "bool", "char"];
+        let is_number = numbers.contains(&ty.to_token_stream().to_string().as_str());
+        (matches!(self.kind, Kind::Value) && !is_number).then(|| {
+            quote!(<::ptxlink_device::__private::Passing<{ ::core::mem::align_of::<#ty>() > 16 }> as ::ptxlink_device::__private::Pass<#ty>>)
+        })
+    }
+
     /// Whether the element must be `Plain` for the kernel to compile, and not only to be launched.
     pub fn must_be_plain(&self, signature: &Signature) -> bool {
         match self.kind {
-            Kind::Pointer { .. } | Kind::Opaque => false,
+            Kind::Pointer { .. } | Kind::TensorMap { .. } | Kind::Opaque => false,
             Kind::Out { .. } => true,
             _ => signature.unsafety.is_none(),
         }
@@ -261,6 +287,7 @@ impl Parameter {
         };
         let passing = match &self.kind {
             Kind::Opaque => return quote!(0),
+            Kind::TensorMap { .. } => return quote_spanned!(element.span()=> <#element as ::ptxlink_device::__private::Map>::LAYOUT),
             Kind::Value => quote!(1),
             Kind::Pointer { is_mut } => quote!(2, #is_mut as u64),
             Kind::Borrowed { count, atomic } => {

@@ -92,7 +92,7 @@ pub fn expand(input: &Arguments) -> syn::Result<TokenStream> {
             }
         }
 
-        #(let #addresses;)*
+        #(let #addresses: *mut _;)*
         #assign __Ptx::<#(#choices),*>::PTX(::core::panic::Location::caller(), #(#arguments),*) #fence
     }})
 }

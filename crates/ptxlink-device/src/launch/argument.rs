@@ -1,6 +1,7 @@
 //! The host's values and buffers, as a kernel's parameters.
 
 use super::Launch;
+use crate::fp8::{F8E4M3, F8E4M3x2, F8E5M2, F8E5M2x2};
 use crate::out::Partition;
 use crate::vector::{Aligned, F32x2, F32x4, F64x2, I32x2, I32x4, U8x4, U32x2, U32x4, U64x2};
 use crate::{Bf16, Bf16x2, Dim3, Error, F16, F16x2};
@@ -10,15 +11,15 @@ use std::format;
 
 /// A parameter's value. When it is dropped, after the launch, cudarc notes the buffer's use.
 pub struct Argument<'a, T> {
-    value: T,
-    _use: Option<SyncOnDrop<'a>>,
+    pub(super) value: T,
+    pub(super) _use: Option<SyncOnDrop<'a>>,
 }
 
 /// A slice, or an `Out`. The driver reads only as much as the parameter has, so it serves for a pointer too.
 #[repr(C)]
 pub struct Buffer<Extent = usize> {
-    address: u64,
-    extent: Extent,
+    pub(super) address: u64,
+    pub(super) extent: Extent,
 }
 
 impl<T> Argument<'_, T> {
@@ -134,6 +135,7 @@ macro_rules! storable {
 }
 
 storable!(F16, F16x2, Bf16, Bf16x2, Dim3);
+storable!(F8E4M3, F8E4M3x2, F8E5M2, F8E5M2x2);
 storable!(F32x2, F32x4, F64x2, I32x2, I32x4, U8x4, U32x2, U32x4, U64x2);
 
 unsafe impl<T: DeviceRepr> DeviceRepr for Aligned<T> {}

@@ -4,6 +4,7 @@ mod argument;
 mod function;
 mod module;
 mod report;
+mod tensor;
 
 pub use argument::Argument;
 pub(crate) use function::Functions;

@@ -114,4 +114,17 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize> Shared<Swizzled<T, ROW
         // SAFETY: the element stays in its row.
         unsafe { &*self.as_ptr().byte_add(start + (within ^ (start / 128 * 16 % row_bytes))).cast() }
     }
+
+    /// One of the tiles of `HEIGHT` rows that this one is a stack of, as for each block of a cluster to load its share.
+    ///
+    /// # Panics
+    /// If it has no such band.
+    #[inline(always)]
+    #[track_caller]
+    pub fn band<const HEIGHT: usize>(&self, index: usize) -> &Shared<Swizzled<T, HEIGHT, COLUMNS>> {
+        const { assert!(Swizzled::<T, HEIGHT, COLUMNS>::BYTES.is_multiple_of(1024), "a band must be a multiple of 1,024 bytes") };
+        assert!(index < ROWS / HEIGHT, "the tile has no such band");
+        // SAFETY: it is within this tile, and aligned as one.
+        unsafe { &*self.as_ptr().cast::<Shared<Swizzled<T, HEIGHT, COLUMNS>>>().add(index) }
+    }
 }
