@@ -100,13 +100,14 @@ impl Position {
 fn tiles(sizes: Sizes) -> impl Iterator<Item = [i32; 2]> {
     const BAND: u32 = 8;
     let (down, across) = (sizes.m.div_ceil(CLUSTER * ROWS as u32), sizes.n.div_ceil(COLUMNS as u32).max(1));
-    let mut next = cluster::index().x;
+    // ptxas keeps the loops in uniform registers only if these come from the block's index, and not the cluster's.
+    let (mut next, rank) = (block_idx().x / CLUSTER, block_idx().x % CLUSTER);
     core::iter::from_fn(move || {
         let index = next;
-        next += cluster::count().x;
+        next += grid_dim().x / CLUSTER;
         let (top, within) = (index / (BAND * across) * BAND, index % (BAND * across));
         let height = down.saturating_sub(top).clamp(1, BAND);
-        let (row, column) = ((top + within % height) * CLUSTER + cluster::block_rank(), within / height);
+        let (row, column) = ((top + within % height) * CLUSTER + rank, within / height);
         (index < down * across).then_some([row as i32 * ROWS as i32, column as i32 * COLUMNS as i32])
     })
 }
@@ -144,9 +145,9 @@ unsafe fn consume(
 ) {
     let thread = thread_idx().x % warpgroup::SIZE;
     let warp = group * 4 + (thread / WARP_SIZE) as usize;
-    let (mut sums, mut next) = ([0.0; COLUMNS / 2], Position::default());
+    let mut next = Position::default();
     for [row, column] in tiles(sizes) {
-        let mut last = next;
+        let (mut sums, mut last) = ([0.0; COLUMNS / 2], next);
         for step in unroll_by::<1, _>(0..sizes.k.div_ceil(DEPTH as u32)) {
             let at = next.advance();
             let (a, b) = stages[at.stage()].parts();
@@ -155,7 +156,7 @@ unsafe fn consume(
             unsafe {
                 wgmma::fence(&mut sums);
                 for i in unroll(0..DEPTH / 16) {
-                    wgmma::multiply(&mut sums, a.step(i), b.step(i), step > 0 || i > 0);
+                    wgmma::multiply(&mut sums, a.step(i), b.step(i), true);
                 }
                 wgmma::commit();
                 // This stage's products keep the tensor cores busy while the last is handed back.

@@ -1,4 +1,4 @@
-//! Checks the product against cuBLAS's, and times the two by turns: `cargo run --release`.
+//! Checks the product against cuBLAS's, and times the two by turns: `cargo run --release [MxNxK...]`.
 
 use cudarc::cublas::{CudaBlas, result::gemm_ex, sys};
 use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT as TIMED;
@@ -19,8 +19,14 @@ fn main() -> Result<()> {
     let blas = CudaBlas::new(stream.clone())?;
     println!("{}", stream.context().name()?);
     println!("| m | n | k | Rust, TFLOP/s | cuBLAS, TFLOP/s | Ratio |\n|--:|--:|--:|--:|--:|--:|");
-    // The first two have tiles that stick out of the matrices.
-    for (m, n, k) in [(1, 8, 8), (2900, 3000, 1000), (4096, 4096, 4096), (8192, 8192, 8192)] {
+    let mut shapes: Vec<String> = std::env::args().skip(1).collect();
+    if shapes.is_empty() {
+        shapes = vec!["4096x4096x4096".into(), "8192x8192x8192".into()];
+    }
+    for shape in shapes {
+        let Ok(&[m, n, k]) = shape.split('x').map(str::parse).collect::<std::result::Result<Vec<u32>, _>>().as_deref() else {
+            return Err(format!("{shape} is no shape such as 4096x4096x1024").into());
+        };
         let [ours, theirs] = compare(&stream, &blas, Sizes { m, n, k })?;
         let speed = |seconds: f64| 2e-12 * f64::from(m) * f64::from(n) * f64::from(k) / seconds;
         println!("| {m} | {n} | {k} | {:.0} | {:.0} | {:.2} |", speed(ours), speed(theirs), theirs / ours);

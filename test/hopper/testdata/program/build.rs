@@ -1,0 +1,3 @@
+fn main() {
+    ptxlink_build::Builder::new(".").arch("sm_90a").build();
+}
