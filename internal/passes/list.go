@@ -99,6 +99,8 @@ var all = []*pass.Pass{
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,
 	optimize.GlobalPointers,
+	debuginfo.PanicKernel,
+	optimize.WgmmaPanics,
 	optimize.IsolateKernels,
 
 	// ptxas's workarounds come last, so that they see the code that it will.

@@ -52,6 +52,9 @@ func (r *resolving) Replace(name string) (stand helper.Replacement, callee resol
 		stand, ok = helper.ForPanic(name)
 		return stand, r.panics.Handler, ok && (name != helper.Panic || !r.panics.Traps)
 	}
+	if name == helper.PanicSite {
+		return helper.ForPanicSite(), r.panics.Report, true
+	}
 	if stand, ok = helper.ForSharedInstance(name); ok {
 		return stand, callee, ok
 	}

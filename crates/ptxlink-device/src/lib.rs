@@ -107,6 +107,9 @@ pub use launch::synchronize;
 pub use out::Out;
 pub use plain::Plain;
 #[cfg(target_arch = "nvptx64")]
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub use panic::report as report_panic;
 #[doc(hidden)]
 pub use print::print_arguments;
 pub use ptxlink_device_macros::Plain;

@@ -36,6 +36,10 @@ const kernel = ".kernel"
 // PanicLocation is the section by which a #[panic_handler] promises to read only the panic's location.
 const PanicLocation = ".panic_location"
 
+// PanicReport is the section of a function that such a handler ends by calling. A link may call it in the handler's place, with
+// the location, an index and a length, and the hash of the kernel's name or 0. The index is the less unless it was out of bounds.
+const PanicReport = ".panic_report"
+
 // SharedInstance is the section of a function that returns an array in shared memory, of which each instance has its own.
 const SharedInstance = ".shared_instance"
 
@@ -104,7 +108,7 @@ func otherMemory(section string) *diag.Error {
 // IsOrdinary reports whether a section is one that compilers use for any target, or
 // otherwise says nothing of where its user wants an item on a GPU.
 func IsOrdinary(section string) bool {
-	return section == PanicLocation || section == SharedInstance || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
+	return section == PanicLocation || section == PanicReport || section == SharedInstance || slices.ContainsFunc([]string{".text", ".data", ".rodata", ".bss", ".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors", ".debug", ".llvm", "llvm."},
 		func(prefix string) bool { return strings.HasPrefix(section, prefix) })
 }
 

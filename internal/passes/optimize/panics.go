@@ -26,13 +26,22 @@ func divertPanic(s *pass.Site, in llvmir.Inst) {
 	if s.Panics == nil || !direct || !in.Fatal() || in.Type().Kind != llvmir.VoidType {
 		return
 	}
-	switch location, ok := s.Panics(global); {
+	switch p, ok := s.Panics(global); {
 	case !ok:
-	case location == pass.NoLocation:
+	case p.Location == pass.NoLocation:
 		in.Divert(helper.Panic)
-	case location < len(in.Args()) && in.Args()[location].Type.Equal(llvmir.Pointer(llvmir.Generic)):
-		in.Divert(helper.PanicAt, in.Args()[location])
-		param, passedOn := s.Param(in.Args()[location])
+	case p.Location < len(in.Args()) && in.Args()[p.Location].Type.Equal(llvmir.Pointer(llvmir.Generic)):
+		args, word, noKernel := in.Args(), llvmir.Integer(64), llvmir.Zero(llvmir.Integer(32))
+		param, passedOn := s.Param(args[p.Location])
+		switch {
+		case !p.Reports:
+			in.Divert(helper.PanicAt, args[p.Location])
+		case p.Bounds && p.Location == 2 && args[0].Type.Equal(word) && args[1].Type.Equal(word):
+			in.Divert(helper.PanicSite, args[2], args[0], args[1], noKernel)
+			passedOn = false // a caller that skipped this function would lose the numbers
+		default:
+			in.Divert(helper.PanicSite, args[p.Location], llvmir.Zero(word), llvmir.Int(word, 1), noKernel)
+		}
 		if !passedOn {
 			param = pass.NoLocation
 		}

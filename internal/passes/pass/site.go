@@ -36,11 +36,20 @@ type Facts struct {
 	Controlled bool
 	Libdevice  bool
 	// Panics reports whether a call of a global, which does not return, can only
-	// end in a panic handler that ignores the message, and which of its arguments
-	// is the location, if the handler reads that. It may be nil.
-	Panics func(global int) (location int, ok bool)
+	// end in a panic handler that ignores the message. It may be nil.
+	Panics func(global int) (Panic, bool)
 	// Bound holds the globals that are not what the module takes them for.
 	Bound map[int]resolve.Bound
+}
+
+// A Panic says what the handler needs of a call that can only end there.
+type Panic struct {
+	// Location is the argument that holds it, or NoLocation.
+	Location int
+	// Reports is set if the handler ends in a function that is marked as its report.
+	Reports bool
+	// Bounds is set if the first two arguments are an index and the length that it is not within.
+	Bounds bool
 }
 
 // An Outcome is what passes ask of the rest of the link.
@@ -49,7 +58,7 @@ type Outcome struct {
 	PTX target.PTX
 	// Refusal, if set, says why the definition cannot be compiled, and Help what to do.
 	Refusal, Help string
-	// Locations holds, for each call that became one of helper.PanicAt, the function's own parameter that it passes on, or NoLocation.
+	// Locations holds, for each call that became one of helper.PanicAt or PanicSite, the function's own parameter that it passes on, or NoLocation.
 	Locations []int
 }
 

@@ -29,8 +29,6 @@ func (r *resolver) replacement(name string, from *Definition) (d *Definition, er
 		d = r.reachHelper(strings.ReplaceAll(strings.TrimPrefix(name, "llvm."), ".", "_"), stand, from)
 		if callee.Module != nil {
 			r.targets[Place{d.Module, 1}] = r.reach(callee, d)
-		} else if stand.Array != nil {
-			r.targets[Place{d.Module, 1}] = r.reachArray(*stand.Array, d)
 		}
 	}
 	r.replacements[name] = d
@@ -43,15 +41,22 @@ func (r *resolver) reachHelper(name string, stand helper.Replacement, from *Defi
 		m.Symbols[0].Uses = append(m.Symbols[0].Uses, len(m.Symbols))
 		m.Symbols = append(m.Symbols, input.Symbol{Name: callee})
 	}
-	return r.reach(Place{m, 0}, from)
+	d := r.reach(Place{m, 0}, from)
+	if stand.Variable != nil {
+		r.targets[Place{m, len(stand.Calls)}] = r.reachVariable(*stand.Variable, d)
+	}
+	return d
 }
 
-// reachArray makes live the shared array of an instance, given the helper that returns its address.
-func (r *resolver) reachArray(array helper.Replacement, from *Definition) *Definition {
-	// The instance is the device crate's, so messages say more with the name of its first caller.
-	user := cmp.Or(from.Parent.Parent, from.Parent)
-	symbol := input.Symbol{Name: user.Name + ".shared", Binding: input.Local, Kind: input.Variable, Marker: &marker.Marker{Space: llvmir.SharedMemory}}
-	return r.reach(Place{&input.Module{Origin: from.Module.Origin, Helper: &array, Symbols: []input.Symbol{symbol}}, 0}, from)
+// reachVariable makes live the variable of a helper.
+func (r *resolver) reachVariable(v helper.Variable, from *Definition) *Definition {
+	symbol := input.Symbol{Name: v.Name, Binding: input.Local, Kind: input.Variable}
+	if v.Name == "" {
+		// The instance is the device crate's, so messages say more with the name of its first caller.
+		user := cmp.Or(from.Parent.Parent, from.Parent)
+		symbol.Name, symbol.Marker = user.Name+".shared", &marker.Marker{Space: llvmir.SharedMemory}
+	}
+	return r.reach(Place{&input.Module{Origin: from.Module.Origin, Helper: new(v.Replacement()), Symbols: []input.Symbol{symbol}}, 0}, from)
 }
 
 // maths returns the function of C's library that an intrinsic becomes. A

@@ -262,7 +262,7 @@ func (r *resolver) scan(d *Definition) error {
 		if err != nil {
 			return err
 		} else if target != nil {
-			d.link(target, reference{called: need.Name != helper.Panic && need.Name != helper.PanicAt})
+			d.link(target, reference{called: !helper.IsPanic(need.Name)})
 		}
 	}
 	for _, assembly := range d.code.Assembly {

@@ -3,7 +3,7 @@
 //
 // In the files of library, a blank line ends an entry. An entry is a definition
 // and then all the declarations that it needs, so each is a module by itself.
-// A declared function that is no intrinsic is one of C's maths library.
+// A declared function that is no intrinsic is one of C's maths library, or the driver's.
 //
 // Lines that start with "; each" make an entry stand for several. This one gives
 // two, with $OP and $NAME replaced, and a second such line would multiply them:
@@ -36,6 +36,12 @@ import (
 // Prefix starts the name of each function.
 const Prefix = "__ptxlink_"
 
+// ReportPanic ends a launch that has panicked, and PanicState is its variable. library/panic.ll describes them.
+const (
+	ReportPanic = Prefix + "report_panic"
+	PanicState  = Prefix + "panic_state"
+)
+
 //go:embed library/*.ll
 var library embed.FS
 
@@ -58,7 +64,11 @@ func Function(name string, sm int) (helper.Replacement, bool) {
 		attributes = " nounwind {\n"
 	}
 	// The first brace that ends a line opens the body.
-	return helper.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls), true
+	function := helper.FromText(name, strings.Replace(text, " {\n", attributes, 1), calls)
+	if name == ReportPanic {
+		function = function.With(helper.Variable{Name: PanicState, Definition: "addrspace(1) externally_initialized global [1040 x i8] zeroinitializer, align 8"})
+	}
+	return function, true
 }
 
 // Inlined returns the text of a function that is inlined where it is called, or "".

@@ -15,8 +15,8 @@ type Replacement struct {
 	Calls []string
 	// helper returns the text of a function's definition, after its linkage.
 	helper func(name string, calls []string) string
-	// Array, if set, is the variable in shared memory that the first of Calls stands for.
-	Array *Replacement
+	// Variable, if set, is what the last of Calls stands for.
+	Variable *Variable
 	// isVariable is set if helper returns all of a variable's definition.
 	isVariable bool
 }

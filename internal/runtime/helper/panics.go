@@ -1,6 +1,9 @@
 package helper
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // These are needs that are no intrinsic.
 const (
@@ -8,7 +11,24 @@ const (
 	Panic = "panic"
 	// PanicAt does the same for a handler that reads the location, which is its argument.
 	PanicAt = "panic_at"
+	// PanicSite passes its arguments on to the function that a handler reports with. They are the
+	// location, an index and a length, and the hash of the kernel's name.
+	PanicSite = "panic_site"
 )
+
+// IsPanic reports whether a need is one of those.
+func IsPanic(name string) bool { return name == Panic || name == PanicAt || name == PanicSite }
+
+// IsPanicSite reports whether a name in PTX is that of the helper for PanicSite, or of a copy.
+func IsPanicSite(linked string) bool { return strings.HasPrefix(linked, "__ptxlink_"+PanicSite) }
+
+// ForPanicSite returns that helper.
+func ForPanicSite() Replacement {
+	const params = "(ptr %at, i64 %index, i64 %length, i32 %kernel)"
+	return Replacement{Calls: []string{"report"}, helper: func(name string, calls []string) string {
+		return fmt.Sprintf("void @%q%s cold noinline noreturn nounwind {\n  call void @%q%[2]s\n  unreachable\n}\ndeclare void @%[3]q%[2]s\n", name, params, calls[0])
+	}}
+}
 
 // ForPanic makes up the handler's argument. Its layout is rustc's secret, so every word of it is the location.
 func ForPanic(name string) (Replacement, bool) {

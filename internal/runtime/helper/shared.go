@@ -24,10 +24,8 @@ func ForSharedInstance(name string) (Replacement, bool) {
 	align, _, _ := strings.Cut(numbers, "_")
 	array := "addrspace(3) global [" + size + " x i8]"
 	return Replacement{
-		Calls: []string{"array"},
-		Array: &Replacement{isVariable: true, helper: func(name string, _ []string) string {
-			return fmt.Sprintf("@%q = %s undef, align %s\n", name, array, align)
-		}},
+		Calls:    []string{"array"},
+		Variable: &Variable{Definition: array + " undef, align " + align},
 		// A caller that inlines it inherits no-jump-tables, and so makes no table of such addresses, which PTX cannot express.
 		helper: func(name string, calls []string) string {
 			return fmt.Sprintf("ptr @%q() alwaysinline nounwind \"no-jump-tables\"=\"true\" {\n  ret ptr addrspacecast (ptr addrspace(3) @%q to ptr)\n}\n"+

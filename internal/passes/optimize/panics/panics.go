@@ -19,6 +19,8 @@ type Analysis struct {
 	Handler resolve.Place
 	Traps   bool // the handler does nothing else
 	Locates bool // it reads the location
+	// Report has a module if the handler calls a function that is marked as its report.
+	Report resolve.Place
 
 	graph   *resolve.Editor
 	apply   func(*llvmir.Definition, pass.Facts) pass.Outcome
@@ -52,19 +54,32 @@ func Find(graph *resolve.Editor, apply func(*llvmir.Definition, pass.Facts) pass
 	}
 	p := &Analysis{graph: graph, apply: apply, Handler: at, Traps: f.Traps, Locates: f.UsesParams}
 	p.known = map[resolve.Place]ending{at: {!p.Locates, pass.NoLocation}}
+	word := llvmir.Integer(64)
+	for _, ref := range f.Globals {
+		callee := graph.WinnerOf(resolve.Place{Module: at.Module, Index: ref.Global})
+		if p.Locates && callee.Module != nil && callee.Module.Bitcode != nil && callee.Module.Bitcode.Section(callee.Index) == marker.PanicReport &&
+			callee.Module.Bitcode.TypeOf(callee.Index).Equal(llvmir.Func(llvmir.Void, llvmir.Pointer(llvmir.Generic), word, word, llvmir.Integer(32))) {
+			p.Report = callee
+		}
+	}
 	return p
 }
 
 // Within returns the question to ask about the calls in m. Its answers depend on the order in which it is asked.
-func (p *Analysis) Within(m *input.Module) func(int) (int, bool) {
-	return func(index int) (int, bool) {
+func (p *Analysis) Within(m *input.Module) func(int) (pass.Panic, bool) {
+	return func(index int) (pass.Panic, bool) {
 		at := p.graph.WinnerOf(resolve.Place{Module: m, Index: index})
 		if at.Module == nil || at.Module.Bitcode == nil || at.Symbol().Kind != input.Function {
-			return pass.NoLocation, false
+			return pass.Panic{}, false
 		}
 		e := p.endingOf(at)
-		return e.location, e.panics
+		return pass.Panic{Location: e.location, Reports: p.Report.Module != nil, Bounds: checksBounds(at)}, e.panics
 	}
+}
+
+func checksBounds(at resolve.Place) bool {
+	name := at.Symbol().Name
+	return at.Module.Library == input.RustLibrary && strings.Contains(name, "panic_bounds_check") && text.Demangle(name) == "core::panicking::panic_bounds_check"
 }
 
 // tracksCaller reports whether a function is one of the two in core that build the

@@ -1,0 +1,90 @@
+; The report of a panic. It is assembly, which costs a link least and cannot itself panic.
+;
+; The module has one variable, which a launcher finds by its name:
+;
+;      0  u64         the address of a record in the host's memory, or 0
+;      8  u32         set once a thread has panicked
+;     16  u64[128]    the kernels that may be running; see the pass panic-kernel
+;
+; A failed launch takes the GPU's memory with it, so only the record is left. It has 4096 bytes, which start as zeros:
+;
+;      0  u32         set once the rest is written
+;      4  u32         the line
+;      8  u64 u64     the index and the length; the index is the less if the panic is of no index
+;     24  u32         the hash of the kernel's name, or 0
+;     28  u32[3] u32[3]  the thread and the block
+;     52  u8[]        the file and the message, each with its NUL
+
+; The first thread reports. The others wait for it to end the launch, since their traps would cut it short.
+; It too goes on to the wait, should the driver return, so that a warp from before sm_70 runs its branch first.
+define void @__ptxlink_report_panic(ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel) cold noreturn noinline {
+  %is.first = call i1 asm sideeffect "{
+    .reg .pred %more, %ended;
+    .reg .b32 %word;
+    .reg .b64 %record, %at, %end, %from, %next, %entry;
+    atom.global.exch.b32 %word, [$1+8], 1;
+    setp.eq.u32 $0, %word, 0;
+    ld.volatile.global.u64 %record, [$1];
+    setp.ne.and.u64 %more, %record, 0, $0;
+    @!%more bra reported;
+    st.volatile.global.u32 [%record+4], $4;
+    st.volatile.global.u64 [%record+8], $5;
+    st.volatile.global.u64 [%record+16], $6;
+    mov.u32 %word, %tid.x;   st.volatile.global.u32 [%record+28], %word;
+    mov.u32 %word, %tid.y;   st.volatile.global.u32 [%record+32], %word;
+    mov.u32 %word, %tid.z;   st.volatile.global.u32 [%record+36], %word;
+    mov.u32 %word, %ctaid.x; st.volatile.global.u32 [%record+40], %word;
+    mov.u32 %word, %ctaid.y; st.volatile.global.u32 [%record+44], %word;
+    mov.u32 %word, %ctaid.z; st.volatile.global.u32 [%record+48], %word;
+    add.u64 %at, %record, 52;
+    add.u64 %end, %record, 4096;
+    mov.b64 %from, $3;
+    mov.b64 %next, $2;
+  copy:
+    ld.u8 %word, [%from];
+    st.volatile.global.u8 [%at], %word;
+    add.u64 %from, %from, 1;
+    add.u64 %at, %at, 1;
+    setp.eq.u32 %ended, %word, 0;
+    selp.b64 %from, %next, %from, %ended;
+    selp.b64 %next, 0, %next, %ended;
+    setp.ne.u64 %more, %from, 0;
+    setp.ne.and.u64 %more, %at, %end, %more;
+    @%more bra copy;
+    mov.u64 %from, %gridid;
+    and.b64 %at, %from, 127;
+    mad.lo.u64 %at, %at, 8, $1;
+    ld.volatile.global.u64 %entry, [%at+16];
+    shl.b64 %from, %from, 32;
+    xor.b64 %entry, %entry, %from;
+    setp.le.u64 %more, %entry, 0xffffffff;
+    setp.eq.and.u32 %more, $7, 0, %more;
+    cvt.u32.u64 %word, %entry;
+    selp.b32 %word, %word, $7, %more;
+    st.volatile.global.u32 [%record+24], %word;
+    membar.sys;
+    st.volatile.global.u32 [%record], 1;
+    membar.sys;
+  reported:
+  }", "=&b,l,l,l,r,l,l,r,~{memory}"(ptr addrspace(1) @__ptxlink_panic_state, ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel)
+  br i1 %is.first, label %print, label %wait
+print:
+  call void @__assertfail(ptr %message, ptr %file, i32 %line, ptr addrspacecast (ptr addrspace(1) @__ptxlink_panic_language to ptr), i64 1)
+  br label %wait
+wait:
+  call void asm sideeffect "{
+    .reg .pred %late;
+    .reg .b32 %start, %now;
+    mov.u32 %start, %clock;
+  wait:
+    mov.u32 %now, %clock;
+    sub.u32 %now, %now, %start;
+    setp.gt.u32 %late, %now, 0x40000000;
+    @%late trap;
+    bra wait;
+  }", ""()
+  unreachable
+}
+@__ptxlink_panic_state = external addrspace(1) global [1040 x i8], align 8
+@__ptxlink_panic_language = private addrspace(1) constant [5 x i8] c"Rust\00"
+declare void @__assertfail(ptr, ptr, i32, ptr, i64)
