@@ -73,9 +73,14 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_bounds(mut self, index: usize, len: usize) -> Self {
-        self.0.bounds = Some((index, len));
-        self
+    /// A panic, with the index and the length if its message is that of a failed bounds check.
+    pub(crate) fn panic(message: &str) -> Self {
+        let numbers = message.strip_prefix("index out of bounds: the len is ");
+        let numbers = numbers.and_then(|numbers| numbers.split_once(" but the index is "));
+        let mut error = Self::new(ErrorKind::Panic, message);
+        error.0.bounds =
+            numbers.and_then(|(len, index)| Some((index.parse().ok()?, len.parse().ok()?)));
+        error
     }
 
     /// What went wrong.

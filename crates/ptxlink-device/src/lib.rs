@@ -105,11 +105,11 @@ pub use index::*;
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 pub use launch::synchronize;
 pub use out::Out;
-pub use plain::Plain;
-#[cfg(target_arch = "nvptx64")]
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 pub use panic::report as report_panic;
+pub use plain::Plain;
+#[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 pub use print::print_arguments;
 pub use ptxlink_device_macros::Plain;

@@ -1,7 +1,7 @@
 //! Turns a kernel's panic into its launch's error.
 
 use super::launch::{Launch, try_with};
-use crate::{Error, ErrorKind};
+use crate::Error;
 use core::any::Any;
 use std::panic::{self, PanicHookInfo};
 use std::{boxed::Box, eprintln, string::String, sync::Once, thread};
@@ -47,16 +47,5 @@ pub(super) fn from_payload(payload: &(dyn Any + Send)) -> Error {
     let message = text
         .or(payload.downcast_ref().copied())
         .unwrap_or("a value that is not text");
-    let error = Error::new(ErrorKind::Panic, message);
-    match bounds(message) {
-        Some((index, len)) => error.with_bounds(index, len),
-        None => error,
-    }
-}
-
-/// The index and the length in the message of a failed bounds check.
-fn bounds(message: &str) -> Option<(usize, usize)> {
-    let numbers = message.strip_prefix("index out of bounds: the len is ")?;
-    let (len, index) = numbers.split_once(" but the index is ")?;
-    Some((index.parse().ok()?, len.parse().ok()?))
+    Error::panic(message)
 }

@@ -101,10 +101,11 @@ impl Module {
                 ));
             }
         };
-        unsafe { report::attach(handle) }?;
+        let table = str::from_utf8(table).unwrap_or_default();
+        unsafe { report::attach(handle, table) }?;
         Ok(Self {
             handle,
-            table: str::from_utf8(table).unwrap_or_default(),
+            table,
             constants: RwLock::new(()),
         })
     }
