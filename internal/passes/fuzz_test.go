@@ -26,7 +26,9 @@ func FuzzRewrite(f *testing.F) {
 			Bind:   func(i int) llvmir.Binding { return llvmir.Binding{Name: m.Globals[i].Name} },
 			Supply: func(need llvmir.Need) llvmir.Binding { return llvmir.Binding{Name: need.Name} },
 		}
-		facts := pass.Facts{Kernel: true, Panics: func(global int) (int, bool) { return global%3 - 1, true }, Bound: map[int]resolve.Bound{0: {ClosesCycle: true}, 1: {Result: llvmir.Void}}}
+		facts := pass.Facts{Kernel: true, Panics: func(global int) (pass.Panic, bool) {
+			return pass.Panic{Location: global%3 - 1, Reports: global%5 < 3, Bounds: global%5 == 0}, true
+		}, Bound: map[int]resolve.Bound{0: {ClosesCycle: true}, 1: {Result: llvmir.Void}}}
 		apply := func(d *llvmir.Definition, stage pass.Stage) {
 			passes.Set{}.NewRewriter(stage, pass.Target{LLVM: int(llvm), SM: 90, Level: "z", Debug: extract.Debug}).Apply(d, facts)
 		}

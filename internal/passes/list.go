@@ -47,6 +47,7 @@ var all = []*pass.Pass{
 	lower.PrecDiv,
 	lower.PrecSqrt,
 	lower.WorkGroupSize,
+	optimize.BlockSize,
 	optimize.Size,
 	debuginfo.ComplexLocations,
 	lower.SharedTable,

@@ -119,23 +119,23 @@ var problems = []problem{
 	},
 	{
 		name: "naive_matmul", grid: dim(1024/32, 1024/8), block: dim(32, 8), outputs: 1 << 20, kind: floats, tolerance: 0.02,
-		params: []param{input(floats, 0, 1<<20), input(floats, m64, 1<<20), output, integer(1024)},
+		params: []param{input(floats, 0, 1<<20), input(floats, m64, 1<<20), out(1024, 1024), side(1024)},
 	},
 	{
 		name: "ray_tracer", grid: dim(1024/16, 1024/8), block: dim(16, 8), outputs: 3 << 20, kind: floats, tolerance: 0.01, strays: 0.05,
-		params: []param{scene(1024, 8, 5), output},
+		params: []param{scene(1024, 8, 5), out(1024, 1024)},
 	},
 	{
 		name: "filter", grid: dim(k4/32, k4/8), block: dim(32, 8), outputs: m16, kind: floats, tolerance: 1e-4,
-		params: []param{input(floats, 0, m16), output, integer(k4), integer(k4)}, weights: ramp(49),
+		params: []param{input(floats, 0, m16), out(k4, k4), side(k4), side(k4)}, weights: ramp(49),
 	},
 	{
 		name: "rms_norm", grid: dim(m64/k4, 1), block: dim(256, 1), outputs: m32, kind: halves, tolerance: 2e-3,
-		params: []param{input(halves, 0, m64), input(halves, 0, k4), output, integer(k4)},
+		params: []param{input(halves, 0, m64), input(halves, 0, k4), out(k4, m64/k4), side(k4)},
 	},
 	{
 		name: "grid_sync", grid: dim(128, 1), block: dim(256, 1), outputs: 1 << 16, kind: floats, tolerance: 1e-5, cooperative: true,
-		params: []param{input(floats, 0, 1<<15), output, integer(100), length(1 << 15)},
+		params: []param{input(floats, 0, 1<<15), atomics(1 << 16), integer(100), length(1 << 15)},
 	},
 }
 

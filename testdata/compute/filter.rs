@@ -1,5 +1,5 @@
 //! A 7 by 7 filter in constant memory, which clamps at the edges and indexes each pixel.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
@@ -9,12 +9,12 @@ const SIDE: usize = 7;
 constant! { static WEIGHTS: [f32; SIDE * SIDE] = [0.0; SIDE * SIDE]; }
 
 #[kernel]
-pub unsafe fn run(image: &[f32], output: *mut f32, width: i32, height: i32) {
-    let x = (block_idx().x * block_dim().x + thread_idx().x) as i32;
-    let y = (block_idx().y * block_dim().y + thread_idx().y) as i32;
-    if x >= width || y >= height {
+pub fn run(image: &[f32], output: Out<f32, Tiles>) {
+    let (width, height) = (output.columns() as i32, output.rows() as i32);
+    let Some(((x, y), output)) = output.element() else {
         return;
-    }
+    };
+    let (x, y) = (x as i32, y as i32);
     let mut sum = 0.0;
     for dy in -RADIUS..=RADIUS {
         for dx in -RADIUS..=RADIUS {
@@ -24,5 +24,31 @@ pub unsafe fn run(image: &[f32], output: *mut f32, width: i32, height: i32) {
             sum += weight * image[(row * width + column) as usize];
         }
     }
-    unsafe { *output.add((y * width + x) as usize) = sum };
+    *output = sum;
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    let (width, height) = (40, 12);
+    let (image, weights) = (floats(width * height), floats(SIDE * SIDE));
+    WEIGHTS::emulate(core::array::from_fn(|i| weights[i]));
+    let mut output = vec![0.0; image.len()];
+    run::emulate(
+        Grid::covering_2d(width, height),
+        &image,
+        (&mut output, width),
+    )
+    .unwrap();
+    let near = |centre: usize, step: usize, len: usize| {
+        (centre + step).saturating_sub(SIDE / 2).min(len - 1)
+    };
+    let want = matrix(width, height, |x, y| {
+        (0..SIDE * SIDE)
+            .map(|i| {
+                weights[i] * image[near(y, i / SIDE, height) * width + near(x, i % SIDE, width)]
+            })
+            .sum()
+    });
+    assert_near(&output, &want, 1e-4);
 }

@@ -1,18 +1,26 @@
 //! The product of two n by n matrices as a first attempt has it, with indices that stride through slices.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
 #[kernel]
-pub unsafe fn run(a: &[f32], b: &[f32], c: *mut f32, n: usize) {
-    let x = global_index();
-    let y = (block_idx().y * block_dim().y + thread_idx().y) as usize;
-    if x >= n || y >= n {
+pub fn run(a: &[f32], b: &[f32], c: Out<f32, Tiles>) {
+    let n = c.columns();
+    let Some(((x, y), c)) = c.element() else {
         return;
-    }
+    };
     let mut sum = 0.0;
     for k in 0..n {
         sum += a[y * n + k] * b[k * n + x];
     }
-    unsafe { *c.add(y * n + x) = sum };
+    *c = sum;
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    let (a, b, want) = product(37);
+    let mut c = vec![0.0; want.len()];
+    run::emulate(Grid::covering_2d(37, 37), &a, &b, (&mut c, 37)).unwrap();
+    assert_near(&c, &want, 1e-4);
 }

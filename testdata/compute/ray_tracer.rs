@@ -1,12 +1,12 @@
 //! The path tracer as a textbook has it: rays, hits and materials are structs, which iterators pass by value.
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
 
 use ptxlink_device::prelude::*;
 
 use core::ops::{Add, Mul, Sub};
 
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Plain)]
 pub struct Vec3([f32; 3]);
 
 macro_rules! operator {
@@ -45,7 +45,7 @@ struct Ray {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Plain)]
 struct Material {
     colour: Vec3,
     glow: Vec3,
@@ -53,7 +53,7 @@ struct Material {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Plain)]
 struct Sphere {
     centre: Vec3,
     radius: f32,
@@ -89,7 +89,7 @@ impl Sphere {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Plain)]
 pub struct Scene {
     spheres: [Sphere; 8],
     eye: Vec3,
@@ -139,12 +139,11 @@ impl Scene {
 }
 
 #[kernel]
-pub unsafe fn run(scene: Scene, image: *mut Vec3) {
-    let x = block_idx().x * block_dim().x + thread_idx().x;
-    let y = block_idx().y * block_dim().y + thread_idx().y;
-    if x >= scene.width || y >= scene.height {
+pub fn run(scene: Scene, image: Out<Vec3, Tiles>) {
+    let Some(((x, y), output)) = image.element() else {
         return;
-    }
+    };
+    let (x, y) = (x as u32, y as u32);
     let pixel = y * scene.width + x;
     let mut random = Random(pixel.wrapping_mul(2_654_435_761) | 1);
     let sum = (0..scene.samples).fold(Vec3([0.0; 3]), |sum, _| {
@@ -156,5 +155,36 @@ pub unsafe fn run(scene: Scene, image: *mut Vec3) {
         };
         sum + scene.trace(ray, &mut random)
     });
-    unsafe { *image.add(pixel as usize) = sum.scaled(1.0 / scene.samples as f32) };
+    *output = sum.scaled(1.0 / scene.samples as f32);
+}
+
+#[test]
+fn emulates() {
+    use crate::*;
+    // A ray that meets the mirror ball brings back its glow and half of the sky.
+    let material = Material {
+        colour: Vec3([0.5; 3]),
+        glow: Vec3([2.0, 0.0, 0.0]),
+        roughness: 0.0,
+    };
+    let ball = |z| Sphere {
+        centre: Vec3([0.0, 0.0, z]),
+        radius: 1.0,
+        material,
+    };
+    let mut spheres = [ball(-1e4); 8];
+    spheres[3] = ball(5.0);
+    let scene = Scene {
+        spheres,
+        eye: Vec3([0.0; 3]),
+        sky: Vec3([0.5, 0.75, 1.0]),
+        width: 16,
+        height: 16,
+        samples: 4,
+        bounces: 3,
+    };
+    let mut image = [Vec3([0.0; 3]); 256];
+    run::emulate(Grid::covering_2d(16, 16), scene, (&mut image, 16)).unwrap();
+    assert_near(&image[0].0, &[0.5, 0.75, 1.0], 1e-6);
+    assert_near(&image[8 * 16 + 9].0, &[2.25, 0.375, 0.5], 1e-6);
 }

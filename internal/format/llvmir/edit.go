@@ -263,6 +263,12 @@ func (b Builder) Call(target Value, signature *Type, args ...Value) Value {
 	return b.add(in)
 }
 
+// Within promises that the result of an added call, of 32 bits, is at least one number and less than another. It needs LLVM 19.
+func (v Value) Within(least, limit int64) Value {
+	v.result.attrs.within = [2]int64{least, limit}
+	return v
+}
+
 // Assemble adds inline assembly that has side effects.
 func (b Builder) Assemble(asm Asm, result *Type, args ...Value) Value {
 	return b.Call(Value{Type: Pointer(Generic), asm: &asm}, takes(result, args), args...)

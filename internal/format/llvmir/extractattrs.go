@@ -14,6 +14,8 @@ type attrKey struct {
 	// retyped has a byte for the result and each parameter, which is 1 if that loses its attributes.
 	retyped string
 	inPlace string // see inPlaceEntry
+	// within is the range of a call's result of 32 bits, unless its ends are equal.
+	within [2]int64
 }
 
 // inPlaceEntry describes a parameter, from 1, that is the address of a value which is only read.
@@ -124,6 +126,12 @@ func (c *extractor) writeAttributes() {
 		}
 		if key.add != 0 || key.pairs != "" {
 			add(attrKey{add: key.add, pairs: key.pairs}, key.addedGroup)
+		}
+		if key.within[0] != key.within[1] {
+			const formRange, attrRange = 7, 92
+			add(attrKey{within: key.within}, func() []uint64 {
+				return []uint64{0, formRange, attrRange, 32, sign(key.within[0]), sign(key.within[1])}
+			})
 		}
 		for entry := range strings.Lines(key.inPlace) {
 			add(attrKey{inPlace: entry}, func() []uint64 { return inPlaceGroup(entry) })

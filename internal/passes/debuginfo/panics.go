@@ -40,8 +40,8 @@ func passKernel(f pass.Function) {
 	for _, in := range body.Statements {
 		if in.Is("st") && in.Op.Space == ptxir.ParamSpace {
 			stores[in.Operands[0].Local] = in
-		} else if call, ok := in.Call(); ok && helper.IsPanicSite(call.Callee.Symbol()) && len(call.Args) > 0 {
-			if store := stores[call.Args[len(call.Args)-1].Local]; store != nil {
+		} else if call, ok := in.Call(); ok && helper.IsPanicSite(call.Callee.Symbol()) && len(call.Args) == 4 {
+			if store := stores[call.Args[3].Local]; store != nil {
 				store.Operands[1] = hashOf(f.Symbol)
 				body.Touch()
 			}

@@ -42,7 +42,7 @@ func spareWgmma(m *pass.Module) {
 	}
 }
 
-// A quieter copies the functions that may panic, and leaves out the printing.
+// A quieter copies the functions that may panic or never return, and leaves out the printing.
 type quieter struct {
 	*ptxir.Module
 	claim   func(string) string
@@ -79,7 +79,8 @@ func (q *quieter) quieten(f *ptxir.Symbol) {
 	if _, done := q.names[f.Name]; done || f.Kind != ptxir.Function || !f.HasBody() {
 		return
 	}
-	if q.names[f.Name] = ""; !slices.ContainsFunc(slices.Collect(q.Reach(map[*ptxir.Symbol]bool{}, nil, f)), reportsPanic) {
+	returns := slices.ContainsFunc(f.Body().Statements, func(in *ptxir.Statement) bool { return isInstruction(in, "ret") })
+	if q.names[f.Name] = ""; returns && !slices.ContainsFunc(slices.Collect(q.Reach(map[*ptxir.Symbol]bool{}, nil, f)), reportsPanic) {
 		return
 	}
 	for _, shared := range f.HoistStatics(q.claim) {
@@ -100,7 +101,7 @@ func (q *quieter) quieten(f *ptxir.Symbol) {
 			return in.Is("st") && in.Op.Space == ptxir.ParamSpace || in.Kind == ptxir.Declaration && in.Local.Space == ptxir.ParamSpace
 		}))
 	}
-	q.inlined[quiet.Name] = !slices.ContainsFunc(body.Statements, func(in *ptxir.Statement) bool { return isInstruction(in, "ret") })
+	q.inlined[quiet.Name] = !returns
 }
 
 // isInstruction is true within assembly too.

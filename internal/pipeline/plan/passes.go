@@ -14,7 +14,7 @@ const (
 	// those of LLVM's own pipeline that inlining gives new work, each run once,
 	// and on the callers only.
 	tidyPasses = "nvvm-reflect,cgscc(inline),globaldce,function(" +
-		"sroa,early-cse<memssa>,correlated-propagation,simplifycfg," + instCombine + ",reassociate,constraint-elimination," +
+		"nvvm-intr-range,sroa,early-cse<memssa>,correlated-propagation,simplifycfg," + instCombine + ",reassociate,constraint-elimination," +
 		"loop-mssa(licm,loop-rotate,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full)," +
 		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
 

@@ -16,6 +16,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 	"github.com/ptxlink/ptxlink/internal/support/runs"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
@@ -234,6 +235,8 @@ func (s *splitter) assignOwners(units []*Unit) []*Unit {
 				unit.Roles[d] = Copied
 			} else if shared[d] || d.Root || d.UsedByName {
 				unit.Roles[d] = Exported
+			} else if helper.IsPanicSite(d.Name) {
+				unit.Roles[d] = Exported // so that LLVM leaves it the argument that a later pass fills in
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/runtime/device"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
@@ -52,7 +53,9 @@ func Find(graph *resolve.Editor, apply func(*llvmir.Definition, pass.Facts) pass
 	if err != nil || f.Returns || f.UsesParams && !locates || !at.Module.Bitcode.Passed(at.Index).Equal(llvmir.Func(llvmir.Void, llvmir.Pointer(llvmir.Generic))) {
 		return nil
 	}
-	p := &Analysis{graph: graph, apply: apply, Handler: at, Traps: f.Traps, Locates: f.UsesParams}
+	const callAndEnd = 2 // instructions
+	callsTrap := f.Size <= callAndEnd && len(f.Globals) == 1 && at.Module.Bitcode.Globals[f.Globals[0].Global].Name == device.Prefix+"trap"
+	p := &Analysis{graph: graph, apply: apply, Handler: at, Traps: f.Traps || callsTrap, Locates: f.UsesParams}
 	p.known = map[resolve.Place]ending{at: {!p.Locates, pass.NoLocation}}
 	word := llvmir.Integer(64)
 	for _, ref := range f.Globals {
