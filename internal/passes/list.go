@@ -51,6 +51,7 @@ var all = []*pass.Pass{
 	lower.PrecDiv,
 	lower.PrecSqrt,
 	lower.WorkGroupSize,
+	optimize.BlockSize,
 	optimize.Size,
 	debuginfo.ComplexLocations,
 	lower.SharedTable,
@@ -103,6 +104,8 @@ var all = []*pass.Pass{
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,
 	optimize.GlobalPointers,
+	debuginfo.PanicKernel,
+	optimize.WgmmaPanics,
 	optimize.IsolateKernels,
 
 	// ptxas's workarounds come last, so that they see the code that it will.

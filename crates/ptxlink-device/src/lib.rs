@@ -122,6 +122,9 @@ pub use index::*;
 pub use launch::synchronize;
 pub use mbarrier::Mbarrier;
 pub use out::Out;
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub use panic::report as report_panic;
 pub use plain::Plain;
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
