@@ -79,7 +79,7 @@ fn cublas(stream: &CudaStream, blas: &CudaBlas, a: &CudaSlice<Bf16>, b: &CudaSli
             *blas.handle(), CUBLAS_OP_T, CUBLAS_OP_N, n, m, k,
             (&raw const one).cast(), b as _, CUDA_R_16BF, k, a as _, CUDA_R_16BF, k,
             (&raw const zero).cast(), c as _, CUDA_R_16BF, n,
-            CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT,
+            CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DFALT,
         )?
     };
     Ok(())

@@ -113,6 +113,9 @@ func (b bound) isPassedAs(t *llvmir.Type) bool {
 	if b.IsArray {
 		return t.Members() == b.registers && areWords(t) && t.Member(0).Bits == b.Class.Bits
 	}
+	if t.Members() == 1 { // a struct of one word
+		t = t.Member(0)
+	}
 	return t.Kind == llvmir.PointerType && b.Class.Bits == 64 || (t.Kind == llvmir.IntegerType || t.Kind == llvmir.FloatType) && t.Bits <= b.Class.Bits
 }
 
@@ -140,8 +143,10 @@ func returnsOutputs(result *llvmir.Type, operands []bound) bool {
 	switch {
 	case len(slots) == 0:
 		return result.Kind == llvmir.VoidType
+	case len(slots) == 1:
+		return bound{Operand: template.Operand{Class: template.Class{Bits: slots[0].bits}}}.isPassedAs(result)
 	case !areWords(result):
-		return len(slots) == 1 && bound{Operand: template.Operand{Class: template.Class{Bits: slots[0].bits}}}.isPassedAs(result)
+		return false
 	}
 	word := result.Member(0).Bits
 	return slots[len(slots)-1].at/word == uint64(result.Members()-1) && !slices.ContainsFunc(slots, func(s slot) bool { return s.bits > word })
@@ -231,15 +236,21 @@ func writeAssembly(in llvmir.Inst, t template.Template, operands []bound, commen
 	text, _ := t.Fill(spell(operands, func(n int) string { return fmt.Sprintf("${%d}", n) }), escapeDollars) // checkTemplate has filled it once
 	asm := llvmir.Asm{Text: text, Constraints: strings.Join(slices.Concat(outputs, inputs, ties), ",")}
 	all := b.AssembleWith(asm, comment, llvmir.Effect{Pure: t.Pure, NoMemory: t.NoMemory, ReadOnly: t.ReadOnly}, result, append(args, tied...)...)
-	if in.Type().Members() > 0 {
-		packOutputs(b, all, slotsOf(operands), in.Type())
-	} else if len(results) == 1 {
-		fromRegister(b, all, in.Type())
+	switch t := in.Type(); {
+	case len(results) > 1:
+		packOutputs(b, all, slotsOf(operands), t)
+	case t.Members() == 1:
+		b.Gather(t, []llvmir.Value{fromRegister(b, all, t.Member(0))})
+	case len(results) == 1:
+		fromRegister(b, all, t)
 	}
 }
 
 // toRegister leaves a pointer one, so that LLVM sees which memory the assembly is given.
 func toRegister(b llvmir.Builder, v llvmir.Value, class *llvmir.Type) llvmir.Value {
+	if v.Type.Members() == 1 {
+		v = b.Extract(v, 0)
+	}
 	if v.Type.Kind == llvmir.FloatType {
 		v = b.Cast(llvmir.BitCast, v, llvmir.Integer(v.Type.Bits))
 	}
@@ -249,28 +260,25 @@ func toRegister(b llvmir.Builder, v llvmir.Value, class *llvmir.Type) llvmir.Val
 	return v
 }
 
-func fromRegister(b llvmir.Builder, v llvmir.Value, t *llvmir.Type) {
+func fromRegister(b llvmir.Builder, v llvmir.Value, t *llvmir.Type) llvmir.Value {
 	if t.Kind == llvmir.PointerType {
-		b.Cast(llvmir.IntToPointer, v, t)
-		return
+		return b.Cast(llvmir.IntToPointer, v, t)
 	}
 	if t.Bits < v.Type.Bits {
 		v = b.Cast(llvmir.Truncate, v, llvmir.Integer(t.Bits))
 	}
 	if t.Kind == llvmir.FloatType {
-		b.Cast(llvmir.BitCast, v, t)
+		v = b.Cast(llvmir.BitCast, v, t)
 	}
+	return v
 }
 
 // packOutputs makes the words in which rustc expects a struct.
 func packOutputs(b llvmir.Builder, all llvmir.Value, slots []slot, result *llvmir.Type) {
 	word, words := result.Member(0), make([]llvmir.Value, result.Members())
 	for i, s := range slots {
-		v := all
-		if len(slots) > 1 {
-			v = b.Extract(all, i)
-		}
-		if v = toRegister(b, v, word); s.at%word.Bits != 0 {
+		v := toRegister(b, b.Extract(all, i), word)
+		if s.at%word.Bits != 0 {
 			v = b.Or(words[s.at/word.Bits], b.Shift(llvmir.ShiftLeft, v, llvmir.Int(word, int64(s.at%word.Bits))))
 		}
 		words[s.at/word.Bits] = v

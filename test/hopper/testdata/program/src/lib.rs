@@ -147,7 +147,7 @@ pub unsafe fn alignments(before: u8, wide: Wide, after: u16, out: *mut u64) {
 #[kernel(block = 256, max_registers = 128)]
 pub unsafe fn roles(words: &[u32], out: *mut u64) {
     shared! { static BARRIERS: [Mbarrier; 2]; static WORDS: [u32; 128]; }
-    let (mut out, [full, empty], place) = (Results::new(out), &**BARRIERS, &WORDS[thread() % 128]);
+    let (mut out, full, empty, place) = (Results::new(out), &BARRIERS[0], &BARRIERS[1], &WORDS[thread() % 128]);
     if thread() == 0 {
         full.init(128);
         empty.init(128);
