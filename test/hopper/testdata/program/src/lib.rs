@@ -276,6 +276,19 @@ fn fill<T: Small, const ROWS: usize, const COLUMNS: usize>(tile: &Shared<Swizzle
     }
 }
 
+#[inline(always)]
+unsafe fn multiply<T: Small>(sums: &mut [T::Sum; 16], a: impl wgmma::Left<T>, b: wgmma::Step<T, 32, false>, adds: bool)
+where
+    for<'a> &'a mut [T::Sum; 16]: wgmma::Registers,
+{
+    unsafe {
+        wgmma::fence(&mut *sums);
+        wgmma::multiply(sums, a, b, adds);
+        wgmma::commit();
+        wgmma::wait::<0>(sums);
+    }
+}
+
 /// Multiplies 64×K by K×32, with `a` in shared memory and then in registers.
 #[inline(always)]
 unsafe fn product<T: Small, const K: usize>(words: &[u32], out: &mut Results)
@@ -294,18 +307,16 @@ where
         for step in 0..K / (8 * each) {
             let (row, k) = (8 + thread() / 32 * 16 + thread() % 32 / 4, (8 * step + thread() % 4) * each);
             let word = |i: usize| unsafe { *a.at(row + i % 2 * 8, k + i / 2 * 4 * each).as_ptr().cast::<u32>() };
-            let mut left = [[word(0), word(1), word(2), word(3)]];
+            let left = [word(0), word(1), word(2), word(3)];
             unsafe {
-                wgmma::fence((&mut sums, &mut left));
+                let b = b.rows::<32>(0).step(step);
                 match from_registers {
-                    true => wgmma::multiply(&mut sums, left[0], b.rows::<32>(0).step(step), step > 0),
-                    false => wgmma::multiply(&mut sums, a.rows(8).step(step), b.rows::<32>(0).step(step), step > 0),
+                    true => multiply(&mut sums, left, b, step > 0),
+                    false => multiply(&mut sums, a.rows(8).step(step), b, step > 0),
                 }
-                wgmma::commit();
-                wgmma::wait::<0>((&mut sums, &mut left));
             }
         }
-        sums.into_iter().for_each(|sum| out.put(T::number(sum)));
+        unroll(0..sums.len()).for_each(|i| out.put(T::number(sums[i])));
     }
 }
 
@@ -329,7 +340,7 @@ unsafe fn transposed<T: Small<Sum = f32>, const WIDTH: usize, const TILES: usize
         wgmma::commit();
         wgmma::wait::<0>(&mut sums);
     }
-    sums.into_iter().for_each(|sum| out.put(T::number(sum)));
+    unroll(0..sums.len()).for_each(|i| out.put(T::number(sums[i])));
 }
 
 #[kernel(block = 128)]

@@ -1,4 +1,4 @@
-//! Compares each kernel with its twin in the cubin that the argument names.
+//! Compares each kernel with its twin in the cubin that the first argument names. A second picks one kernel.
 
 use ptxlink_device::cudarc::driver::{CudaContext, CudaSlice, LaunchConfig, PushKernelArg};
 use ptxlink_device::cudarc::nvrtc::Ptx;
@@ -40,6 +40,9 @@ fn main() -> Result<(), Error> {
     let mut agree = true;
     type Launch<'a> = &'a dyn Fn(Grid, &mut CudaSlice<u64>) -> Result<(), Error>;
     let mut check = |name: &str, blocks: u32, threads: u32, launch: Launch| {
+        if std::env::args().nth(2).is_some_and(|only| only != name) {
+            return Ok(());
+        }
         let (mut ours, mut theirs) = (stream.alloc_zeros::<u64>(RESULTS)?, stream.alloc_zeros::<u64>(RESULTS)?);
         let config = LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: SHARED };
         let twin = cuda.load_function(name.trim_end_matches(" on the host"))?;
