@@ -137,7 +137,7 @@ func TestMistakes(t *testing.T) {
 		{name: "old linker", env: []string{"PTXLINK=" + old}, want: []string{"is older than the crate ptxlink-build", "go install"}},
 		{name: "wrong architecture", env: []string{"PTXLINK_ARCH=hopper"}, want: []string{"ptxlink: error:", "hopper"}},
 		{name: "wrong folder", file: "host/build.rs", old: "gpu code", replacement: "gpu", want: []string{"../gpu has no Cargo.toml"}},
-		{name: "own folder", file: "host/build.rs", old: "../gpu code", replacement: ".", want: []string{"cannot build itself"}},
+		{name: "own folder", file: "host/build.rs", old: "../gpu code", replacement: ".", want: []string{"describes no library"}},
 		{name: "no library", file: "host/build.rs", old: "gpu code", replacement: "second", want: []string{"describes no library"}},
 		{name: "one name twice", file: "host/build.rs", old: call, replacement: call + call, want: []string{"two builds would write gpu_code.rs"}},
 		{name: "bad manifest", file: "gpu code/Cargo.toml", old: `"2024"`, replacement: `"1066"`, want: []string{"cannot build the kernels", "edition"}},

@@ -17,16 +17,22 @@ import (
 func publish(t *testing.T) string {
 	t.Helper()
 	repository := t.TempDir()
+	commit(t, testenv.Root(t), repository, "main")
+	return "file://" + repository
+}
+
+// commit makes a repository whose one branch has the files of a folder.
+func commit(t *testing.T, files, repository, branch string) {
+	t.Helper()
 	for _, args := range [][]string{
-		{"init", "-q"},
-		{"--work-tree", testenv.Root(t), "add", "-A"},
+		{"init", "-q", "-b", branch},
+		{"--work-tree", files, "add", "-A"},
 		{"-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "Release"},
 	} {
 		cmd := testenv.Command(t, testenv.Program(t, "git"), args...)
 		cmd.Dir, cmd.Env = repository, append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull)
 		testenv.Output(t, cmd)
 	}
-	return "file://" + repository
 }
 
 // TestGPUNewProject builds a project that takes both crates from git, with and without

@@ -33,11 +33,17 @@ func unpack(t *testing.T, name string, oldNew ...string) *project {
 	}
 	testenv.Check(t, toolchain.WriteFiles(p.dir, files))
 	p.env = []string{"CARGO_TARGET_DIR=" + p.path("target"), "CARGO_TERM_COLOR=never"}
-	if files["host/build.rs"] != "" || files["build.rs"] != "" {
-		p.env = append(p.env, "CARGO_HOME="+filepath.Join(dependencies(t), "home"), "CARGO_NET_OFFLINE=true")
-		seedTarget(t, p.path("target"))
+	if files["host/build.rs"] != "" || files["build.rs"] != "" || files["app/build.rs"] != "" {
+		p.seed(t)
 	}
 	return p
+}
+
+// seed gives a project that uses the build crate its dependencies, fetched and compiled.
+func (p *project) seed(t *testing.T) {
+	t.Helper()
+	p.env = append(p.env, "CARGO_HOME="+filepath.Join(dependencies(t), "home"), "CARGO_NET_OFFLINE=true")
+	seedTarget(t, p.path("target"))
 }
 
 // hostFlags must not reach the kernels.

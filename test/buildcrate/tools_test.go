@@ -5,7 +5,6 @@ package buildcrate_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
@@ -13,7 +12,7 @@ import (
 
 func TestNoFailureGivesLesserOutput(t *testing.T) {
 	p := workspace(t)
-	with := func(env ...string) *project { return &project{p.dir, slices.Concat(p.env, env)} }
+	with := p.with
 
 	said, err := with("TMPDIR="+p.path("gone"), "PTXLINK_CACHE_DIR="+t.TempDir()).tryBuild(t, "-p", "host")
 	if err == nil {

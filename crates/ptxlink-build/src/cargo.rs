@@ -104,7 +104,7 @@ impl Cargo<'_> {
                     "CARGO_RESOLVER_LOCKFILE_PATH",
                     self.mirror().join("Cargo.lock"),
                 );
-            if env::var_os(CACHE_VARIABLE).is_none() {
+            if env::var_os(CACHE_VARIABLE).is_none_or(|folder| folder.is_empty()) {
                 command.env(CACHE_VARIABLE, self.work.with_file_name("linker.cache"));
             }
         }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::format::{self, Format};
 use crate::host::{self, Invocation};
 use crate::image::{self, Image};
-use crate::launch::Contents;
+use crate::launch::{self, Contents};
 use crate::linker::Linker;
 use crate::package::Package;
 use crate::stamp::{self, Stamp};
@@ -94,6 +94,9 @@ impl<'a> Steps<'a> {
     }
 
     fn empty_image(&self) -> Result<Image> {
+        if self.package.is_own {
+            launch::name_absent_image();
+        }
         let format = self.builder.format.unwrap_or(Format::Fatbin);
         Ok(Image::write(Vec::new(), format, &self.out_dir, &self.name)?.0)
     }
