@@ -13,8 +13,8 @@ import (
 func buildHeat(t *testing.T, dest string, env ...string) {
 	t.Helper()
 	testenv.CUDA(t)
-	target := t.TempDir()
-	cmd := testenv.StableCargo(t, filepath.Join(testenv.Root(t), "examples", "heat"), "build", "--locked", "--target-dir", target)
+	target := testenv.CargoTarget()
+	cmd := testenv.StableCargo(t, filepath.Join(testenv.Root(t), "examples", "heat"), "build", "--target-dir", target)
 	cmd.Env = append(append(cmd.Env, "PTXLINK_ARCH=sm_90"), env...)
 	testenv.Output(t, cmd)
 	testenv.Check(t, os.WriteFile(dest, testenv.ReadFile(t, target, "debug", "heat"), 0o777))
