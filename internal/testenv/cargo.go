@@ -16,7 +16,9 @@ func StableCargo(tb testing.TB, dir string, args ...string) *exec.Cmd {
 	rust := Rust(tb)
 	cmd := Command(tb, rust.Cargo, args...)
 	cmd.Dir = dir
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "RUSTC_BOOTSTRAP=") })
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool {
+		return strings.HasPrefix(entry, "RUSTC_BOOTSTRAP=") || strings.HasPrefix(entry, "SYSROOT=") // which clippy takes for the host's
+	})
 	cmd.Env = append(cmd.Env, "PTXLINK="+Ptxlink(tb), "PTXLINK_SYSROOT="+rust.Sysroot)
 	return cmd
 }

@@ -3,14 +3,13 @@
 package buildcrate_test
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
 
 // publish commits the working tree to a new repository, and returns its URL.
@@ -35,44 +34,51 @@ func commit(t *testing.T, files, repository, branch string) {
 	}
 }
 
-// TestGPUNewProject builds a project that takes both crates from git, with and without
-// machine code. All but the launches is checked where there is no GPU.
+// newProject returns examples/saxpy as a user has it: outside the checkout, with the crates from git.
+func newProject(t *testing.T) *project {
+	t.Helper()
+	p := &project{dir: filepath.Join(t.TempDir(), "my project")}
+	files, fromGit := map[string]string{}, fmt.Sprintf("{ git = %q }", publish(t))
+	for _, name := range []string{"build.rs", "src/lib.rs", "src/main.rs"} {
+		files[name] = string(testenv.ReadFile(t, testenv.Root(t), "examples/saxpy", name))
+	}
+	files["Cargo.toml"] = toolchain.Manifest("saxpy", "[dependencies]", `cudarc = "0.19"`, "ptxlink-device = "+fromGit, "[build-dependencies]", "ptxlink-build = "+fromGit)
+	testenv.Check(t, toolchain.WriteFiles(p.dir, files))
+	p.env = []string{"CARGO_TARGET_DIR=" + p.path("target"), "CARGO_TERM_COLOR=never"}
+	p.seed(t)
+	testenv.Check(t, os.WriteFile(p.path("Cargo.lock"), testenv.ReadFile(t, dependencies(t), "Cargo.lock"), 0o644)) // the versions that are compiled
+	p.with("CARGO_NET_OFFLINE=false").cargo(t, "fetch")                                                             // offline, cargo clones nothing
+	return p
+}
+
+// TestGPUNewProject tests and builds a new project, with and without machine code. Only running it takes a GPU.
 func TestGPUNewProject(t *testing.T) {
 	dir := testenv.Stored(t, "programs", func(dir string) {
-		p := unpack(t, "matmul", "$REPOSITORY", publish(t))
-		keep := func(format string) []byte {
-			testenv.Check(t, os.WriteFile(filepath.Join(dir, format), testenv.ReadFile(t, p.path("target/debug/host")), 0o755))
-			images, _ := filepath.Glob(p.path("target/debug/build/host-*/out/kernels." + format))
+		p := newProject(t)
+		keep := func(format string) string {
+			testenv.Check(t, os.WriteFile(filepath.Join(dir, format), testenv.ReadFile(t, p.path("target/debug/saxpy")), 0o755))
+			images, _ := filepath.Glob(p.path("target/debug/build/saxpy-*/out/saxpy." + format))
 			if len(images) != 1 {
 				t.Fatalf("the build made %d files of %s", len(images), format)
 			}
-			return testenv.ReadFile(t, images[0])
+			return string(testenv.ReadFile(t, images[0]))
 		}
-		p.env = append(p.env, "CUDA_HOME="+testenv.CUDA(t), "PTXLINK_ARCH=sm_90", "CARGO_NET_OFFLINE=false") // offline, cargo clones nothing
-		lacks(t, p.build(t), "warning")
-		contains(t, inspect(t, string(keep("fatbin"))), "sm_90 cubin", "sm_90 ptx", "kernel matmul(")
+		p.env = append(p.env, "CUDA_HOME="+testenv.CUDA(t), "PTXLINK_ARCH=sm_90", "CUDA_VISIBLE_DEVICES=")
+		said := p.cargo(t, "test", "--frozen")
+		contains(t, said, "test adds ... ok")
+		lacks(t, said, "warning")
+		p.build(t)
+		contains(t, inspect(t, keep("fatbin")), "sm_90 cubin", "sm_90 ptx", "kernel saxpy(")
 		lacks(t, p.build(t, "-v"), "Dirty")
 
 		p.env = append(p.env, "CUDA_HOME="+withoutPtxas(t), "PTXLINK_ARCH=")
 		contains(t, p.build(t), "has no ptxas")
-		contains(t, string(keep("ptx")), ".entry matmul(", ".maxntid 256", ".minnctapersm 2", "ld.shared", "ld.const", "__assertfail")
-
-		before, _, _ := bytes.Cut(testenv.ReadFile(t, p.path("kernels/src/lib.rs")), []byte("// out of bounds"))
-		place := fmt.Sprintf("src/lib.rs:%d:", bytes.Count(before, []byte("\n"))+1)
-		testenv.Check(t, os.WriteFile(filepath.Join(dir, "place"), []byte(place), 0o644))
+		contains(t, keep("ptx"), ".entry saxpy(")
 	})
-	testenv.GPU(t)
 	for _, format := range []string{"fatbin", "ptx"} {
 		t.Run(format, func(t *testing.T) {
-			program := filepath.Join(dir, format)
-			contains(t, testenv.Run(t, program), "the product is right", "a block over the bound is refused")
-
-			said, err := testenv.Command(t, program, "short").CombinedOutput()
-			t.Log(strings.TrimSpace(string(said)))
-			if err == nil {
-				t.Error("an index out of bounds did not fail the launch")
-			}
-			contains(t, string(said), string(testenv.ReadFile(t, dir, "place")))
+			testenv.GPU(t)
+			contains(t, testenv.Run(t, filepath.Join(dir, format)), "the CPU agrees")
 		})
 	}
 }

@@ -126,7 +126,7 @@ func TestOnePackage(t *testing.T) {
 		contains(t, image(t), "100003")
 	})
 	t.Run("features", func(t *testing.T) {
-		contains(t, image(t, "--no-default-features", "--features=wide,serde_json"), "800110", "300002")
+		contains(t, image(t, "--no-default-features", "--features=wide,spare"), "800110", "300002")
 	})
 	t.Run("dependencies come and go", func(t *testing.T) {
 		p.change(t, library, "put(100_003)", "put(itoa::Buffer::new().format(unsafe { *out }).len() as u32)")

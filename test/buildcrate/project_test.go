@@ -1,10 +1,11 @@
 //go:build unix
 
 // Package buildcrate_test uses crates/ptxlink-build and the CMake function as their users do: from projects
-// outside the checkout, on stable Rust. It reaches the registry for the build crate's dependencies, and no other network.
+// outside the checkout, on stable Rust. It reaches the registry for the crates' dependencies, and no other network.
 package buildcrate_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,20 +50,25 @@ func (p *project) seed(t *testing.T) {
 // hostFlags must not reach the kernels.
 const hostFlags = "RUSTFLAGS=--cfg=from_host"
 
-// dependencies returns a folder with a home for cargo that has the build
-// crate's dependencies, and a target folder in which they are compiled.
+// dependencies returns a folder with a home for cargo that has our
+// crates' dependencies, and a target folder in which they are compiled.
 func dependencies(t *testing.T) string {
 	t.Helper()
-	crate := filepath.Join(testenv.Root(t), "crates", "ptxlink-build")
-	manifest := string(testenv.ReadFile(t, crate, "Cargo.toml"))
-	dir, err := toolchain.Cached("build-crate-dependencies", testenv.Rust(t).Version+hostFlags+manifest, func(dir string) error {
+	crates := filepath.Join(testenv.Root(t), "crates")
+	manifestOf := func(crate string) string { return string(testenv.ReadFile(t, crates, crate, "Cargo.toml")) }
+	manifest := manifestOf("ptxlink-build")
+	key := testenv.Rust(t).Version + hostFlags + manifest + manifestOf("ptxlink-device") + manifestOf("ptxlink-device-macros")
+	dir, err := toolchain.Cached("build-crate-dependencies", key, func(dir string) error {
 		p := &project{dir, []string{"CARGO_HOME=" + filepath.Join(dir, "home"), "CARGO_TARGET_DIR=target"}}
 		_, list, _ := strings.Cut(manifest, "[dependencies]")
 		testenv.Check(t, toolchain.WriteFiles(dir, map[string]string{
-			"Cargo.toml": toolchain.Manifest("seed", "[workspace]", "[build-dependencies]", list), "build.rs": "fn main() {}", "src/lib.rs": "",
+			"Cargo.toml": toolchain.Manifest("seed", "[workspace]", "[build-dependencies]", list, "[dependencies]", `cudarc = { version = "0.19", optional = true }`,
+				fmt.Sprintf("ptxlink-device = { path = %q, optional = true }", filepath.Join(crates, "ptxlink-device"))),
+			"build.rs": "fn main() {}", "src/lib.rs": "",
 		}))
 		p.run(t, testenv.Rust(t).Cargo, "fetch")
 		p.build(t)
+		p.build(t, "--all-features")
 		p.env = append(p.env, hostFlags)
 		p.build(t)
 		return nil

@@ -110,7 +110,10 @@ impl Contents {
 
 /// Gives the package's source its variable in a compilation that has no image.
 pub(crate) fn name_absent_image() {
-    println!("cargo::rustc-env={IMAGE_VARIABLE}={}", symbol("that_was_not_built"));
+    println!(
+        "cargo::rustc-env={IMAGE_VARIABLE}={}",
+        symbol("that_was_not_built")
+    );
 }
 
 fn symbol(name: &str) -> String {

@@ -8,6 +8,7 @@ use cargo_metadata::{Artifact, CompilerMessage, Message, PackageId};
 
 use crate::TARGET;
 use crate::error::{Error, Result};
+use crate::launch::IMAGE_VARIABLE;
 use crate::package::Package;
 
 #[derive(Default)]
@@ -28,6 +29,9 @@ pub(crate) struct Messages {
     pub failed_dependencies: BTreeSet<String>,
     /// Those of them that need `std`, or whose build scripts failed.
     pub host_dependencies: BTreeSet<String>,
+    /// The crates whose build scripts make images of their own.
+    pub with_image: BTreeSet<String>,
+    packages_with_image: BTreeSet<PackageId>,
     linked: Option<PathBuf>,
 }
 
@@ -43,6 +47,11 @@ impl Messages {
             match message {
                 Message::CompilerMessage(m) => messages.add_diagnostic(m, package),
                 Message::CompilerArtifact(artifact) => messages.add_artifact(artifact),
+                Message::BuildScriptExecuted(script)
+                    if script.env.iter().any(|(name, _)| name == IMAGE_VARIABLE) =>
+                {
+                    messages.packages_with_image.insert(script.package_id);
+                }
                 Message::TextLine(line) => messages.add_script_line(&line),
                 _ => {}
             }
@@ -73,6 +82,10 @@ impl Messages {
     }
 
     fn add_artifact(&mut self, artifact: Artifact) {
+        if self.packages_with_image.contains(&artifact.package_id) {
+            self.with_image
+                .insert(artifact.target.name.replace('-', "_"));
+        }
         if let Some(folder) = artifact.manifest_path.parent()
             && is_local(&artifact.package_id)
         {

@@ -11,6 +11,7 @@ use crate::host::{self, Invocation};
 use crate::image::{self, Image};
 use crate::launch::{self, Contents};
 use crate::linker::Linker;
+use crate::messages::Messages;
 use crate::package::Package;
 use crate::stamp::{self, Stamp};
 use crate::tools::Tools;
@@ -146,9 +147,9 @@ impl<'a> Steps<'a> {
         let mut stamp = Stamp::take(work, identity)?;
         let (messages, result) = compile::compile(&cargo, out_dir, &mut stamp, watch);
         let contents = result.and_then(|()| Contents::read(&cargo.contents()));
-        let checked = contents
-            .as_ref()
-            .map_or(Ok(()), |contents| check_layouts(&cargo, contents));
+        let checked = contents.as_ref().map_or(Ok(()), |contents| {
+            check_layouts(&cargo, contents, &messages)
+        });
         inputs::record(&mut stamp, package, &messages, work)?;
         inputs::watch_sources(watch, &cargo, &messages, &stamp);
         stamp.save(work, start)?;
@@ -174,15 +175,16 @@ impl<'a> Steps<'a> {
     }
 }
 
-/// Checks the kernels of other crates that the host compiles. The script's own are checked as it does.
-fn check_layouts(cargo: &Cargo, contents: &Contents) -> Result<()> {
+/// Checks the kernels of other crates that the host compiles. A crate that makes its own image checks itself.
+fn check_layouts(cargo: &Cargo, contents: &Contents, messages: &Messages) -> Result<()> {
     let Package {
         manifest,
         is_own,
         host_features,
         ..
     } = cargo.package;
-    let layouts = contents.layouts(|krate| !is_own || krate != manifest.library());
+    let is_own = |krate: &str| *is_own && krate == manifest.library();
+    let layouts = contents.layouts(|krate| !is_own(krate) && !messages.with_image.contains(krate));
     match host_features {
         Some(features) if !layouts.is_empty() => cargo.check_layouts(features, &layouts),
         _ => Ok(()),

@@ -47,6 +47,10 @@ impl Watch {
 
     /// Watches a source, which may be a folder, or may not exist yet.
     pub fn source(&mut self, path: &Path) {
+        // What the script itself has written is always newer than its start.
+        if fs::canonicalize(path).is_ok_and(|real| real.starts_with(&self.out_dir)) {
+            return;
+        }
         if path.is_dir() {
             self.paths.insert(path.to_owned());
         }
