@@ -105,6 +105,9 @@ pub use index::*;
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 pub use launch::synchronize;
 pub use out::Out;
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub use panic::report as report_panic;
 pub use plain::Plain;
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
