@@ -101,9 +101,11 @@ pub(crate) fn watch_sources(watch: &mut Watch, cargo: &Cargo, messages: &Message
     for name in ["Cargo.toml", "Cargo.lock"] {
         watch.file_alone(&root.join(name));
     }
-    settings::watch_files(watch, if package.is_own { root } else { cargo.folder() });
+    settings::watch_files(watch, cargo.folder());
     if messages.linked().is_err() {
-        unlisted_sources(package, work).for_each(|path| watch.source(&path));
+        unlisted_sources(package, work)
+            .into_iter()
+            .for_each(|path| watch.source(&path));
     }
     for path in stamp.sources.iter().chain(&stamp.linked) {
         watch.source(path);
@@ -122,11 +124,10 @@ pub(crate) fn watch_sources(watch: &mut Watch, cargo: &Cargo, messages: &Message
 }
 
 /// Returns what may be the sources of a package that did not compile.
-fn unlisted_sources(package: &Package, work: &Path) -> impl Iterator<Item = PathBuf> {
+fn unlisted_sources(package: &Package, work: &Path) -> Vec<PathBuf> {
     let library = package.manifest.library_path();
     let beside = library.parent().filter(|_| package.is_own);
-    let files: Vec<_> = contents(beside.unwrap_or(&package.manifest.folder), work).collect();
-    files.into_iter()
+    contents(beside.unwrap_or(&package.manifest.folder), work).collect()
 }
 
 /// Returns what is in a package's folder, but for what builds and version control write.

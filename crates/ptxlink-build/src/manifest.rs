@@ -121,7 +121,7 @@ impl Manifest {
     ) -> Option<BTreeSet<String>> {
         let Dependency { key, table, .. } = dependency;
         let flag = |name| table.get(name).and_then(Value::as_bool);
-        let mut is_on = flag("optional") != Some(true) || active.contains(key);
+        let mut is_on = !dependency.is_optional() || active.contains(key);
         let mut features: BTreeSet<_> = strings(table.get("features")).collect();
         features.extend((flag("default-features") != Some(false)).then_some("default"));
         let lists = self
@@ -140,6 +140,10 @@ impl Manifest {
 impl Dependency {
     pub fn package(&self) -> &str {
         text(&self.table, &["package"]).unwrap_or(&self.key)
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.table.get("optional") == Some(&Value::Boolean(true))
     }
 
     pub fn folder(&self) -> Option<&Path> {

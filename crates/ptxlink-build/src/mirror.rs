@@ -103,15 +103,23 @@ impl Mirror<'_> {
     /// Returns all the features, less what they ask of the dependencies that are left out.
     fn features(&self, kept: &[&Dependency]) -> Table {
         let is_kept = |key: &str| kept.iter().any(|d| d.key == key);
+        // One that is optional on the host need not be on the GPU.
+        let is_optional =
+            |key: &str| is_kept(key) && kept.iter().all(|d| d.key != key || d.is_optional());
         let mut features = Table::new();
         // An optional dependency is also a feature.
-        for left in self.manifest.dependencies() {
-            if !is_kept(&left.key) && left.table.contains_key("optional") {
-                features.insert(left.key, Value::Array(Vec::new()));
+        for listed in self.manifest.dependencies() {
+            if listed.is_optional() && !is_optional(&listed.key) {
+                features.insert(listed.key, Value::Array(Vec::new()));
             }
         }
         for (name, list) in self.manifest.features() {
-            let list = list.filter(|entry| dependency_in(entry).is_none_or(is_kept));
+            let list = list.filter_map(|entry| match dependency_in(entry) {
+                Some(key) if !is_optional(key) => {
+                    (is_kept(key) && entry.contains('/')).then(|| entry.replace('?', ""))
+                }
+                _ => Some(entry.to_owned()),
+            });
             features.insert(name.into(), list.collect::<Vec<_>>().into());
         }
         features

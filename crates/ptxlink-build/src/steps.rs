@@ -169,7 +169,9 @@ impl<'a> Steps<'a> {
         let (image, bytes) = Image::write(bytes, cargo.output.format, out_dir, name)?;
         if package.may_be_launched() {
             let own = package.is_own.then(|| package.manifest.library());
-            contents.link(&bytes, own.as_deref(), out_dir, name)?;
+            contents
+                .link(&bytes, own.as_deref(), out_dir, name)
+                .map_err(Error::can_wait)?;
         }
         Ok(image)
     }
