@@ -3,10 +3,10 @@
 use super::geometry::file_and_line;
 use super::launch::{Launch, pause, try_with, with};
 use super::shadow::{Access, PAGE, Stamp, Verdict};
-use super::{GARBAGE, Line, Reach};
+use super::{GARBAGE, Line, Reach, lock};
 use crate::ErrorKind;
-use core::{alloc::Layout, panic::Location};
-use std::{alloc, boxed::Box, format};
+use core::{alloc::Layout, panic::Location, ptr};
+use std::{alloc, boxed::Box, format, sync::Mutex, vec::Vec};
 
 /// The key of dynamic shared memory. Other keys are addresses.
 const DYNAMIC: usize = usize::MAX;
@@ -20,10 +20,26 @@ pub(super) struct Region {
     next: Option<Box<Region>>,
 }
 
+/// The addresses of regions that no launch has. None is freed, since a kernel's references to
+/// shared memory are `'static`, and it could keep one.
+static SPARE: Mutex<Vec<(Layout, usize)>> = Mutex::new(Vec::new());
+
+fn allocate(layout: Layout) -> *mut u8 {
+    let mut spare = lock(&SPARE);
+    if let Some(at) = spare.iter().rposition(|&(other, _)| other == layout) {
+        return ptr::with_exposed_provenance_mut(spare.swap_remove(at).1);
+    }
+    // SAFETY: a region has at least one page.
+    let start = unsafe { alloc::alloc(layout) };
+    if start.is_null() {
+        alloc::handle_alloc_error(layout);
+    }
+    start
+}
+
 impl Drop for Region {
     fn drop(&mut self) {
-        // SAFETY: `add_region` allocated it so.
-        unsafe { alloc::dealloc(self.start, self.layout) }
+        lock(&SPARE).push((self.layout, self.start.expose_provenance()));
     }
 }
 
@@ -75,11 +91,7 @@ impl Launch {
     fn add_region(&mut self, key: usize, size: usize, align: usize) -> *mut u8 {
         let layout = Layout::from_size_align(size.max(1), align.max(PAGE));
         let layout = layout.expect("the layout is a type's").pad_to_align();
-        // SAFETY: the size is not zero.
-        let start = unsafe { alloc::alloc(layout) };
-        if start.is_null() {
-            alloc::handle_alloc_error(layout);
-        }
+        let start = allocate(layout);
         let next = self.blocks[self.thread.slot].regions.take();
         self.blocks[self.thread.slot].regions = Some(Box::new(Region {
             key,

@@ -33,8 +33,14 @@ pub(crate) use order::Reach;
 pub(crate) use schedule::run;
 pub(crate) use shadow::Access;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 /// A line of the user's source.
 type Line = &'static core::panic::Location<'static>;
 
 /// Each byte of a value that a GPU leaves unspecified. As a number of any type it is far from zero.
 const GARBAGE: u8 = 0xfb;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -4,6 +4,7 @@
 //! out, an allocation in any other test would fail. So each launch reserves stacks for one block
 //! before it starts, and those that need more take turns with the rest.
 
+use super::lock;
 use crate::{Error, ErrorKind};
 use corosensei::stack::DefaultStack;
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -34,10 +35,6 @@ static POOL: Mutex<Pool> = Mutex::new(Pool {
 });
 static RELEASED: Condvar = Condvar::new();
 static EXTRA_TURN: Mutex<()> = Mutex::new(());
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// One launch's right to stacks.
 pub(super) struct Stacks {
