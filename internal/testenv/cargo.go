@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
 
 // StableCargo returns a cargo command to run in dir, as a user of stable Rust would.
@@ -18,3 +20,7 @@ func StableCargo(tb testing.TB, dir string, args ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, "PTXLINK="+Ptxlink(tb), "PTXLINK_SYSROOT="+rust.Sysroot)
 	return cmd
 }
+
+// CargoTarget returns a target folder that tests share from run to run, so that each need not compile
+// cudarc and the other dependencies. Cargo keeps a program there by its name, so no two tests may use one.
+func CargoTarget() string { return toolchain.Cache("cargo-target") }

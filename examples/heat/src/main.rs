@@ -1,63 +1,45 @@
-//! Runs the kernel of `kernels`, and checks it against the CPU.
+//! Runs the kernel on the first GPU, and checks it against the CPU.
 
-use example_driver::{Gpu, Result};
-use std::{any::Any, process::ExitCode};
+use cudarc::driver::{
+    CudaContext, sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+};
+use heat::{plate, settle, settle_on_cpu};
+use ptxlink_device::{Error, Grid};
 
 const SIDE: usize = 128;
 const TOLERANCE: f32 = 1e-3;
 
-static KERNELS: &[u8] = include!(concat!(env!("OUT_DIR"), "/heat_kernels.rs"));
+fn main() -> Result<(), Error> {
+    let context = CudaContext::new(0)?;
+    let stream = context.default_stream();
+    let mut a = stream.clone_htod(&plate(SIDE))?;
+    let mut b = a.try_clone()?;
+    let (mut changes, mut sweeps) = (stream.alloc_zeros(3)?, stream.alloc_zeros(1)?);
 
-fn main() -> ExitCode {
-    example_driver::with_gpu(run)
-}
-
-fn run(gpu: &Gpu) -> Result<()> {
-    let mut plate = vec![0.0; SIDE * SIDE];
-    plate[..SIDE].fill(100.0); // one hot edge
-
-    let (sweeps, settled) = settle_on_gpu(gpu, &plate)?;
-    println!(
-        "settled after {sweeps} sweeps; the centre is at {:.2} degrees",
-        settled[SIDE / 2 * (SIDE + 1)]
+    // One block on each multiprocessor always fits.
+    let grid = Grid::new(
+        context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
+        128,
     );
-    if (sweeps, settled) != settle_on_cpu(plate) {
-        return Err("the CPU disagrees".into());
-    }
+    settle::launch(
+        &stream,
+        grid,
+        &mut a,
+        &mut b,
+        SIDE,
+        TOLERANCE,
+        &mut changes,
+        &mut sweeps,
+    )?;
+
+    let sweeps = stream.clone_dtoh(&sweeps)?[0];
+    let settled = stream.clone_dtoh(if sweeps % 2 == 0 { &a } else { &b })?;
+    let centre = settled[SIDE / 2 * (SIDE + 1)];
+    println!("settled after {sweeps} sweeps; the centre is at {centre:.2} degrees");
+    assert!(
+        (sweeps, settled) == settle_on_cpu(SIDE, TOLERANCE),
+        "the CPU disagrees"
+    );
     println!("the CPU agrees on every cell");
     Ok(())
-}
-
-fn settle_on_gpu(gpu: &Gpu, plate: &[f32]) -> Result<(u32, Vec<f32>)> {
-    let kernel = gpu.load(KERNELS, c"settle")?;
-    let plates = [gpu.upload(plate)?, gpu.upload(plate)?];
-    let progress = gpu.upload(&[0u32; 4])?;
-    let args: [&dyn Any; _] = [&plates[0], &plates[1], &SIDE, &TOLERANCE, &progress];
-    // One block on each multiprocessor always fits.
-    unsafe { gpu.run_cooperatively(&kernel, gpu.multiprocessors as u32, 128, &args) }?;
-    let sweeps = gpu.download::<u32>(progress, 1)?[0];
-    Ok((
-        sweeps,
-        gpu.download(plates[sweeps as usize % 2], plate.len())?,
-    ))
-}
-
-fn settle_on_cpu(mut from: Vec<f32>) -> (u32, Vec<f32>) {
-    let (mut to, mut sweeps) = (from.clone(), 0);
-    loop {
-        let mut change = 0.0f32;
-        for row in 1..SIDE - 1 {
-            for cell in row * SIDE + 1..(row + 1) * SIDE - 1 {
-                to[cell] =
-                    (from[cell - 1] + from[cell + 1] + from[cell - SIDE] + from[cell + SIDE])
-                        * 0.25;
-                change = change.max((to[cell] - from[cell]).abs());
-            }
-        }
-        sweeps += 1;
-        if change <= TOLERANCE {
-            return (sweeps, to);
-        }
-        (from, to) = (to, from);
-    }
 }
