@@ -16,13 +16,17 @@ import (
 // checks names the kernels of conformance.cu. Each has a twin in conformance.rs.
 var checks = []string{"grid", "cluster", "block", "tile1", "tile2", "tile4", "tile8", "tile16", "tile32", "coalesced", "gathering"}
 
+// checkMacro returns the line after conformance.rs that defines a check.
+func checkMacro(name string) string {
+	if size, ok := strings.CutPrefix(name, "tile"); ok {
+		return "tile!(" + size + ");"
+	}
+	return name + "!();"
+}
+
 func compileCheck(t *testing.T, name string) *testenv.Build {
 	t.Helper()
-	macro := name + "!();"
-	if size, ok := strings.CutPrefix(name, "tile"); ok {
-		macro = "tile!(" + size + ");"
-	}
-	crate := testenv.Crate{Name: name, Source: source(t, "conformance.rs") + macro}
+	crate := testenv.Crate{Name: name, Source: source(t, "conformance.rs") + checkMacro(name)}
 	if name == "gathering" {
 		crate.Flags = []string{"-Zmir-enable-passes=-JumpThreading"} // as the manual says
 	}
@@ -112,13 +116,19 @@ func compareWithCUDA(t *testing.T, name string, launch driver.Launch, rust, cuda
 	}
 }
 
-func runCheck(t *testing.T, m machine.Module, kernel string, l driver.Launch, divergence uint64) []uint64 {
-	t.Helper()
-	checkThreads := l.Grid.X * l.Grid.Y * l.Grid.Z * l.Block.X * l.Block.Y * l.Block.Z
-	random, seeds := rand.New(rand.NewPCG(1, 2)), make([]uint64, checkThreads)
+// checkSeeds returns a random word for each thread.
+func checkSeeds(l driver.Launch) []uint64 {
+	random, seeds := rand.New(rand.NewPCG(1, 2)), make([]uint64, l.Grid.X*l.Grid.Y*l.Grid.Z*l.Block.X*l.Block.Y*l.Block.Z)
 	for i := range seeds {
 		seeds[i] = random.Uint64()
 	}
+	return seeds
+}
+
+func runCheck(t *testing.T, m machine.Module, kernel string, l driver.Launch, divergence uint64) []uint64 {
+	t.Helper()
+	seeds := checkSeeds(l)
+	checkThreads := len(seeds)
 	out := machine.Put(t, m, make([]uint64, checkThreads*checkResults))
 	mail := machine.Put(t, m, make([]uint64, checkThreads*2))
 	testenv.Check(t, m.Run(kernel, l, out.Addr, mail.Addr, machine.Put(t, m, seeds).Addr, divergence))

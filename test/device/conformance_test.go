@@ -103,18 +103,19 @@ func TestCrateMatchesCUDAOnTheSimulator(t *testing.T) {
 func compareTwins(t *testing.T, cuda machine.Module, rust func(*testing.T, subject, profile) machine.Module) {
 	inputs := twinInputs()
 	for _, s := range subjects {
-		results := func(t *testing.T, m machine.Module) []uint64 {
-			t.Helper()
-			out := machine.Put(t, m, make([]uint64, threads*len(s.twins)))
-			testenv.Check(t, m.Run("check_"+s.name, twinLaunch, out.Addr, machine.Put(t, m, inputs).Addr))
-			return machine.Get[uint64](t, out)
-		}
 		for _, p := range profiles {
 			t.Run(s.name+"/"+p.name, func(t *testing.T) {
-				compare(t, s.twins, inputs, results(t, rust(t, s, p)), results(t, cuda))
+				compare(t, s.twins, inputs, s.results(t, rust(t, s, p), inputs), s.results(t, cuda, inputs))
 			})
 		}
 	}
+}
+
+func (s subject) results(t *testing.T, m machine.Module, inputs []uint64) []uint64 {
+	t.Helper()
+	out := machine.Put(t, m, make([]uint64, threads*len(s.twins)))
+	testenv.Check(t, m.Run("check_"+s.name, twinLaunch, out.Addr, machine.Put(t, m, inputs).Addr))
+	return machine.Get[uint64](t, out)
 }
 
 func compare(t *testing.T, twins []twin, inputs, got, want []uint64) {

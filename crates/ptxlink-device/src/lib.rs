@@ -110,12 +110,13 @@ pub use plain::Plain;
 #[doc(hidden)]
 pub use print::print_arguments;
 pub use ptxlink_device_macros::Plain;
-// Any other macros of these names would be ambiguous with those of the standard prelude.
 pub use shared::{Shared, dynamic_shared};
+pub use warp::{Warp, WarpValue};
+
+// Any other macros of these names would be ambiguous with those of the standard prelude.
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(no_inline)]
 pub use std::{print, println};
-pub use warp::{Warp, WarpValue};
 
 /// The cudarc whose streams and buffers `launch` takes.
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]

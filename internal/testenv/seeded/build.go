@@ -105,6 +105,10 @@ func (p *Program) build(shared toolchain.Crate, adjust func(*toolchain.Crate, Cr
 	support.Name, support.Source = supportCrate, supportSource
 	crates := []toolchain.Crate{harness, support}
 	if p.Seed >= FirstStable {
+		if shared.Host {
+			// The crate and its macros then call the model, which is apart from the crate's own emulator.
+			shared.Flags = append(slices.Clone(shared.Flags), `--cfg=target_arch="nvptx64"`, "-Aexplicit_builtin_cfgs_in_flags")
+		}
 		device, err := p.deviceCrate(rust, shared)
 		if err != nil {
 			return nil, err
@@ -116,7 +120,8 @@ func (p *Program) build(shared toolchain.Crate, adjust func(*toolchain.Crate, Cr
 	}
 	for i, own := range p.Crates {
 		c := shared
-		c.Name, c.Source = own.Name, own.Source
+		// The device crate's prelude has an Out too.
+		c.Name, c.Source = own.Name, own.Source+"\nuse harness::Out;\n"
 		c.Flags = append(slices.Clone(c.Flags), "--cap-lints=allow", fmt.Sprint("-Coverflow-checks=", p.Settings.OverflowChecks))
 		if i == len(p.Crates)-1 {
 			c.Type = "cdylib"
@@ -150,7 +155,8 @@ func (p *Program) deviceCrate(rust *toolchain.Rust, shared toolchain.Crate) (too
 	c.Opt, c.Arch, c.Host, c.Flags = shared.Opt, shared.Arch, shared.Host, append(c.Flags, shared.Flags...)
 	c.Convergent = shared.Convergent
 	if c.Host {
-		c.Files["supplied.rs"], c.Flags = modelSource+mmaModelSource, append(c.Flags, "-Zcrate-attr=feature(f16)", "--cap-lints=allow")
+		c.Source, c.Files["model.rs"] = c.Source+"mod model;\n", modelSource+mmaModelSource
+		c.Flags = append(c.Flags, "-Zcrate-attr=feature(f16)", "--cap-lints=allow")
 	}
 	return c, nil
 }

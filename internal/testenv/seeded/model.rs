@@ -1,20 +1,10 @@
-//! Stands in for ptxlink-device's `supplied.rs` on the CPU, and defines there the functions that
+//! A module for ptxlink-device on the CPU, which defines there the functions that
 //! the linker supplies for a GPU. Float methods need nothing, since `std`'s own take precedence.
 
 extern crate std;
 
 use harness::{BLOCK, THREADS, sync_block, thread_index};
 use std::{collections::BTreeMap, sync::Arc, sync::Barrier, sync::Mutex};
-
-macro_rules! supplied {
-    ($($name:expr),+; ($($value:expr => $type:ty),*) $(-> $result:ty)?) => {{
-        unsafe extern "C" {
-            #[link_name = concat!("__ptxlink_", $($name),+)]
-            fn function($(_: $type),*) $(-> $result)?;
-        }
-        unsafe { function($($value),*) }
-    }};
-}
 
 macro_rules! model {
     ($([$($name:expr),+] ($($parameter:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
