@@ -40,7 +40,8 @@ func BuildEmulated(tb testing.TB, name, source string) Emulated {
 		"Cargo.toml":  fmt.Sprintf("[package]\nname = %q\nedition = \"2024\"\n[dependencies]\nptxlink-device.path = %q\n", name, device),
 		"src/main.rs": "#![allow(warnings)]\n" + source + emulatedMain,
 	}))
-	Output(tb, StableCargo(tb, dir, "build", "--target-dir", CargoTarget()))
+	// Integers wrap, as in a release build for the GPU.
+	Output(tb, StableCargo(tb, dir, "rustc", "--target-dir", CargoTarget(), "--", "-Coverflow-checks=off"))
 	return Emulated{filepath.Join(CargoTarget(), "debug", name)}
 }
 

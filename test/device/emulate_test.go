@@ -12,6 +12,9 @@ import (
 	"github.com/ptxlink/ptxlink/internal/testenv/machine"
 )
 
+// approximationULPs allows for the host's maths library, whose last bit a power then multiplies.
+const approximationULPs = 16
+
 func TestEmulateMatchesCUDA(t *testing.T) {
 	// On the host, the methods of floats are the standard library's own.
 	emulated := slices.DeleteFunc(slices.Clone(subjects), func(s subject) bool { return s.name == "floats" })
@@ -35,6 +38,9 @@ fn run(subject: &str, words: Vec<u64>) -> Vec<u64> {
 	cuda, inputs := machine.Simulate(t, testenv.ReadFile(t, cudaTwins(t, "ptx"))), twinInputs()
 	for _, s := range emulated {
 		t.Run(s.name, func(t *testing.T) {
+			if s.name == "approximations" {
+				s.twins = within(approximationULPs, slices.Clone(s.twins))
+			}
 			got := program.Run(t, s.name, append(slices.Clip(inputs), uint64(threads*len(s.twins))))
 			compare(t, s.twins, inputs, got, s.results(t, cuda, inputs))
 		})
