@@ -59,7 +59,10 @@ fn time(name: &str, run: impl Fn()) {
         start.elapsed().as_secs_f64()
     });
     seconds.sort_by(f64::total_cmp);
-    println!("{name}: median {:.3} s, from {:.3} to {:.3}", seconds[2], seconds[0], seconds[4]);
+    println!(
+        "{name}: median {:.3} s, from {:.3} to {:.3}",
+        seconds[2], seconds[0], seconds[4]
+    );
 }
 
 fn main() {

@@ -146,7 +146,7 @@ impl Warp {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn match_any<T: WarpValue>(self, value: T) -> u32 {
         if size_of::<T>() <= 4 {
-            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32; host: emulate::warp::match_any(self.mask, value.to_words()))
+            supplied!("match_any_u32"; (self.mask => u32, value.to_words() as u32 => u32) -> u32; host: emulate::warp::match_any(self.mask, value.to_words() as u32 as u64))
         } else {
             supplied!("match_any_u64"; (self.mask => u32, value.to_words() => u64) -> u32; host: emulate::warp::match_any(self.mask, value.to_words()))
         }

@@ -8,15 +8,19 @@ func Adapter(name string, signature ptxir.Signature, callee *ptxir.Symbol) *ptxi
 	t := New(name, signature)
 	args, results := t.words(callee.Params), t.words(callee.Results)
 	t.regroup(t.args, args)
-	c := StartCall(t.Builder, callee.Signature)
-	t.store(args, c.params)
-	c.Make(ptxir.SymbolNamed(callee.Name))
-	t.load(results, c.results)
-	c.End()
+	t.call(callee.Name, callee.Signature, args, results)
 	t.regroup(results, t.results)
 	s := t.Return()
 	s.Origin, s.History = callee.Origin, ptxir.History{FromLLVM: true, Original: callee.Name}
 	return s
+}
+
+func (t *Thunk) call(callee string, signature ptxir.Signature, args, results [][]word) {
+	c := StartCall(t.Builder, signature)
+	t.store(args, c.params)
+	c.Make(ptxir.SymbolNamed(callee))
+	t.load(results, c.results)
+	c.End()
 }
 
 // regroup copies bytes between words of different sizes, through a local variable that ptxas keeps in registers.

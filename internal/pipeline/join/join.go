@@ -179,6 +179,9 @@ func (j *joiner) roots() []string {
 }
 
 func (j *joiner) join(inputs []ptxir.Input) (err error) {
+	if inputs, err = j.adaptPairs(inputs); err != nil {
+		return err
+	}
 	j.ptx, err = ptxir.Link(inputs, ptxir.LinkOptions{
 		Target:         j.Arch.Real().String(),
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them

@@ -147,7 +147,7 @@ impl Launch {
         if self.is_over {
             return true;
         }
-        if let Some(_) = self.thread.arrived[level as usize] {
+        if self.thread.arrived[level as usize].is_some() {
             let message = format!(
                 "it calls {} before the `barrier_wait` for its last `barrier_arrive`",
                 call.name

@@ -26,10 +26,8 @@ mod stacks;
 pub(crate) mod warp;
 
 pub(crate) use launch::{needs_gpu, position, trap};
-#[allow(unused_imports)]
 pub(crate) use memory::{claim, dynamic_shared, shared, touch};
 pub(crate) use order::Reach;
-#[allow(unused_imports)]
 pub(crate) use schedule::run;
 pub(crate) use shadow::Access;
 

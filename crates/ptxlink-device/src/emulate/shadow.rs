@@ -7,7 +7,7 @@ use super::order::{Clock, Order, UNFINISHED};
 use super::{GARBAGE, Line, geometry::ThreadId};
 use crate::WARP_SIZE;
 use core::{iter, mem, panic::Location};
-use std::{boxed::Box, vec, vec::Vec};
+use std::{boxed::Box, vec::Vec};
 
 /// The bytes that a [`Page`] stands for. Shared memory has pages to itself.
 pub(super) const PAGE: usize = 1024;
@@ -191,7 +191,7 @@ impl Shadow {
             } else {
                 PAGE
             };
-            if (first | last) & ((1 << page.shift) - 1) != 0 || page.writes.len() == 0 {
+            if (first | last) & ((1 << page.shift) - 1) != 0 || page.writes.is_empty() {
                 page.divide((first | last).trailing_zeros().min(page.shift));
             }
             if page.is_shared
@@ -332,7 +332,7 @@ impl Page {
             Access::Atomic | Access::AtomicStore => &mut self.atomics,
         };
         if place >= pairs.len() {
-            *pairs = vec![[NEVER; 2]].repeat(self.writes.len()).into();
+            *pairs = [[NEVER; 2]].repeat(self.writes.len()).into();
         }
         let [a, b] = &mut pairs[place];
         if a.time < self.since || clock.follows(a.thread(), a.time) {

@@ -311,7 +311,7 @@ impl Launch {
         }
         let meeting = &mut warp.meetings[at];
         meeting.arrived |= 1 << lane;
-        if let None = combine {
+        if combine.is_none() {
             self.order.arrive(&self.thread.clock, &mut meeting.pool);
         }
         if meeting.arrived != mask {

@@ -4,9 +4,21 @@ use ptxlink_device::{cg::*, prelude::*};
 #[test]
 fn operations_give_the_old_value_outside_a_kernel_too() {
     let n = Atomic::new(-5_i32);
-    let olds = [n.fetch_max(-9), n.fetch_min(3), n.fetch_max(6), n.fetch_sub(7), n.fetch_and(12), n.fetch_or(5), n.fetch_xor(1), n.swap(2)];
+    let olds = [
+        n.fetch_max(-9),
+        n.fetch_min(3),
+        n.fetch_max(6),
+        n.fetch_sub(7),
+        n.fetch_and(12),
+        n.fetch_or(5),
+        n.fetch_xor(1),
+        n.swap(2),
+    ];
     assert_eq!(olds, [-5, -5, -5, 6, -1, 12, 13, 12]);
-    assert_eq!((n.compare_exchange(1, 8), n.compare_exchange(2, 9), n.load()), (Err(2), Ok(2), 9));
+    assert_eq!(
+        (n.compare_exchange(1, 8), n.compare_exchange(2, 9), n.load()),
+        (Err(2), Ok(2), 9)
+    );
 
     let pair = Atomic::new(F16x2::from_f32(1.0, 2.0));
     pair.fetch_add(F16x2::from_f32(0.5, -4.0));
@@ -33,7 +45,10 @@ fn a_block_atomic_is_for_one_block() {
         unsafe { BlockAtomic::from_ptr(total.as_ptr()) }.fetch_add(1); // narrow
     }
     count::emulate(Grid::new(1, 64), &mut 0).unwrap();
-    says(&race(count::emulate(Grid::new(2, 64), &mut 0), "narrow", "narrow"), "BlockAtomic");
+    says(
+        &race(count::emulate(Grid::new(2, 64), &mut 0), "narrow", "narrow"),
+        "BlockAtomic",
+    );
 }
 
 /// The last block to finish adds up the others' results. `fence` says who fences, and how far.
@@ -59,7 +74,9 @@ fn last_block(partials: Out<u32>, finished: &Atomic<u32>, total: &Atomic<u32>, f
 
 #[test]
 fn a_fence_and_an_atomic_order_blocks() {
-    let run = |fence, total: &mut u32| last_block::emulate(Grid::new(50, 40), &mut [0; 2000], &mut 0, total, fence);
+    let run = |fence, total: &mut u32| {
+        last_block::emulate(Grid::new(50, 40), &mut [0; 2000], &mut 0, total, fence)
+    };
     for fence in [1, 2] {
         let mut total = 0;
         run(fence, &mut total).unwrap();
@@ -83,7 +100,11 @@ fn a_fence_orders_nothing_that_comes_after_it() {
             unsafe { data.read(0) }; // trusts the flag
         }
     }
-    race(late::emulate(Grid::new(2, 1), &mut [0], &mut 0), "trusts the flag", "after the fence");
+    race(
+        late::emulate(Grid::new(2, 1), &mut [0], &mut 0),
+        "trusts the flag",
+        "after the fence",
+    );
 }
 
 #[test]
@@ -129,7 +150,10 @@ fn polling_may_change_atomics_and_use_the_warp() {
         if block_idx().x == 1 {
             flag.store(1);
         }
-        while this_thread_block().tiled_partition::<2>().any(flag.load() == 0) {
+        while this_thread_block()
+            .tiled_partition::<2>()
+            .any(flag.load() == 0)
+        {
             tries.fetch_add(1);
         }
     }

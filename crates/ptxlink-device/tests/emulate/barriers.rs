@@ -22,7 +22,10 @@ fn some_threads_skip_a_barrier() {
         }
     }
     let error = failure(half::emulate(Grid::new(3, 64)), MissedBarrier, "half");
-    says(&error, "of block (1, 0, 0): it waits at `sync_threads`, which only 16 of 64 threads reach: thread (16, 0, 0) has returned");
+    says(
+        &error,
+        "of block (1, 0, 0): it waits at `sync_threads`, which only 16 of 64 threads reach: thread (16, 0, 0) has returned",
+    );
 }
 
 #[test]
@@ -48,7 +51,11 @@ fn some_threads_go_round_once_more() {
         }
     }
     uneven::emulate(Grid::new(2, 32), 96).unwrap();
-    failure(uneven::emulate(Grid::new(2, 32), 100), MissedBarrier, "in a loop");
+    failure(
+        uneven::emulate(Grid::new(2, 32), 100),
+        MissedBarrier,
+        "in a loop",
+    );
 }
 
 #[test]
@@ -61,9 +68,23 @@ fn some_lanes_skip_a_shuffle() {
         sync_threads(); // after the shuffle
     }
     shuffles::emulate(Grid::new(1, 64), 0xff).unwrap();
-    let error = failure(shuffles::emulate(Grid::new(1, 64), !0), MissedBarrier, "shuffles");
-    says(&error, &format!("only 8 of 32 threads reach: thread (8, 0, 0) is at `sync_threads` at {}", marked("after the shuffle")));
-    let error = failure(shuffles::emulate(Grid::new(1, 64), 0xfe), MissedBarrier, "shuffles");
+    let error = failure(
+        shuffles::emulate(Grid::new(1, 64), !0),
+        MissedBarrier,
+        "shuffles",
+    );
+    says(
+        &error,
+        &format!(
+            "only 8 of 32 threads reach: thread (8, 0, 0) is at `sync_threads` at {}",
+            marked("after the shuffle")
+        ),
+    );
+    let error = failure(
+        shuffles::emulate(Grid::new(1, 64), 0xfe),
+        MissedBarrier,
+        "shuffles",
+    );
     says(&error, "lacks its own lane, 0");
 }
 
@@ -71,9 +92,17 @@ fn some_lanes_skip_a_shuffle() {
 fn lanes_disagree_on_the_mask() {
     #[kernel]
     fn masks() {
-        Warp::from_mask(if lane_id() == 1 { 7 } else { 3 | 1 << lane_id() }).sync(); // masks
+        Warp::from_mask(if lane_id() == 1 {
+            7
+        } else {
+            3 | 1 << lane_id()
+        })
+        .sync(); // masks
     }
-    says(&failure(masks::emulate(Grid::new(1, 2 + 1)), MissedBarrier, "masks"), "gives the mask 0x7");
+    says(
+        &failure(masks::emulate(Grid::new(1, 2 + 1)), MissedBarrier, "masks"),
+        "gives the mask 0x7",
+    );
 }
 
 #[test]
@@ -85,13 +114,20 @@ fn a_block_skips_the_grid_or_its_cluster() {
         }
         match is_cluster {
             true => this_cluster().sync(), // cluster
-            false => this_grid().sync(), // grid
+            false => this_grid().sync(),   // grid
         }
     }
     for absent in 0..4 {
         for (is_cluster, mark) in [(true, "cluster"), (false, "grid")] {
-            let error = failure(skips::emulate(Grid::new(4, 8).cluster(2), absent, is_cluster), MissedBarrier, mark);
-            says(&error, &format!("thread (0, 0, 0) of block ({absent}, 0, 0) has returned"));
+            let error = failure(
+                skips::emulate(Grid::new(4, 8).cluster(2), absent, is_cluster),
+                MissedBarrier,
+                mark,
+            );
+            says(
+                &error,
+                &format!("thread (0, 0, 0) of block ({absent}, 0, 0) has returned"),
+            );
         }
     }
 }
@@ -107,5 +143,9 @@ fn the_halves_of_a_barrier_come_in_turn() {
     }
     failure(halves::emulate(Grid::new(1, 4), 0), MissedBarrier, "waits");
     halves::emulate(Grid::new(1, 4), 1).unwrap();
-    failure(halves::emulate(Grid::new(1, 4), 2), MissedBarrier, "arrives");
+    failure(
+        halves::emulate(Grid::new(1, 4), 2),
+        MissedBarrier,
+        "arrives",
+    );
 }

@@ -28,7 +28,11 @@ fn failure(result: Result<(), Error>, kind: ErrorKind, mark: &str) -> Error {
     let error = result.expect_err("the launch should fail");
     assert_eq!(error.kind(), kind, "{error}");
     let site = error.site().expect("the error should have a site");
-    assert_eq!(format!("{}:{}", site.file, site.line), marked(mark), "{error}");
+    assert_eq!(
+        format!("{}:{}", site.file, site.line),
+        marked(mark),
+        "{error}"
+    );
     error
 }
 

@@ -12,22 +12,41 @@ fn b(k: u32, column: u32) -> i32 {
 /// The running lane's fragment of `a × b + 1`.
 fn product(depth: u32) -> [i32; 4] {
     let (row, column) = (lane_id() / 4, lane_id() % 4 * 2);
-    [(row, column), (row, column + 1), (row + 8, column), (row + 8, column + 1)]
-        .map(|(row, column)| 1 + (0..depth).map(|k| a(row, k) * b(k, column)).sum::<i32>())
+    [
+        (row, column),
+        (row, column + 1),
+        (row + 8, column),
+        (row + 8, column + 1),
+    ]
+    .map(|(row, column)| 1 + (0..depth).map(|k| a(row, k) * b(k, column)).sum::<i32>())
 }
 
 /// The running lane's fragments of `a` and `b`, with so many elements in a word.
 fn fragments(count: u32, encode: fn(i32) -> u32) -> (U32x4, U32x2) {
     let (group, near) = (lane_id() / 4, lane_id() % 4 * count);
     let far = near + 4 * count;
-    let pack = |element: &dyn Fn(u32) -> i32| (0..count).map(|i| encode(element(i)) << (32 / count * i)).sum();
-    let of_a = [(group, near), (group + 8, near), (group, far), (group + 8, far)];
-    (of_a.map(|(row, k)| pack(&|i| a(row, k + i))).into(), [near, far].map(|k| pack(&|i| b(k + i, group))).into())
+    let pack = |element: &dyn Fn(u32) -> i32| {
+        (0..count)
+            .map(|i| encode(element(i)) << (32 / count * i))
+            .sum()
+    };
+    let of_a = [
+        (group, near),
+        (group + 8, near),
+        (group, far),
+        (group + 8, far),
+    ];
+    (
+        of_a.map(|(row, k)| pack(&|i| a(row, k + i))).into(),
+        [near, far].map(|k| pack(&|i| b(k + i, group))).into(),
+    )
 }
 
 #[kernel]
 fn products() {
-    let (ones, floats) = (F32x4::splat(1.0), |depth| F32x4::from(product(depth).map(|n| n as f32)));
+    let (ones, floats) = (F32x4::splat(1.0), |depth| {
+        F32x4::from(product(depth).map(|n| n as f32))
+    });
     let (a, b) = fragments(2, |n| F16::from_f32(n as f32).to_bits().into());
     assert_eq!(unsafe { mma::m16n8k16_f16(a, b, ones) }, floats(16)); // first product
     let (a, b) = fragments(2, |n| Bf16::from_f32(n as f32).to_bits().into());
@@ -35,7 +54,10 @@ fn products() {
     let (a, b) = fragments(1, |n| mma::to_tf32(n as f32));
     assert_eq!(unsafe { mma::m16n8k8_tf32(a, b, ones) }, floats(8));
     let (a, b) = fragments(4, |n| (n as u8).into());
-    assert_eq!(unsafe { mma::m16n8k32_i8(a, b, I32x4::splat(1)) }.to_array(), product(32));
+    assert_eq!(
+        unsafe { mma::m16n8k32_i8(a, b, I32x4::splat(1)) }.to_array(),
+        product(32)
+    );
 }
 
 #[test]
@@ -45,7 +67,14 @@ fn every_type_multiplies() {
 
 #[test]
 fn a_product_needs_a_whole_warp() {
-    says(&failure(products::emulate(Grid::new(1, 48)), ErrorKind::Panic, "first product"), "this warp has 16");
+    says(
+        &failure(
+            products::emulate(Grid::new(1, 48)),
+            ErrorKind::Panic,
+            "first product",
+        ),
+        "this warp has 16",
+    );
 }
 
 #[test]
@@ -75,8 +104,14 @@ fn fragments_load_from_shared_memory() {
         let row = lane as usize % 16;
         let left = unsafe { mma::load_matrix_x4(A[row][lane as usize / 16 * 8..].as_ptr()) };
         let right = unsafe { mma::load_matrix_x2_transposed(&B[row]) };
-        assert_eq!((left, right), fragments(2, |n| F16::from_f32(n as f32).to_bits().into()));
+        assert_eq!(
+            (left, right),
+            fragments(2, |n| F16::from_f32(n as f32).to_bits().into())
+        );
     }
     loads::emulate(Grid::new(2, 32), true).unwrap();
-    assert_eq!(loads::emulate(Grid::new(1, 32), false).unwrap_err().kind(), ErrorKind::DataRace);
+    assert_eq!(
+        loads::emulate(Grid::new(1, 32), false).unwrap_err().kind(),
+        ErrorKind::DataRace
+    );
 }

@@ -14,11 +14,16 @@ fn gather(from: &[u32], to: Out<u32>) {
 fn a_bounds_check_gives_the_thread_the_index_and_the_length() {
     let result = gather::emulate(Grid::new(4, 32), &[7; 70], &mut [0; 128]);
     let error = failure(result, ErrorKind::Panic, "gathers");
-    assert_eq!((error.kernel(), error.bounds()), (Some("gather"), Some((70, 70))));
+    assert_eq!(
+        (error.kernel(), error.bounds()),
+        (Some("gather"), Some((70, 70)))
+    );
     let place = marked("gathers");
     assert_eq!(
         error.to_string(),
-        format!("gather panicked at {place}, in thread (6, 0, 0) of block (2, 0, 0): index out of bounds: the len is 70 but the index is 70")
+        format!(
+            "gather panicked at {place}, in thread (6, 0, 0) of block (2, 0, 0): index out of bounds: the len is 70 but the index is 70"
+        )
     );
     gather::emulate(Grid::new(4, 32), &[7; 128], &mut [0; 128]).unwrap();
 }
@@ -40,7 +45,11 @@ fn a_panic_unwinds_the_threads_that_wait() {
         assert!(thread_idx() != (3, 2, 1).into(), "no {}", "luck"); // asserts
         sync_threads();
     }
-    let error = failure(guarded::emulate(Grid::new(2, (4, 4, 4))), ErrorKind::Panic, "asserts");
+    let error = failure(
+        guarded::emulate(Grid::new(2, (4, 4, 4))),
+        ErrorKind::Panic,
+        "asserts",
+    );
     says(&error, "in thread (3, 2, 1) of block (0, 0, 0): no luck");
     assert_eq!((error.bounds(), DROPS.load(Relaxed)), (None, 64));
 }
@@ -53,7 +62,14 @@ fn a_trap_ends_the_launch() {
             ptxlink_device::trap(); // traps
         }
     }
-    says(&failure(traps::emulate(Grid::new((2, 2), 1)), ErrorKind::Panic, "traps"), "block (0, 1, 0)");
+    says(
+        &failure(
+            traps::emulate(Grid::new((2, 2), 1)),
+            ErrorKind::Panic,
+            "traps",
+        ),
+        "block (0, 1, 0)",
+    );
 }
 
 #[test]
@@ -85,7 +101,11 @@ fn only_other_panics_are_printed() {
         panic!("after the kernel");
     }
     let mut test = Command::new(std::env::current_exe().unwrap());
-    let output = test.arg("only_other_panics_are_printed").env("IS_CHILD", "1").output().unwrap();
+    let output = test
+        .arg("only_other_panics_are_printed")
+        .env("IS_CHILD", "1")
+        .output()
+        .unwrap();
     // The harness shows what it captured from a test that fails.
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     for wanted in ["thread 0 speaks\n", "beside the kernel", "after the kernel"] {

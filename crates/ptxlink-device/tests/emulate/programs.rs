@@ -3,7 +3,9 @@
 use ptxlink_device::{cg::*, prelude::*};
 
 fn numbers(len: usize) -> Vec<u32> {
-    (0..len as u32).map(|i| i.wrapping_mul(2_654_435_761) >> 24).collect()
+    (0..len as u32)
+        .map(|i| i.wrapping_mul(2_654_435_761) >> 24)
+        .collect()
 }
 
 /// A tree in shared memory, whose last steps only a warp takes.
@@ -29,7 +31,12 @@ fn block_sums<const N: usize>(values: &[u32], sums: Out<u32, PerBlock>) {
 #[test]
 fn reductions_run_side_by_side() {
     let values = numbers(2500);
-    let want = |size| values.chunks(size).map(|chunk| chunk.iter().sum()).collect::<Vec<u32>>();
+    let want = |size| {
+        values
+            .chunks(size)
+            .map(|chunk| chunk.iter().sum())
+            .collect::<Vec<u32>>()
+    };
     // Between them they need more stacks than launches may hold at once.
     std::thread::scope(|scope| {
         for _ in 0..8 {
@@ -51,7 +58,10 @@ fn a_scan_chains_its_blocks() {
             static WARPS: [u32; 4];
             static BEFORE: u32;
         }
-        let (warp, block) = (this_thread_block().tiled_partition::<32>(), block_idx().x as usize);
+        let (warp, block) = (
+            this_thread_block().tiled_partition::<32>(),
+            block_idx().x as usize,
+        );
         let (value, rank) = (values.element(), warp.meta_group_rank() as usize);
         let within = warp.inclusive_scan_add(value.as_ref().map_or(0, |(_, value)| **value));
         if warp.thread_rank() == 31 {
@@ -106,19 +116,30 @@ fn a_softmax_gives_each_warp_a_row() {
     #[kernel]
     fn softmax(mut matrix: Out<f32, Rows>) {
         let warp = this_thread_block().tiled_partition::<32>();
-        let Some((_, row)) = matrix.reborrow().row() else { return };
+        let Some((_, row)) = matrix.reborrow().row() else {
+            return;
+        };
         let most = warp.reduce_max(row.fold(f32::MIN, |most, (_, x)| most.max(*x)));
-        let Some((_, row)) = matrix.reborrow().row() else { return };
+        let Some((_, row)) = matrix.reborrow().row() else {
+            return;
+        };
         let sum = warp.reduce_add(row.map(|(_, x)| fast::exp(*x - most)).sum::<f32>());
         let Some((_, row)) = matrix.row() else { return };
         row.for_each(|(_, x)| *x = fast::exp(*x - most) / sum);
     }
-    let input: Vec<f32> = numbers(7 * 90).into_iter().map(|n| n as f32 / 50.0).collect();
+    let input: Vec<f32> = numbers(7 * 90)
+        .into_iter()
+        .map(|n| n as f32 / 50.0)
+        .collect();
     let mut matrix = input.clone();
     softmax::emulate(Grid::new(2, (32, 4)), (&mut matrix, 90)).unwrap();
     for (got, row) in matrix.chunks(90).zip(input.chunks(90)) {
         let sum: f32 = row.iter().map(|x| x.exp()).sum();
-        assert!(got.iter().zip(row).all(|(got, x)| (got - x.exp() / sum).abs() < 1e-6));
+        assert!(
+            got.iter()
+                .zip(row)
+                .all(|(got, x)| (got - x.exp() / sum).abs() < 1e-6)
+        );
     }
 }
 
@@ -132,7 +153,13 @@ fn a_product_goes_by_tiles() {
         }
         let (n, (column, row)) = (c.columns(), c.origin());
         let (x, y) = (thread_idx().x as usize, thread_idx().y as usize);
-        let at = |matrix: &[u32], row, column| if row < n && column < n { matrix[row * n + column] } else { 0 };
+        let at = |matrix: &[u32], row, column| {
+            if row < n && column < n {
+                matrix[row * n + column]
+            } else {
+                0
+            }
+        };
         let mut sum = 0;
         for start in (0..n).step_by(8) {
             A[y][x].store(at(a, row, start + x));
@@ -148,7 +175,13 @@ fn a_product_goes_by_tiles() {
     let (both, mut c) = (numbers(800), vec![0; 400]);
     let (a, b) = both.split_at(400);
     product::emulate(Grid::covering_2d(20, 20), a, b, (&mut c, 20)).unwrap();
-    let want: Vec<u32> = (0..400).map(|i| (0..20).map(|k| a[i / 20 * 20 + k] * b[k * 20 + i % 20]).sum()).collect();
+    let want: Vec<u32> = (0..400)
+        .map(|i| {
+            (0..20)
+                .map(|k| a[i / 20 * 20 + k] * b[k * 20 + i % 20])
+                .sum()
+        })
+        .collect();
     assert_eq!(c, want);
 }
 
@@ -158,8 +191,17 @@ fn a_filter_comes_out_in_the_same_order_every_time() {
     fn keep_odd(values: &[u32], kept: Out<u32>, len: &Atomic<u32>) {
         for i in grid_stride(values.len()).filter(|&i| values[i] % 2 == 1) {
             let group = coalesced_threads();
-            let first = if group.thread_rank() == 0 { len.fetch_add(group.num_threads()) } else { 0 };
-            unsafe { kept.write((group.shfl(first, 0) + group.thread_rank()) as usize, values[i]) };
+            let first = if group.thread_rank() == 0 {
+                len.fetch_add(group.num_threads())
+            } else {
+                0
+            };
+            unsafe {
+                kept.write(
+                    (group.shfl(first, 0) + group.thread_rank()) as usize,
+                    values[i],
+                )
+            };
         }
     }
     let mut values = numbers(1000);

@@ -23,9 +23,20 @@ fn each_missing_barrier_is_a_race() {
         let error = rotate::emulate(Grid::new(3, 96), step, false, true).unwrap_err();
         assert_eq!(error.kind(), ptxlink_device::ErrorKind::DataRace, "{error}");
     }
-    let error = race(rotate::emulate(Grid::new(1, 96), 95, true, false), "loads", "stores");
-    says(&error, "in thread (1, 0, 0) of block (0, 0, 0): data race: it reads shared memory that thread (0, 0, 0) wrote");
-    race(rotate::emulate(Grid::new(1, 96), 1, true, false), "stores", "loads");
+    let error = race(
+        rotate::emulate(Grid::new(1, 96), 95, true, false),
+        "loads",
+        "stores",
+    );
+    says(
+        &error,
+        "in thread (1, 0, 0) of block (0, 0, 0): data race: it reads shared memory that thread (0, 0, 0) wrote",
+    );
+    race(
+        rotate::emulate(Grid::new(1, 96), 1, true, false),
+        "stores",
+        "loads",
+    );
 }
 
 #[test]
@@ -52,7 +63,11 @@ fn a_read_is_remembered_among_many() {
     }
     broadcast::emulate(Grid::new(1, 32), 7).unwrap();
     for writer in [0, 40, 95] {
-        race(broadcast::emulate(Grid::new(1, 96), writer), "one writes", "all read");
+        race(
+            broadcast::emulate(Grid::new(1, 96), writer),
+            "one writes",
+            "all read",
+        );
     }
 }
 
@@ -87,7 +102,10 @@ fn order_passes_through_parts_of_a_warp() {
         if lane == 0 {
             BATON.store(9);
         }
-        for pair in (0..31).map(|first| 3 << first).filter(|pair| pair >> lane & 1 != 0) {
+        for pair in (0..31)
+            .map(|first| 3 << first)
+            .filter(|pair| pair >> lane & 1 != 0)
+        {
             Warp::from_mask(pair).sync();
         }
         assert_eq!(BATON.load(), 9);
@@ -101,7 +119,7 @@ fn accesses_of_different_sizes_meet() {
     fn overlap(byte: usize) {
         match thread_idx().x {
             0 => dynamic_shared::<U32x4>()[1].store(U32x4::splat(1)), // wide
-            _ => dynamic_shared::<u8>()[byte].store(2), // narrow
+            _ => dynamic_shared::<u8>()[byte].store(2),               // narrow
         }
     }
     let run = |byte| overlap::emulate(Grid::new(1, 2).shared_memory(48), byte);
@@ -125,8 +143,15 @@ fn shared_memory_starts_unwritten_in_every_block() {
         sync_threads();
     }
     for block in 0..3 {
-        let error = failure(partial::emulate(Grid::new(3, 32), block), UnwrittenShared, "unwritten");
-        says(&error, &format!("in thread (11, 0, 0) of block ({block}, 0, 0)"));
+        let error = failure(
+            partial::emulate(Grid::new(3, 32), block),
+            UnwrittenShared,
+            "unwritten",
+        );
+        says(
+            &error,
+            &format!("in thread (11, 0, 0) of block ({block}, 0, 0)"),
+        );
     }
     partial::emulate(Grid::new(3, 32), 3).unwrap();
 }
@@ -178,8 +203,15 @@ fn blocks_race_in_global_memory() {
         sync_threads();
     }
     scatter::emulate(Grid::new(4, 32), &mut [0; 128], 128).unwrap();
-    let error = race(scatter::emulate(Grid::new(4, 32), &mut [0; 128], 96), "scatters", "scatters");
-    says(&error, "of block (3, 0, 0): data race: it writes global memory that thread (0, 0, 0) of block (0, 0, 0) wrote");
+    let error = race(
+        scatter::emulate(Grid::new(4, 32), &mut [0; 128], 96),
+        "scatters",
+        "scatters",
+    );
+    says(
+        &error,
+        "of block (3, 0, 0): data race: it writes global memory that thread (0, 0, 0) of block (0, 0, 0) wrote",
+    );
 }
 
 #[test]
@@ -187,11 +219,17 @@ fn a_read_races_with_an_element_that_is_given_out() {
     #[kernel]
     fn smear(mut out: Out<u32>) {
         let left = unsafe { out.read(global_index().saturating_sub(1)) }; // peeks
-        for (_, x) in out.reborrow().grid_stride() /* its own */ {
+        for (_, x) in out.reborrow().grid_stride()
+        /* its own */
+        {
             *x = left;
         }
     }
-    let error = failure(smear::emulate(Grid::new(1, 4), &mut [0; 4]), ptxlink_device::ErrorKind::DataRace, "peeks");
+    let error = failure(
+        smear::emulate(Grid::new(1, 4), &mut [0; 4]),
+        ptxlink_device::ErrorKind::DataRace,
+        "peeks",
+    );
     says(&error, &format!("wrote at {}", file!()));
 }
 
@@ -205,7 +243,11 @@ fn a_cluster_orders_only_its_blocks() {
         unsafe { out.read(block ^ partner) }; // collects
     }
     pass::emulate(Grid::new(4, 1).cluster(2), &mut [0; 4], 1).unwrap();
-    race(pass::emulate(Grid::new(4, 1).cluster(2), &mut [0; 4], 2), "posts", "collects");
+    race(
+        pass::emulate(Grid::new(4, 1).cluster(2), &mut [0; 4], 2),
+        "posts",
+        "collects",
+    );
 }
 
 #[test]
@@ -221,7 +263,11 @@ fn a_split_barrier_orders_only_what_came_before_the_arrival() {
         CELLS[which][0].load(); // after the wait
     }
     split::emulate(Grid::new(2, 8), 0).unwrap();
-    race(split::emulate(Grid::new(2, 8), 1), "after the wait", "between the halves");
+    race(
+        split::emulate(Grid::new(2, 8), 1),
+        "after the wait",
+        "between the halves",
+    );
 }
 
 #[test]
@@ -239,5 +285,12 @@ fn a_copy_is_in_flight_until_its_group_is_waited_for() {
     }
     stages::emulate(Grid::new(2, 1), &[5, 6, 7], 0).unwrap();
     stages::emulate(Grid::new(2, 1), &[5, 6, 7], 1).unwrap();
-    says(&race(stages::emulate(Grid::new(2, 1), &[5, 6, 7], 2), "uses the copy", "copies"), "has not waited");
+    says(
+        &race(
+            stages::emulate(Grid::new(2, 1), &[5, 6, 7], 2),
+            "uses the copy",
+            "copies",
+        ),
+        "has not waited",
+    );
 }
