@@ -89,7 +89,7 @@ func TestWideSeedsInARowCoverEveryWayAndFeature(t *testing.T) {
 	if len(ways) != 8 {
 		t.Errorf("12 seeds are linked in only these ways: %v", ways)
 	}
-	for _, name := range strings.Fields(`mma mma_ldmatrix asm asm_brace_on_own_line asm_comments asm_labels asm_in_loop_exit
+	for _, name := range strings.Fields(`inline_ptx mma mma_ldmatrix asm asm_brace_on_own_line asm_comments asm_labels asm_in_loop_exit
 		c cuda cuda_lineinfo c_atomics c_bit_fields c_empty_struct c_function_pointers c_large_table c_memmove c_packed c_struct_from_rust c_union`) {
 		if !features[name] {
 			t.Errorf("none of 100 programs has %s", name)
