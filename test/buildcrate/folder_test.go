@@ -14,9 +14,9 @@ func TestKernelsOfOtherCrates(t *testing.T) {
 	t.Parallel()
 	p := unpack(t, "folder", "$ROOT", testenv.Root(t))
 	compiled := p.logRustc(t)
-	image := func(t *testing.T, args ...string) string {
+	image := func(t *testing.T) string {
 		t.Helper()
-		p.build(t, args...)
+		p.build(t)
 		return testenv.Run(t, p.path("target/debug/host"))
 	}
 	edit := func(t *testing.T, file, crate string) {
@@ -29,7 +29,6 @@ func TestKernelsOfOtherCrates(t *testing.T) {
 		}
 		lacks(t, p.build(t, "-v"), "Dirty")
 	}
-	// Only the GPU sees the field, or the type.
 	differ := func(t *testing.T, file, old, replacement, want string) {
 		t.Helper()
 		t.Run("layouts that differ", func(t *testing.T) {
@@ -45,7 +44,10 @@ func TestKernelsOfOtherCrates(t *testing.T) {
 		contains(t, image(t), "100002")
 	})
 	t.Run("the host's features", func(t *testing.T) {
-		contains(t, image(t, "--features=wide"), "step_param_0[16]")
+		p.change(t, "Cargo.toml", "more = []", `more = ["kernels/wide"]`)
+		contains(t, image(t), "step_param_0[16]")
+		p.edit(t, "Cargo.toml", `"kernels/wide"`, "")
+		contains(t, image(t), "step_param_0[8]")
 		p.change(t, "Cargo.toml", `path = "kernels"`, `path = "kernels", features = ["wide"]`)
 		contains(t, image(t), "step_param_0[16]")
 
