@@ -58,8 +58,6 @@ pub unsafe fn grow_registers<const COUNT: u32>() {
 }
 
 /// A barrier for some whole warps of a block: `bar.sync` with a number.
-///
-/// The launch may hang unless all lanes of a warp make each call together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NamedBarrier {
     number: u32,
@@ -80,16 +78,22 @@ impl NamedBarrier {
     }
 
     /// Arrives, and waits until all the threads have. Their writes are then visible.
+    ///
+    /// # Safety
+    /// All lanes of the warp must make this call together, and all warps must give the barrier the same number of threads.
     #[inline(always)]
     #[track_caller]
-    pub fn sync(self) {
+    pub unsafe fn sync(self) {
         unsafe { ptx!("bar.sync {}, {};", in(reg32) self.number, in(reg32) self.threads) }
     }
 
     /// Arrives, and goes on.
+    ///
+    /// # Safety
+    /// All lanes of the warp must make this call together, and all warps must give the barrier the same number of threads.
     #[inline(always)]
     #[track_caller]
-    pub fn arrive(self) {
+    pub unsafe fn arrive(self) {
         unsafe { ptx!("bar.arrive {}, {};", in(reg32) self.number, in(reg32) self.threads) }
     }
 }

@@ -169,7 +169,7 @@ unsafe fn consume(
     let warp = group * 4 + thread_idx().x / WARP_SIZE % 4;
     let turn = |group: u32| NamedBarrier::new(1 + group % CONSUMERS, CONSUMERS * warpgroup::SIZE);
     if group == 1 {
-        turn(0).arrive();
+        unsafe { turn(0).arrive() };
     }
     let mut scores = [0.0; 64];
     for (head, tile) in work(sizes) {
@@ -210,7 +210,7 @@ unsafe fn consume(
         }
     }
     if group == 0 {
-        turn(0).sync();
+        unsafe { turn(0).sync() };
     }
     bulk::wait::<0>();
 }

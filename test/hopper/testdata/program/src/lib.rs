@@ -166,7 +166,7 @@ pub unsafe fn roles(words: &[u32], out: *mut u64) {
         }
         empty.wait(false);
         place.store(thread() as u32);
-        NamedBarrier::new(3, 256).arrive();
+        unsafe { NamedBarrier::new(3, 256).arrive() };
     } else {
         unsafe { warpgroup::grow_registers::<160>() };
         for round in 0..5 {
@@ -174,7 +174,7 @@ pub unsafe fn roles(words: &[u32], out: *mut u64) {
             sum = sum.rotate_left(3) ^ WORDS[255 - thread()].load();
             empty.arrive();
         }
-        NamedBarrier::new(3, 256).sync();
+        unsafe { NamedBarrier::new(3, 256).sync() };
         sum ^= place.load();
         if thread() == 128 {
             full.invalidate();
