@@ -69,7 +69,9 @@ pub type Any<C> = <C as Class>::Any;
 pub trait Fits<C>: Copy {}
 
 /// What takes all the bits of such a register.
-#[diagnostic::on_unimplemented(message = "an array of registers of the class `{C}` needs elements of that very size, which `{Self}` is not")]
+#[diagnostic::on_unimplemented(
+    message = "an array of registers of the class `{C}` needs elements of that very size, which `{Self}` is not"
+)]
 pub trait Fills<C>: Copy {}
 
 impl<C, T: Fits<C>> Fits<C> for MaybeUninit<T> {}
@@ -140,10 +142,19 @@ pub const fn retype<F: Copy>(function: unsafe extern "C" fn()) -> F {
 #[cfg(not(target_arch = "nvptx64"))]
 #[track_caller]
 pub fn needs_gpu(template: &str) -> ! {
-    let statements = template.split([';', '\n']).map(|statement| statement.trim_start_matches(['{', ' ', '\t']));
-    let mut words = statements.filter_map(|statement| statement.split_whitespace().find(|word| !word.starts_with('@')));
+    let statements = template
+        .split([';', '\n'])
+        .map(|statement| statement.trim_start_matches(['{', ' ', '\t']));
+    let mut words = statements.filter_map(|statement| {
+        statement
+            .split_whitespace()
+            .find(|word| !word.starts_with('@'))
+    });
     match words.find(|word| word.starts_with(char::is_alphabetic) && !word.ends_with(':')) {
-        Some(word) => crate::emulate::needs_gpu(&std::format!("the instruction `{}`", word.split('{').next().unwrap_or(word).trim_end_matches('.'))),
+        Some(word) => crate::emulate::needs_gpu(&std::format!(
+            "the instruction `{}`",
+            word.split('{').next().unwrap_or(word).trim_end_matches('.')
+        )),
         None => crate::emulate::needs_gpu("`ptx!`"),
     }
 }

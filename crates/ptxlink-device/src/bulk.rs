@@ -31,8 +31,14 @@ use crate::{Mbarrier, Plain, Shared, cluster, ptx};
 #[track_caller]
 fn checked<T>(shared: &[Shared<T>], other: *const T, len: usize) -> u32 {
     let bytes = size_of_val(shared) as u32;
-    assert!(shared.len() == len, "the ends of a bulk copy differ in length");
-    assert!((bytes | shared_address(shared) | other.addr() as u32).is_multiple_of(16), "a bulk copy needs addresses and a size that are multiples of 16");
+    assert!(
+        shared.len() == len,
+        "the ends of a bulk copy differ in length"
+    );
+    assert!(
+        (bytes | shared_address(shared) | other.addr() as u32).is_multiple_of(16),
+        "a bulk copy needs addresses and a size that are multiples of 16"
+    );
     bytes
 }
 
@@ -63,7 +69,12 @@ pub unsafe fn load<T: Plain>(to: &[Shared<T>], from: &[T], barrier: &Shared<Mbar
 /// As for [`load`], in each of those blocks, which must all have set up their barriers.
 #[inline(always)]
 #[track_caller]
-pub unsafe fn multicast<T: Plain>(to: &[Shared<T>], from: &[T], barrier: &Shared<Mbarrier>, blocks: u16) {
+pub unsafe fn multicast<T: Plain>(
+    to: &[Shared<T>],
+    from: &[T],
+    barrier: &Shared<Mbarrier>,
+    blocks: u16,
+) {
     let bytes = checked(to, from.as_ptr(), from.len());
     unsafe {
         ptx!(
@@ -84,7 +95,12 @@ pub unsafe fn multicast<T: Plain>(to: &[Shared<T>], from: &[T], barrier: &Shared
 /// have called [`fence`]. Until the phase ends, nothing may write either end or [`read`](Shared::read) `to`, and neither block may end.
 #[inline(always)]
 #[track_caller]
-pub unsafe fn send<T: Plain>(block: u32, to: &[Shared<T>], from: &[Shared<T>], barrier: &Shared<Mbarrier>) {
+pub unsafe fn send<T: Plain>(
+    block: u32,
+    to: &[Shared<T>],
+    from: &[Shared<T>],
+    barrier: &Shared<Mbarrier>,
+) {
     let bytes = checked(to, from.as_ptr().cast(), from.len());
     unsafe {
         ptx!(
@@ -106,7 +122,9 @@ pub unsafe fn send<T: Plain>(block: u32, to: &[Shared<T>], from: &[Shared<T>], b
 #[track_caller]
 pub unsafe fn store<T: Plain>(to: *mut T, from: &[Shared<T>]) {
     let bytes = checked(from, to, from.len());
-    unsafe { ptx!("cp.async.bulk.global.shared::cta.bulk_group [{}], [{}], {};", in(reg64) to, in(reg32) shared_address(from), in(reg32) bytes) }
+    unsafe {
+        ptx!("cp.async.bulk.global.shared::cta.bulk_group [{}], [{}], {};", in(reg64) to, in(reg32) shared_address(from), in(reg32) bytes)
+    }
 }
 
 /// Lets bulk copies and [`wgmma`](crate::wgmma) see what this thread has written to shared memory: `fence.proxy.async`.

@@ -22,7 +22,9 @@ use core::mem::transmute_copy;
 
 const fn checked_size<T: Plain>() -> usize {
     assert!(
-        matches!(size_of::<T>(), 1 | 2 | 4 | 8 | 16) && align_of::<T>() == size_of::<T>() && T::IS_DENSE,
+        matches!(size_of::<T>(), 1 | 2 | 4 | 8 | 16)
+            && align_of::<T>() == size_of::<T>()
+            && T::IS_DENSE,
         "an access with a hint is of 1, 2, 4, 8 or 16 bytes with no padding, aligned to their size"
     );
     size_of::<T>()

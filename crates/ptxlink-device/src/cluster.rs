@@ -45,14 +45,22 @@ pub fn num_blocks() -> u32 {
 #[inline(always)]
 #[track_caller]
 pub fn index() -> Dim3 {
-    Dim3 { x: register!("clusterid.x"), y: register!("clusterid.y"), z: register!("clusterid.z") }
+    Dim3 {
+        x: register!("clusterid.x"),
+        y: register!("clusterid.y"),
+        z: register!("clusterid.z"),
+    }
 }
 
 /// The extent of the grid in clusters.
 #[inline(always)]
 #[track_caller]
 pub fn count() -> Dim3 {
-    Dim3 { x: register!("nclusterid.x"), y: register!("nclusterid.y"), z: register!("nclusterid.z") }
+    Dim3 {
+        x: register!("nclusterid.x"),
+        y: register!("nclusterid.y"),
+        z: register!("nclusterid.z"),
+    }
 }
 
 /// Waits for every thread of the cluster that is still running, and makes their writes visible.
@@ -98,7 +106,9 @@ impl<T> Remote<'_, T> {
     #[track_caller]
     pub fn as_ptr(&self) -> *mut T {
         let address: *mut T;
-        unsafe { ptx!("mapa.u64 {}, {}, {};", lateout(reg64) address, in(reg64) self.place.as_ptr(), in(reg32) self.block, options(pure, nomem)) };
+        unsafe {
+            ptx!("mapa.u64 {}, {}, {};", lateout(reg64) address, in(reg64) self.place.as_ptr(), in(reg32) self.block, options(pure, nomem))
+        };
         address
     }
 
@@ -134,7 +144,9 @@ impl Remote<'_, Mbarrier> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn arrive(&self) {
-        unsafe { ptx!("mbarrier.arrive.shared::cluster.b64 _, [{}];", in(reg32) address_in(self.block, self.place)) }
+        unsafe {
+            ptx!("mbarrier.arrive.shared::cluster.b64 _, [{}];", in(reg32) address_in(self.block, self.place))
+        }
     }
 }
 
@@ -143,6 +155,8 @@ impl Remote<'_, Mbarrier> {
 #[track_caller]
 pub(crate) fn address_in<T: ?Sized>(block: u32, place: &T) -> u32 {
     let address;
-    unsafe { ptx!("mapa.shared::cluster.u32 {}, {}, {};", lateout(reg32) address, in(reg32) shared_address(place), in(reg32) block, options(pure, nomem)) };
+    unsafe {
+        ptx!("mapa.shared::cluster.u32 {}, {}, {};", lateout(reg32) address, in(reg32) shared_address(place), in(reg32) block, options(pure, nomem))
+    };
     address
 }

@@ -38,12 +38,20 @@ fn narrow(x: f32, fraction: u32, largest: u8) -> u8 {
 fn widen_e4m3(bits: u8) -> F16 {
     // In the place of a half's bits, the exponent is 8 too low.
     let scaled = F16::from_bits(u16::from(bits & 0x80) << 8 | u16::from(bits & 0x7f) << 7);
-    if bits & 0x7f == NAN { HALF_NAN } else { F16::from_f32(scaled.to_f32() * 256.0) }
+    if bits & 0x7f == NAN {
+        HALF_NAN
+    } else {
+        F16::from_f32(scaled.to_f32() * 256.0)
+    }
 }
 
 #[inline]
 fn widen_e5m2(bits: u8) -> F16 {
-    if bits & 0x7f > 0x7c { HALF_NAN } else { F16::from_bits(u16::from(bits) << 8) }
+    if bits & 0x7f > 0x7c {
+        HALF_NAN
+    } else {
+        F16::from_bits(u16::from(bits) << 8)
+    }
 }
 
 macro_rules! formats {
@@ -197,17 +205,38 @@ mod tests {
     fn rounds(largest: u8, from: fn(f32) -> u8, to: fn(u8) -> f32) {
         for code in 0..largest {
             let middle = (to(code) + to(code + 1)) / 2.0;
-            let got = [to(code), middle.next_down(), middle, middle.next_up(), -to(code)].map(from);
+            let got = [
+                to(code),
+                middle.next_down(),
+                middle,
+                middle.next_up(),
+                -to(code),
+            ]
+            .map(from);
             assert_eq!(got, [code, code, code + code % 2, code + 1, code | 0x80]);
         }
-        assert_eq!([f32::INFINITY, f32::MIN, f32::NAN].map(from), [largest, largest | 0x80, NAN]);
+        assert_eq!(
+            [f32::INFINITY, f32::MIN, f32::NAN].map(from),
+            [largest, largest | 0x80, NAN]
+        );
         assert!(to(NAN).is_nan());
     }
 
     #[test]
     fn conversions_round_to_nearest() {
-        rounds(0x7e, |x| F8E4M3::from_f32(x).0, |bits| F8E4M3(bits).to_f32());
-        rounds(0x7b, |x| F8E5M2::from_f32(x).0, |bits| F8E5M2(bits).to_f32());
-        assert_eq!((F8E4M3(1).to_f32(), F8E5M2(1).to_f32()), (1.0 / 512.0, 1.0 / 65536.0));
+        rounds(
+            0x7e,
+            |x| F8E4M3::from_f32(x).0,
+            |bits| F8E4M3(bits).to_f32(),
+        );
+        rounds(
+            0x7b,
+            |x| F8E5M2::from_f32(x).0,
+            |bits| F8E5M2(bits).to_f32(),
+        );
+        assert_eq!(
+            (F8E4M3(1).to_f32(), F8E5M2(1).to_f32()),
+            (1.0 / 512.0, 1.0 / 65536.0)
+        );
     }
 }

@@ -9,7 +9,11 @@ pub fn param_in_place<T>(parameter: *const T) {
     unsafe extern "C" {
         safe fn __ptxlink_param_in_place(parameter: *const u8, size: usize, align: usize);
     }
-    __ptxlink_param_in_place(parameter as *const u8, const { size_of::<T>() }, const { align_of::<T>() });
+    __ptxlink_param_in_place(
+        parameter as *const u8,
+        const { size_of::<T>() },
+        const { align_of::<T>() },
+    );
 }
 
 /// Picks how a value is passed, by whether it is aligned to over 16 bytes.
@@ -43,7 +47,12 @@ impl<T> Pass<T> for Passing<true> {
 
     #[inline(always)]
     unsafe fn take(parameter: InPlace<T>) -> T {
-        const { assert!(size_of::<T>() > 0, "a kernel's parameter that has no size cannot be aligned to over 16 bytes") };
+        const {
+            assert!(
+                size_of::<T>() > 0,
+                "a kernel's parameter that has no size cannot be aligned to over 16 bytes"
+            )
+        };
         param_in_place(parameter.0);
         unsafe { parameter.0.read() }
     }

@@ -214,8 +214,10 @@ pub mod prelude {
     pub use crate::out::{Chunks, Out, PerBlock, PerThread, Rows, Tiles};
     pub use crate::vector::*;
     pub use crate::{Bf16, Bf16x2, Dim3, F16, F16x2, Float, Plain, Shared, Warp};
+    pub use crate::{
+        Mbarrier, arch, bulk, cache, cluster, ptx, unroll, unroll_by, warpgroup, wgmma,
+    };
     pub use crate::{async_copy, cg, constant, dynamic_shared, fast, kernel, mma, shared};
-    pub use crate::{Mbarrier, arch, bulk, cache, cluster, ptx, unroll, unroll_by, warpgroup, wgmma};
     pub use crate::{print, println};
 }
 

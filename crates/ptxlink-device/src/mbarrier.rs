@@ -66,14 +66,18 @@ impl Shared<Mbarrier> {
     #[inline(always)]
     #[track_caller]
     pub fn arrive_expecting(&self, bytes: usize) {
-        unsafe { ptx!("mbarrier.arrive.expect_tx.shared::cta.b64 _, [{}], {};", in(reg32) shared_address(self), in(reg32) bytes as u32) }
+        unsafe {
+            ptx!("mbarrier.arrive.expect_tx.shared::cta.b64 _, [{}], {};", in(reg32) shared_address(self), in(reg32) bytes as u32)
+        }
     }
 
     /// Has the phase wait for so many more bytes, and counts no arrival.
     #[inline(always)]
     #[track_caller]
     pub fn expect(&self, bytes: usize) {
-        unsafe { ptx!("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [{}], {};", in(reg32) shared_address(self), in(reg32) bytes as u32) }
+        unsafe {
+            ptx!("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [{}], {};", in(reg32) shared_address(self), in(reg32) bytes as u32)
+        }
     }
 
     /// Whether the phase of this parity has ended. On a new barrier that is so for `true`.

@@ -45,11 +45,15 @@ dot_products! {
 pub fn permute(low: u32, high: u32, selector: u32) -> u32 {
     if arch::sm() == 0 {
         let bytes = (u64::from(high) << 32 | u64::from(low)).to_le_bytes();
-        let pick = |digit: u32| (bytes[digit as usize & 7] as i8 >> if digit & 8 == 0 { 0 } else { 7 }) as u8;
+        let pick = |digit: u32| {
+            (bytes[digit as usize & 7] as i8 >> if digit & 8 == 0 { 0 } else { 7 }) as u8
+        };
         return u32::from_le_bytes([0, 4, 8, 12].map(|shift| pick(selector >> shift)));
     }
     let word;
-    unsafe { ptx!("prmt.b32 {}, {}, {}, {};", lateout(reg32) word, in(reg32) low, in(reg32) high, in(reg32) selector, options(pure, nomem)) };
+    unsafe {
+        ptx!("prmt.b32 {}, {}, {}, {};", lateout(reg32) word, in(reg32) low, in(reg32) high, in(reg32) selector, options(pure, nomem))
+    };
     word
 }
 

@@ -47,7 +47,12 @@ pub fn unroll<T>(range: Range<T>) -> Unrolled<T, 0> {
 /// ```
 #[inline(always)]
 pub fn unroll_by<const TIMES: u32, T>(range: Range<T>) -> Unrolled<T, TIMES> {
-    const { assert!(TIMES >= 1 && TIMES <= 1024, "a loop is unrolled 1 to 1024 times") };
+    const {
+        assert!(
+            TIMES >= 1 && TIMES <= 1024,
+            "a loop is unrolled 1 to 1024 times"
+        )
+    };
     Unrolled::new(range)
 }
 

@@ -30,7 +30,10 @@ pub fn index() -> u32 {
 }
 
 const fn check_count(registers: u32) {
-    assert!(24 <= registers && registers <= 256 && registers.is_multiple_of(8), "a thread has 24 to 256 registers, in steps of 8");
+    assert!(
+        24 <= registers && registers <= 256 && registers.is_multiple_of(8),
+        "a thread has 24 to 256 registers, in steps of 8"
+    );
 }
 
 /// Gives up all but `COUNT` of each thread's registers, for other warpgroups to take: `setmaxnreg.dec`. It needs sm_90a.
@@ -72,8 +75,14 @@ impl NamedBarrier {
     #[inline(always)]
     #[track_caller]
     pub const fn new(number: u32, threads: u32) -> Self {
-        assert!(number >= 1 && number <= 15, "a named barrier has a number from 1 to 15");
-        assert!(threads >= 32 && threads <= 1024 && threads.is_multiple_of(32), "a named barrier is for 1 to 32 whole warps");
+        assert!(
+            number >= 1 && number <= 15,
+            "a named barrier has a number from 1 to 15"
+        );
+        assert!(
+            threads >= 32 && threads <= 1024 && threads.is_multiple_of(32),
+            "a named barrier is for 1 to 32 whole warps"
+        );
         Self { number, threads }
     }
 
@@ -122,7 +131,9 @@ impl Warp {
     pub fn elect(self) -> bool {
         if arch::sm() >= 90 {
             let is_elected;
-            unsafe { ptx!("elect.sync _|{}, {};", out(pred) is_elected, in(reg32) self.mask(), options(nomem)) };
+            unsafe {
+                ptx!("elect.sync _|{}, {};", out(pred) is_elected, in(reg32) self.mask(), options(nomem))
+            };
             is_elected
         } else {
             lane_id() == self.ballot(true).trailing_zeros()

@@ -65,8 +65,16 @@ impl<T, const EXTENT: usize, const TRANSPOSED: bool> Matrix<'_, T, EXTENT, TRANS
         // Groups of 8 rows follow each other. The top bits are 1, 2 or 3 for rows of 128, 64 or 32 bytes.
         let high = const { (8 * S::SWIZZLE / UNIT) as u32 | (8 - S::SWIZZLE.ilog2()) << 30 };
         // In a cluster an address has the block's rank in its upper bits.
-        let low = (address & 0x3ffff) / UNIT as u32 | ((across / UNIT) as u32) << 16;
-        Self { first: Step { low, high, tile: PhantomData }, steps, stride: (stride / UNIT) as u32 }
+        let low = ((address & 0x3ffff) / UNIT as u32) | (((across / UNIT) as u32) << 16);
+        Self {
+            first: Step {
+                low,
+                high,
+                tile: PhantomData,
+            },
+            steps,
+            stride: (stride / UNIT) as u32,
+        }
     }
 }
 
@@ -79,7 +87,11 @@ impl<'a, T, const EXTENT: usize, const TRANSPOSED: bool> Matrix<'a, T, EXTENT, T
     #[track_caller]
     pub fn step(&self, index: usize) -> Step<'a, T, EXTENT, TRANSPOSED> {
         assert!(index < self.steps, "the tile has no such step");
-        Step { low: self.first.low + index as u32 * self.stride, high: self.first.high, tile: PhantomData }
+        Step {
+            low: self.first.low + index as u32 * self.stride,
+            high: self.first.high,
+            tile: PhantomData,
+        }
     }
 }
 
@@ -92,23 +104,47 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize> Shared<Swizzled<T, ROW
     #[track_caller]
     pub fn rows<const EXTENT: usize>(&self, first: usize) -> Matrix<'_, T, EXTENT, false> {
         const { assert!(EXTENT <= ROWS, "the tile has too few rows") };
-        assert!(first.is_multiple_of(8) && first <= ROWS - EXTENT, "the rows must be in the tile, from a multiple of 8");
+        assert!(
+            first.is_multiple_of(8) && first <= ROWS - EXTENT,
+            "the rows must be in the tile, from a multiple of 8"
+        );
         let row_bytes = Swizzled::<T, ROWS, COLUMNS>::SWIZZLE;
-        Matrix::new::<Swizzled<T, ROWS, COLUMNS>>(shared_address(self) + (first * row_bytes) as u32, UNIT, row_bytes / STEP_BYTES, STEP_BYTES)
+        Matrix::new::<Swizzled<T, ROWS, COLUMNS>>(
+            shared_address(self) + (first * row_bytes) as u32,
+            UNIT,
+            row_bytes / STEP_BYTES,
+            STEP_BYTES,
+        )
     }
 }
 
-impl<T: Element, const ROWS: usize, const COLUMNS: usize, const TILES: usize> Shared<[Swizzled<T, ROWS, COLUMNS>; TILES]> {
+impl<T: Element, const ROWS: usize, const COLUMNS: usize, const TILES: usize>
+    Shared<[Swizzled<T, ROWS, COLUMNS>; TILES]>
+{
     /// All `EXTENT` columns of tiles that lie side by side, with k down each, for [`multiply`]: columns of `b`, or rows of
     /// an `a` that is stored transposed. Only elements of 16 bits can be read this way.
     #[inline(always)]
     pub fn columns<const EXTENT: usize>(&self) -> Matrix<'_, T, EXTENT, true> {
         const {
-            assert!(size_of::<T>() == 2, "only elements of 16 bits can have k down the columns");
-            assert!(EXTENT == TILES * COLUMNS, "the extent must be the number of columns in all the tiles");
+            assert!(
+                size_of::<T>() == 2,
+                "only elements of 16 bits can have k down the columns"
+            );
+            assert!(
+                EXTENT == TILES * COLUMNS,
+                "the extent must be the number of columns in all the tiles"
+            );
         };
-        let (row_bytes, rows) = (Swizzled::<T, ROWS, COLUMNS>::SWIZZLE, STEP_BYTES / size_of::<T>());
-        Matrix::new::<Swizzled<T, ROWS, COLUMNS>>(shared_address(self), size_of::<Swizzled<T, ROWS, COLUMNS>>(), ROWS / rows, rows * row_bytes)
+        let (row_bytes, rows) = (
+            Swizzled::<T, ROWS, COLUMNS>::SWIZZLE,
+            STEP_BYTES / size_of::<T>(),
+        );
+        Matrix::new::<Swizzled<T, ROWS, COLUMNS>>(
+            shared_address(self),
+            size_of::<Swizzled<T, ROWS, COLUMNS>>(),
+            ROWS / rows,
+            rows * row_bytes,
+        )
     }
 }
 
@@ -126,10 +162,20 @@ pub trait Element: crate::tensor::Element {
     type Sum: Copy;
 
     #[doc(hidden)]
-    unsafe fn from_shared<const SUMS: usize, const A: bool, const B: bool>(sums: &mut [Self::Sum; SUMS], a: u64, b: u64, adds: bool);
+    unsafe fn from_shared<const SUMS: usize, const A: bool, const B: bool>(
+        sums: &mut [Self::Sum; SUMS],
+        a: u64,
+        b: u64,
+        adds: bool,
+    );
 
     #[doc(hidden)]
-    unsafe fn from_registers<const SUMS: usize, const B: bool>(sums: &mut [Self::Sum; SUMS], a: [u32; 4], b: u64, adds: bool);
+    unsafe fn from_registers<const SUMS: usize, const B: bool>(
+        sums: &mut [Self::Sum; SUMS],
+        a: [u32; 4],
+        b: u64,
+        adds: bool,
+    );
 }
 
 macro_rules! elements {
@@ -181,13 +227,23 @@ elements! {
 /// that is as eight sums in a row are, in pairs. So one product's sums can be the next one's `a`.
 pub trait Left<T: Element> {
     #[doc(hidden)]
-    unsafe fn multiply<const SUMS: usize, const B: bool>(self, sums: &mut [T::Sum; SUMS], b: u64, adds: bool);
+    unsafe fn multiply<const SUMS: usize, const B: bool>(
+        self,
+        sums: &mut [T::Sum; SUMS],
+        b: u64,
+        adds: bool,
+    );
 }
 
 impl<T: Element, const A: bool> Left<T> for Step<'_, T, 64, A> {
     #[inline(always)]
     #[track_caller]
-    unsafe fn multiply<const SUMS: usize, const B: bool>(self, sums: &mut [T::Sum; SUMS], b: u64, adds: bool) {
+    unsafe fn multiply<const SUMS: usize, const B: bool>(
+        self,
+        sums: &mut [T::Sum; SUMS],
+        b: u64,
+        adds: bool,
+    ) {
         unsafe { T::from_shared::<SUMS, A, B>(sums, self.to_bits(), b, adds) }
     }
 }
@@ -195,7 +251,12 @@ impl<T: Element, const A: bool> Left<T> for Step<'_, T, 64, A> {
 impl<T: Element> Left<T> for [u32; 4] {
     #[inline(always)]
     #[track_caller]
-    unsafe fn multiply<const SUMS: usize, const B: bool>(self, sums: &mut [T::Sum; SUMS], b: u64, adds: bool) {
+    unsafe fn multiply<const SUMS: usize, const B: bool>(
+        self,
+        sums: &mut [T::Sum; SUMS],
+        b: u64,
+        adds: bool,
+    ) {
         unsafe { T::from_registers::<SUMS, B>(sums, self, b, adds) }
     }
 }
@@ -215,7 +276,10 @@ pub unsafe fn multiply<T: Element, const SUMS: usize, const N: usize, const TRAN
     adds: bool,
 ) {
     const {
-        assert!(N >= 8 && N <= 256 && N.is_multiple_of(8), "a product has 8 to 256 columns, in steps of 8");
+        assert!(
+            N >= 8 && N <= 256 && N.is_multiple_of(8),
+            "a product has 8 to 256 columns, in steps of 8"
+        );
         assert!(2 * SUMS == N, "a thread has one sum for every two columns");
     };
     unsafe { a.multiply::<SUMS, TRANSPOSED>(sums, b.to_bits(), adds) }

@@ -7,8 +7,14 @@ use ptxlink_device::{Error, ErrorKind};
 fn assert_needs_gpu(result: Result<(), Error>, instruction: &str, line: u32) {
     let error = result.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NeedsGpu, "{error}");
-    assert!(error.to_string().contains(&format!("`{instruction}`")), "{error}");
-    assert_eq!(error.site().map(|site| (site.file.as_str(), site.line)), Some((file!(), line)));
+    assert!(
+        error.to_string().contains(&format!("`{instruction}`")),
+        "{error}"
+    );
+    assert_eq!(
+        error.site().map(|site| (site.file.as_str(), site.line)),
+        Some((file!(), line))
+    );
 }
 
 #[test]
@@ -30,7 +36,12 @@ fn a_function_names_the_line_that_calls_it() {
     assert_needs_gpu(result, "prefetch.tensormap", line!() - 3);
 
     let error = mapped::emulate::<16>(Grid::new(1, 1), (&[0.0; 63], [8, 8])).unwrap_err();
-    assert!(error.to_string().contains("`map` has the extents [8, 8], which need 64 elements"), "{error}");
+    assert!(
+        error
+            .to_string()
+            .contains("`map` has the extents [8, 8], which need 64 elements"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -43,7 +54,8 @@ fn arguments_and_dynamic_shared_memory_have_any_alignment() {
     fn aligned(wide: Wide, out: Out<usize, PerBlock>) {
         let (first, second) = dynamic_shared::<(u8, Wide)>()[0].parts();
         first.store(1);
-        *out.element().unwrap().1 = second.as_ptr().addr() % 8192 + (wide.0 + u32::from(first.load())) as usize;
+        *out.element().unwrap().1 =
+            second.as_ptr().addr() % 8192 + (wide.0 + u32::from(first.load())) as usize;
     }
     let mut out = [0];
     aligned::emulate(Grid::new(1, 1).shared_memory(3 * 8192), Wide(41), &mut out).unwrap();

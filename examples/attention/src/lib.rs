@@ -24,7 +24,12 @@ const SCALE: f32 = core::f32::consts::LOG2_E / (8.0 * core::f32::consts::SQRT_2)
 type Half = Swizzled<Bf16, TOKENS, 64>;
 /// Half of one warp's results.
 type Piece = Swizzled<Bf16, 16, 64>;
-type Memory = ([[Half; 2]; 1], [[Half; 2]; 2], [[Half; 2]; 2], [[Piece; 2]; WARPS]);
+type Memory = (
+    [[Half; 2]; 1],
+    [[Half; 2]; 2],
+    [[Half; 2]; 2],
+    [[Piece; 2]; WARPS],
+);
 
 /// Each tensor is heads × tokens × 128. The heads are those of all sequences.
 #[derive(Clone, Copy, Debug, Plain)]
@@ -35,14 +40,24 @@ pub struct Sizes {
 }
 
 #[kernel(block = THREADS, min_blocks = 1)]
-pub fn attention(q: &TensorMap<Half, 3>, k: &TensorMap<Half, 3>, v: &TensorMap<Half, 3>, out: &TensorMapMut<Piece, 3>, sizes: Sizes) {
+pub fn attention(
+    q: &TensorMap<Half, 3>,
+    k: &TensorMap<Half, 3>,
+    v: &TensorMap<Half, 3>,
+    out: &TensorMapMut<Piece, 3>,
+    sizes: Sizes,
+) {
     shared! {
         static QUERIES: [[Mbarrier; 2]; 1];
         static KEYS: [[Mbarrier; 2]; 2];
         static VALUES: [[Mbarrier; 2]; 2];
     }
     let (queries, keys, values, pieces) = dynamic_shared::<Memory>()[0].parts();
-    let (mut queries, mut keys, mut values) = (Ring::new(queries, &QUERIES), Ring::new(keys, &KEYS), Ring::new(values, &VALUES));
+    let (mut queries, mut keys, mut values) = (
+        Ring::new(queries, &QUERIES),
+        Ring::new(keys, &KEYS),
+        Ring::new(values, &VALUES),
+    );
     sync_threads();
 
     // SAFETY: each branch has whole warpgroups. The rings keep a tile's copies and its products apart.
@@ -62,7 +77,15 @@ pub fn attention(q: &TensorMap<Half, 3>, k: &TensorMap<Half, 3>, v: &TensorMap<H
             }
             group => {
                 warpgroup::grow_registers::<240>();
-                consume((group - 1) % CONSUMERS, queries, keys, values, pieces, out, sizes);
+                consume(
+                    (group - 1) % CONSUMERS,
+                    queries,
+                    keys,
+                    values,
+                    pieces,
+                    out,
+                    sizes,
+                );
             }
         }
     }
@@ -98,21 +121,32 @@ struct Ring<'a, const STAGES: usize> {
 
 impl<'a, const STAGES: usize> Ring<'a, STAGES> {
     #[inline(always)]
-    fn new(tiles: &'a Shared<[[Half; 2]; STAGES]>, barriers: &'a Shared<[[Mbarrier; 2]; STAGES]>) -> Self {
+    fn new(
+        tiles: &'a Shared<[[Half; 2]; STAGES]>,
+        barriers: &'a Shared<[[Mbarrier; 2]; STAGES]>,
+    ) -> Self {
         if thread_idx().x == 0 {
             for stage in barriers.iter() {
                 stage[0].init(1);
                 stage[1].init(WARPS as u32);
             }
         }
-        Self { tiles, barriers, count: 0 }
+        Self {
+            tiles,
+            barriers,
+            count: 0,
+        }
     }
 
     /// The present stage's tile, its barriers, and the parity of this lap.
     #[inline(always)]
     fn stage(&self) -> (&'a Shared<[Half; 2]>, &'a [Shared<Mbarrier>; 2], bool) {
         let stage = self.count as usize % STAGES;
-        (&self.tiles[stage], &self.barriers[stage], self.count / STAGES as u32 % 2 == 1)
+        (
+            &self.tiles[stage],
+            &self.barriers[stage],
+            self.count / STAGES as u32 % 2 == 1,
+        )
     }
 
     /// Starts to fill the next stage, once it is empty.
@@ -122,7 +156,10 @@ impl<'a, const STAGES: usize> Ring<'a, STAGES> {
         empty.wait(!parity);
         full.arrive_expecting(2 * Half::BYTES);
         for half in 0..2 {
-            unsafe { from.at([head as i32, tile as i32 * TOKENS as i32, 64 * half as i32]).load(&halves[half], full) };
+            unsafe {
+                from.at([head as i32, tile as i32 * TOKENS as i32, 64 * half as i32])
+                    .load(&halves[half], full)
+            };
         }
         self.count = self.count.wrapping_add(1);
     }
@@ -206,7 +243,13 @@ unsafe fn consume(
             wgmma::wait::<0>((&mut sums, &mut weights));
             values.pop();
             scale(&mut sums, factors);
-            store(&round(&sums), &pieces[warp as usize], out, head, tile * TOKENS as u32 + 16 * warp);
+            store(
+                &round(&sums),
+                &pieces[warp as usize],
+                out,
+                head,
+                tile * TOKENS as u32 + 16 * warp,
+            );
         }
     }
     if group == 0 {
@@ -217,11 +260,19 @@ unsafe fn consume(
 
 /// Starts `scores = q × kᵀ`, for this warpgroup's queries.
 #[inline(always)]
-unsafe fn start_scores(scores: &mut Sums, q: &Shared<[Half; 2]>, group: u32, k: &Shared<[Half; 2]>) {
+unsafe fn start_scores(
+    scores: &mut Sums,
+    q: &Shared<[Half; 2]>,
+    group: u32,
+    k: &Shared<[Half; 2]>,
+) {
     unsafe {
         wgmma::fence(&mut *scores);
         for i in unroll(0..HEAD_SIZE / 16) {
-            let (q, k) = (q[i / 4].rows(64 * group as usize), k[i / 4].rows::<TOKENS>(0));
+            let (q, k) = (
+                q[i / 4].rows(64 * group as usize),
+                k[i / 4].rows::<TOKENS>(0),
+            );
             wgmma::multiply(scores, q.step(i % 4), k.step(i % 4), i > 0);
         }
         wgmma::commit();
@@ -260,7 +311,10 @@ struct Softmax {
 }
 
 impl Softmax {
-    const START: Self = Self { greatest: [f32::NEG_INFINITY; 2], totals: [0.0; 2] };
+    const START: Self = Self {
+        greatest: [f32::NEG_INFINITY; 2],
+        totals: [0.0; 2],
+    };
 
     /// Turns scores into weights of at most 1, and returns what each row's earlier sums must be multiplied by.
     #[inline(always)]
@@ -320,18 +374,32 @@ fn round(sums: &Sums) -> Rounded {
 
 /// Sends a warp's 16 rows to `out`, by way of shared memory.
 #[inline(always)]
-unsafe fn store(results: &Rounded, pieces: &Shared<[Piece; 2]>, out: &TensorMapMut<Piece, 3>, head: u32, token: u32) {
+unsafe fn store(
+    results: &Rounded,
+    pieces: &Shared<[Piece; 2]>,
+    out: &TensorMapMut<Piece, 3>,
+    head: u32,
+    token: u32,
+) {
     let lane = lane_id() as usize;
     bulk::wait_read::<0>();
     Warp::ALL.sync();
     for i in unroll(0..results.len()) {
-        unsafe { mma::store_matrix_x4(pieces[i / 4].at(lane % 16, i % 4 * 16 + lane / 16 * 8), results[i].into()) };
+        unsafe {
+            mma::store_matrix_x4(
+                pieces[i / 4].at(lane % 16, i % 4 * 16 + lane / 16 * 8),
+                results[i].into(),
+            )
+        };
     }
     bulk::fence();
     Warp::ALL.sync();
     if Warp::ALL.elect() {
         for half in 0..2 {
-            unsafe { out.at([head as i32, token as i32, 64 * half as i32]).store(&pieces[half]) };
+            unsafe {
+                out.at([head as i32, token as i32, 64 * half as i32])
+                    .store(&pieces[half])
+            };
         }
         bulk::commit();
     }
@@ -348,10 +416,23 @@ mod host {
     use ptxlink_device::cudarc::driver::{CudaSlice, CudaStream};
 
     /// Starts the pass on a stream.
-    pub fn attend(stream: &CudaStream, [q, k, v]: &[CudaSlice<Bf16>; 3], out: &mut CudaSlice<Bf16>, sizes: Sizes) -> Result<(), Error> {
+    pub fn attend(
+        stream: &CudaStream,
+        [q, k, v]: &[CudaSlice<Bf16>; 3],
+        out: &mut CudaSlice<Bf16>,
+        sizes: Sizes,
+    ) -> Result<(), Error> {
         let blocks = stream.context().attribute(MULTIPROCESSORS)? as u32;
         let grid = Grid::new(blocks, THREADS).shared_memory(size_of::<Memory>());
         let extents = [sizes.heads as usize, sizes.tokens as usize, HEAD_SIZE];
-        attention::launch(stream, grid, (q, extents), (k, extents), (v, extents), (out, extents), sizes)
+        attention::launch(
+            stream,
+            grid,
+            (q, extents),
+            (k, extents),
+            (v, extents),
+            (out, extents),
+            sizes,
+        )
     }
 }

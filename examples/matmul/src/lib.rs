@@ -63,7 +63,13 @@ pub fn matmul(a: &TensorMap<ATile>, b: &TensorMap<BShare>, c: &TensorMapMut<CPie
             }
             group => {
                 warpgroup::grow_registers::<232>();
-                consume((group as usize - 1) % CONSUMERS as usize, stages, pieces, c, sizes);
+                consume(
+                    (group as usize - 1) % CONSUMERS as usize,
+                    stages,
+                    pieces,
+                    c,
+                    sizes,
+                );
             }
         }
     }
@@ -99,7 +105,10 @@ impl Position {
 #[inline(always)]
 fn tiles(sizes: Sizes) -> impl Iterator<Item = [i32; 2]> {
     const BAND: u32 = 8;
-    let (down, across) = (sizes.m.div_ceil(CLUSTER * ROWS as u32), sizes.n.div_ceil(COLUMNS as u32).max(1));
+    let (down, across) = (
+        sizes.m.div_ceil(CLUSTER * ROWS as u32),
+        sizes.n.div_ceil(COLUMNS as u32).max(1),
+    );
     // ptxas keeps the loops in uniform registers only if these come from the block's index, and not the cluster's.
     let (mut next, rank) = (block_idx().x / CLUSTER, block_idx().x % CLUSTER);
     core::iter::from_fn(move || {
@@ -108,13 +117,22 @@ fn tiles(sizes: Sizes) -> impl Iterator<Item = [i32; 2]> {
         let (top, within) = (index / (BAND * across) * BAND, index % (BAND * across));
         let height = down.saturating_sub(top).clamp(1, BAND);
         let (row, column) = ((top + within % height) * CLUSTER + rank, within / height);
-        (index < down * across).then_some([row as i32 * ROWS as i32, column as i32 * COLUMNS as i32])
+        (index < down * across)
+            .then_some([row as i32 * ROWS as i32, column as i32 * COLUMNS as i32])
     })
 }
 
 #[inline(always)]
-unsafe fn produce(a: &TensorMap<ATile>, b: &TensorMap<BShare>, stages: &Shared<[(ATile, BTile); STAGES]>, sizes: Sizes) {
-    let (share, mut next) = ((cluster::block_rank() % CLUSTER) as usize, Position::default());
+unsafe fn produce(
+    a: &TensorMap<ATile>,
+    b: &TensorMap<BShare>,
+    stages: &Shared<[(ATile, BTile); STAGES]>,
+    sizes: Sizes,
+) {
+    let (share, mut next) = (
+        (cluster::block_rank() % CLUSTER) as usize,
+        Position::default(),
+    );
     for [row, column] in tiles(sizes) {
         for step in 0..sizes.k.div_ceil(DEPTH as u32) {
             let (at, k) = (next.advance(), step as i32 * DEPTH as i32);
@@ -123,7 +141,11 @@ unsafe fn produce(a: &TensorMap<ATile>, b: &TensorMap<BShare>, stages: &Shared<[
             full.arrive_expecting(ATile::BYTES + BTile::BYTES);
             unsafe {
                 a.at([row, k]).load(a_tile, full);
-                b.at([column + (share * BShare::ROWS) as i32, k]).multicast(b_tile.band(share), full, (1 << CLUSTER) - 1);
+                b.at([column + (share * BShare::ROWS) as i32, k]).multicast(
+                    b_tile.band(share),
+                    full,
+                    (1 << CLUSTER) - 1,
+                );
             }
         }
     }
@@ -186,7 +208,12 @@ unsafe fn release(at: Position, thread: u32) {
 
 /// Rounds a warp's 16 rows, and sends them to `c` by way of shared memory.
 #[inline(always)]
-unsafe fn store(sums: &[f32; COLUMNS / 2], pieces: &Shared<[CPiece; 2]>, c: &TensorMapMut<CPiece>, [row, column]: [i32; 2]) {
+unsafe fn store(
+    sums: &[f32; COLUMNS / 2],
+    pieces: &Shared<[CPiece; 2]>,
+    c: &TensorMapMut<CPiece>,
+    [row, column]: [i32; 2],
+) {
     let lane = lane_id() as usize;
     for index in unroll(0..COLUMNS / CPiece::COLUMNS) {
         let piece = &pieces[index % 2];
@@ -201,7 +228,10 @@ unsafe fn store(sums: &[f32; COLUMNS / 2], pieces: &Shared<[CPiece; 2]>, c: &Ten
         bulk::fence();
         Warp::ALL.sync();
         if Warp::ALL.elect() {
-            unsafe { c.at([row, column + (index * CPiece::COLUMNS) as i32]).store(piece) };
+            unsafe {
+                c.at([row, column + (index * CPiece::COLUMNS) as i32])
+                    .store(piece)
+            };
             bulk::commit();
         }
     }
@@ -218,7 +248,13 @@ mod host {
     use ptxlink_device::cudarc::driver::{CudaSlice, CudaStream};
 
     /// Starts `c = a × bᵀ` on a stream.
-    pub fn multiply(stream: &CudaStream, a: &CudaSlice<Bf16>, b: &CudaSlice<Bf16>, c: &mut CudaSlice<Bf16>, sizes: Sizes) -> Result<(), Error> {
+    pub fn multiply(
+        stream: &CudaStream,
+        a: &CudaSlice<Bf16>,
+        b: &CudaSlice<Bf16>,
+        c: &mut CudaSlice<Bf16>,
+        sizes: Sizes,
+    ) -> Result<(), Error> {
         let blocks = stream.context().attribute(MULTIPROCESSORS)? as u32 / CLUSTER * CLUSTER;
         let grid = Grid::new(blocks, THREADS).shared_memory(size_of::<Memory>());
         let [m, n, k] = [sizes.m, sizes.n, sizes.k].map(|size| size as usize);

@@ -24,12 +24,22 @@ fn main() -> Result<()> {
         shapes = vec!["4096x4096x4096".into(), "8192x8192x8192".into()];
     }
     for shape in shapes {
-        let Ok(&[m, n, k]) = shape.split('x').map(str::parse).collect::<std::result::Result<Vec<u32>, _>>().as_deref() else {
+        let Ok(&[m, n, k]) = shape
+            .split('x')
+            .map(str::parse)
+            .collect::<std::result::Result<Vec<u32>, _>>()
+            .as_deref()
+        else {
             return Err(format!("{shape} is no shape such as 4096x4096x1024").into());
         };
         let [ours, theirs] = compare(&stream, &blas, Sizes { m, n, k })?;
         let speed = |seconds: f64| 2e-12 * f64::from(m) * f64::from(n) * f64::from(k) / seconds;
-        println!("| {m} | {n} | {k} | {:.0} | {:.0} | {:.2} |", speed(ours), speed(theirs), theirs / ours);
+        println!(
+            "| {m} | {n} | {k} | {:.0} | {:.0} | {:.2} |",
+            speed(ours),
+            speed(theirs),
+            theirs / ours
+        );
     }
     Ok(())
 }
@@ -38,22 +48,38 @@ fn main() -> Result<()> {
 fn compare(stream: &Arc<CudaStream>, blas: &CudaBlas, sizes: Sizes) -> Result<[f64; 2]> {
     let [m, n, k] = [sizes.m, sizes.n, sizes.k].map(|size| size as usize);
     // The tensor cores draw more power on random numbers than on zeros, and then run slower.
-    let mut random = SmallRng::seed_from_u64(1).sample_iter(StandardNormal).map(Bf16::from_f32);
+    let mut random = SmallRng::seed_from_u64(1)
+        .sample_iter(StandardNormal)
+        .map(Bf16::from_f32);
     let mut matrix = |len| stream.clone_htod(&random.by_ref().take(len).collect::<Vec<_>>());
     let (a, b) = (matrix(m * k)?, matrix(n * k)?);
     let (mut ours, mut theirs) = (stream.alloc_zeros(m * n)?, stream.alloc_zeros(m * n)?);
 
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..ROUNDS {
-        times[0].push(time(stream, || Ok(multiply(stream, &a, &b, &mut ours, sizes)?))?);
-        times[1].push(time(stream, || cublas(stream, blas, &a, &b, &mut theirs, sizes))?);
+        times[0].push(time(stream, || {
+            Ok(multiply(stream, &a, &b, &mut ours, sizes)?)
+        })?);
+        times[1].push(time(stream, || {
+            cublas(stream, blas, &a, &b, &mut theirs, sizes)
+        })?);
     }
 
     // The two may add in different orders, and so round to neighbours.
-    for (at, (got, want)) in stream.clone_dtoh(&ours)?.into_iter().zip(stream.clone_dtoh(&theirs)?).enumerate() {
+    for (at, (got, want)) in stream
+        .clone_dtoh(&ours)?
+        .into_iter()
+        .zip(stream.clone_dtoh(&theirs)?)
+        .enumerate()
+    {
         let is_close = (got.to_f32() - want.to_f32()).abs() <= want.to_f32().abs() / 128.0 + 0.01;
         if !is_close {
-            return Err(format!("with {sizes:?}, row {} has {got} in column {}, and cuBLAS has {want}", at / n, at % n).into());
+            return Err(format!(
+                "with {sizes:?}, row {} has {got} in column {}, and cuBLAS has {want}",
+                at / n,
+                at % n
+            )
+            .into());
         }
     }
     Ok(times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1))
@@ -67,10 +93,23 @@ fn time(stream: &CudaStream, mut launch: impl FnMut() -> Result<()>) -> Result<f
     Ok(f64::from(milliseconds) / 1e3 / f64::from(LAUNCHES))
 }
 
-fn cublas(stream: &CudaStream, blas: &CudaBlas, a: &CudaSlice<Bf16>, b: &CudaSlice<Bf16>, c: &mut CudaSlice<Bf16>, sizes: Sizes) -> Result<()> {
-    use sys::{cublasComputeType_t::*, cublasGemmAlgo_t::*, cublasOperation_t::*, cudaDataType_t::*};
+fn cublas(
+    stream: &CudaStream,
+    blas: &CudaBlas,
+    a: &CudaSlice<Bf16>,
+    b: &CudaSlice<Bf16>,
+    c: &mut CudaSlice<Bf16>,
+    sizes: Sizes,
+) -> Result<()> {
+    use sys::{
+        cublasComputeType_t::*, cublasGemmAlgo_t::*, cublasOperation_t::*, cudaDataType_t::*,
+    };
     let [m, n, k] = [sizes.m, sizes.n, sizes.k].map(|size| size as i32);
-    let ((a, _a), (b, _b), (c, _c)) = (a.device_ptr(stream), b.device_ptr(stream), c.device_ptr_mut(stream));
+    let ((a, _a), (b, _b), (c, _c)) = (
+        a.device_ptr(stream),
+        b.device_ptr(stream),
+        c.device_ptr_mut(stream),
+    );
     let (one, zero) = (1f32, 0f32);
     // Its matrices go by columns, so it is asked for the transpose of `c`.
     #[rustfmt::skip]

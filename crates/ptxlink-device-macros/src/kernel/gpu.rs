@@ -16,7 +16,11 @@ pub(super) fn expand(kernel: &Kernel) -> TokenStream {
     let mut signature = kernel.signature.clone();
     let section = format!(".kernel{}", kernel.options.markers().literal);
     // A function that takes a tensor map can still be called with one, so it cannot be the entry itself.
-    let has_entry = kernel.is_generic() || kernel.parameters.iter().any(|p| matches!(p.kind, Kind::TensorMap { .. }));
+    let has_entry = kernel.is_generic()
+        || kernel
+            .parameters
+            .iter()
+            .any(|p| matches!(p.kind, Kind::TensorMap { .. }));
     let mut body = body.to_token_stream();
     let role = if has_entry {
         signature.abi = None;
@@ -78,7 +82,10 @@ fn entry(kernel: &Kernel, instance: &Instance, section: &str) -> TokenStream {
         let Parameter { name, ty, .. } = parameter;
         match (parameter.passing(), &parameter.kind) {
             (Some(passing), _) => (quote!(#passing::As), quote!(#passing::take(#name))),
-            (_, Kind::TensorMap { .. }) => (quote!(#ty), quote!({ private::param_in_place(#name); #name })),
+            (_, Kind::TensorMap { .. }) => (
+                quote!(#ty),
+                quote!({ private::param_in_place(#name); #name }),
+            ),
             _ => (quote!(#ty), quote!(#name)),
         }
     };

@@ -176,9 +176,15 @@ fn emulate(kernel: &Kernel) -> TokenStream {
         let (ty, argument) = match kind {
             Kind::Value | Kind::Opaque => (quote!(#element), quote!(#name)),
             Kind::TensorMap { is_mut } => {
-                let (map, mutable) = (quote!(<#element as private::Map>), is_mut.then(|| quote!(mut)));
+                let (map, mutable) = (
+                    quote!(<#element as private::Map>),
+                    is_mut.then(|| quote!(mut)),
+                );
                 set_up.push(quote!(let #name: #element = #run.tensor_map(#at, #name.0.len(), #name.1.into())?;));
-                (quote!((&#mutable [#map::Element], impl ::core::convert::Into<#map::Layout>)), quote!(&*::core::ptr::from_ref(&#name)))
+                (
+                    quote!((&#mutable [#map::Element], impl ::core::convert::Into<#map::Layout>)),
+                    quote!(&*::core::ptr::from_ref(&#name)),
+                )
             }
             Kind::Pointer { is_mut: false } => (quote!(&[#element]), quote!(#name.as_ptr())),
             Kind::Pointer { is_mut: true } => {
@@ -278,8 +284,14 @@ fn launch(kernel: &Kernel) -> TokenStream {
             Kind::TensorMap { is_mut } => {
                 let map = quote!(<#element as private::Map>);
                 let (buffer, lend) = match is_mut {
-                    true => (quote!(&mut impl private::DevicePtrMut<#map::Element>), quote!(write)),
-                    false => (quote!(&impl private::DevicePtr<#map::Element>), quote!(read)),
+                    true => (
+                        quote!(&mut impl private::DevicePtrMut<#map::Element>),
+                        quote!(write),
+                    ),
+                    false => (
+                        quote!(&impl private::DevicePtr<#map::Element>),
+                        quote!(read),
+                    ),
                 };
                 (
                     quote!((#buffer, impl ::core::convert::Into<#map::Layout>)),

@@ -101,7 +101,9 @@ fn sort(ty: &Type, is_safe: bool) -> Result<(Kind, Type)> {
             None => borrowed(bare(&r.elem)),
         },
         ty if tensor_map(ty).is_some() => {
-            return refuse("take a tensor map by reference, since a copy of one is of no use: `&TensorMap<...>`");
+            return refuse(
+                "take a tensor map by reference, since a copy of one is of no use: `&TensorMap<...>`",
+            );
         }
         Type::Ptr(p) => (
             Kind::Pointer {
@@ -155,7 +157,9 @@ fn sort(ty: &Type, is_safe: bool) -> Result<(Kind, Type)> {
 fn tensor_map(ty: &Type) -> Option<Kind> {
     // A type of the user's own, with that name and no tile, is an ordinary one.
     let (name, _) = name_and_types(ty).filter(|(_, types)| !types.is_empty())?;
-    matches!(name.as_str(), "TensorMap" | "TensorMapMut").then(|| Kind::TensorMap { is_mut: name.ends_with("Mut") })
+    matches!(name.as_str(), "TensorMap" | "TensorMapMut").then(|| Kind::TensorMap {
+        is_mut: name.ends_with("Mut"),
+    })
 }
 
 fn borrowed(target: &Type) -> (Kind, Type) {
@@ -262,7 +266,10 @@ impl Parameter {
     /// The type that picks how to pass a value, unless that is plainly a number. rustc cannot pass one that is aligned to over 16 bytes.
     pub fn passing(&self) -> Option<TokenStream> {
         let ty = &self.ty;
-        let numbers = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64", "bool", "char"];
+        let numbers = [
+            "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64",
+            "bool", "char",
+        ];
         let is_number = numbers.contains(&ty.to_token_stream().to_string().as_str());
         (matches!(self.kind, Kind::Value) && !is_number).then(|| {
             quote!(<::ptxlink_device::__private::Passing<{ ::core::mem::align_of::<#ty>() > 16 }> as ::ptxlink_device::__private::Pass<#ty>>)
@@ -287,7 +294,9 @@ impl Parameter {
         };
         let passing = match &self.kind {
             Kind::Opaque => return quote!(0),
-            Kind::TensorMap { .. } => return quote_spanned!(element.span()=> <#element as ::ptxlink_device::__private::Map>::LAYOUT),
+            Kind::TensorMap { .. } => {
+                return quote_spanned!(element.span()=> <#element as ::ptxlink_device::__private::Map>::LAYOUT);
+            }
             Kind::Value => quote!(1),
             Kind::Pointer { is_mut } => quote!(2, #is_mut as u64),
             Kind::Borrowed { count, atomic } => {

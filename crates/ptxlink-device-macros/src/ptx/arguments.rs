@@ -36,15 +36,34 @@ pub(super) struct Class {
     pub length: Option<Expr>,
 }
 
-const OPTIONS: [&str; 7] = ["pure", "nomem", "readonly", "noreturn", "nostack", "preserves_flags", "raw"];
+const OPTIONS: [&str; 7] = [
+    "pure",
+    "nomem",
+    "readonly",
+    "noreturn",
+    "nostack",
+    "preserves_flags",
+    "raw",
+];
 
 impl Parse for Arguments {
     fn parse(input: ParseStream) -> Result<Self> {
-        let mut all = Self { krate: input.parse()?, lines: Vec::new(), operands: Vec::new(), options: Vec::new() };
+        let mut all = Self {
+            krate: input.parse()?,
+            lines: Vec::new(),
+            operands: Vec::new(),
+            options: Vec::new(),
+        };
         while !input.is_empty() {
-            let word = input.cursor().ident().filter(|_| !input.peek2(Token![!]) && !input.peek2(Token![::])).map(|(word, _)| word);
+            let word = input
+                .cursor()
+                .ident()
+                .filter(|_| !input.peek2(Token![!]) && !input.peek2(Token![::]))
+                .map(|(word, _)| word);
             match word {
-                Some(word) if word == "options" && input.peek2(token::Paren) => all.parse_options(input)?,
+                Some(word) if word == "options" && input.peek2(token::Paren) => {
+                    all.parse_options(input)?
+                }
                 Some(_) if !all.lines.is_empty() => all.parse_operand(input)?,
                 _ => all.parse_line(input)?,
             }
@@ -53,7 +72,10 @@ impl Parse for Arguments {
             }
         }
         if all.lines.is_empty() {
-            return Err(Error::new(Span::call_site(), "expected a template, as in ptx!(\"exit;\")"));
+            return Err(Error::new(
+                Span::call_site(),
+                "expected a template, as in ptx!(\"exit;\")",
+            ));
         }
         all.check_options()?;
         Ok(all)
@@ -68,11 +90,22 @@ impl Arguments {
     fn parse_line(&mut self, input: ParseStream) -> Result<()> {
         let line = ungroup(input.parse()?);
         if !self.operands.is_empty() || !self.options.is_empty() {
-            return Err(Error::new_spanned(line, "expected an operand or `options`: the template comes before those"));
+            return Err(Error::new_spanned(
+                line,
+                "expected an operand or `options`: the template comes before those",
+            ));
         }
         match line {
-            Expr::Lit(syn::ExprLit { lit: Lit::Str(_), .. }) | Expr::Macro(_) => self.lines.push(line),
-            _ => return Err(Error::new_spanned(line, "a template is a string literal, or a macro that gives one")),
+            Expr::Lit(syn::ExprLit {
+                lit: Lit::Str(_), ..
+            })
+            | Expr::Macro(_) => self.lines.push(line),
+            _ => {
+                return Err(Error::new_spanned(
+                    line,
+                    "a template is a string literal, or a macro that gives one",
+                ));
+            }
         }
         Ok(())
     }
@@ -83,7 +116,13 @@ impl Arguments {
         syn::parenthesized!(list in input);
         for option in list.parse_terminated(Ident::parse, Token![,])? {
             if !OPTIONS.iter().any(|known| option == known) {
-                return Err(Error::new(option.span(), format!("unknown option `{option}`: the options are {}", OPTIONS.join(", "))));
+                return Err(Error::new(
+                    option.span(),
+                    format!(
+                        "unknown option `{option}`: the options are {}",
+                        OPTIONS.join(", ")
+                    ),
+                ));
             }
             self.options.push(option);
         }
@@ -99,26 +138,49 @@ impl Arguments {
         let direction = input.call(Ident::parse_any)?;
         match &name {
             Some(name) if self.operands.iter().any(|other| other.name() == Some(name)) => {
-                return Err(Error::new(name.span(), format!("two operands are named `{name}`")));
+                return Err(Error::new(
+                    name.span(),
+                    format!("two operands are named `{name}`"),
+                ));
             }
             None if self.operands.iter().any(|other| other.name().is_some()) => {
-                return Err(Error::new(direction.span(), "an operand with no name cannot follow a named one"));
+                return Err(Error::new(
+                    direction.span(),
+                    "an operand with no name cannot follow a named one",
+                ));
             }
             _ => {}
         }
         let refuse = |message| Err(Error::new(direction.span(), message));
         let (reads, writes) = match direction.to_string().as_str() {
             "const" => {
-                self.operands.push(Operand::Constant { name, value: input.parse()? });
+                self.operands.push(Operand::Constant {
+                    name,
+                    value: input.parse()?,
+                });
                 return Ok(());
             }
             "in" => (true, false),
             "out" | "lateout" => (false, true),
             "inout" | "inlateout" => (true, true),
-            "sym" => return refuse("ptx! has no `sym`, since the link renames symbols: pass the address, as in `in(reg64) &raw const NAME`"),
-            "label" => return refuse("ptx! has no `label`: give a `pred` output, and branch on that"),
-            "clobber_abi" => return refuse("PTX has no registers for a call to clobber: leave out `clobber_abi`"),
-            _ => return refuse("expected `in`, `out`, `lateout`, `inout`, `inlateout`, `const` or `options`"),
+            "sym" => {
+                return refuse(
+                    "ptx! has no `sym`, since the link renames symbols: pass the address, as in `in(reg64) &raw const NAME`",
+                );
+            }
+            "label" => {
+                return refuse("ptx! has no `label`: give a `pred` output, and branch on that");
+            }
+            "clobber_abi" => {
+                return refuse(
+                    "PTX has no registers for a call to clobber: leave out `clobber_abi`",
+                );
+            }
+            _ => {
+                return refuse(
+                    "expected `in`, `out`, `lateout`, `inout`, `inlateout`, `const` or `options`",
+                );
+            }
         };
         let class;
         syn::parenthesized!(class in input);
@@ -131,8 +193,18 @@ impl Arguments {
             false => None,
         };
         let is_in_place = reads && writes && second.is_none();
-        let (input, output) = (reads.then(|| first.clone()), writes.then(|| second.unwrap_or(first)));
-        self.operands.push(Operand::Register(Box::new(Register { name, direction, class, input, output, is_in_place })));
+        let (input, output) = (
+            reads.then(|| first.clone()),
+            writes.then(|| second.unwrap_or(first)),
+        );
+        self.operands.push(Operand::Register(Box::new(Register {
+            name,
+            direction,
+            class,
+            input,
+            output,
+            is_in_place,
+        })));
         Ok(())
     }
 
@@ -149,14 +221,23 @@ impl Arguments {
         } else if pure && !nomem && !readonly {
             ("pure", "`pure` needs `nomem` or `readonly`")
         } else if pure && outputs().all(|place| matches!(place, Expr::Infer(_))) {
-            ("pure", "a `pure` ptx! needs an output, or it would do nothing")
+            (
+                "pure",
+                "a `pure` ptx! needs an output, or it would do nothing",
+            )
         } else if self.has("noreturn") && outputs().next().is_some() {
-            ("noreturn", "a ptx! that does not return cannot have outputs")
+            (
+                "noreturn",
+                "a ptx! that does not return cannot have outputs",
+            )
         } else {
             return Ok(());
         };
         let given = self.options.iter().find(|given| *given == option);
-        Err(Error::new(given.map_or_else(Span::call_site, Ident::span), message))
+        Err(Error::new(
+            given.map_or_else(Span::call_site, Ident::span),
+            message,
+        ))
     }
 }
 
@@ -172,21 +253,36 @@ impl Parse for Class {
     fn parse(input: ParseStream) -> Result<Self> {
         const EXPECTED: &str = "expected a class of register: reg16, reg32, reg64, pred, or an array such as [reg32; 4]";
         let name = |input: ParseStream| match input.parse::<Ident>() {
-            Ok(name) if ["reg16", "reg32", "reg64", "pred"].iter().any(|known| name == known) => Ok(name),
+            Ok(name)
+                if ["reg16", "reg32", "reg64", "pred"]
+                    .iter()
+                    .any(|known| name == known) =>
+            {
+                Ok(name)
+            }
             Ok(name) => Err(Error::new(name.span(), EXPECTED)),
             Err(error) => Err(Error::new(error.span(), EXPECTED)),
         };
         if !input.peek(token::Bracket) {
-            return Ok(Self { name: name(input)?, length: None });
+            return Ok(Self {
+                name: name(input)?,
+                length: None,
+            });
         }
         let array;
         syn::bracketed!(array in input);
         let name = name(&array)?;
         if name == "pred" {
-            return Err(Error::new(name.span(), "PTX has no vectors of predicates: give each as an operand"));
+            return Err(Error::new(
+                name.span(),
+                "PTX has no vectors of predicates: give each as an operand",
+            ));
         }
         array.parse::<Token![;]>()?;
-        Ok(Self { name, length: Some(array.parse()?) })
+        Ok(Self {
+            name,
+            length: Some(array.parse()?),
+        })
     }
 }
 
@@ -211,7 +307,9 @@ impl Operand {
         let name = self.name().map(Ident::to_string).unwrap_or_default();
         match self {
             Self::Constant { .. } => format!("const::{name}"),
-            Self::Register(r) if r.class.length.is_some() => format!("{}:[{}]:{name}", r.direction, r.class.name),
+            Self::Register(r) if r.class.length.is_some() => {
+                format!("{}:[{}]:{name}", r.direction, r.class.name)
+            }
             Self::Register(r) => format!("{}:{}:{name}", r.direction, r.class.name),
         }
     }

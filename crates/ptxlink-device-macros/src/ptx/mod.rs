@@ -45,28 +45,58 @@ pub fn expand(input: &Arguments) -> syn::Result<TokenStream> {
     for (at, operand) in input.operands.iter().enumerate() {
         call.add(at, operand, &private);
     }
-    let Call { generics, names, choices, parameters, arguments, addresses, outputs, .. } = &call;
-    let types = names.iter().filter(|name| name.to_string().starts_with('T'));
+    let Call {
+        generics,
+        names,
+        choices,
+        parameters,
+        arguments,
+        addresses,
+        outputs,
+        ..
+    } = &call;
+    let types = names
+        .iter()
+        .filter(|name| name.to_string().starts_with('T'));
 
-    let (mut result, mut assign, mut declaration) = (quote!(()), TokenStream::new(), TokenStream::new());
+    let (mut result, mut assign, mut declaration) =
+        (quote!(()), TokenStream::new(), TokenStream::new());
     if input.has("noreturn") {
         result = quote!(!);
     } else if let [Output { ty, place, .. }] = &outputs[..] {
         (result, assign) = (ty.clone(), quote!(#place =));
     } else if !outputs.is_empty() {
-        let fields: Vec<_> = (0..outputs.len()).map(|at| format_ident!("F{at}")).collect();
-        let types = outputs.iter().map(|Output { ty, slot, .. }| slot.as_ref().map_or_else(|| ty.clone(), |slot| quote!(#slot<#ty>)));
-        let places = outputs.iter().map(|Output { place, slot, .. }| slot.as_ref().map_or_else(|| place.clone(), |slot| quote!(#slot(#place))));
+        let fields: Vec<_> = (0..outputs.len())
+            .map(|at| format_ident!("F{at}"))
+            .collect();
+        let types = outputs.iter().map(|Output { ty, slot, .. }| {
+            slot.as_ref()
+                .map_or_else(|| ty.clone(), |slot| quote!(#slot<#ty>))
+        });
+        let places = outputs.iter().map(|Output { place, slot, .. }| {
+            slot.as_ref()
+                .map_or_else(|| place.clone(), |slot| quote!(#slot(#place)))
+        });
         declaration = quote!(#[repr(C)] struct __PtxOutputs<#(#fields),*>(#(#fields),*););
-        (result, assign) = (quote!(__PtxOutputs<#(#types),*>), quote!(__PtxOutputs(#(#places),*) =));
+        (result, assign) = (
+            quote!(__PtxOutputs<#(#types),*>),
+            quote!(__PtxOutputs(#(#places),*) =),
+        );
     }
 
     let operands: Vec<_> = input.operands.iter().map(Operand::describe).collect();
-    let options: Vec<_> = ["pure", "nomem", "readonly", "raw"].into_iter().filter(|option| input.has(option)).collect();
-    let (header, lines) = (format!("\n{}\n{}", operands.join(" "), options.join(" ")), &input.lines);
+    let options: Vec<_> = ["pure", "nomem", "readonly", "raw"]
+        .into_iter()
+        .filter(|option| input.has(option))
+        .collect();
+    let (header, lines) = (
+        format!("\n{}\n{}", operands.join(" "), options.join(" ")),
+        &input.lines,
+    );
     let location = quote!(&'static ::core::panic::Location<'static>);
     // Without it, rustc would merge `if c { f::<1>() } else { f::<2>() }` into one call. The linker drops it.
-    let fence = (call.has_constants && !input.has("noreturn")).then(|| quote!(; ::core::hint::black_box(())));
+    let fence = (call.has_constants && !input.has("noreturn"))
+        .then(|| quote!(; ::core::hint::black_box(())));
     Ok(quote! {{
         #declaration
         #[allow(dead_code)]
@@ -100,7 +130,9 @@ pub fn expand(input: &Arguments) -> syn::Result<TokenStream> {
 impl Call {
     fn add(&mut self, at: usize, operand: &Operand, private: &TokenStream) {
         match operand {
-            Operand::Constant { value, .. } => self.add_constant(&quote_spanned!(value.span()=> #private::integer(&(#value), (#value) as i64))),
+            Operand::Constant { value, .. } => self.add_constant(
+                &quote_spanned!(value.span()=> #private::integer(&(#value), (#value) as i64)),
+            ),
             Operand::Register(register) => self.add_register(at, register, private),
         }
     }
@@ -112,10 +144,23 @@ impl Call {
     }
 
     fn add_register(&mut self, at: usize, register: &Register, private: &TokenStream) {
-        let Register { class: Class { name: class, length }, input, output, .. } = register;
+        let Register {
+            class: Class {
+                name: class,
+                length,
+            },
+            input,
+            output,
+            ..
+        } = register;
         let (name, marker) = (format_ident!("T{at}"), register.class.marker());
-        let rule = if length.is_some() { quote!(Fills) } else { quote!(Fits) };
-        self.generics.push(quote!(#name: #private::#rule<#private::#marker>));
+        let rule = if length.is_some() {
+            quote!(Fills)
+        } else {
+            quote!(Fits)
+        };
+        self.generics
+            .push(quote!(#name: #private::#rule<#private::#marker>));
         self.names.push(name.clone());
         // An error about the type then points at the operand.
         self.choices.push(match input.as_ref().or(output.as_ref()) {
@@ -148,7 +193,9 @@ impl Call {
             });
         }
         if let Some(place) = place {
-            let slot = (length.is_none() && class != "pred").then(|| format_ident!("{marker}Slot")).map(|slot| quote!(#private::#slot));
+            let slot = (length.is_none() && class != "pred")
+                .then(|| format_ident!("{marker}Slot"))
+                .map(|slot| quote!(#private::#slot));
             self.outputs.push(Output { ty, slot, place });
         }
     }

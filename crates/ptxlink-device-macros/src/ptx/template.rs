@@ -6,7 +6,11 @@ use syn::{Error, Expr, Lit, Result};
 pub(super) fn check(input: &Arguments) -> Result<()> {
     let (mut is_used, mut next) = (vec![false; input.operands.len()], 0);
     for line in &input.lines {
-        let Expr::Lit(syn::ExprLit { lit: Lit::Str(line), .. }) = line else {
+        let Expr::Lit(syn::ExprLit {
+            lit: Lit::Str(line),
+            ..
+        }) = line
+        else {
             return Ok(());
         };
         if input.has("raw") {
@@ -20,7 +24,10 @@ pub(super) fn check(input: &Arguments) -> Result<()> {
                     Some(next - 1)
                 }
                 Ok(at) => Some(at),
-                Err(_) => input.operands.iter().position(|operand| operand.name().is_some_and(|name| name == key)),
+                Err(_) => input
+                    .operands
+                    .iter()
+                    .position(|operand| operand.name().is_some_and(|name| name == key)),
             };
             match at.and_then(|at| is_used.get_mut(at)) {
                 Some(used) => *used = true,
@@ -29,7 +36,11 @@ pub(super) fn check(input: &Arguments) -> Result<()> {
         }
     }
     let message = "the template never uses this operand: name it there, if only in a comment such as \"/* {0} */\"";
-    match is_used.iter().position(|used| !used).map(|at| &input.operands[at]) {
+    match is_used
+        .iter()
+        .position(|used| !used)
+        .map(|at| &input.operands[at])
+    {
         Some(Operand::Constant { value, .. }) => Err(Error::new_spanned(value, message)),
         Some(Operand::Register(register)) => Err(Error::new(register.direction.span(), message)),
         None => Ok(()),
@@ -47,7 +58,11 @@ fn placeholders(mut text: &str) -> std::result::Result<Vec<&str>, String> {
                 keys.push(key.trim());
                 rest
             }
-            _ => return Err(format!("the template has a lone `{brace}`: a brace of PTX's is written `{brace}{brace}`")),
+            _ => {
+                return Err(format!(
+                    "the template has a lone `{brace}`: a brace of PTX's is written `{brace}{brace}`"
+                ));
+            }
         };
     }
     Ok(keys)
@@ -59,6 +74,8 @@ fn unknown(key: &str, operands: usize) -> String {
     } else if key.chars().all(|c| c.is_alphanumeric() || c == '_') {
         format!("no operand is named `{key}`")
     } else {
-        format!("`{{{key}}}` is no operand: a brace of PTX's is written `{{{{`, and an operand takes no modifier")
+        format!(
+            "`{{{key}}}` is no operand: a brace of PTX's is written `{{{{`, and an operand takes no modifier"
+        )
     }
 }

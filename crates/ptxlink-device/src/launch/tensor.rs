@@ -15,14 +15,22 @@ impl<'a> Launch<'a> {
         buffer: Argument<'a, Buffer>,
         layout: Layout<RANK>,
     ) -> Result<Argument<'a, M>, Error> {
-        let Buffer { address, extent: len } = buffer.value;
+        let Buffer {
+            address,
+            extent: len,
+        } = buffer.value;
         let mut map: M = self.run.tensor_map(at, len, layout)?;
         if !address.is_multiple_of(16) {
-            return Err(self.run.refuse(at, format!("is at {address:#x}, but a tensor must be aligned to 16 bytes")));
+            return Err(self.run.refuse(
+                at,
+                format!("is at {address:#x}, but a tensor must be aligned to 16 bytes"),
+            ));
         }
         // The driver has the innermost dimension first, and no stride for it.
         let extents: [u64; RANK] = core::array::from_fn(|i| layout.extents[RANK - 1 - i] as u64);
-        let strides: [u64; RANK] = core::array::from_fn(|i| (layout.strides[RANK - 1 - i] * size_of::<M::Element>()) as u64);
+        let strides: [u64; RANK] = core::array::from_fn(|i| {
+            (layout.strides[RANK - 1 - i] * size_of::<M::Element>()) as u64
+        });
         let tile = [M::Tile::COLUMNS as u32, M::Tile::ROWS as u32, 1, 1, 1];
         let swizzle = match M::Tile::SWIZZLE {
             32 => Swizzle::CU_TENSOR_MAP_SWIZZLE_32B,
@@ -36,7 +44,9 @@ impl<'a> Launch<'a> {
         let result = unsafe {
             sys::cuTensorMapEncodeTiled(
                 encoded.as_mut_ptr(),
-                core::mem::transmute::<u32, sys::CUtensorMapDataType>(<M::Tile as Tile>::Element::TYPE),
+                core::mem::transmute::<u32, sys::CUtensorMapDataType>(
+                    <M::Tile as Tile>::Element::TYPE,
+                ),
                 RANK as u32,
                 address as *mut _,
                 extents.as_ptr(),
@@ -51,12 +61,24 @@ impl<'a> Launch<'a> {
         };
         if let Err(error) = result.result() {
             return Err(match self.stream.context().compute_capability()? {
-                (..9, _) => self.run.refuse(at, "is a tensor map, which needs sm_90, and this GPU is older".into()),
-                _ => self.run.refuse(at, format!("has {layout:?}, for which the driver makes no tensor map ({:?})", error.0)),
+                (..9, _) => self.run.refuse(
+                    at,
+                    "is a tensor map, which needs sm_90, and this GPU is older".into(),
+                ),
+                _ => self.run.refuse(
+                    at,
+                    format!(
+                        "has {layout:?}, for which the driver makes no tensor map ({:?})",
+                        error.0
+                    ),
+                ),
             });
         }
         // SAFETY: a `Map` is those bytes.
         unsafe { core::ptr::copy_nonoverlapping(encoded.as_ptr().cast::<M>(), &raw mut map, 1) };
-        Ok(Argument { value: map, _use: buffer._use })
+        Ok(Argument {
+            value: map,
+            _use: buffer._use,
+        })
     }
 }

@@ -29,24 +29,43 @@ impl<const RANK: usize> Layout<RANK> {
     /// Checks what the driver would, which names no cause, and that the tensor is within its buffer.
     pub(crate) fn check(&self, len: usize, element: usize) -> Result<(), String> {
         let Self { extents, strides } = self;
-        if extents.iter().any(|&extent| extent == 0 || extent as u64 > 1 << 31) {
-            return Err(format!("has the extents {extents:?}, but each of a tensor map's must be from 1 to 2147483648"));
+        if extents
+            .iter()
+            .any(|&extent| extent == 0 || extent as u64 > 1 << 31)
+        {
+            return Err(format!(
+                "has the extents {extents:?}, but each of a tensor map's must be from 1 to 2147483648"
+            ));
         }
         if strides[RANK - 1] != 1 {
-            return Err(format!("has the strides {strides:?}, but the last of a tensor map's must be 1"));
+            return Err(format!(
+                "has the strides {strides:?}, but the last of a tensor map's must be 1"
+            ));
         }
-        for bytes in strides[..RANK - 1].iter().map(|stride| stride.saturating_mul(element)) {
+        for bytes in strides[..RANK - 1]
+            .iter()
+            .map(|stride| stride.saturating_mul(element))
+        {
             if bytes as u64 >= 1 << 40 {
-                return Err(format!("has the strides {strides:?}, but a tensor map's must be under 1 TiB"));
+                return Err(format!(
+                    "has the strides {strides:?}, but a tensor map's must be under 1 TiB"
+                ));
             } else if !bytes.is_multiple_of(16) {
                 return Err(format!(
                     "has a stride of {bytes} bytes, but a tensor map's must be multiples of 16: pad the rows, and give them with Layout::strided"
                 ));
             }
         }
-        let needed = extents.iter().zip(strides).fold(1usize, |sum, (extent, stride)| sum.saturating_add((extent - 1).saturating_mul(*stride)));
+        let needed = extents
+            .iter()
+            .zip(strides)
+            .fold(1usize, |sum, (extent, stride)| {
+                sum.saturating_add((extent - 1).saturating_mul(*stride))
+            });
         if needed > len {
-            return Err(format!("has the extents {extents:?}, which need {needed} elements, but its buffer has {len}"));
+            return Err(format!(
+                "has the extents {extents:?}, which need {needed} elements, but its buffer has {len}"
+            ));
         }
         Ok(())
     }
@@ -54,15 +73,26 @@ impl<const RANK: usize> Layout<RANK> {
 
 impl<const RANK: usize> From<[usize; RANK]> for Layout<RANK> {
     fn from(extents: [usize; RANK]) -> Self {
-        let strides = core::array::from_fn(|at| extents[at + 1..].iter().fold(1, |stride: usize, &extent| stride.saturating_mul(extent)));
+        let strides = core::array::from_fn(|at| {
+            extents[at + 1..]
+                .iter()
+                .fold(1, |stride: usize, &extent| stride.saturating_mul(extent))
+        });
         Self { extents, strides }
     }
 }
 
 impl Run {
     /// Checks a tensor as `launch` would, and returns a map that `emulate` can lend but not copy with.
-    pub fn tensor_map<M: Map<Layout = Layout<RANK>>, const RANK: usize>(&self, at: usize, len: usize, layout: Layout<RANK>) -> Result<M, Error> {
-        layout.check(len, size_of::<M::Element>()).map_err(|what| self.refuse(at, what))?;
+    pub fn tensor_map<M: Map<Layout = Layout<RANK>>, const RANK: usize>(
+        &self,
+        at: usize,
+        len: usize,
+        layout: Layout<RANK>,
+    ) -> Result<M, Error> {
+        layout
+            .check(len, size_of::<M::Element>())
+            .map_err(|what| self.refuse(at, what))?;
         // SAFETY: a map is only numbers.
         Ok(unsafe { core::mem::zeroed() })
     }

@@ -78,7 +78,11 @@ impl<T: Tile, const RANK: usize> TensorMap<T, RANK> {
     #[track_caller]
     fn window<const WRITABLE: bool>(&self, corner: [i32; RANK]) -> Window<'_, T, RANK, WRITABLE> {
         const { assert!(2 <= RANK && RANK <= 5, "a tensor map has 2 to 5 dimensions") };
-        Window { map: self, coordinates: core::array::from_fn(|i| corner[RANK - 1 - i]), policy: Policy::evict_normal() }
+        Window {
+            map: self,
+            coordinates: core::array::from_fn(|i| corner[RANK - 1 - i]),
+            policy: Policy::evict_normal(),
+        }
     }
 }
 
@@ -124,7 +128,9 @@ impl<T: Tile, const RANK: usize, const WRITABLE: bool> Window<'_, T, RANK, WRITA
     #[inline(always)]
     #[track_caller]
     pub fn prefetch(self) {
-        unsafe { copy!(self, "cp.async.bulk.prefetch.tensor.{rank}d.L2.global.L2::cache_hint [{map}, {corner}], {policy};";) }
+        unsafe {
+            copy!(self, "cp.async.bulk.prefetch.tensor.{rank}d.L2.global.L2::cache_hint [{map}, {corner}], {policy};";)
+        }
     }
 
     /// Starts a copy to shared memory, which tells `barrier` of [`T::BYTES`](Tile::BYTES).
@@ -184,7 +190,12 @@ impl<T: Tile, const RANK: usize> Window<'_, T, RANK, true> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn accumulate(self, from: &Shared<T>) {
-        const { assert!(<T::Element as Element>::ADDS, "a tensor map adds only F16, Bf16, f32, u32, i32 and u64") };
+        const {
+            assert!(
+                <T::Element as Element>::ADDS,
+                "a tensor map adds only F16, Bf16, f32, u32, i32 and u64"
+            )
+        };
         unsafe {
             copy!(self, "cp.reduce.async.bulk.tensor.{rank}d.global.shared::cta.add.bulk_group.L2::cache_hint [{map}, {corner}], [{}], {policy};";
                 in(reg32) shared_address(from),
@@ -198,7 +209,9 @@ impl<T: Tile, const RANK: usize> Window<'_, T, RANK, true> {
 /// # Safety
 /// It must be a `CUtensorMap`, and nothing more.
 #[doc(hidden)]
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a tensor map of ptxlink-device's, with a tile such as `Swizzled<Bf16, 64, 64>`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tensor map of ptxlink-device's, with a tile such as `Swizzled<Bf16, 64, 64>`"
+)]
 pub unsafe trait Map: Sized {
     type Tile: Tile;
     type Element;

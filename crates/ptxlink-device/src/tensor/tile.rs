@@ -56,7 +56,10 @@ pub struct RowMajor<T, const ROWS: usize, const COLUMNS: usize>([[T; COLUMNS]; R
 pub struct Swizzled<T, const ROWS: usize, const COLUMNS: usize>([[T; COLUMNS]; ROWS]);
 
 const fn row_bytes<T>(rows: usize, columns: usize) -> usize {
-    assert!(rows >= 1 && rows <= 256 && columns >= 1 && columns <= 256, "a tile has 1 to 256 rows, and as many columns");
+    assert!(
+        rows >= 1 && rows <= 256 && columns >= 1 && columns <= 256,
+        "a tile has 1 to 256 rows, and as many columns"
+    );
     columns * size_of::<T>()
 }
 
@@ -67,7 +70,10 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize> Tile for RowMajor<T, R
     const ROWS: usize = ROWS;
     const COLUMNS: usize = COLUMNS;
     const SWIZZLE: usize = {
-        assert!(row_bytes::<T>(ROWS, COLUMNS).is_multiple_of(16), "a tile's row must be a multiple of 16 bytes");
+        assert!(
+            row_bytes::<T>(ROWS, COLUMNS).is_multiple_of(16),
+            "a tile's row must be a multiple of 16 bytes"
+        );
         0
     };
 }
@@ -80,7 +86,10 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize> Tile for Swizzled<T, R
     const COLUMNS: usize = COLUMNS;
     const SWIZZLE: usize = {
         let bytes = row_bytes::<T>(ROWS, COLUMNS);
-        assert!(matches!(bytes, 32 | 64 | 128), "a swizzled tile's row must be 32, 64 or 128 bytes");
+        assert!(
+            matches!(bytes, 32 | 64 | 128),
+            "a swizzled tile's row must be 32, 64 or 128 bytes"
+        );
         bytes
     };
 }
@@ -107,12 +116,20 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize> Shared<Swizzled<T, ROW
     #[inline(always)]
     #[track_caller]
     pub fn at(&self, row: usize, column: usize) -> &Shared<T> {
-        assert!(row < ROWS && column < COLUMNS, "the element is outside the tile");
+        assert!(
+            row < ROWS && column < COLUMNS,
+            "the element is outside the tile"
+        );
         let row_bytes = Swizzled::<T, ROWS, COLUMNS>::SWIZZLE;
         // The number of a piece in its row is xored with that of the 128 bytes that it is in.
         let (start, within) = (row * row_bytes, column * size_of::<T>());
         // SAFETY: the element stays in its row.
-        unsafe { &*self.as_ptr().byte_add(start + (within ^ (start / 128 * 16 % row_bytes))).cast() }
+        unsafe {
+            &*self
+                .as_ptr()
+                .byte_add(start + (within ^ (start / 128 * 16 % row_bytes)))
+                .cast()
+        }
     }
 
     /// One of the tiles of `HEIGHT` rows that this one is a stack of, as for each block of a cluster to load its share.
@@ -122,9 +139,19 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize> Shared<Swizzled<T, ROW
     #[inline(always)]
     #[track_caller]
     pub fn band<const HEIGHT: usize>(&self, index: usize) -> &Shared<Swizzled<T, HEIGHT, COLUMNS>> {
-        const { assert!(Swizzled::<T, HEIGHT, COLUMNS>::BYTES.is_multiple_of(1024), "a band must be a multiple of 1,024 bytes") };
+        const {
+            assert!(
+                Swizzled::<T, HEIGHT, COLUMNS>::BYTES.is_multiple_of(1024),
+                "a band must be a multiple of 1,024 bytes"
+            )
+        };
         assert!(index < ROWS / HEIGHT, "the tile has no such band");
         // SAFETY: it is within this tile, and aligned as one.
-        unsafe { &*self.as_ptr().cast::<Shared<Swizzled<T, HEIGHT, COLUMNS>>>().add(index) }
+        unsafe {
+            &*self
+                .as_ptr()
+                .cast::<Shared<Swizzled<T, HEIGHT, COLUMNS>>>()
+                .add(index)
+        }
     }
 }

@@ -85,7 +85,9 @@ pub unsafe fn numbers(words: &[u32], out: *mut u64) {
     cache::prefetch(vector);
     out.words(cache::load_streaming(vector));
     out.put(cache::load_past_l1(&own[1]));
-    out.put(cache::load_streaming(unsafe { &*own.as_ptr().cast::<u8>() }));
+    out.put(cache::load_streaming(unsafe {
+        &*own.as_ptr().cast::<u8>()
+    }));
     out.put(cache::load_past_l1(unsafe { &*own.as_ptr().cast::<u16>() }));
     out.put(unsafe { Policy::evict_first().load(&*own.as_ptr().cast::<u64>()) });
     let mut local = U32x4::splat(0);
@@ -147,7 +149,12 @@ pub unsafe fn alignments(before: u8, wide: Wide, after: u16, out: *mut u64) {
 #[kernel(block = 256, max_registers = 128)]
 pub unsafe fn roles(words: &[u32], out: *mut u64) {
     shared! { static BARRIERS: [Mbarrier; 2]; static WORDS: [u32; 128]; }
-    let (mut out, full, empty, place) = (Results::new(out), &BARRIERS[0], &BARRIERS[1], &WORDS[thread() % 128]);
+    let (mut out, full, empty, place) = (
+        Results::new(out),
+        &BARRIERS[0],
+        &BARRIERS[1],
+        &WORDS[thread() % 128],
+    );
     if thread() == 0 {
         full.init(128);
         empty.init(128);
@@ -188,7 +195,14 @@ pub unsafe fn clusters(words: &[u32], out: *mut u64) {
     shared! { static BARRIERS: [Mbarrier; 4]; static WORDS: [[u32; 128]; 5]; static WIDE: [u64; 128]; }
     let (mut out, rank, t) = (Results::new(out), cluster::block_rank(), thread());
     let own = &words[128 * block_idx().x as usize..][..128];
-    for number in [rank, cluster::num_blocks(), cluster::index().x, cluster::index().y, cluster::count().x, cluster::count().z] {
+    for number in [
+        rank,
+        cluster::num_blocks(),
+        cluster::index().x,
+        cluster::index().y,
+        cluster::count().x,
+        cluster::count().z,
+    ] {
         out.put(number);
     }
     if t == 0 {
@@ -270,15 +284,23 @@ fn element<T: Small>(words: &[u32], matrix: usize, i: usize, k: usize) -> T {
     T::of((words[2 + 4 * (matrix * 128 + i) + 4 * k * 7] % 4) as u8)
 }
 
-fn fill<T: Small, const ROWS: usize, const COLUMNS: usize>(tile: &Shared<Swizzled<T, ROWS, COLUMNS>>, element: impl Fn(usize, usize) -> T) {
+fn fill<T: Small, const ROWS: usize, const COLUMNS: usize>(
+    tile: &Shared<Swizzled<T, ROWS, COLUMNS>>,
+    element: impl Fn(usize, usize) -> T,
+) {
     for at in (thread()..ROWS * COLUMNS).step_by(128) {
-        tile.at(at / COLUMNS, at % COLUMNS).store(element(at / COLUMNS, at % COLUMNS));
+        tile.at(at / COLUMNS, at % COLUMNS)
+            .store(element(at / COLUMNS, at % COLUMNS));
     }
 }
 
 #[inline(always)]
-unsafe fn multiply<T: Small>(sums: &mut [T::Sum; 16], a: impl wgmma::Left<T>, b: wgmma::Step<T, 32, false>, adds: bool)
-where
+unsafe fn multiply<T: Small>(
+    sums: &mut [T::Sum; 16],
+    a: impl wgmma::Left<T>,
+    b: wgmma::Step<T, 32, false>,
+    adds: bool,
+) where
     for<'a> &'a mut [T::Sum; 16]: wgmma::Registers,
 {
     unsafe {
@@ -305,8 +327,15 @@ where
     for from_registers in [false, true] {
         let mut sums = [T::Sum::default(); 16];
         for step in 0..K / (8 * each) {
-            let (row, k) = (8 + thread() / 32 * 16 + thread() % 32 / 4, (8 * step + thread() % 4) * each);
-            let word = |i: usize| unsafe { *a.at(row + i % 2 * 8, k + i / 2 * 4 * each).as_ptr().cast::<u32>() };
+            let (row, k) = (
+                8 + thread() / 32 * 16 + thread() % 32 / 4,
+                (8 * step + thread() % 4) * each,
+            );
+            let word = |i: usize| unsafe {
+                *a.at(row + i % 2 * 8, k + i / 2 * 4 * each)
+                    .as_ptr()
+                    .cast::<u32>()
+            };
             let left = [word(0), word(1), word(2), word(3)];
             unsafe {
                 let b = b.rows::<32>(0).step(step);
@@ -322,12 +351,17 @@ where
 
 /// The same with K of 32, from tiles of `WIDTH` columns that have k down them.
 #[inline(always)]
-unsafe fn transposed<T: Small<Sum = f32>, const WIDTH: usize, const TILES: usize>(words: &[u32], out: &mut Results) {
+unsafe fn transposed<T: Small<Sum = f32>, const WIDTH: usize, const TILES: usize>(
+    words: &[u32],
+    out: &mut Results,
+) {
     let [a, b] = &*dynamic_shared::<[[Swizzled<T, 32, WIDTH>; TILES]; 2]>()[0];
     sync_threads();
     for tile in 0..TILES {
         fill(&a[tile], |k, row| element(words, 0, tile * WIDTH + row, k));
-        fill(&b[tile], |k, column| element(words, 1, tile * WIDTH + column, k));
+        fill(&b[tile], |k, column| {
+            element(words, 1, tile * WIDTH + column, k)
+        });
     }
     bulk::fence();
     sync_threads();
@@ -335,7 +369,12 @@ unsafe fn transposed<T: Small<Sum = f32>, const WIDTH: usize, const TILES: usize
     unsafe {
         wgmma::fence(&mut sums);
         for step in unroll(0..2) {
-            wgmma::multiply(&mut sums, a.columns().step(step), b.columns::<64>().step(step), true);
+            wgmma::multiply(
+                &mut sums,
+                a.columns().step(step),
+                b.columns::<64>().step(step),
+                true,
+            );
         }
         wgmma::commit();
         wgmma::wait::<0>(&mut sums);
@@ -392,8 +431,12 @@ pub unsafe fn tensors(
         plain.at([0, 0]).prefetch();
         FULL.arrive_expecting(3 * 512 + Swizzled::<u32, 16, 32>::BYTES);
         unsafe {
-            plain.at([19 * block - 1, 32 * block - 4]).with_policy(Policy::evict_first()).load(&PLAIN, &FULL);
-            wide.at([2, 8 * block, 0]).multicast(WIDE.band(block as usize), &FULL, 0b11);
+            plain
+                .at([19 * block - 1, 32 * block - 4])
+                .with_policy(Policy::evict_first())
+                .load(&PLAIN, &FULL);
+            wide.at([2, 8 * block, 0])
+                .multicast(WIDE.band(block as usize), &FULL, 0b11);
             middle.at([1, block, 1, 0, 0]).load(&MIDDLE, &FULL);
             narrow.at([block, 3, 0, 0]).load(&NARROW, &FULL);
             stored.at([0, 224 * block + 16]).store(&STORED);
