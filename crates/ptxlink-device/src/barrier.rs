@@ -35,17 +35,17 @@ pub fn sync_threads_any(predicate: bool) -> bool {
 /// Has the block see this thread's earlier accesses before its later ones: `__threadfence_block()`.
 #[inline(always)]
 pub fn fence_block() {
-    supplied!("fence_block"; (); host: emulate::barrier::fence(emulate::Reach::Block))
+    supplied!("fence_block"; (); host: emulate::atomic::fence(emulate::Reach::Block))
 }
 
 /// Has the GPU see this thread's earlier accesses before its later ones: `__threadfence()`.
 #[inline(always)]
 pub fn fence_device() {
-    supplied!("fence_device"; (); host: emulate::barrier::fence(emulate::Reach::Device))
+    supplied!("fence_device"; (); host: emulate::atomic::fence(emulate::Reach::Device))
 }
 
 /// Like [`fence_device`], for the host and other GPUs too: `__threadfence_system()`.
 #[inline(always)]
 pub fn fence_system() {
-    supplied!("fence_system"; (); host: emulate::barrier::fence(emulate::Reach::Device))
+    supplied!("fence_system"; (); host: emulate::atomic::fence(emulate::Reach::Device))
 }

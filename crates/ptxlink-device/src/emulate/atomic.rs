@@ -1,15 +1,19 @@
-//! Atomic operations. They are the host's own, since parallel tests may share a static.
+//! Atomic operations and fences. They are the host's own, since parallel tests may share a static.
 
 use super::launch::{Launch, pause, try_with};
 use super::{Access, Reach};
 use core::panic::Location;
-use core::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{self, AtomicU16, AtomicU32, AtomicU64};
 
 /// A thread that finds one atomic unchanged so many times running seems to wait for another.
 const REPEATS: u32 = 4;
 
 /// A thread may wait in subtler ways, so after so many operations others get a turn anyway.
 const TURN: u32 = 1024;
+
+/// How many fences make a turn.
+const FENCES: u32 = 16;
 
 /// What a thread has done to atomics since it last let others run.
 #[derive(Clone, Copy, Default)]
@@ -94,6 +98,18 @@ pub(crate) unsafe fn operate<T: Word>(
     old
 }
 
+/// A fence counts towards a thread's turn, since a loop may poll in a way that the emulator does not see.
+pub(crate) fn fence(reach: Reach) {
+    atomic::fence(SeqCst);
+    let must_pause = try_with(|launch| {
+        launch.order.fence(&mut launch.thread.clock, reach);
+        launch.spend(TURN / FENCES)
+    });
+    if must_pause == Some(true) {
+        pause();
+    }
+}
+
 impl Launch {
     /// Counts an operation, and queues the thread if it should let others run.
     fn has_had_its_turn(&mut self, address: usize, has_changed: bool) -> bool {
@@ -104,9 +120,15 @@ impl Launch {
             polls.repeats + 1
         };
         polls.address = address;
-        polls.operations += 1;
+        let cost = if polls.repeats < REPEATS { 1 } else { TURN };
         self.schedule.has_progressed |= has_changed;
-        if polls.repeats < REPEATS && polls.operations < TURN {
+        self.spend(cost)
+    }
+
+    fn spend(&mut self, operations: u32) -> bool {
+        let polls = &mut self.thread.polls;
+        polls.operations += operations;
+        if polls.operations < TURN {
             return false;
         }
         *polls = Polls::default();

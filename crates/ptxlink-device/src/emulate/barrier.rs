@@ -1,10 +1,10 @@
-//! The barriers of a block, a cluster and the grid, and fences.
+//! The barriers of a block, a cluster and the grid.
 
+use super::Line;
 use super::geometry::{ThreadId, file_and_line};
-use super::launch::{Launch, pause, try_with, with};
+use super::launch::{Launch, pause, with};
 use super::missed::{Awaited, Wait};
 use super::order::{Group, Pooled};
-use super::{Line, Reach};
 use crate::ErrorKind;
 use core::{mem, panic::Location};
 use std::{format, vec::Vec};
@@ -114,11 +114,6 @@ fn meet(level: Level, call: Call, vote: bool) -> u32 {
     with(call.name, |launch| launch.leave(level))
 }
 
-pub(crate) fn fence(reach: Reach) {
-    core::sync::atomic::fence(core::sync::atomic::Ordering::SeqCst);
-    try_with(|launch| launch.order.fence(&mut launch.thread.clock, reach));
-}
-
 /// Borrows a barrier of the block in a slot, and no other part of the launch.
 macro_rules! barrier {
     ($launch:expr, $level:expr, $slot:expr) => {
@@ -179,6 +174,13 @@ impl Launch {
         barrier.open.votes += vote as u32;
         self.order
             .arrive(&self.thread.clock, &mut barrier.open.pool);
+        if barrier.is_split {
+            self.order.arrive_after(
+                &self.thread.clock,
+                &mut barrier.open.pool,
+                barrier.arrivals[0].1,
+            );
+        }
 
         if barrier.arrivals.len() as u64 == threads {
             barrier.closed = mem::take(&mut barrier.open);

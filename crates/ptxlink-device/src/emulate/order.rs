@@ -39,8 +39,17 @@ enum Threads {
 
 struct Node {
     made: u64,
+    /// Sorted.
     facts: Vec<(Threads, u64)>,
     parents: [Facts; 2],
+}
+
+impl Node {
+    /// The time before which this node's own facts cover some threads.
+    fn until(&self, threads: &Threads) -> u64 {
+        let at = self.facts.binary_search_by_key(threads, |fact| fact.0);
+        at.map_or(0, |at| self.facts[at].1)
+    }
 }
 
 /// What one thread knows.
@@ -130,6 +139,8 @@ pub(super) struct Order {
 struct Search {
     root: Facts,
     found: BTreeMap<Threads, u64>,
+    /// Nodes that were reached, with too many facts to copy.
+    large: Vec<Facts>,
     /// A parent is older than its child, so taking the newest first visits no node twice.
     frontier: BTreeSet<Facts>,
 }
@@ -178,24 +189,31 @@ impl Order {
         if search.root != clock.learnt {
             *search = Search {
                 root: clock.learnt,
-                found: BTreeMap::new(),
                 frontier: [clock.learnt].into(),
+                ..Search::default()
             };
         }
         let groups = groups_of(other, clock.cluster_blocks);
+        let tells = |node: &Node| groups.iter().any(|group| time < node.until(group));
         let mut is_known = groups
             .iter()
-            .any(|group| search.found.get(group).is_some_and(|&until| time < until));
+            .any(|group| search.found.get(group).is_some_and(|&until| time < until))
+            || search.large.iter().any(|&large| tells(&self.nodes[large]));
         while !is_known
             && let Some(&newest) = search.frontier.last()
             && time < self.nodes[newest].made
         {
+            let node = &self.nodes[newest];
             search.frontier.pop_last();
-            search.frontier.extend(self.nodes[newest].parents);
-            for &(threads, until) in &self.nodes[newest].facts {
+            search.frontier.extend(node.parents);
+            is_known = tells(node);
+            if node.facts.len() > WARP as usize {
+                search.large.push(newest);
+                continue;
+            }
+            for &(threads, until) in &node.facts {
                 let known = search.found.entry(threads).or_default();
                 *known = until.max(*known);
-                is_known |= time < until && groups.contains(&threads);
             }
         }
         is_known
@@ -213,6 +231,14 @@ impl Order {
         }
     }
 
+    /// Adds what a thread has heard from others who arrived, at `since` or later, and went on.
+    pub fn arrive_after(&mut self, clock: &Clock, pool: &mut Pooled, since: u64) {
+        if clock.warp.max(clock.block) > since {
+            let known = self.snapshot(clock);
+            pool.learnt = self.join(pool.learnt, known);
+        }
+    }
+
     /// Closes a meeting at which every thread waited for the last.
     pub fn close(&mut self, pool: &mut Pooled) {
         pool.time = self.tick();
@@ -224,9 +250,8 @@ impl Order {
         pool: &mut Pooled,
         arrivals: impl Iterator<Item = (ThreadId, u64)>,
     ) {
-        let facts = arrivals
-            .map(|(thread, time)| (Threads::One(thread), time))
-            .collect();
+        let mut facts = Vec::from_iter(arrivals.map(|(thread, time)| (Threads::One(thread), time)));
+        facts.sort_unstable();
         pool.learnt = self.add(facts, [pool.learnt, NOTHING]);
     }
 
@@ -254,15 +279,20 @@ impl Order {
         }
     }
 
-    pub fn fence(&mut self, clock: &mut Clock, reach: Reach) {
+    /// All that a thread knows, and all that it has done.
+    fn snapshot(&mut self, clock: &Clock) -> Facts {
         let times = [self.tick(), clock.warp, clock.block, clock.cluster];
         let facts = groups_of(clock.id, clock.cluster_blocks)
             .into_iter()
             .zip(times);
-        let known = self.add(
+        self.add(
             facts.filter(|&(_, time)| time > 0).collect(),
             [clock.learnt, NOTHING],
-        );
+        )
+    }
+
+    pub fn fence(&mut self, clock: &mut Clock, reach: Reach) {
+        let known = self.snapshot(clock);
         clock.fenced[..=reach as usize].fill(known);
         clock.new_fence = widest(clock.new_fence, reach);
     }

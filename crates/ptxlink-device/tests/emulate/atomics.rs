@@ -161,3 +161,17 @@ fn polling_may_change_atomics_and_use_the_warp() {
     busy::emulate(Grid::new(2, 2), &mut 0, &mut tries).unwrap();
     assert!(tries > 0);
 }
+
+#[test]
+fn a_loop_with_a_fence_may_poll_anything() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    static IS_SET: AtomicBool = AtomicBool::new(false);
+    #[kernel]
+    fn fenced() {
+        IS_SET.fetch_or(global_index() == 3, Relaxed);
+        while !IS_SET.load(Relaxed) {
+            fence_device();
+        }
+    }
+    fenced::emulate(Grid::new(2, 2)).unwrap();
+}

@@ -8,6 +8,7 @@ mod mma;
 mod panics;
 mod programs;
 mod races;
+mod random;
 mod warps;
 
 use ptxlink_device::{Error, ErrorKind};
