@@ -6,7 +6,7 @@ use core::panic::Location;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{self, AtomicU16, AtomicU32, AtomicU64};
 
-/// A thread that finds one atomic unchanged so many times running seems to wait for another.
+/// A thread that only reads one atomic so many times running seems to wait for another.
 const REPEATS: u32 = 4;
 
 /// A thread may wait in subtler ways, so after so many operations others get a turn anyway.
@@ -90,7 +90,8 @@ pub(crate) unsafe fn operate<T: Word>(
         if new.is_some() {
             launch.order.release(&launch.thread.clock, at, reach);
         }
-        launch.has_had_its_turn(at, matches!(new, Some(new) if new != old))
+        launch.schedule.has_progressed |= matches!(new, Some(new) if new != old);
+        launch.has_had_its_turn(at, new.is_some())
     });
     if let Some(true) = must_pause {
         pause();
@@ -112,16 +113,15 @@ pub(crate) fn fence(reach: Reach) {
 
 impl Launch {
     /// Counts an operation, and queues the thread if it should let others run.
-    fn has_had_its_turn(&mut self, address: usize, has_changed: bool) -> bool {
+    fn has_had_its_turn(&mut self, address: usize, has_stored: bool) -> bool {
         let polls = &mut self.thread.polls;
-        polls.repeats = if has_changed || address != polls.address {
+        polls.repeats = if has_stored || address != polls.address {
             0
         } else {
             polls.repeats + 1
         };
         polls.address = address;
         let cost = if polls.repeats < REPEATS { 1 } else { TURN };
-        self.schedule.has_progressed |= has_changed;
         self.spend(cost)
     }
 
