@@ -9,8 +9,9 @@ use crate::error::{Error, Result};
 use crate::format::{self, Format};
 use crate::host::{self, Invocation};
 use crate::image::{self, Image};
-use crate::launch::Contents;
+use crate::launch::{self, Contents};
 use crate::linker::Linker;
+use crate::messages::Messages;
 use crate::package::Package;
 use crate::stamp::{self, Stamp};
 use crate::tools::Tools;
@@ -94,6 +95,9 @@ impl<'a> Steps<'a> {
     }
 
     fn empty_image(&self) -> Result<Image> {
+        if self.package.is_own {
+            launch::name_absent_image();
+        }
         let format = self.builder.format.unwrap_or(Format::Fatbin);
         Ok(Image::write(Vec::new(), format, &self.out_dir, &self.name)?.0)
     }
@@ -143,9 +147,9 @@ impl<'a> Steps<'a> {
         let mut stamp = Stamp::take(work, identity)?;
         let (messages, result) = compile::compile(&cargo, out_dir, &mut stamp, watch);
         let contents = result.and_then(|()| Contents::read(&cargo.contents()));
-        let checked = contents
-            .as_ref()
-            .map_or(Ok(()), |contents| check_layouts(&cargo, contents));
+        let checked = contents.as_ref().map_or(Ok(()), |contents| {
+            check_layouts(&cargo, contents, &messages)
+        });
         inputs::record(&mut stamp, package, &messages, work)?;
         inputs::watch_sources(watch, &cargo, &messages, &stamp);
         stamp.save(work, start)?;
@@ -165,21 +169,24 @@ impl<'a> Steps<'a> {
         let (image, bytes) = Image::write(bytes, cargo.output.format, out_dir, name)?;
         if package.may_be_launched() {
             let own = package.is_own.then(|| package.manifest.library());
-            contents.link(&bytes, own.as_deref(), out_dir, name)?;
+            contents
+                .link(&bytes, own.as_deref(), out_dir, name)
+                .map_err(Error::can_wait)?;
         }
         Ok(image)
     }
 }
 
-/// Checks the kernels of other crates that the host compiles. The script's own are checked as it does.
-fn check_layouts(cargo: &Cargo, contents: &Contents) -> Result<()> {
+/// Checks the kernels of other crates that the host compiles. A crate that makes its own image checks itself.
+fn check_layouts(cargo: &Cargo, contents: &Contents, messages: &Messages) -> Result<()> {
     let Package {
         manifest,
         is_own,
         host_features,
         ..
     } = cargo.package;
-    let layouts = contents.layouts(|krate| !is_own || krate != manifest.library());
+    let is_own = |krate: &str| *is_own && krate == manifest.library();
+    let layouts = contents.layouts(|krate| !is_own(krate) && !messages.with_image.contains(krate));
     match host_features {
         Some(features) if !layouts.is_empty() => cargo.check_layouts(features, &layouts),
         _ => Ok(()),
