@@ -1,15 +1,19 @@
-//! Atomic operations. They are the host's own, since parallel tests may share a static.
+//! Atomic operations and fences. They are the host's own, since parallel tests may share a static.
 
 use super::launch::{Launch, pause, try_with};
 use super::{Access, Reach};
 use core::panic::Location;
-use core::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{self, AtomicU16, AtomicU32, AtomicU64};
 
-/// A thread that finds one atomic unchanged so many times running seems to wait for another.
+/// A thread that only reads one atomic so many times running seems to wait for another.
 const REPEATS: u32 = 4;
 
 /// A thread may wait in subtler ways, so after so many operations others get a turn anyway.
 const TURN: u32 = 1024;
+
+/// How many fences make a turn.
+const FENCES: u32 = 16;
 
 /// What a thread has done to atomics since it last let others run.
 #[derive(Clone, Copy, Default)]
@@ -86,7 +90,8 @@ pub(crate) unsafe fn operate<T: Word>(
         if new.is_some() {
             launch.order.release(&launch.thread.clock, at, reach);
         }
-        launch.has_had_its_turn(at, matches!(new, Some(new) if new != old))
+        launch.schedule.has_progressed |= matches!(new, Some(new) if new != old);
+        launch.has_had_its_turn(at, new.is_some())
     });
     if let Some(true) = must_pause {
         pause();
@@ -94,19 +99,36 @@ pub(crate) unsafe fn operate<T: Word>(
     old
 }
 
+/// A fence counts towards a thread's turn, since a loop may poll in a way that the emulator does not see.
+pub(crate) fn fence(reach: Reach) {
+    atomic::fence(SeqCst);
+    let must_pause = try_with(|launch| {
+        launch.order.fence(&mut launch.thread.clock, reach);
+        launch.spend(TURN / FENCES)
+    });
+    if must_pause == Some(true) {
+        pause();
+    }
+}
+
 impl Launch {
     /// Counts an operation, and queues the thread if it should let others run.
-    fn has_had_its_turn(&mut self, address: usize, has_changed: bool) -> bool {
+    fn has_had_its_turn(&mut self, address: usize, has_stored: bool) -> bool {
         let polls = &mut self.thread.polls;
-        polls.repeats = if has_changed || address != polls.address {
+        polls.repeats = if has_stored || address != polls.address {
             0
         } else {
             polls.repeats + 1
         };
         polls.address = address;
-        polls.operations += 1;
-        self.schedule.has_progressed |= has_changed;
-        if polls.repeats < REPEATS && polls.operations < TURN {
+        let cost = if polls.repeats < REPEATS { 1 } else { TURN };
+        self.spend(cost)
+    }
+
+    fn spend(&mut self, operations: u32) -> bool {
+        let polls = &mut self.thread.polls;
+        polls.operations += operations;
+        if polls.operations < TURN {
             return false;
         }
         *polls = Polls::default();
