@@ -167,12 +167,12 @@ impl<const N: i32> library::Factor for Of<N> { const N: i32 = N; }
 	}
 }
 
-// machineCode returns the listing of a link's cubin. A release link must give no warning, as ptxas would for a serialised wgmma.
+// machineCode returns the listing of a link's cubin. The link must give no warning, as ptxas would for a serialised wgmma.
 func machineCode(t *testing.T, p profile, source, arch string) string {
 	t.Helper()
 	p.convergent = true
 	cmd, out := linker(t, p.compile(t, source), "--emit=cubin", "--arch="+arch)
-	if said, err := cmd.CombinedOutput(); err != nil || len(said) > 0 && !p.debug {
+	if said, err := cmd.CombinedOutput(); err != nil || len(said) > 0 {
 		t.Fatalf("in %s: %v\n%s", p.name, err, said)
 	}
 	return testenv.Run(t, testenv.CUDATool(t, "cuobjdump"), "-sass", out)

@@ -176,7 +176,7 @@ func spell(operands []bound, register func(number int) string) []string {
 
 // checkTemplate parses the PTX now, while it is known whose it is.
 func checkTemplate(s *pass.Site, t template.Template, operands []bound) error {
-	text, err := t.Fill(spell(operands, func(n int) string { return fmt.Sprint("%operand", n) }), strings.Clone)
+	text, err := t.Fill(spell(operands, func(n int) string { return "%operand" + strconv.Itoa(n) }), strings.Clone)
 	if err != nil {
 		return err
 	}
@@ -196,7 +196,9 @@ func checkTemplate(s *pass.Site, t template.Template, operands []bound) error {
 	for _, name := range names {
 		// It is no error, since a later PTX may have it.
 		if !slices.Contains(known, name) {
-			nearest := slices.MinFunc(known, func(a, b string) int { return levenshtein.ComputeDistance(a, name) - levenshtein.ComputeDistance(b, name) })
+			nearest := slices.MinFunc(known, func(a, b string) int {
+				return levenshtein.ComputeDistance(a, name) - levenshtein.ComputeDistance(b, name)
+			})
 			s.Doubts = append(s.Doubts, &diag.Error{Message: fmt.Sprintf("%s: %s is no instruction that ptxlink knows", t.Site, name), Help: "did you mean " + nearest + "?"})
 		}
 	}

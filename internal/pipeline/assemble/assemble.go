@@ -103,7 +103,9 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 	}
 	printed := cuda.ParseLog(a.printed)
 	for _, line := range printed.Warnings {
-		if !strings.Contains(line, mixedUnits) && !doubtsStack(line) {
+		// The notices from C7500 on are of wgmma and setmaxnreg. They follow from a debug build, whose speed is no concern.
+		isOfDebugBuild := a.debug && strings.Contains(line, " info    : (C75")
+		if !strings.Contains(line, mixedUnits) && !doubtsStack(line) && !isOfDebugBuild {
 			log.Warn(&diag.Error{Message: line})
 		}
 	}
