@@ -148,7 +148,9 @@ func TestOnePackage(t *testing.T) {
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				p.change(t, library, c.old, c.replacement)
-				contains(t, p.refuses(t, "build"), c.want)
+				said := p.refuses(t, "build")
+				contains(t, said, c.want)
+				lacks(t, said, "CARGO_PKG_NAME=")
 			})
 		}
 		contains(t, image(t), "100003", "300001")

@@ -234,10 +234,8 @@ impl Cargo<'_> {
         if output.status.success() {
             return (messages, Ok(()));
         }
-        // Cargo's own error comes after its list of the commands that it ran.
-        let start = said.find("\nerror").filter(|_| !said.starts_with("error"));
         let error = match messages.errors.is_empty() {
-            true => self.failure(said[start.unwrap_or(0)..].trim_start()),
+            true => self.failure(&own_error(&said)),
             false => self.failure(&messages.errors.concat()),
         };
         let error = self.advise(error, &messages);
@@ -279,4 +277,15 @@ impl Cargo<'_> {
             false => error,
         }
     }
+}
+
+/// Returns cargo's own error, without the commands and their variables that `-vv` has it print.
+fn own_error(said: &str) -> String {
+    let start = said.find("\nerror").filter(|_| !said.starts_with("error"));
+    let lines = said[start.unwrap_or(0)..]
+        .trim_start()
+        .split_inclusive('\n');
+    lines
+        .filter(|line| !line.contains(" CARGO_MANIFEST_DIR="))
+        .collect()
 }
