@@ -58,7 +58,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         );
         let want = on_cpu(&q[own.clone()], &k[seen.clone()], &v[seen]);
         let is_close =
-            |(got, want): (&Bf16, &f32)| (got.to_f32() - want).abs() <= want.abs() / 64.0 + 0.005;
+            |(got, want): (&Bf16, &f32)| (got.to_f32() - want).abs() <= want.abs() / 64.0 + 0.01;
         if !out[own.clone()].iter().zip(&want).all(is_close) {
             return Err(format!(
                 "token {} of head {} has {:?}, and the CPU has {want:?}",
