@@ -185,7 +185,7 @@ func checkTemplate(s *pass.Site, t template.Template, operands []bound) error {
 		lines := strings.Split(strings.TrimRight(text, " \t\n"), "\n")
 		e := &diag.Error{Message: "this ptx! is not PTX: " + syntax.Msg, Help: "end each instruction with a semicolon, and close each {{ in the same ptx!"}
 		if syntax.Line > len(lines) {
-			e.Message = "this ptx! is not PTX: it ends too soon, or has one }} too many"
+			e.Message = "this ptx! is not PTX: it lacks a last semicolon, or its braces do not match"
 		}
 		e.Notes = []string{fmt.Sprintf("at  %.200s", strings.TrimSpace(lines[min(syntax.Line, len(lines))-1]))}
 		return e
