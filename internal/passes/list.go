@@ -86,6 +86,7 @@ var all = []*pass.Pass{
 	workaround.AssemblyLines,
 	lower.EmptyParams,
 	workaround.NegativeOffset,
+	optimize.LoopChecks,
 	optimize.LoopVersioning,
 	lower.AtomicScope,
 	lower.StackAtomic,

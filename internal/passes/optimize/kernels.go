@@ -4,7 +4,16 @@ import (
 	"github.com/ptxlink/ptxlink/internal/passes/optimize/isolate"
 	"github.com/ptxlink/ptxlink/internal/passes/optimize/versioning"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
+
+// LoopChecks is for the loops that versioning cannot copy or count: those with barriers or branches, or whose steps are not constants.
+var LoopChecks = &pass.Pass{
+	Name: "loop-checks", Kind: pass.Optimize,
+	Summary: "checks once, before a loop, the indices that move by a fixed step",
+	When:    pass.OptimisesForSpeed,
+	Steps:   []pass.Step{{Stage: pass.Emitted, Function: func(f pass.Function) { versioning.HoistChecks(f.Symbol, helper.IsPanicSite) }}},
+}
 
 // LoopVersioning is needed since ptxas moves no load above a branch, so each bounds check makes a thread wait for memory.
 var LoopVersioning = &pass.Pass{

@@ -16,7 +16,7 @@ const (
 	tidyPasses = "nvvm-reflect,cgscc(inline),globaldce,function(" +
 		"nvvm-intr-range,sroa,early-cse<memssa>,correlated-propagation,simplifycfg," + instCombine + ",reassociate,constraint-elimination," +
 		"loop-mssa(licm,loop-rotate,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full)," +
-		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
+		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3;upperbound>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
 
 	// Passes are renamed now and then. Other LLVMs keep their defaults.
 	firstTuned, lastTuned = 22, 23

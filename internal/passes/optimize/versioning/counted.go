@@ -1,6 +1,7 @@
 package versioning
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
@@ -17,16 +18,12 @@ const (
 // countedVersion makes an unrolled loop with no test but a counter. It runs for as many iterations as are
 // sure to pass all the tests. It returns the new blocks, of which the first is the way in, or nil.
 func (f *function) countedVersion(iteration trace, header *ptxir.Block) []*ptxir.Block {
-	if len(iteration) > mostCounted || iteration.count(farLoad) == 0 && iteration.exits() < 2 || !f.isEnteredByAll(iteration) {
-		return nil
-	}
 	strides := iteration.inductionVariables()
 	tests := iteration.evolutions(strides)
-	for i, e := range tests {
-		if !e.known && (e.test == nil || e.test.staysWhile(iteration[i]) == "") {
-			return nil
-		}
+	if !f.canCount(iteration, tests) {
+		return nil
 	}
+	maps.DeleteFunc(strides, func(_ ptxir.Reg, s stride) bool { return s.isVariable() })
 	kept, aside := iteration.apart(strides)
 	ahead, last := f.newWriter(), iteration[len(iteration)-1]
 	// If all other ways out are panics, a thread either does all its iterations in the fast loop or fails.
@@ -54,6 +51,16 @@ func (f *function) countedVersion(iteration trace, header *ptxir.Block) []*ptxir
 	return slices.Concat([]*ptxir.Block{entry}, loop, []*ptxir.Block{after})
 }
 
+// canCount reports whether a counted version would pay, and all the tests move by constants.
+func (f *function) canCount(iteration trace, tests map[int]evolution) bool {
+	for i, e := range tests {
+		if !e.known && (e.test == nil || e.test.staysWhile(iteration[i]) == "" || e.test.isVariable() || e.test.widened != "") {
+			return false
+		}
+	}
+	return len(iteration) <= mostCounted && (iteration.count(farLoad) > 0 || iteration.exits() >= 2) && f.isEnteredByAll(iteration)
+}
+
 // isEnteredByAll reports false for a loop with an mma that only some of a warp might start. A thread
 // that must either reach the mma or panic can count on the others to come too.
 func (f *function) isEnteredByAll(iteration trace) bool {
@@ -69,12 +76,12 @@ func (w *writer) zeroUnlessUniform(trips ptxir.Operand) ptxir.Operand {
 }
 
 // catchUp returns a block in which what only the tests used skips to its last iteration, and does that.
-func (f *function) catchUp(aside trace, strides map[ptxir.Reg]int64, trips ptxir.Operand) *ptxir.Block {
+func (f *function) catchUp(aside trace, strides map[ptxir.Reg]stride, trips ptxir.Operand) *ptxir.Block {
 	w, done := f.newWriter(), map[ptxir.Reg]bool{}
 	skipped := w.Compute(ptxir.B32, "add.s32", trips, ptxir.Int(-1))
 	for _, s := range aside {
 		for r := range s.Writes() {
-			if stride := strides[r.Reg()]; stride != 0 && !done[r.Reg()] {
+			if stride := strides[r.Reg()].times; stride != 0 && !done[r.Reg()] {
 				done[r.Reg()] = true
 				w.Emit(multiplyAdd(r.Bits()), *r, skipped, ptxir.Int(stride), *r)
 			}
@@ -125,7 +132,7 @@ func (f *function) repeat(iteration trace, times ptxir.Operand) []*ptxir.Block {
 
 // apart divides an iteration's instructions. Those set aside are pure, share no register that
 // changes with the rest, and carry only induction variables from one iteration to the next.
-func (t trace) apart(strides map[ptxir.Reg]int64) (kept, aside trace) {
+func (t trace) apart(strides map[ptxir.Reg]stride) (kept, aside trace) {
 	t = slices.DeleteFunc(slices.Clone(t), func(s step) bool { return s.exit != nil })
 	written, set, needed := t.written(), map[ptxir.Reg]bool{}, map[ptxir.Reg]bool{}
 	registers := make([][]ptxir.Reg, len(t))

@@ -1,6 +1,7 @@
 package versioning
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,36 +32,84 @@ func operation(in *ptxir.Statement) string {
 	return strings.TrimSuffix(in.Op.Text, string(in.Op.Type()))
 }
 
-// inductionVariables returns the registers to which each iteration of a loop adds a constant, and that constant.
-func (t trace) inductionVariables() map[ptxir.Reg]int64 {
+// A stride is a constant, or that many times a register which the loop does not change.
+type stride struct {
+	times  int64
+	factor ptxir.Reg
+}
+
+func (s stride) isVariable() bool { return s.factor.Local != nil }
+
+// plus reports false if the sum is no stride.
+func (s stride) plus(other stride) (stride, bool) {
+	if s.times == 0 {
+		return other, true
+	}
+	return stride{s.times + other.times, s.factor}.checked(other.times == 0 || other.factor == s.factor)
+}
+
+// by reports false if the product is no stride.
+func (s stride) by(other stride) (stride, bool) {
+	return stride{s.times * other.times, cmp.Or(s.factor, other.factor)}.checked(!s.isVariable() || !other.isVariable())
+}
+
+func (s stride) checked(ok bool) (stride, bool) {
+	if s.times == 0 {
+		s = stride{}
+	}
+	return s, ok && -largestStride < s.times && s.times < largestStride
+}
+
+// asStride returns an operand that is a small constant, or a register that is not among those written.
+func asStride(o ptxir.Operand, written map[ptxir.Reg]bool) (stride, bool) {
+	if o.Kind == ptxir.Register {
+		return stride{1, o.Reg()}, !written[o.Reg()]
+	}
+	n, ok := smallInteger(o)
+	return stride{times: n}, ok
+}
+
+// inductionVariables returns the registers to which each iteration of a loop adds the same, and what that is.
+func (t trace) inductionVariables() map[ptxir.Reg]stride {
 	type sum struct {
 		start  ptxir.Reg // as it was when the iteration began
-		offset int64
+		offset stride
 	}
-	sums := map[ptxir.Reg]sum{}
+	sums, written := map[ptxir.Reg]sum{}, t.written()
+	sumOf := func(o, addend ptxir.Operand) sum {
+		from, changed := sums[o.Reg()]
+		if !changed {
+			from = sum{start: o.Reg()}
+		}
+		more, isStride := asStride(addend, written)
+		if total, ok := from.offset.plus(more); ok && isStride && o.Kind == ptxir.Register {
+			return sum{from.start, total}
+		}
+		return sum{}
+	}
 	for _, s := range t {
 		if s.exit != nil {
 			continue
 		}
 		var made sum
-		if s.kind == pure && isScalarInteger(s.Statement) && s.Operands[1].Kind == ptxir.Register {
-			from, changed := sums[s.Operands[1].Reg()]
-			if !changed {
-				from = sum{start: s.Operands[1].Reg()}
-			}
-			if n, ok := smallInteger(s.Operands[len(s.Operands)-1]); operation(s.Statement) == "add" && ok {
-				made = sum{from.start, from.offset + n}
-			} else if operation(s.Statement) == "mov" {
-				made = from
+		if s.kind == pure && isScalarInteger(s.Statement) {
+			switch x, y := s.Operands[1], s.Operands[len(s.Operands)-1]; operation(s.Statement) {
+			case "mov":
+				made = sumOf(x, ptxir.Int(0))
+			case "add":
+				if !written[x.Reg()] {
+					x, y = y, x
+				}
+				made = sumOf(x, y)
 			}
 		}
 		for r := range s.Writes() {
 			sums[r.Reg()] = made
 		}
 	}
-	strides := map[ptxir.Reg]int64{}
+	strides := map[ptxir.Reg]stride{}
 	for r, made := range sums {
-		if made.start == r && -largestStride < made.offset && made.offset < largestStride {
+		if made.start == r {
 			strides[r] = made.offset
 		}
 	}
@@ -70,7 +119,9 @@ func (t trace) inductionVariables() map[ptxir.Reg]int64 {
 // An evolution says by how much a value grows from one iteration of a loop to the next.
 type evolution struct {
 	known  bool
-	stride int64
+	stride stride
+	// widened is the type of a value of 32 bits that moves by the stride, if this one is that in 64.
+	widened ptxir.Type
 	// test is set for a predicate that compares a moving value with an invariant one.
 	test *comparison
 }
@@ -97,13 +148,14 @@ type comparison struct {
 	relation relation
 	typ      ptxir.Type
 	side     int
-	stride   int64
+	stride
+	widened ptxir.Type
 }
 
 // evolutions returns that of the predicate of each test in an iteration, by its place.
-func (t trace) evolutions(strides map[ptxir.Reg]int64) map[int]evolution {
-	now := map[ptxir.Reg]evolution{}
-	for r := range t.written() {
+func (t trace) evolutions(strides map[ptxir.Reg]stride) map[int]evolution {
+	now, written := map[ptxir.Reg]evolution{}, t.written()
+	for r := range written {
 		stride, known := strides[r]
 		now[r] = evolution{known: known, stride: stride}
 	}
@@ -124,7 +176,7 @@ func (t trace) evolutions(strides map[ptxir.Reg]int64) map[int]evolution {
 			made.known = made.known && of(*r) == invariant
 		}
 		if !made.known && s.kind == pure {
-			made = evolutionOf(s.Statement, i, of)
+			made = evolutionOf(s.Statement, i, of, written)
 		}
 		for r := range s.Writes() {
 			now[r.Reg()] = made
@@ -134,46 +186,58 @@ func (t trace) evolutions(strides map[ptxir.Reg]int64) map[int]evolution {
 }
 
 // evolutionOf returns that of the result of an instruction whose sources are not all invariant.
-func evolutionOf(in *ptxir.Statement, at int, of func(ptxir.Operand) evolution) (e evolution) {
+func evolutionOf(in *ptxir.Statement, at int, of func(ptxir.Operand) evolution, written map[ptxir.Reg]bool) (e evolution) {
 	if !isScalarInteger(in) {
 		return e
 	}
-	x, y := of(in.Operands[1]), of(in.Operands[len(in.Operands)-1])
-	if !x.known || !y.known {
+	left, right := in.Operands[1], in.Operands[len(in.Operands)-1]
+	x, y := of(left), of(right)
+	switch moves := func(e evolution) bool { return e.known || e.widened != "" }; {
+	case isComparison(in) && y == invariant && moves(x):
+		return evolution{test: &comparison{at, relation(in.Op.Modifiers[0]), in.Op.Type(), 1, x.stride, x.widened}}
+	case isComparison(in) && x == invariant && moves(y):
+		return evolution{test: &comparison{at, mirrored[relation(in.Op.Modifiers[0])], in.Op.Type(), 2, y.stride, y.widened}}
+	case !x.known || !y.known:
 		return e
 	}
-	factor, isConstant := smallInteger(in.Operands[len(in.Operands)-1])
 	switch word := operation(in); {
 	case word == "mov", word == "cvta.global", word == "cvta.to.global":
-		e.stride = x.stride
+		return x
+	case in.Op.Text == "cvt.u64.u32" && left.Bits() == 32, in.Op.Text == "cvt.s64.s32" && left.Bits() == 32:
+		return evolution{stride: x.stride, widened: in.Op.Type()}
 	case word == "add":
-		e.stride = x.stride + y.stride
+		e.stride, e.known = x.stride.plus(y.stride)
 	case word == "sub":
-		e.stride = x.stride - y.stride
-	case word == "mul.lo" && isConstant:
-		e.stride = x.stride * factor
-	case word == "shl" && isConstant && factor >= 0 && factor < 24:
-		e.stride = x.stride << factor
-	case isComparison(in) && y.stride == 0:
-		return evolution{test: &comparison{at, relation(in.Op.Modifiers[0]), in.Op.Type(), 1, x.stride}}
-	case isComparison(in) && x.stride == 0:
-		return evolution{test: &comparison{at, mirrored[relation(in.Op.Modifiers[0])], in.Op.Type(), 2, y.stride}}
-	default:
-		return e
+		e.stride, e.known = x.stride.plus(stride{-y.stride.times, y.stride.factor})
+	case word == "mul.lo":
+		if x == invariant {
+			x, right = y, left
+		}
+		factor, ok := asStride(right, written)
+		e.stride, e.known = x.stride.by(factor)
+		e.known = e.known && ok
+	case word == "shl" && right.Kind == ptxir.Integer && right.Value >= 0 && right.Value < 24:
+		e.stride, e.known = x.stride.by(stride{times: 1 << right.Value})
 	}
-	e.known = -largestStride < e.stride && e.stride < largestStride
 	return e
 }
 
-// staysWhile returns the relation under which a test does not leave the loop, if its
-// moving side is heading for the limit. Otherwise it returns "".
-func (c *comparison) staysWhile(test step) relation {
-	r := c.relation
-	if !test.leaves().Negated {
-		r = negated[r]
+// passesWhile returns the relation under which a test does not leave the loop.
+func (c *comparison) passesWhile(test step) relation {
+	if test.leaves().Negated {
+		return c.relation
 	}
-	if r == unequal && c.stride != 0 || (r == less || r == atMost) && c.stride > 0 || (r == greater || r == atLeast) && c.stride < 0 {
+	return negated[c.relation]
+}
+
+// staysWhile is passesWhile if the moving side is heading for the limit, and otherwise "". A variable stride counts as its constant's sign.
+func (c *comparison) staysWhile(test step) relation {
+	if r := c.passesWhile(test); c.approaches(r) {
 		return r
 	}
 	return ""
+}
+
+func (s stride) approaches(r relation) bool {
+	return r == unequal && s.times != 0 || (r == less || r == atMost) && s.times > 0 || (r == greater || r == atLeast) && s.times < 0
 }
