@@ -88,6 +88,7 @@ var all = []*pass.Pass{
 	workaround.NegativeOffset,
 	optimize.LoopChecks,
 	optimize.LoopVersioning,
+	optimize.NarrowIntegers,
 	lower.AtomicScope,
 	lower.StackAtomic,
 	lower.Vote,

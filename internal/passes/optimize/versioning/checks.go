@@ -11,7 +11,7 @@ const (
 	mostChecks = 16
 	// fewestChecks is for a run with no load in it, where all that is saved is the branches.
 	fewestChecks = 3
-	mostSteps    = 400
+	mostSteps    = 600
 )
 
 // hoistChecks makes the checks that lead up to some loads before the first of them. A
@@ -69,9 +69,10 @@ func (t trace) runs() (runs []trace) {
 
 // beforeWait ends the trace where no later load could start early.
 func (t trace) beforeWait() trace {
-	checks := 0
+	checks, loads := 0, false
 	for i, s := range t {
-		if s.exit != nil {
+		// Those that come before the first load have their addresses in registers as it is.
+		if loads = loads || s.is(farLoad); loads && s.exit != nil {
 			checks++
 		}
 		if checks > mostChecks || s.is(farEffect) {
@@ -86,7 +87,11 @@ func (f *function) hoist(run trace) {
 	slow, last := f.copied(run, 0)
 	last.Code = []*ptxir.Statement{ptxir.NewInstruction("trap")} // one check or another fails
 	w := f.newWriter()
-	fails := w.speculateTests(run)
+	fails, exact := w.speculateTests(run)
+	var makeSure []*ptxir.Block
+	if !exact {
+		makeSure = f.testInTurn(run, slow[0])
+	}
 	for _, s := range run {
 		if s.exit != nil {
 			s.block.Next, s.block.Taken = f.onlyWayOn(s.block), nil
@@ -98,8 +103,28 @@ func (f *function) hoist(run trace) {
 		at = slices.Index(first.Code, run[0].Statement)
 	}
 	rest := &ptxir.Block{Code: first.Code[at:], Test: first.Test, Taken: first.Taken, Next: first.Next}
+	if !exact {
+		makeSure[len(makeSure)-1].Next, slow = rest, append(makeSure, slow...)
+	}
 	first.Code, first.Test, first.Taken, first.Next = slices.Concat(first.Code[:at], w.Code), fails, slow[0], rest
 	f.returns[rest], f.followers[rest], f.followers[first] = true, f.followers[first], []*ptxir.Block{rest}
 	final := f.blocks[len(f.blocks)-1]
 	f.followers[final] = append(f.followers[final], slow...)
+}
+
+// testInTurn returns blocks that make a run's tests on spare registers, one by one so as to need few. The last has no Next yet.
+func (f *function) testInTurn(run trace, failed *ptxir.Block) (blocks []*ptxir.Block) {
+	w := f.newWriter()
+	for i, needed := range run.slice() {
+		if s := run[i]; s.exit != nil {
+			b := &ptxir.Block{Code: w.Code, Test: w.current(s.leaves()), Taken: failed}
+			if len(blocks) > 0 {
+				blocks[len(blocks)-1].Next = b
+			}
+			blocks, w.Code = append(blocks, b), nil
+		} else if needed {
+			w.speculate(s.Statement)
+		}
+	}
+	return blocks
 }

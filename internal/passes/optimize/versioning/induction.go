@@ -203,7 +203,7 @@ func evolutionOf(in *ptxir.Statement, at int, of func(ptxir.Operand) evolution, 
 	switch word := operation(in); {
 	case word == "mov", word == "cvta.global", word == "cvta.to.global":
 		return x
-	case in.Op.Text == "cvt.u64.u32" && left.Bits() == 32, in.Op.Text == "cvt.s64.s32" && left.Bits() == 32:
+	case isWidening(in):
 		return evolution{stride: x.stride, widened: in.Op.Type()}
 	case word == "add":
 		e.stride, e.known = x.stride.plus(y.stride)

@@ -99,7 +99,8 @@ func (f *function) unrolledVersion(iteration trace, header *ptxir.Block) []*ptxi
 		return nil
 	}
 	w := f.newWriter()
-	entry := &ptxir.Block{NoUnroll: true, Test: w.speculateTests(ahead), Taken: header}
+	leaves, _ := w.speculateTests(ahead)
+	entry := &ptxir.Block{NoUnroll: true, Test: leaves, Taken: header}
 	body, last := f.copied(all, len(ahead))
 	entry.Code, entry.Next, last.Next = w.Code, body[0], entry
 	return append([]*ptxir.Block{entry}, body...)

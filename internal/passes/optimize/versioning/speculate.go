@@ -52,7 +52,8 @@ func (w *writer) either(a, b ptxir.Operand) ptxir.Operand {
 }
 
 // speculateTests returns the predicate that is set if a speculable trace would be left by any of its tests.
-func (w *writer) speculateTests(t trace) (leaves ptxir.Operand) {
+// If it is not exact, it may be set at other times too.
+func (w *writer) speculateTests(t trace) (leaves ptxir.Operand, exact bool) {
 	made := map[ptxir.Reg]*ptxir.Statement{}
 	var tests []ptxir.Operand
 	for i, needed := range t.slice() {
@@ -66,6 +67,14 @@ func (w *writer) speculateTests(t trace) (leaves ptxir.Operand) {
 			tests = append(tests, w.current(s.leaves()))
 		}
 	}
+	// Making sure of a summary takes a branch, and a place where threads meet again.
+	const worthSummarising = 8
+	before := len(w.Code)
+	if fewer, saved := w.summarise(made, tests); saved >= worthSummarising {
+		tests = fewer
+	} else {
+		w.Code, exact = w.Code[:before], true
+	}
 	for i := 0; i < len(tests); i++ {
 		test := tests[i]
 		if i+1 < len(tests) {
@@ -78,7 +87,7 @@ func (w *writer) speculateTests(t trace) (leaves ptxir.Operand) {
 		}
 		leaves = test
 	}
-	return leaves
+	return leaves, exact
 }
 
 // below returns x and y if a test holds just when x < y, or x <= y if orEqual is set, in unsigned 64 bits.
