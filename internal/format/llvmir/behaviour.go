@@ -24,6 +24,8 @@ type Behaviour struct {
 	// IndexedLocals is set if it has a local that it indexes by a variable and
 	// passes to no function: one that unrolling might turn into registers.
 	IndexedLocals bool
+	// BranchesOnPhi is set if it branches on a flag that says where it has come from, as after an iterator's Option.
+	BranchesOnPhi bool
 }
 
 // An analysis follows the pointers into one function's frame.
@@ -35,6 +37,8 @@ type analysis struct {
 	// localOf holds, for each of the function's values that points into an alloca, its local.
 	localOf []*local
 	locals  []*local
+	// flags holds the phis of the block being visited that are of one bit, and constant on some edge.
+	flags map[uint32]bool
 }
 
 // A local is an alloca.
@@ -50,7 +54,7 @@ type local struct {
 // analyse describes a function. If a call was diverted, the stores to locals
 // that nothing reads any more are removed, and with them their uses of globals.
 func analyse(m *Module, b *body) Behaviour {
-	a := analysis{body: b, m: m, base: m.valueCount()}
+	a := analysis{body: b, m: m, base: m.valueCount(), flags: map[uint32]bool{}}
 	a.findLocals()
 	for i := range b.insts {
 		a.visit(i)
@@ -132,7 +136,12 @@ func (a *analysis) visit(i int) {
 	case instReturn:
 		a.Returns = true
 	case instBranch, instSwitch:
-		a.Branches = true
+		a.Branches, a.BranchesOnPhi = true, a.BranchesOnPhi || len(uses) == 1 && a.flags[uses[0].id]
+		clear(a.flags)
+	case instPhi:
+		if slices.ContainsFunc(uses, func(u use) bool { return !a.isVariable(u) }) && a.m.typeAt(in.typ).Bits == 1 {
+			a.flags[in.value] = true
+		}
 	case instGEP:
 		uses = a.visitGEP(in, uses)
 	case instStore:

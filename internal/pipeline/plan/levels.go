@@ -41,12 +41,13 @@ const (
 	CompileOnly       OptLevel = iota // nothing: rustc has done all there is to do
 	InlineOnly                        // it inlines small functions of Rust's run-time library
 	InlineAndTidy                     // it inlines optimised code, and tidies the result
+	ThreadAndTidy                     // that, after jump threading
 	Optimise                          // its whole pipeline
 	ThreadAndOptimise                 // that, after jump threading
 )
 
 func (t OptLevel) String() string {
-	return [...]string{"already optimised", "to inline into", "to inline into and rework", "to optimise", "to thread and optimise"}[t]
+	return [...]string{"already optimised", "to inline into", "to inline into and rework", "to thread and rework", "to optimise", "to thread and optimise"}[t]
 }
 
 // Sizes of functions, in instructions.
@@ -109,6 +110,8 @@ func (t *policy) levelOf(d *resolve.Definition) OptLevel {
 		return ThreadAndOptimise // the array leaves local memory only if its loops unroll; see PassesFor
 	case t.isUnoptimised(d):
 		return Optimise // its front end left that to the link
+	case d.Kind == input.Kernel && d.BranchesOnPhi:
+		return ThreadAndTidy // a loop over a..=b, among others, has no trip count as rustc leaves it
 	case slices.ContainsFunc(inlined, func(callee *resolve.Definition) bool { return !isRuntime(callee) || mayFold(d, callee) }):
 		return InlineAndTidy // a callee's code can fold with its arguments, and open up the loops around it
 	case len(inlined) > 0:

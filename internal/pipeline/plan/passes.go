@@ -13,10 +13,14 @@ const (
 	// tidyPasses suit code that was optimised before it was inlined. They are
 	// those of LLVM's own pipeline that inlining gives new work, each run once,
 	// and on the callers only.
-	tidyPasses = "nvvm-reflect,cgscc(inline),globaldce,function(" +
-		"nvvm-intr-range,sroa,early-cse<memssa>,correlated-propagation,simplifycfg," + instCombine + ",reassociate,constraint-elimination," +
+	tidyPasses = tidyStart + tidyRest
+	// A loop's exits are counted one by one, so this comes before simplifycfg merges them.
+	threadedPasses = tidyStart + "loop(loop-unroll-full)," + tidyRest
+
+	tidyStart = "nvvm-reflect,cgscc(inline),globaldce,function(nvvm-intr-range,sroa,early-cse<memssa>,correlated-propagation,"
+	tidyRest  = "simplifycfg," + instCombine + ",reassociate,constraint-elimination," +
 		"loop-mssa(licm,loop-rotate,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full)," +
-		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3;upperbound>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
+		"sroa,gvn,memcpyopt,dse,loop-mssa(licm),loop-unroll<O3>,sroa,infer-alignment," + instCombine + ",simplifycfg)," + dropCopies
 
 	// Passes are renamed now and then. Other LLVMs keep their defaults.
 	firstTuned, lastTuned = 22, 23
@@ -43,12 +47,14 @@ func PassesFor(optLevel OptLevel, level target.Level, llvm int) (p Passes) {
 		p.Pipeline = inlinePasses
 	case optLevel == InlineAndTidy && (level == target.O2 || level == target.O3) && isTuned(llvm):
 		p.Pipeline = tidyPasses
+	case optLevel == ThreadAndTidy && (level == target.O2 || level == target.O3) && isTuned(llvm):
+		p.Pipeline = threadedPasses
 	case llvm >= 23 && (level == target.Os || level == target.Oz):
 		p.Pipeline = "default<O2>,globaldce" // the functions' attributes ask for size
 	default:
 		p.Pipeline = "default<O" + string(level) + ">,globaldce"
 	}
-	if optLevel == ThreadAndOptimise {
+	if optLevel == ThreadAndOptimise || optLevel == ThreadAndTidy {
 		// LLVM never threads jumps for a GPU. But until that is done, a loop over
 		// an iterator of Options has no trip count, so it is not unrolled and its
 		// arrays stay in local memory. Calls are convergent, so no barrier is copied.

@@ -62,8 +62,8 @@ type Traits struct {
 	Optimised, NoInline, Constant bool
 	// MustInline is set if a pass has asked for that.
 	MustInline bool
-	// CallsPointer and IndexedLocals are those of [llvmir.Behaviour].
-	CallsPointer, IndexedLocals bool
+	// CallsPointer, IndexedLocals and BranchesOnPhi are those of [llvmir.Behaviour].
+	CallsPointer, IndexedLocals, BranchesOnPhi bool
 	// Bulk is set for a large table of plain data, which LLVM would take many times its size to print.
 	Bulk bool
 	// Reflects is set if it asks LLVM about the target.

@@ -86,7 +86,7 @@ func (g *Graph) takeBodies() Bodies {
 func (g *Graph) traitsOf(d *Definition) Traits {
 	code, m := d.code, d.Module.Bitcode
 	t := Traits{
-		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals, MustInline: code.InlineForced(),
+		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals, BranchesOnPhi: code.BranchesOnPhi, MustInline: code.InlineForced(),
 		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, llvmir.NoInline), Constant: d.Global().Constant,
 	}
 	const bulky = 1 << 20 // bytes
