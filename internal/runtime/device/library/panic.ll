@@ -17,53 +17,61 @@
 
 ; The first thread reports. The others wait for it to end the launch, since their traps would cut it short.
 ; It too goes on to the wait, should the driver return, so that a warp from before sm_70 runs its branch first.
+; The order of the stores keeps it within the 24 registers that any call takes.
 define void @__ptxlink_report_panic(ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel) cold noreturn noinline {
   %is.first = call i1 asm sideeffect "{
-    .reg .pred %more, %ended;
-    .reg .b32 %word;
-    .reg .b64 %record, %at, %end, %from, %next, %entry;
+    .reg .pred %more, %inFile;
+    .reg .b32 %word, %left;
+    .reg .b64 %at, %from, %entry;
     atom.global.exch.b32 %word, [$1+8], 1;
     setp.eq.u32 $0, %word, 0;
-    ld.volatile.global.u64 %record, [$1];
-    setp.ne.and.u64 %more, %record, 0, $0;
+    ld.volatile.global.u64 %at, [$1];
+    setp.ne.and.u64 %more, %at, 0, $0;
     @!%more bra reported;
-    st.volatile.global.u32 [%record+4], $4;
-    st.volatile.global.u64 [%record+8], $5;
-    st.volatile.global.u64 [%record+16], $6;
-    mov.u32 %word, %tid.x;   st.volatile.global.u32 [%record+28], %word;
-    mov.u32 %word, %tid.y;   st.volatile.global.u32 [%record+32], %word;
-    mov.u32 %word, %tid.z;   st.volatile.global.u32 [%record+36], %word;
-    mov.u32 %word, %ctaid.x; st.volatile.global.u32 [%record+40], %word;
-    mov.u32 %word, %ctaid.y; st.volatile.global.u32 [%record+44], %word;
-    mov.u32 %word, %ctaid.z; st.volatile.global.u32 [%record+48], %word;
-    add.u64 %at, %record, 52;
-    add.u64 %end, %record, 4096;
+    st.volatile.global.u32 [%at+4], $4;
+    st.volatile.global.u64 [%at+8], $5;
+    st.volatile.global.u64 [%at+16], $6;
+    st.volatile.global.u32 [%at+24], $7;
+    mov.u32 %word, %tid.x;   st.volatile.global.u32 [%at+28], %word;
+    setp.eq.u32 %inFile, 0, 0;
+    mov.u32 %left, 4044;
     mov.b64 %from, $3;
-    mov.b64 %next, $2;
   copy:
     ld.u8 %word, [%from];
-    st.volatile.global.u8 [%at], %word;
+    st.volatile.global.u8 [%at+52], %word;
     add.u64 %from, %from, 1;
     add.u64 %at, %at, 1;
-    setp.eq.u32 %ended, %word, 0;
-    selp.b64 %from, %next, %from, %ended;
-    selp.b64 %next, 0, %next, %ended;
-    setp.ne.u64 %more, %from, 0;
-    setp.ne.and.u64 %more, %at, %end, %more;
+    sub.u32 %left, %left, 1;
+    setp.eq.u32 %more, %left, 0;
+    @%more bra copied;
+    setp.ne.u32 %more, %word, 0;
     @%more bra copy;
+    @!%inFile bra copied;
+    not.pred %inFile, %inFile;
+    mov.b64 %from, $2;
+    bra copy;
+  copied:
+    ld.volatile.global.u64 %at, [$1];
+    mov.u32 %word, %tid.y;   st.volatile.global.u32 [%at+32], %word;
+    mov.u32 %word, %tid.z;   st.volatile.global.u32 [%at+36], %word;
+    mov.u32 %word, %ctaid.x; st.volatile.global.u32 [%at+40], %word;
+    ld.volatile.global.u32 %word, [%at+24];
+    setp.ne.u32 %more, %word, 0;
+    @%more bra named;
     mov.u64 %from, %gridid;
-    and.b64 %at, %from, 127;
-    mad.lo.u64 %at, %at, 8, $1;
-    ld.volatile.global.u64 %entry, [%at+16];
+    and.b64 %entry, %from, 127;
+    mad.lo.u64 %entry, %entry, 8, $1;
+    ld.volatile.global.u64 %entry, [%entry+16];
     shl.b64 %from, %from, 32;
     xor.b64 %entry, %entry, %from;
     setp.le.u64 %more, %entry, 0xffffffff;
-    setp.eq.and.u32 %more, $7, 0, %more;
     cvt.u32.u64 %word, %entry;
-    selp.b32 %word, %word, $7, %more;
-    st.volatile.global.u32 [%record+24], %word;
+    @%more st.volatile.global.u32 [%at+24], %word;
+  named:
+    mov.u32 %word, %ctaid.y; st.volatile.global.u32 [%at+44], %word;
+    mov.u32 %word, %ctaid.z; st.volatile.global.u32 [%at+48], %word;
     membar.sys;
-    st.volatile.global.u32 [%record], 1;
+    st.volatile.global.u32 [%at], 1;
     membar.sys;
   reported:
   }", "=&b,l,l,l,r,l,l,r,~{memory}"(ptr addrspace(1) @__ptxlink_panic_state, ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel)
