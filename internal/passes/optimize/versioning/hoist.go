@@ -1,7 +1,6 @@
 package versioning
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
@@ -13,7 +12,7 @@ import (
 //	if the last iteration's indices may be out of bounds {
 //		a rehearsal: the loop's counters and checks alone, which panics as the loop would have
 //	}
-//	the loop, without those checks
+//	the loop, without its checks
 //
 // No instruction with an effect is copied, so the loop may have barriers, assembly, and loops of its own.
 
@@ -42,8 +41,13 @@ func HoistChecks(s *ptxir.Symbol, endsLaunch func(name string) bool) {
 }
 
 func (f *function) hoistFrom(l *loop, endsLaunch func(string) bool) bool {
-	iteration, end := f.traceOf(l), l.onlyEnd(endsLaunch)
-	if end == nil || slices.ContainsFunc(iteration, isSeenOutside) {
+	end, checks := l.exits(endsLaunch)
+	if end == nil || checks == 0 {
+		return false
+	}
+	// A check that stayed behind might have been the first to fail, so all go or none.
+	iteration := f.traceOf(l)
+	if iteration.exits() != checks+1 || slices.ContainsFunc(iteration, isSeenOutside) {
 		return false
 	}
 	tests := iteration.evolutions(iteration.inductionVariables())
@@ -51,30 +55,25 @@ func (f *function) hoistFrom(l *loop, endsLaunch func(string) bool) bool {
 	if last < 0 || !iteration.isCounted(last, tests[last].test) || f.willBeCounted(l, iteration, tests) {
 		return false
 	}
-	wanted, chosen := iteration.inputsOf(end.Test.Reg()), map[int]bool{last: true}
-	if wanted == nil {
+	// A grid-stride loop often runs once. If it stores it is not unrolled either, so one check costs less where it is.
+	if checks == 1 && tests[last].test.isVariable() && iteration.count(farEffect) > 0 {
 		return false
 	}
+	var wanted []ptxir.Reg
 	for i, s := range iteration {
-		if s.exit == nil || i == last || !tests[i].known && !tests[i].test.isBoundedBy(tests[last].test, s) {
+		if s.exit == nil {
 			continue
+		} else if i != last && !tests[i].known && !tests[i].test.isBoundedBy(tests[last].test, s) {
+			return false
 		}
 		reported, _ := fatalReads(s.exit, endsLaunch)
-		if inputs := iteration.inputsOf(append(reported, s.block.Test.Reg())...); inputs != nil {
-			chosen[i] = true
-			maps.Copy(wanted, inputs)
-		}
+		wanted = append(append(wanted, reported...), s.block.Test.Reg())
 	}
-	// A grid-stride loop often runs once. If it stores it is not unrolled either, so one check costs less where it is.
-	if checks := len(chosen) - 1; checks == 0 || checks == 1 && tests[last].test.isVariable() && iteration.count(farEffect) > 0 {
+	inputs := iteration.inputsOf(wanted)
+	if inputs == nil {
 		return false
 	}
-	var counters trace
-	for i, s := range iteration {
-		if chosen[i] || s.exit == nil && s.writesAny(wanted) {
-			counters = append(counters, s)
-		}
-	}
+	counters := slices.DeleteFunc(iteration, func(s step) bool { return s.exit == nil && !s.writesAny(inputs) })
 	f.putBefore(l, counters, end, endsLaunch)
 	for _, s := range counters {
 		if s.exit != nil && s.block != end {
@@ -84,9 +83,18 @@ func (f *function) hoistFrom(l *loop, endsLaunch func(string) bool) bool {
 	return true
 }
 
-// isSeenOutside reports whether a step could leave a trace that outlasts a failed launch, or end a thread quietly.
+// isSeenOutside reports whether a step could end a thread, or show the host or another launch how far the loop has come.
 func isSeenOutside(s step) bool {
-	return s.exit == nil && s.Kind == ptxir.Instruction && (slices.Contains([]string{"call", "ret", "exit"}, s.Op.Name) || s.Op.Has(".volatile", ".mmio", ".sys"))
+	if s.exit != nil || s.Kind != ptxir.Instruction {
+		return false
+	}
+	switch s.Op.Name {
+	case "call", "ret", "exit", "trap":
+		return true
+	case "ld", "st", "atom", "red", "multimem":
+		return s.Op.Effects&(ptxir.Ordered|ptxir.Opaque) != 0 && s.Op.Space != ptxir.SharedSpace
+	}
+	return false
 }
 
 // willBeCounted reports whether a counted version will leave the loop no test in any case.
@@ -116,7 +124,7 @@ func (c *comparison) isBoundedBy(end *comparison, check step) bool {
 }
 
 // inputsOf returns some registers, and all that they follow from in any iteration. It is nil if one needs more than arithmetic.
-func (t trace) inputsOf(registers ...ptxir.Reg) map[ptxir.Reg]bool {
+func (t trace) inputsOf(registers []ptxir.Reg) map[ptxir.Reg]bool {
 	inputs := map[ptxir.Reg]bool{}
 	for _, r := range registers {
 		inputs[r] = true

@@ -71,21 +71,22 @@ func (f *function) traceOf(l *loop) (t trace) {
 	return t
 }
 
-// onlyEnd returns the block by which a thread must leave the loop unless the launch fails, or nil.
-func (l *loop) onlyEnd(endsLaunch func(string) bool) (end *ptxir.Block) {
+// exits returns the block by which a thread must leave the loop unless the launch fails, or nil, and the number of ways to fail.
+func (l *loop) exits(endsLaunch func(string) bool) (end *ptxir.Block, checks int) {
 	for b := range l.blocks {
 		for _, s := range b.Successors() {
 			if l.blocks[s] {
 				continue
 			} else if _, fatal := fatalReads(s, endsLaunch); fatal {
+				checks++
 				continue
 			} else if end != nil {
-				return nil
+				return nil, 0
 			}
 			end = b
 		}
 	}
-	return end
+	return end, checks
 }
 
 // fatalReads reports whether a block goes straight on to end the launch, and returns the registers that it reads on the way.
@@ -93,19 +94,19 @@ func fatalReads(b *ptxir.Block, endsLaunch func(string) bool) (reads []ptxir.Reg
 	const mostBlocks = 6
 	for range mostBlocks {
 		for _, in := range b.Code {
-			call, isCall := in.Call()
-			switch {
-			case in.Kind != ptxir.Instruction:
+			if in.Kind != ptxir.Instruction {
 				continue
+			}
+			for r := range in.Reads() {
+				reads = append(reads, r.Reg())
+			}
+			switch call, isCall := in.Call(); {
 			case in.Guard != nil:
 				return nil, false
 			case in.Op.Name == "trap", isCall && endsLaunch(call.Callee.Symbol()):
 				return reads, true
 			case in.Effects() != 0 && in.Op.Space != ptxir.ParamSpace:
 				return nil, false
-			}
-			for r := range in.Reads() {
-				reads = append(reads, r.Reg())
 			}
 		}
 		if b.Taken != nil || b.Next == nil {

@@ -118,18 +118,25 @@ func generate(seed uint64) string {
 		p.test("ret")
 		back = "\tbra.uni \t$L__BB0_0;\n"
 	}
+	return p.body(back)
+}
+
+// body puts the pieces together, with some last instructions for the turn.
+func (p *program) body(back string) string {
 	declarations := fmt.Sprintf("\t.reg .pred \t%%p<%d>;\n\t.reg .b32 \t%%r<%[1]d>;\n\t.reg .b64 \t%%rd<%[1]d>;\n\n", p.registers+1)
 	return declarations + "\tmov.b64 \t%rd0, 1;\n" + p.start.String() + "$L__BB0_0:\n" + p.turn.String() + back + p.ends.String()
 }
 
 // rewrite returns a function's new body, or "".
-func rewrite(t *testing.T, body string) string {
-	m, err := ptxir.Parse([]byte(".version 8.0\n.target sm_90\n.func f()\n{\n" + body + "}\n"))
+func rewrite(t *testing.T, body string) string { return rewriteWith(t, body, versioning.Rewrite) }
+
+func rewriteWith(t *testing.T, body string, change func(*ptxir.Symbol)) string {
+	m, err := ptxir.Parse([]byte(".version 8.0\n.target sm_90\n.extern .func report(.reg .b64 x);\n.func f()\n{\n" + body + "}\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	f := m.Lookup("f")
-	if versioning.Rewrite(f); !m.HasChanges() {
+	if change(f); !m.HasChanges() {
 		return ""
 	} else if err := m.Commit(1); err != nil {
 		t.Fatalf("%v\n%s", err, f.Text())
@@ -227,6 +234,7 @@ func FuzzRewrite(f *testing.F) {
 		if err != nil || m.VerifyFunction(m.Lookup("k")) != nil {
 			return
 		}
+		versioning.HoistChecks(m.Lookup("k"), func(string) bool { return true })
 		versioning.Rewrite(m.Lookup("k"))
 		if err := m.Commit(1); err != nil {
 			t.Error(err)
