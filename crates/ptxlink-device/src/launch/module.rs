@@ -129,6 +129,13 @@ impl Module {
                 "the GPU's compilation has no `{symbol}`: it must be in the library that build.rs compiles, and under no `cfg` that only the host has, such as `test`"
             ));
         };
+        let count = listed.split(':').filter(|&layout| layout != "-").count();
+        if count != layouts.len() {
+            return refuse(format!(
+                "it has {count} parameters on the GPU, and {} on the host: look for a `cfg` on it",
+                layouts.len()
+            ));
+        }
         match (0..layouts.len()).find(|&at| !layout::agrees(Some(listed), at, layouts[at])) {
             None => Ok((name, flags)),
             Some(at) => refuse(format!(
