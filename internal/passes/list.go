@@ -47,6 +47,7 @@ var all = []*pass.Pass{
 	lower.PrecDiv,
 	lower.PrecSqrt,
 	lower.WorkGroupSize,
+	optimize.BlockSize,
 	optimize.Size,
 	debuginfo.ComplexLocations,
 	lower.SharedTable,
@@ -99,6 +100,8 @@ var all = []*pass.Pass{
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,
 	optimize.GlobalPointers,
+	debuginfo.PanicKernel,
+	optimize.WgmmaPanics,
 	optimize.IsolateKernels,
 
 	// ptxas's workarounds come last, so that they see the code that it will.

@@ -105,17 +105,21 @@ pub use index::*;
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 pub use launch::synchronize;
 pub use out::Out;
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub use panic::report as report_panic;
 pub use plain::Plain;
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 pub use print::print_arguments;
 pub use ptxlink_device_macros::Plain;
-// Any other macros of these names would be ambiguous with those of the standard prelude.
 pub use shared::{Shared, dynamic_shared};
+pub use warp::{Warp, WarpValue};
+
+// Any other macros of these names would be ambiguous with those of the standard prelude.
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(no_inline)]
 pub use std::{print, println};
-pub use warp::{Warp, WarpValue};
 
 /// The cudarc whose streams and buffers `launch` takes.
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]

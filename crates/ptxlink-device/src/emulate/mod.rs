@@ -26,15 +26,19 @@ mod stacks;
 pub(crate) mod warp;
 
 pub(crate) use launch::{needs_gpu, position, trap};
-#[allow(unused_imports)]
 pub(crate) use memory::{claim, dynamic_shared, shared, touch};
 pub(crate) use order::Reach;
-#[allow(unused_imports)]
 pub(crate) use schedule::run;
 pub(crate) use shadow::Access;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A line of the user's source.
 type Line = &'static core::panic::Location<'static>;
 
 /// Each byte of a value that a GPU leaves unspecified. As a number of any type it is far from zero.
 const GARBAGE: u8 = 0xfb;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
