@@ -171,8 +171,8 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 		}
 	}
 	for line := range strings.Lines(string(testenv.ReadFile(t, testenv.Root(t), "internal/runtime/device/testdata/abi.txt"))) {
-		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc.
-		if line = strings.TrimSpace(line); !declared[line] && !strings.Contains(line, "_quick_") {
+		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc. The panic handler calls its own.
+		if line = strings.TrimSpace(line); !declared[line] && !strings.Contains(line, "_quick_") && !strings.Contains(line, "_report_panic") {
 			t.Errorf("no twin calls %s", line)
 		}
 		delete(declared, line)

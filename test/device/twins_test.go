@@ -122,6 +122,7 @@ func warps() []twin {
 		each(given("let v = x as $T;", "$T v = x;", one), "T", "f32", "f64"),
 		each(given("let v = $T::from_f32(x as f32);", "$T v = f32(x);", one), "T", "F16", "Bf16"),
 		each(given("let v = $T::from_f32(x as f32, y as f32);", "$T v{f32(x), f32(y)};", one), "T", "F16x2", "Bf16x2"),
+		pairs("Warp::ALL.shuffle_xor((a as u8, b), 5)", "both(__shfl_xor_sync(~0u, u32(a) & 255, 5), __shfl_xor_sync(~0u, b, 5))"),
 		pairs("Warp::ALL.all(a % 32 != 0)", "!!__all_sync(~0u, a % 32 != 0)",
 			"Warp::ALL.any(a % 32 == 0)", "!!__any_sync(~0u, a % 32 == 0)",
 			"Warp::ALL.ballot(a & 1 != 0)", "__ballot_sync(~0u, a & 1)",
@@ -136,7 +137,14 @@ func warps() []twin {
 }
 
 func memory() []twin {
-	return pairs(
+	safe := each(pairs("shared! { static S: [$T; BLOCK]; } S[rank()].store(a as $T); sync_threads(); S[b as usize % BLOCK].load()",
+		"__shared__ $C s[BLOCK]; s[rank()] = a; __syncthreads(); return u64(s[b % BLOCK]);"),
+		"T|C", "u8|unsigned char", "u16|unsigned short", "u32|u32", "u64|u64")
+	return append(safe, pairs(
+		"STAGE[rank()].store(tame(a, b)); sync_threads(); STAGE[b as usize % BLOCK].load()",
+		"STAGE[rank()] = tame(a, b); __syncthreads(); return STAGE[b % BLOCK];",
+		"fn row<const N: usize>() -> &'static Shared<[u32; BLOCK]> { shared! { static S: [u32; BLOCK]; } S } row::<0>()[rank()].store(a as u32); row::<1>()[rank()].store(b as u32); sync_threads(); (row::<0>()[1].load(), row::<1>()[2].load())",
+		"__shared__ u32 s[2][BLOCK]; s[0][rank()] = a, s[1][rank()] = b; __syncthreads(); return both(s[0][1], s[1][2]);",
 		"STAGE[rank()].write(tame(a, b)); sync_threads(); *STAGE[b as usize % BLOCK].as_ptr()",
 		"STAGE[rank()] = tame(a, b); __syncthreads(); return STAGE[b % BLOCK];",
 		"shared! { static N: u32; } if rank() == 0 { N.write(a as u32) } sync_threads(); N.atomic().fetch_add(b as u32); sync_threads(); N.read()",
@@ -151,7 +159,7 @@ func memory() []twin {
 		"u64 *v = (u64 *)malloc(160), sum = 0; for (u64 i = 0; i < a % 20; i++) v[i] = b ^ i; for (u64 i = 0; i < a % 20; i++) sum = mix(sum, v[i]); free(v); return sum;",
 		"#[repr(align(256))] struct Wide(u64); let p = core::hint::black_box(alloc::boxed::Box::new(Wide(a))); (core::hint::black_box(&raw const *p).addr() % 256, p.0)",
 		"both(0, a)",
-	)
+	)...)
 }
 
 func atomics() []twin {

@@ -87,7 +87,7 @@ impl<T> Shared<T> {
     #[inline(always)]
     #[track_caller]
     fn touch(&self, access: Access) {
-        emulate::touch(self.as_ptr().addr(), size_of::<T>(), access);
+        emulate::touch_shared(self.as_ptr().addr(), size_of::<T>(), access);
     }
 
     /// Like [`load`](Self::load), for a type that is not plain.
@@ -121,10 +121,13 @@ impl<T> Shared<T> {
     ///
     /// Put a barrier between an atomic operation and another thread's `load` or `store`.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn atomic(&self) -> &BlockAtomic<T>
     where
         T: Number,
     {
+        #[cfg(not(target_arch = "nvptx64"))]
+        emulate::expect_shared(self.as_ptr().addr(), size_of::<T>());
         // SAFETY: atomics too freeze what they load.
         unsafe { BlockAtomic::from_ptr(self.as_ptr()) }
     }

@@ -161,3 +161,20 @@ fn third(x: &[f32]) {
 fn a_kernel_that_is_called_as_a_function_unwinds() {
     third(&[1.0]);
 }
+
+static KEPT: std::sync::OnceLock<&Shared<u32>> = std::sync::OnceLock::new();
+
+#[kernel]
+fn keep() {
+    shared! { static PLACE: u32; }
+    KEPT.get_or_init(|| &PLACE).store(1);
+}
+
+#[test]
+fn shared_memory_is_of_no_use_on_another_thread_of_the_host() {
+    keep::emulate(Grid::new(1, 1)).unwrap();
+    let elsewhere = |f: fn()| std::thread::spawn(f).join().is_ok();
+    assert!(!elsewhere(|| KEPT.get().unwrap().store(2)));
+    assert!(!elsewhere(|| KEPT.get().unwrap().atomic().store(2)));
+    assert!(!elsewhere(|| keep::emulate(Grid::new(1, 1)).unwrap()));
+}

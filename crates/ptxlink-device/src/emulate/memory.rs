@@ -3,10 +3,10 @@
 use super::geometry::file_and_line;
 use super::launch::{Launch, pause, try_with, with};
 use super::shadow::{Access, PAGE, Stamp, Verdict};
-use super::{GARBAGE, Line, Reach, lock};
+use super::{GARBAGE, Line, Reach};
 use crate::ErrorKind;
-use core::{alloc::Layout, panic::Location, ptr};
-use std::{alloc, boxed::Box, format, sync::Mutex, vec::Vec};
+use core::{alloc::Layout, cell::RefCell, panic::Location};
+use std::{alloc, boxed::Box, format, thread_local, vec::Vec};
 
 /// The key of dynamic shared memory. Other keys are addresses.
 const DYNAMIC: usize = usize::MAX;
@@ -20,14 +20,19 @@ pub(super) struct Region {
     next: Option<Box<Region>>,
 }
 
-/// The addresses of regions that no launch has. None is freed, since a kernel's references to
-/// shared memory are `'static`, and it could keep one.
-static SPARE: Mutex<Vec<(Layout, usize)>> = Mutex::new(Vec::new());
+thread_local! {
+    /// The regions that no launch has. None is freed, or used by another of the host's threads,
+    /// since a kernel's references to shared memory are `'static`, and it could keep one.
+    static SPARE: RefCell<Vec<(Layout, *mut u8)>> = const { RefCell::new(Vec::new()) };
+}
 
 fn allocate(layout: Layout) -> *mut u8 {
-    let mut spare = lock(&SPARE);
-    if let Some(at) = spare.iter().rposition(|&(other, _)| other == layout) {
-        return ptr::with_exposed_provenance_mut(spare.swap_remove(at).1);
+    let spare = SPARE.with_borrow_mut(|spare| {
+        let at = spare.iter().rposition(|&(other, _)| other == layout)?;
+        Some(spare.swap_remove(at).1)
+    });
+    if let Some(start) = spare {
+        return start;
     }
     // SAFETY: a region has at least one page.
     let start = unsafe { alloc::alloc(layout) };
@@ -39,7 +44,7 @@ fn allocate(layout: Layout) -> *mut u8 {
 
 impl Drop for Region {
     fn drop(&mut self) {
-        lock(&SPARE).push((self.layout, self.start.expose_provenance()));
+        SPARE.with_borrow_mut(|spare| spare.push((self.layout, self.start)));
     }
 }
 
@@ -72,6 +77,37 @@ pub(crate) fn dynamic_shared() -> (*mut u8, usize) {
 #[inline(always)]
 pub(crate) fn touch(address: usize, size: usize, access: Access) {
     touch_at(address, size, access, Location::caller());
+}
+
+/// Like [`touch`], for memory that must be a block's. A reference to it may have left its kernel.
+#[track_caller]
+#[inline(always)]
+pub(crate) fn touch_shared(address: usize, size: usize, access: Access) {
+    let line = Location::caller();
+    match with("shared memory", |launch| {
+        launch.check(address, size, access, false, line)
+    }) {
+        Some(Reach::Block) => {}
+        Some(_) => expect_shared(address, size),
+        None => pause(),
+    }
+}
+
+/// Panics unless the memory is a block's, in the launch that is running.
+#[track_caller]
+pub(crate) fn expect_shared(address: usize, size: usize) {
+    let holds = |first: &Option<Box<Region>>| {
+        core::iter::successors(first.as_deref(), |region| region.next.as_deref())
+            .any(|region| address.wrapping_sub(region.start.addr()) < region.size)
+    };
+    let is_shared = with("shared memory", |launch| {
+        holds(&launch.blocks[launch.thread.slot].regions)
+            || launch.blocks.iter().any(|block| holds(&block.regions))
+    });
+    assert!(
+        is_shared || size == 0,
+        "this shared memory is of another launch"
+    );
 }
 
 /// Checks memory that the running thread is given to write as it likes.

@@ -26,7 +26,7 @@ mod stacks;
 pub(crate) mod warp;
 
 pub(crate) use launch::{needs_gpu, position, trap};
-pub(crate) use memory::{claim, dynamic_shared, shared, touch};
+pub(crate) use memory::{claim, dynamic_shared, expect_shared, shared, touch, touch_shared};
 pub(crate) use order::Reach;
 pub(crate) use schedule::run;
 pub(crate) use shadow::Access;

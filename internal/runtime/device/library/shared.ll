@@ -16,18 +16,16 @@ define void @__ptxlink_shared_store_u$BITS(ptr %to, i$BITS %value) {
   ret void
 }
 
-; each LANES ALIGN = 2 8, 4 16
-define void @__ptxlink_shared_load_u32x$LANES(ptr %from, ptr %to) {
-  %value = load <$LANES x i32>, ptr %from, align $ALIGN
-  %frozen = freeze <$LANES x i32> %value
-  store <$LANES x i32> %frozen, ptr %to, align $ALIGN
+define void @__ptxlink_shared_load_u32x4(ptr %from, ptr %to) {
+  %value = load <4 x i32>, ptr %from, align 16
+  %frozen = freeze <4 x i32> %value
+  store <4 x i32> %frozen, ptr %to, align 16
   ret void
 }
 
-; each LANES ALIGN = 2 8, 4 16
-define void @__ptxlink_shared_store_u32x$LANES(ptr %to, ptr %from) {
-  %value = load <$LANES x i32>, ptr %from, align $ALIGN
-  store <$LANES x i32> %value, ptr %to, align $ALIGN
+define void @__ptxlink_shared_store_u32x4(ptr %to, ptr %from) {
+  %value = load <4 x i32>, ptr %from, align 16
+  store <4 x i32> %value, ptr %to, align 16
   ret void
 }
 
