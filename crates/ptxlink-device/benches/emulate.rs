@@ -52,7 +52,12 @@ fn lockstep(rounds: u32, count: &Atomic<u32>) {
     }
 }
 
+/// Runs a case five times, unless the command line has a word that its name lacks.
 fn time(name: &str, run: impl Fn()) {
+    let mut words = std::env::args().skip(1);
+    if words.any(|word| !word.starts_with('-') && !name.contains(&word)) {
+        return;
+    }
     let mut seconds = [(); 5].map(|()| {
         let start = Instant::now();
         run();
