@@ -48,6 +48,7 @@ var all = []*pass.Pass{
 	lower.PrecSqrt,
 	lower.WorkGroupSize,
 	optimize.BlockSize,
+	optimize.InclusiveRange,
 	optimize.Size,
 	debuginfo.ComplexLocations,
 	lower.SharedTable,

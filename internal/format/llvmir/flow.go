@@ -125,3 +125,19 @@ func (in Inst) IsPureAsm() bool {
 	}
 	return field(c.ops, 0)&1 == 0
 }
+
+// From returns the block that one of a Phi's operands comes from.
+func (in Inst) From(operand int) int {
+	return int(field(in.d.body.operands(in.i), int(in.d.body.usesOf(in.i)[operand].op)+1))
+}
+
+// Branch returns the condition that ends a block, and the blocks that it leads to. It reports false for any other end.
+func (d *Definition) Branch(block int) (condition Value, ifTrue, ifFalse int, ok bool) {
+	next, _ := slices.BinarySearch(d.body.findFlow().blocks, block+1)
+	for i := next - 1; i >= 0 && d.body.flow.blocks[i] == block; i-- {
+		if ops := d.body.operands(i); d.body.insts[i].code == instBranch && len(ops) > 2 {
+			return Inst{d, i}.Arg(0), int(ops[0]), int(ops[1]), true
+		}
+	}
+	return condition, 0, 0, false
+}

@@ -22,11 +22,32 @@ func (b Builder) Shift(op Opcode, x, amount Value) Value {
 
 // NonZero adds a test of an integer, or of each in a vector.
 func (b Builder) NonZero(x Value) Value {
-	const notEqual = 33
-	return b.add(&added{code: instCompare, typ: x.Type.WithScalar(Integer(1)), args: []Value{x, Zero(x.Type)}, fields: []uint64{notEqual}})
+	return b.add(&added{code: instCompare, typ: x.Type.WithScalar(Integer(1)), args: []Value{x, Zero(x.Type)}, fields: []uint64{uint64(NotEqual)}})
 }
 
 // Select adds a choice between two values.
 func (b Builder) Select(condition, ifTrue, ifFalse Value) Value {
 	return b.add(&added{code: instSelect, typ: ifTrue.Type, args: []Value{ifTrue, ifFalse, condition}})
+}
+
+// A Predicate is what a Compare tests, by its number in bitcode.
+type Predicate uint8
+
+// Those of integers. Above and Below take no sign.
+const (
+	Equal Predicate = iota + 32
+	NotEqual
+	Above
+	NotBelow
+	Below
+	NotAbove
+	Greater
+	NotLess
+	Less
+	NotGreater
+)
+
+// Predicate returns that of a Compare.
+func (in Inst) Predicate() Predicate {
+	return Predicate(field(in.d.body.operands(in.i), int(in.d.body.usesOf(in.i)[1].op)+1))
 }

@@ -102,6 +102,9 @@ func TestLevels(t *testing.T) {
 		"an indexed local array": {func(p *program) {
 			p.kernel(p.app, "k").IndexedLocals = true
 		}, plan.ThreadAndOptimise, false},
+		"a kernel that branches on a phi": {func(p *program) {
+			p.kernel(p.app, "k").BranchesOnPhi = true
+		}, plan.ThreadAndTidy, false},
 		"a call that rustc chose to keep": {func(p *program) {
 			p.kernel(p.app, "k", p.function(p.app, "f", 10))
 		}, plan.CompileOnly, false},
@@ -302,10 +305,11 @@ func TestPasses(t *testing.T) {
 		{plan.InlineAndTidy, target.Os, 22, "default<Os>"},
 		{plan.Optimise, target.O1, 22, "default<O1>"},
 		{plan.Optimise, target.Oz, 23, "default<O2>"}, // it has no pipeline for size
+		{plan.ThreadAndTidy, target.O3, 22, "nvvm-reflect,cgscc(inline),"},
 		{plan.ThreadAndOptimise, target.O3, 22, "default<O3>"},
 	} {
 		got := plan.PassesFor(c.optLevel, c.level, c.llvm)
-		if !strings.HasPrefix(got.Pipeline, c.want) || (got.Generic != "") != (c.optLevel == plan.ThreadAndOptimise) {
+		if !strings.HasPrefix(got.Pipeline, c.want) || (got.Generic != "") != (c.optLevel == plan.ThreadAndOptimise || c.optLevel == plan.ThreadAndTidy) {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
