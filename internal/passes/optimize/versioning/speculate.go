@@ -68,7 +68,7 @@ func (w *writer) speculateTests(t trace) (leaves ptxir.Operand, exact bool) {
 		}
 	}
 	// Making sure of a summary takes a branch, and a place where threads meet again.
-	const worthSummarising = 8
+	const worthSummarising = 12
 	before := len(w.Code)
 	if fewer, saved := w.summarise(made, tests); saved >= worthSummarising {
 		tests = fewer

@@ -107,6 +107,9 @@ func (w *writer) size(s stride) ptxir.Operand {
 		return times
 	}
 	factor := s.factor.Operand()
+	if times.Value == 1 {
+		return factor
+	}
 	return w.Compute(ptxir.Untyped(factor.Bits()), fmt.Sprint("mul.lo.s", factor.Bits()), factor, times)
 }
 

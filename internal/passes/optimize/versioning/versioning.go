@@ -5,6 +5,8 @@
 // So the tests of several such branches are made first, on spare registers. If
 // none would be taken, a version of the code with no branches runs. Otherwise it runs
 // as it was written. Either way each thread does the same things in the same order.
+//
+// Where that cannot be done, [HoistChecks] can still take the checks out of a loop.
 package versioning
 
 import (
