@@ -56,12 +56,12 @@ func noteKernels(m *pass.Module) {
 	panics := mayPanic(m.Module)
 	mayReturn := map[string]bool{}
 	needsNote := func(name string) bool { return panics[name] && name != device.PanicState && !helper.IsPanicSite(name) }
-	var kernels []*ptxir.Symbol
+	kernels := map[*ptxir.Symbol]bool{}
 	for _, s := range m.Symbols {
 		if s.Kind != ptxir.Kernel || !s.FromLLVM || !s.HasBody() || !panics[s.Name] || !s.CallsIndirectly() && !slices.ContainsFunc(s.Refs, needsNote) {
 			continue
 		}
-		kernels = append(kernels, s)
+		kernels[s] = true
 		for _, name := range s.Refs {
 			if _, known := mayReturn[name]; !known && needsNote(name) {
 				// A debug build has many callees, and no need to be fast.
@@ -70,7 +70,7 @@ func noteKernels(m *pass.Module) {
 			}
 		}
 	}
-	_ = m.Each(m.Threads, func(s *ptxir.Symbol) bool { return slices.Contains(kernels, s) }, func(kernel *ptxir.Symbol) error {
+	_ = m.Each(m.Threads, func(s *ptxir.Symbol) bool { return kernels[s] }, func(kernel *ptxir.Symbol) error {
 		if kernel.CallsIndirectly() || slices.ContainsFunc(kernel.Refs, func(name string) bool { return mayReturn[name] }) {
 			noteAtEntry(kernel)
 			return nil
@@ -90,17 +90,17 @@ func isReturn(in *ptxir.Statement) bool { return in.Kind == ptxir.Instruction &&
 // mayPanic returns the names of the symbols that can reach the report.
 func mayPanic(m *ptxir.Module) map[string]bool {
 	users := map[string][]string{}
-	var indirect []string
+	work := []string{device.PanicState}
 	for _, s := range m.Symbols {
 		for _, name := range s.Refs {
 			users[name] = append(users[name], s.Name)
 		}
 		if s.CallsIndirectly() {
-			indirect = append(indirect, s.Name)
+			work = append(work, s.Name)
 		}
 	}
 	found := map[string]bool{}
-	for work := append(indirect, device.PanicState); len(work) > 0; work = work[1:] {
+	for ; len(work) > 0; work = work[1:] {
 		if name := work[0]; !found[name] {
 			found[name], work = true, append(work, users[name]...)
 		}

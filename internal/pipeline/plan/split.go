@@ -231,11 +231,12 @@ func (s *splitter) assignOwners(units []*Unit) []*Unit {
 	for _, unit := range units {
 		unit.HasAssembly = s.Assembly != "" && unit == home
 		for _, d := range unit.Definitions {
-			if s.owner[d] != unit {
+			switch {
+			case s.owner[d] != unit:
 				unit.Roles[d] = Copied
-			} else if shared[d] || d.Root || d.UsedByName {
+			case shared[d] || d.Root || d.UsedByName:
 				unit.Roles[d] = Exported
-			} else if helper.IsPanicSite(d.Name) {
+			case helper.IsPanicSite(d.Name):
 				unit.Roles[d] = Exported // so that LLVM leaves it the argument that a later pass fills in
 			}
 		}

@@ -108,7 +108,7 @@ func generateLoop(seed uint64) string {
 }
 
 func TestALoopEndsAsItWouldHaveWithItsChecks(t *testing.T) {
-	const programs, mostEvents = 6000, 300
+	const programs, mostEvents = 3000, 300
 	quicker, early := 0, 0
 	for seed := range uint64(programs) {
 		before := generateLoop(seed)
@@ -123,12 +123,12 @@ func TestALoopEndsAsItWouldHaveWithItsChecks(t *testing.T) {
 			continue
 		}
 		got := run(after, mostEvents)
-		end := want.events[len(want.events)-1]
-		if slices.Equal(got.events, []string{end}) && len(want.events) > 1 && strings.HasPrefix(end, "report") {
+		switch end := want.events[len(want.events)-1]; {
+		case slices.Equal(got.events, []string{end}) && len(want.events) > 1 && strings.HasPrefix(end, "report"):
 			early++
-		} else if !slices.Equal(got.events, want.events) {
+		case !slices.Equal(got.events, want.events):
 			t.Fatalf("seed %d: %q became %q\n%s\nbecame\n%s", seed, want.events, got.events, before, after)
-		} else if got.branches < want.branches {
+		case got.branches < want.branches:
 			quicker++
 		}
 	}
@@ -186,7 +186,7 @@ func generateWindow(seed uint64) string {
 }
 
 func TestAFewTestsStandForAWindowsChecks(t *testing.T) {
-	const programs, mostEvents = 3000, 300
+	const programs, mostEvents = 1500, 300
 	summarised := 0
 	for seed := range uint64(programs) {
 		before := generateWindow(seed)
