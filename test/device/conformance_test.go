@@ -171,8 +171,8 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 		}
 	}
 	for line := range strings.Lines(string(testenv.ReadFile(t, testenv.Root(t), "internal/runtime/device/testdata/abi.txt"))) {
-		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc. Package hopper has twins for the rest of these.
-		if line = strings.TrimSpace(line); !declared[line] && !regexp.MustCompile(`_quick_|_shared_address|_shared_1024|_param_in_place`).MatchString(line) {
+		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc. The panic handler calls its own. Package hopper has twins for the rest.
+		if line = strings.TrimSpace(line); !declared[line] && !regexp.MustCompile(`_quick_|_report_panic|_shared_address|_shared_1024|_param_in_place`).MatchString(line) {
 			t.Errorf("no twin calls %s", line)
 		}
 		delete(declared, line)
