@@ -49,6 +49,7 @@ var all = []*pass.Pass{
 	lower.WorkGroupSize,
 	optimize.BlockSize,
 	optimize.InclusiveRange,
+	optimize.Clamp,
 	optimize.Size,
 	debuginfo.ComplexLocations,
 	lower.SharedTable,

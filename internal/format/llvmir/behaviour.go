@@ -37,7 +37,7 @@ type analysis struct {
 	// localOf holds, for each of the function's values that points into an alloca, its local.
 	localOf []*local
 	locals  []*local
-	// flags holds the phis of the block being visited that are of one bit, and constant on some edge.
+	// flags holds the phis of the block being visited that are a constant bit or null on some edge, and their tests.
 	flags map[uint32]bool
 }
 
@@ -109,6 +109,11 @@ func (a *analysis) isVariable(u use) bool {
 	return a.isParam(u) || u.id >= a.base+uint32(a.params+len(a.constants))
 }
 
+func (a *analysis) isNull(u use) bool {
+	c := (&Definition{m: a.m, body: a.body}).constant(uint64(u.id))
+	return c != nil && c.code == constNull
+}
+
 // storedTo returns the local that instruction i is a plain store into, or nil.
 func (a *analysis) storedTo(i int) *local {
 	if a.insts[i].code != instStore || a.isVolatile(i) {
@@ -139,7 +144,12 @@ func (a *analysis) visit(i int) {
 		a.Branches, a.BranchesOnPhi = true, a.BranchesOnPhi || len(uses) == 1 && a.flags[uses[0].id]
 		clear(a.flags)
 	case instPhi:
-		if slices.ContainsFunc(uses, func(u use) bool { return !a.isVariable(u) }) && a.m.typeAt(in.typ).Bits == 1 {
+		if t := a.m.typeAt(in.typ); t.Bits == 1 && slices.ContainsFunc(uses, func(u use) bool { return !a.isVariable(u) }) ||
+			t.Kind == PointerType && slices.ContainsFunc(uses, a.isNull) {
+			a.flags[in.value] = true
+		}
+	case instCompare:
+		if a.flags[uses[0].id] && a.isNull(uses[1]) {
 			a.flags[in.value] = true
 		}
 	case instGEP:

@@ -154,6 +154,18 @@ fn claim<T>(start: *mut T, _len: usize) -> *mut T {
     start
 }
 
+/// Spares an `Option` of the element a test of its address.
+#[inline(always)]
+fn not_null<T>(element: &mut T) -> &mut T {
+    #[cfg(target_arch = "nvptx64")]
+    let element = {
+        let same = supplied!("not_null"; (core::ptr::from_mut(element).cast() => *mut u8) -> core::ptr::NonNull<u8>);
+        // SAFETY: the linker's function returns its argument.
+        unsafe { same.cast().as_mut() }
+    };
+    element
+}
+
 /// Whether this thread is on the grid's x axis, where [`global_index`] tells it from all others.
 #[inline(always)]
 fn is_on_x_axis() -> bool {
@@ -222,7 +234,7 @@ impl<'a, T> Out<'a, T, PerThread> {
     pub fn element(self) -> Option<(usize, &'a mut T)> {
         let index = global_index();
         match is_on_x_axis() & (index < self.extent) {
-            true => Some((index, unsafe { self.own(index) })),
+            true => Some((index, not_null(unsafe { self.own(index) }))),
             false => None,
         }
     }
@@ -235,7 +247,7 @@ impl<'a, T> Out<'a, T, PerBlock> {
     pub fn element(self) -> Option<(usize, &'a mut T)> {
         let index = block_idx().x as usize;
         match is_on_x_axis() & (thread_idx().x == 0) & (index < self.extent) {
-            true => Some((index, unsafe { self.own(index) })),
+            true => Some((index, not_null(unsafe { self.own(index) }))),
             false => None,
         }
     }
@@ -354,7 +366,10 @@ impl<'a, T> Out<'a, T, Tiles> {
     pub fn element(self) -> Option<((usize, usize), &'a mut T)> {
         let (x, y) = self.origin();
         match (thread_idx().z | block_idx().z == 0) & (x < self.columns()) & (y < self.rows()) {
-            true => Some(((x, y), unsafe { self.own(y * self.columns() + x) })),
+            true => Some((
+                (x, y),
+                not_null(unsafe { self.own(y * self.columns() + x) }),
+            )),
             false => None,
         }
     }

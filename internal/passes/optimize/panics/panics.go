@@ -53,7 +53,7 @@ func Find(graph *resolve.Editor, apply func(*llvmir.Definition, pass.Facts) pass
 	if err != nil || f.Returns || f.UsesParams && !locates || !at.Module.Bitcode.Passed(at.Index).Equal(llvmir.Func(llvmir.Void, llvmir.Pointer(llvmir.Generic))) {
 		return nil
 	}
-	const callAndEnd = 2 // instructions
+	const callAndEnd = 3 // records: its one block, the call and the end
 	callsTrap := f.Size <= callAndEnd && len(f.Globals) == 1 && at.Module.Bitcode.Globals[f.Globals[0].Global].Name == device.Prefix+"trap"
 	p := &Analysis{graph: graph, apply: apply, Handler: at, Traps: f.Traps || callsTrap, Locates: f.UsesParams}
 	p.known = map[resolve.Place]ending{at: {!p.Locates, pass.NoLocation}}

@@ -18,6 +18,9 @@
 ; The first thread reports. The others wait for it to end the launch, since their traps would cut it short.
 ; It too goes on to the wait, should the driver return, so that a warp from before sm_70 runs its branch first.
 ; The order of the stores keeps it within the 24 registers that any call takes.
+; It has no fence where it can do without, since ptxas would then have each of the kernel's atomics wait for its unused result.
+; each SM RELEASE = 0 membar.sys; st.volatile, 70 st.release.sys
+; from sm_$SM
 define void @__ptxlink_report_panic(ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel) cold noreturn noinline {
   %is.first = call i1 asm sideeffect "{
     .reg .pred %more, %inFile;
@@ -70,9 +73,11 @@ define void @__ptxlink_report_panic(ptr %message, ptr %file, i32 %line, i64 %ind
   named:
     mov.u32 %word, %ctaid.y; st.volatile.global.u32 [%at+44], %word;
     mov.u32 %word, %ctaid.z; st.volatile.global.u32 [%at+48], %word;
-    membar.sys;
-    st.volatile.global.u32 [%at], 1;
-    membar.sys;
+    $RELEASE.global.u32 [%at], 1;
+  arriving:
+    ld.volatile.global.u32 %word, [%at];
+    setp.eq.u32 %more, %word, 0;
+    @%more bra arriving;
   reported:
   }", "=&b,l,l,l,r,l,l,r,~{memory}"(ptr addrspace(1) @__ptxlink_panic_state, ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel)
   br i1 %is.first, label %print, label %wait
