@@ -17,7 +17,7 @@
 
 ; The first thread reports. The others wait for it to end the launch, since their traps would cut it short.
 ; It too goes on to the wait, should the driver return, so that a warp from before sm_70 runs its branch first.
-; The order of the stores keeps it within the 24 registers that any call takes.
+; The order of the stores keeps its registers near the 24 that any call takes.
 ; It has no fence where it can do without, since ptxas would then have each of the kernel's atomics wait for its unused result.
 ; each SM RELEASE = 0 membar.sys; st.volatile, 70 st.release.sys
 ; from sm_$SM
