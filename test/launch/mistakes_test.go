@@ -36,7 +36,7 @@ var mistakes = []struct{ name, code, want string }{
 	{"host_slice", `scale::launch(s, g, 0.5, &vec![1.0f32], &mut y);`, "DevicePtr<f32>` is not satisfied"},
 	{"shared_atomics", `count::launch(s, g, &n);`, "types differ in mutability"},
 	{"renamed", `rescale::launch(s, g, 0.5, &x, &mut y);`, "unresolved module or unlinked crate `rescale`"},
-	{"unlisted_instance", `tile::launch::<f32, 32>(s, g, &x);`, "the kernel has no instance for `Listed<f32, 32>`"},
+	{"unlisted_instance", `tile::launch::<f32, 32>(s, g, &x);`, "the kernel has no instance for `.*Listed<f32, 32>`"},
 	{"raw_pointer", `poke::launch(s, g, &mut y);`, "unsafe function `.*launch` is unsafe"},
 
 	{"mut_parameter", `#[kernel] unsafe fn k(x: &mut [f32]) {}`, "cannot take a `&mut`"},
@@ -45,7 +45,7 @@ var mistakes = []struct{ name, code, want string }{
 	{"string_parameter", `#[kernel] fn k(x: &str) {}`, "cannot take a string"},
 	{"nested_reference", `#[kernel] fn k(x: &[&f32]) {}`, "reference inside a parameter"},
 	{"static_reference", `#[kernel] fn k(x: &'static [f32]) {}`, "leave out `'static`"},
-	{"static_by_bound", `trait Lasting: 'static {} #[kernel] fn k<'a>(x: &'a [f32]) where &'a (): Lasting {}`, "Lasting"},
+	{"static_by_bound", `trait Lasting: 'static {} #[kernel] fn k<'a>(x: &'a [f32]) where &'a (): Lasting {}`, "must outlive `'static`"},
 	{"cell", `#[kernel] fn k(x: &core::cell::Cell<u32>) {}`, "`Cell<u32>` is not plain data"},
 	{"block_atomic", `#[kernel] fn k(x: &[BlockAtomic<u32>]) {}`, "is not plain data"},
 	{"pointer_in_struct", `#[derive(Clone, Copy, Plain)] #[repr(C)] struct S(*const f32);`, "`\\*const f32` is not plain data"},
