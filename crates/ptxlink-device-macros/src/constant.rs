@@ -21,10 +21,10 @@ pub(crate) fn expand(declaration: Declaration) -> TokenStream {
     let section = format!(".options,{symbol},layout=#");
     let about = format!("Sets the constant [`static@{name}`].");
     let check = image::check_layout(&symbol, 0, &format!("the constant `{symbol}`"));
-    let image = image::declaration();
+    let (image, package) = (image::declaration(), image::package());
     let prologue = quote! {
         use #krate::__private::{self as private, layout::Unvouched as _};
-        const __LAYOUTS: [u64; 1] = [private::layout::Probe::<#ty>::LAYOUT];
+        const __LAYOUTS: [u64; 1] = [private::layout::mix(&[#package, private::layout::Probe::<#ty>::LAYOUT])];
     };
     quote! {
         #(#attributes)*

@@ -18,6 +18,14 @@ pub(crate) fn declaration() -> TokenStream {
     }
 }
 
+/// A hash of the package's name and version, for its layouts. The launcher then takes no other package's item for one of this.
+pub(crate) fn package() -> TokenStream {
+    let [name, version] =
+        ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| std::env::var(name).unwrap_or_default());
+    let package = format!("{name}@{version}");
+    quote!(private::layout::text(#package))
+}
+
 /// Asserts that one of `__LAYOUTS` is what the GPU's compilation found.
 pub(crate) fn check_layout(symbol: &str, at: usize, what: &str) -> TokenStream {
     let variable = format!("PTXLINK_LAYOUT_{symbol}");

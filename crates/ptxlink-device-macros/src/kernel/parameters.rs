@@ -275,6 +275,7 @@ impl Parameter {
                 quote!(6, <#partition as ::ptxlink_device::out::Partition>::LAYOUT)
             }
         };
-        quote!(private::layout::mix(&[#passing, #of_element]))
+        let package = crate::image::package();
+        quote!(private::layout::mix(&[#package, #passing, #of_element]))
     }
 }

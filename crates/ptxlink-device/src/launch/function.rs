@@ -1,6 +1,6 @@
 //! A kernel in one context, and the driver's calls that start it.
 
-use super::module::{Image, Module};
+use super::{context::Context, module::Image};
 use crate::grid::Shape;
 use crate::kernel::{Kernel, show, volume};
 use crate::{Error, ErrorKind};
@@ -19,7 +19,7 @@ pub(crate) struct Functions(RwLock<Vec<Arc<Function>>>);
 pub(super) struct Function {
     /// This also keeps another context from being given the same address.
     context: Weak<CudaContext>,
-    module: Arc<Module>,
+    loaded: Arc<Context>,
     handle: sys::CUfunction,
     is_cooperative: bool,
     /// Whether it may have all the shared memory that there is.
@@ -68,12 +68,13 @@ impl Function {
         image: *const Image,
         context: &Arc<CudaContext>,
     ) -> Result<Self, Error> {
-        let module = unsafe { Module::get(image, context) }?;
+        let loaded = Context::of(context);
+        let module = unsafe { loaded.module(image, context) }?;
         let (name, flags) = module.find(kernel.symbol, kernel.labels, kernel.layouts)?;
         let handle = unsafe { result::module::get_function(module.handle, name) }?;
         Ok(Self {
             context: Arc::downgrade(context),
-            module,
+            loaded,
             handle,
             is_cooperative: flags == "cooperative",
             is_widened: AtomicBool::new(false),
@@ -148,7 +149,7 @@ impl Function {
             attrs: attributes.as_mut_ptr(),
             numAttrs: count as u32,
         };
-        let _constants = self.module.hold_constants();
+        let _constants = self.loaded.hold_constants();
         let start = |()| {
             unsafe {
                 sys::cuLaunchKernelEx(

@@ -1,13 +1,15 @@
 //! Launches, through cudarc.
 
 mod argument;
+mod context;
 mod function;
 mod module;
 mod report;
 
 pub use argument::Argument;
+pub use context::upload;
 pub(crate) use function::Functions;
-pub use module::{Image, upload};
+pub use module::Image;
 
 use crate::kernel::Run;
 use crate::{Error, ErrorKind};

@@ -159,6 +159,13 @@ pub fn weigh(values: Out<f32>) {
     }
 }
 
+#[kernel]
+pub fn shift_twice(values: Out<u32>) {
+    for (_, x) in values.grid_stride() {
+        *x = library::shifted(library::shifted(*x));
+    }
+}
+
 static LAUNCHES: Atomic<u32> = Atomic::new(0);
 
 /// Counts its launches, which shows whether the module was loaded again.

@@ -29,7 +29,7 @@ fn main() -> Outcome {
         pointers,
         registers
     );
-    run!(one_module_for_each_context, streams, panic);
+    run!(two_images, one_module_for_each_context, streams, panic);
     Ok(())
 }
 
@@ -227,6 +227,19 @@ fn constants(stream: &Stream) -> Outcome {
     WEIGHTS::upload(stream, [5.0, 6.0])?;
     weigh::launch(stream, Grid::covering(2), &mut values.slice_mut(2..))?;
     assert_eq!(stream.clone_dtoh(&values)?, [1.0, 2.0, 5.0, 6.0]);
+    Ok(())
+}
+
+/// Both images have the constant. In a new context, one is loaded before it is first set and one after.
+fn two_images(_: &Stream) -> Outcome {
+    let stream = CudaContext::new_non_primary(0, 0)?.default_stream();
+    let mut values = stream.alloc_zeros(1)?;
+    for offset in [10, 1000] {
+        library::OFFSET::upload(&stream, offset)?;
+        library::shift::launch(&stream, Grid::covering(1), &mut values)?;
+        shift_twice::launch(&stream, Grid::covering(1), &mut values)?;
+    }
+    assert_eq!(stream.clone_dtoh(&values)?, [3030]);
     Ok(())
 }
 

@@ -1,0 +1,3 @@
+fn main() {
+    ptxlink_build::build(".");
+}
