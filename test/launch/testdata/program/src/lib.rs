@@ -195,13 +195,13 @@ pub unsafe fn scatter(from: *const u32, to: *mut u32, mirror: Out<u32>) {
 
 /// Keeps so many numbers in registers that a block cannot have 1,024 threads.
 #[kernel]
-pub fn hungry(rounds: u32, values: Out<[u32; 96], PerThread>) {
+pub fn hungry(rounds: u32, values: Out<[f64; 48], PerThread>) {
     if let Some((_, values)) = values.element() {
         let mut own = *values;
         for _ in 0..rounds {
-            own = core::array::from_fn(|i| {
-                own[i].wrapping_mul(own[(i + 1) % 96]) ^ own[(i + 50) % 96]
-            });
+            for i in 0..48 {
+                own[i] *= own[(i + 1) % 48];
+            }
         }
         *values = own;
     }

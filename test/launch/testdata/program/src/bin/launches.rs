@@ -266,7 +266,7 @@ fn pointers(stream: &Stream) -> Outcome {
 }
 
 fn registers(stream: &Stream) -> Outcome {
-    let mut values = stream.clone_htod(&[[0; 96]])?;
+    let mut values = stream.clone_htod(&[[0.0; 48]])?;
     match hungry::launch(stream, Grid::new(1, 1024), 1, &mut values) {
         // An unoptimised kernel keeps its numbers on the stack.
         Ok(()) => println!("a block of 1,024 threads fits"),
