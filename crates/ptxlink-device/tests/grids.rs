@@ -72,7 +72,7 @@ fn each_element_has_one_thread() {
     };
     for kernel in kernels {
         let mut whole = 0;
-        for _ in 0..100 {
+        for _ in 0..400 {
             let mut extent = || (below(6) + 1, below(3) + 1, below(2) + 1);
             let (grid, columns) = (Grid::new(extent(), extent()), below(8));
             let mut values = vec![0; (columns * below(6)) as usize];
@@ -206,6 +206,14 @@ fn a_wrong_grid_is_refused_with_the_bound() {
         (
             tiles::emulate(Grid::new(1, 32), (values, 30)),
             "Grid::covering_2d(15, 4)",
+        ),
+        (
+            per_thread::emulate(Grid::new((2, 2), 256), values),
+            "must have one dimension",
+        ),
+        (
+            cells::emulate(Grid::new((1, 1, 2), (30, 10)), (values, 30)),
+            "no third dimension",
         ),
     ] {
         let error = outcome.unwrap_err();

@@ -11,8 +11,9 @@
 //! | [`Rows`] | Every so-manyth element of its block's row | `(&mut buffer, columns)` | A block, or a line of one, for each row |
 //! | [`Tiles<W, H>`] | A patch of a matrix | `(&mut buffer, columns)` | A thread for each patch |
 //!
-//! A grid that is too small is an error at the launch. Threads that lie along an axis which the
-//! partition does not use get nothing.
+//! A grid that is too small is an error at the launch. So is one with an axis that [`PerThread`] or
+//! [`Tiles`] does not use, since a test in the kernel would slow short ones. With the other
+//! partitions, threads along such an axis get nothing.
 
 mod partition;
 
@@ -54,7 +55,7 @@ pub struct Out<'a, T, By: Partition = Strided> {
 
 impl<'a, T, By: Partition> Out<'a, T, By> {
     /// # Safety
-    /// The buffer must be the launch's alone, and each thread must get one `Out` of it.
+    /// The buffer must be the launch's alone, the grid must pass [`Partition::check`], and each thread must get one `Out` of it.
     #[cfg(not(target_arch = "nvptx64"))]
     #[inline(always)]
     pub(crate) unsafe fn new(start: *mut T, extent: By::Extent) -> Self {
@@ -221,7 +222,7 @@ impl<'a, T> Out<'a, T, PerThread> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn element(self) -> Option<(usize, &'a mut T)> {
         let index = global_index();
-        match is_on_x_axis() & (index < self.extent) {
+        match index < self.extent {
             true => Some((index, unsafe { self.own(index) })),
             false => None,
         }
@@ -331,9 +332,6 @@ impl<'a, T, const W: usize, const H: usize> Out<'a, T, Tiles<W, H>> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn for_each(self, mut visit: impl FnMut(usize, usize, &'a mut T)) {
         let (left, top) = self.origin();
-        if thread_idx().z | block_idx().z != 0 {
-            return;
-        }
         let (columns, rows) = (self.columns(), self.rows());
         // Most patches are whole, and need one test.
         let is_whole = left + W <= columns && top + H <= rows;
@@ -353,7 +351,7 @@ impl<'a, T> Out<'a, T, Tiles> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn element(self) -> Option<((usize, usize), &'a mut T)> {
         let (x, y) = self.origin();
-        match (thread_idx().z | block_idx().z == 0) & (x < self.columns()) & (y < self.rows()) {
+        match (x < self.columns()) & (y < self.rows()) {
             true => Some(((x, y), unsafe { self.own(y * self.columns() + x) })),
             false => None,
         }

@@ -17,7 +17,7 @@ pub trait Partition: Sealed + 'static {
     #[doc(hidden)]
     const LAYOUT: u64;
 
-    /// Says what is wrong if a grid leaves some of a buffer to no thread.
+    /// Says what is wrong if a grid would leave an element to no thread, or give it to two.
     #[doc(hidden)]
     #[cfg(not(target_arch = "nvptx64"))]
     fn check(_extent: Self::Extent, _blocks: Dim3, _threads: Dim3) -> Result<(), String> {
@@ -146,6 +146,12 @@ impl Partition for PerThread {
     #[cfg(not(target_arch = "nvptx64"))]
     #[inline]
     fn check(len: usize, blocks: Dim3, threads: Dim3) -> Result<(), String> {
+        if (blocks.y, blocks.z, threads.y, threads.z) != (1, 1, 1, 1) {
+            return Err(
+                "has an element for each thread along x, so the grid must have one dimension"
+                    .into(),
+            );
+        }
         match blocks.x as usize * threads.x as usize {
             all if all >= len => Ok(()),
             all => Err(format!(
@@ -206,6 +212,9 @@ impl<const W: usize, const H: usize> Partition for Tiles<W, H> {
     #[cfg(not(target_arch = "nvptx64"))]
     #[inline]
     fn check(Matrix { columns, rows }: Matrix, blocks: Dim3, threads: Dim3) -> Result<(), String> {
+        if (blocks.z, threads.z) != (1, 1) {
+            return Err("has a patch for each thread along x and y, so the grid can have no third dimension".into());
+        }
         let (width, height) = (columns.div_ceil(W), rows.div_ceil(H));
         match (
             blocks.x as usize * threads.x as usize,

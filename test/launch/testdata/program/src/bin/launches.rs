@@ -150,7 +150,7 @@ fn partitions(stream: &Stream) -> Outcome {
     assert_eq!(stream.clone_dtoh(&values)?, [3, 3, 3, 6, 6, 6, 8, 8]);
     let mut matrix = stream.alloc_zeros(37 * 11)?;
     rows::launch(stream, Grid::new((3, 2), (8, 4, 2)), (&mut matrix, 37))?;
-    tiles::launch(stream, Grid::new((3, 2, 2), (8, 4, 2)), (&mut matrix, 37))?;
+    tiles::launch(stream, Grid::new((3, 2), (8, 4)), (&mut matrix, 37))?;
     assert!(
         stream
             .clone_dtoh(&matrix)?
