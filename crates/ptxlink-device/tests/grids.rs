@@ -73,7 +73,7 @@ fn each_element_has_one_thread() {
     for kernel in kernels {
         let mut whole = 0;
         for _ in 0..400 {
-            let mut extent = || (below(6) + 1, below(3) + 1, below(2) + 1);
+            let mut extent = || (below(6) + 1, below(5).max(2) - 1, below(4) / 3 + 1);
             let (grid, columns) = (Grid::new(extent(), extent()), below(8));
             let mut values = vec![0; (columns * below(6)) as usize];
             match kernel(grid, &mut values, columns as usize) {
