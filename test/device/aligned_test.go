@@ -142,7 +142,10 @@ func TestLaterRustsNeedTheWrapperOnlyForAssembly(t *testing.T) {
 		dir := t.TempDir()
 		writeFile(t, dir, "k.ll", []byte(strings.NewReplacer("VERSION", c.version, "CALL", c.call).Replace(`
 			declare void @__ptxlink_load_matrix_x2(ptr, ptr)
-			define ptx_kernel void @k(ptr %p, i1 %c) {
+			declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+			define ptx_kernel void @k(ptr %p) {
+			  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+			  %c = icmp eq i32 %thread, 0
 			  br i1 %c, label %a, label %b
 			a:
 			  call void CALL
