@@ -47,6 +47,11 @@ func isPanic(name string) bool {
 	return hasAny(name, "4core9panicking", "rust_begin_unwind", "FullPanic", "defaultPanic", "panicExtra")
 }
 
+// startsPanic picks a call that starts a panic. In Zig that may be a failed check in the code that words another.
+func startsPanic(caller, callee string) bool {
+	return isPanic(callee) && !isPanic(caller) || hasAny(callee, "FullPanic") && hasAny(caller, "panicExtra")
+}
+
 // formats picks the methods of core::fmt's traits.
 func formats(name string) bool {
 	return hasAny(name, "3fmt", "9write_str", "10write_char", writeFmt)
@@ -74,7 +79,7 @@ func (f *function) isCopyOf(other *function) bool {
 }
 
 func (f *function) call(to *function) {
-	f.calls = append(f.calls, call{to: to, panics: !f.isIndirect() && !to.isIndirect() && isPanic(to.name) && !isPanic(f.name)})
+	f.calls = append(f.calls, call{to: to, panics: !f.isIndirect() && !to.isIndirect() && startsPanic(f.name, to.name)})
 }
 
 // callThrough has f call any of the functions that have a prototype, and whose addresses are taken.

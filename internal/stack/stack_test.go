@@ -37,7 +37,7 @@ func needOf(t *testing.T, program string, limits stack.Limits) int64 {
 
 func TestNeeds(t *testing.T) {
 	names := strings.NewReplacer("Write", "_4core3fmt5write", "Float", "_4core3fmt5float", "Show", "_1k4core3fmt7Display",
-		"Nested", "_4core3fmt5W9write_fmt", "Panic", "_4core9panicking")
+		"Nested", "_4core3fmt5W9write_fmt", "Panic", "_4core9panicking", "outOfBounds", "FullPanic_outOfBounds")
 	for _, c := range []struct {
 		about, program string
 		limits         stack.Limits
@@ -59,6 +59,7 @@ func TestNeeds(t *testing.T) {
 		{"formatting nests a quarter as deep", "k 1 &Show Write; Write 10 *; Show 100 Write", stack.Limits{}, 1 + 10 + 8*110},
 		{"a number formats nothing more", "k 1 &Nested Float; Float 1000 *; Nested 10 Float", stack.Limits{}, 1001},
 		{"a panic does not recurse", "k 1 f; f 100 Panic; Panic 10 f", stack.Limits{}, 1 + 100 + 10 + 100},
+		{"nor does one of Zig's", "k 1 outOfBounds; outOfBounds 10 panicExtra; panicExtra 4000 outOfBounds", stack.Limits{}, 1 + 10 + 4000},
 	} {
 		if got := needOf(t, names.Replace(c.program), c.limits); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.about, got, c.want)
