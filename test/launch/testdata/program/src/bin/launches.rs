@@ -29,7 +29,7 @@ fn main() -> Outcome {
         pointers,
         registers
     );
-    run!(one_module_for_each_context, streams, panic);
+    run!(two_images, one_module_for_each_context, streams, panic);
     Ok(())
 }
 
@@ -150,7 +150,7 @@ fn partitions(stream: &Stream) -> Outcome {
     assert_eq!(stream.clone_dtoh(&values)?, [3, 3, 3, 6, 6, 6, 8, 8]);
     let mut matrix = stream.alloc_zeros(37 * 11)?;
     rows::launch(stream, Grid::new((3, 2), (8, 4, 2)), (&mut matrix, 37))?;
-    tiles::launch(stream, Grid::new((3, 2, 2), (8, 4, 2)), (&mut matrix, 37))?;
+    tiles::launch(stream, Grid::new((3, 2), (8, 4)), (&mut matrix, 37))?;
     assert!(
         stream
             .clone_dtoh(&matrix)?
@@ -230,6 +230,19 @@ fn constants(stream: &Stream) -> Outcome {
     Ok(())
 }
 
+/// Both images have the constant. In a new context, one is loaded before it is first set and one after.
+fn two_images(_: &Stream) -> Outcome {
+    let stream = CudaContext::new_non_primary(0, 0)?.default_stream();
+    let mut values = stream.alloc_zeros(1)?;
+    for offset in [10, 1000] {
+        library::OFFSET::upload(&stream, offset)?;
+        library::shift::launch(&stream, Grid::covering(1), &mut values)?;
+        shift_twice::launch(&stream, Grid::covering(1), &mut values)?;
+    }
+    assert_eq!(stream.clone_dtoh(&values)?, [3030]);
+    Ok(())
+}
+
 fn stack(stream: &Stream) -> Outcome {
     let mut numbers: Vec<u32> = (0..10_000u32)
         .map(|i| i.wrapping_mul(2_654_435_761))
@@ -253,7 +266,7 @@ fn pointers(stream: &Stream) -> Outcome {
 }
 
 fn registers(stream: &Stream) -> Outcome {
-    let mut values = stream.clone_htod(&[[0; 96]])?;
+    let mut values = stream.clone_htod(&[[0.0; 48]])?;
     match hungry::launch(stream, Grid::new(1, 1024), 1, &mut values) {
         // An unoptimised kernel keeps its numbers on the stack.
         Ok(()) => println!("a block of 1,024 threads fits"),
