@@ -113,6 +113,7 @@ var all = []*pass.Pass{
 	optimize.IsolateKernels,
 
 	// ptxas's workarounds come last, so that they see the code that it will.
+	workaround.MisalignedParam,
 	workaround.OneBarrier,
 	workaround.NoReturn,
 	workaround.DivergentCall,
@@ -123,6 +124,7 @@ var all = []*pass.Pass{
 	workaround.BoolBits,
 	workaround.WidenFloat,
 	workaround.RegisterTypes,
+	workaround.WidenByte,
 	workaround.RecursionTwin,
 
 	// On the PTX in the output.
