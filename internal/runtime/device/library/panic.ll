@@ -19,7 +19,9 @@
 ; It too goes on to the wait, should the driver return, so that a warp from before sm_70 runs its branch first.
 ; The order of the stores keeps its registers near the 24 that any call takes.
 ; It has no fence where it can do without, since ptxas would then have each of the kernel's atomics wait for its unused result.
-; each SM RELEASE = 0 membar.sys; st.volatile, 70 st.release.sys
+; So it reads its last store back, but not in a loop: ptxas has such a loop yield, and the rest of the warp then goes
+; on to the wait without it. The wait sleeps, so that it cannot starve the first thread of its own warp.
+; each SM SLEEP RELEASE = 0 // membar.sys; st.volatile, 70 nanosleep.u32 st.release.sys
 ; from sm_$SM
 define void @__ptxlink_report_panic(ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel) cold noreturn noinline {
   %is.first = call i1 asm sideeffect "{
@@ -74,10 +76,8 @@ define void @__ptxlink_report_panic(ptr %message, ptr %file, i32 %line, i64 %ind
     mov.u32 %word, %ctaid.y; st.volatile.global.u32 [%at+44], %word;
     mov.u32 %word, %ctaid.z; st.volatile.global.u32 [%at+48], %word;
     $RELEASE.global.u32 [%at], 1;
-  arriving:
     ld.volatile.global.u32 %word, [%at];
-    setp.eq.u32 %more, %word, 0;
-    @%more bra arriving;
+    setp.ne.u32 $0, %word, 0;
   reported:
   }", "=&b,l,l,l,r,l,l,r,~{memory}"(ptr addrspace(1) @__ptxlink_panic_state, ptr %message, ptr %file, i32 %line, i64 %index, i64 %length, i32 %kernel)
   br i1 %is.first, label %print, label %wait
@@ -90,6 +90,7 @@ wait:
     .reg .b32 %start, %now;
     mov.u32 %start, %clock;
   wait:
+    $SLEEP 1000;
     mov.u32 %now, %clock;
     sub.u32 %now, %now, %start;
     setp.gt.u32 %late, %now, 0x40000000;
