@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// FirstWide is the first seed whose program may have tensor cores' instructions, C or CUDA.
+// FirstWide is the first seed whose program may have tensor cores' instructions, ptx!, C or CUDA.
 const FirstWide = 100000
 
 // A profile is what decides how the crates that wide programs share are compiled. There
@@ -49,6 +49,9 @@ func generateWide(seed uint64) *Program {
 	}
 	if g.oneIn(4) {
 		source += g.declareModule()
+	}
+	if g.oneIn(2) {
+		source += g.declareInlinePTX()
 	}
 	p.Crates = []Crate{{Name: cratePrefix + "kernels", Source: source + g.wideKernels(), Opt: p.Settings.Opt, Units: oneOf(g.dice, []int{1, 1, 4})}}
 	for _, m := range g.modules {

@@ -5,6 +5,7 @@ mod context;
 mod function;
 mod module;
 mod report;
+mod tensor;
 
 pub use argument::Argument;
 pub use context::upload;

@@ -67,3 +67,15 @@ define void @__ptxlink_copy_async_wait_$PENDING() {
   call void asm sideeffect "cp.async.wait_group $PENDING;", "~{memory}"() nounwind
   ret void
 }
+
+; A block's shared memory is itself aligned to no more than this.
+define ptr @__ptxlink_dynamic_shared_1024() {
+  ret ptr addrspacecast (ptr addrspace(3) @__ptxlink_dynamic_shared_memory_1024 to ptr)
+}
+@__ptxlink_dynamic_shared_memory_1024 = external addrspace(3) global [0 x i8], align 1024
+
+define i32 @__ptxlink_shared_address(ptr %place) {
+  %shared = addrspacecast ptr %place to ptr addrspace(3)
+  %r = ptrtoint ptr addrspace(3) %shared to i32
+  ret i32 %r
+}
