@@ -19,7 +19,9 @@ pub fn run(contracts: &[[f32; 3]], prices: Out<f32, PerThread>) {
     let Some((i, price)) = prices.element() else {
         return;
     };
-    let [x, y, z] = contracts[i];
+    let Some([x, y, z]) = contracts.get(i) else {
+        return;
+    };
     let (spot, strike, years) = (x + 0.5, y + 0.5, z + 0.25);
     let spread = VOLATILITY * years.sqrt();
     let d = ((spot / strike).ln() + (RATE + 0.5 * VOLATILITY * VOLATILITY) * years) / spread;

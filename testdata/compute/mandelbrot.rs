@@ -5,10 +5,11 @@ use ptxlink_device::prelude::*;
 
 #[kernel]
 pub fn run(counts: Out<u32, Tiles>, limit: u32) {
-    let step = 3.0 / counts.columns() as f32;
+    let step = 3.0 / counts.columns() as u32 as f32;
     let Some(((x, y), output)) = counts.element() else {
         return;
     };
+    let (x, y) = (x as u32, y as u32);
     let (cr, ci) = (x as f32 * step - 2.0, y as f32 * step - 1.5);
     let (mut re, mut im, mut count) = (0.0, 0.0, 0);
     while count < limit && re * re + im * im <= 4.0 {
