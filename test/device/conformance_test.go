@@ -78,7 +78,7 @@ func TestGPUCrateMatchesCUDA(t *testing.T) {
 				text := link(t, p.compile(t, s.rust(t)))
 				for _, found := range regexp.MustCompile(`\.func[^{;]*__ptxlink_(\w+)`).FindAllSubmatch(text, -1) {
 					// The way from a panic to the trap is cold, and some barriers must have one copy.
-					if name := string(found[1]); !regexp.MustCompile(`^(trap$|barrier$|panic|sync_threads_(count|all|any))`).MatchString(name) && !p.debug {
+					if name := string(found[1]); !regexp.MustCompile(`^(trap$|barrier$|panic|report_panic|sync_threads_(count|all|any))`).MatchString(name) && !p.debug {
 						t.Errorf("%s: %s is not inlined", s.name, name)
 					}
 				}
@@ -171,8 +171,8 @@ func TestTwinsReachEveryFunction(t *testing.T) {
 		}
 	}
 	for line := range strings.Lines(string(testenv.ReadFile(t, testenv.Root(t), "internal/runtime/device/testdata/abi.txt"))) {
-		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc. The panic handler calls its own. Package hopper has twins for the rest.
-		if line = strings.TrimSpace(line); !declared[line] && !regexp.MustCompile(`_quick_|_report_panic|_shared_address|_shared_1024|_param_in_place`).MatchString(line) {
+		// The linker itself calls the quick ones, for TestGPUControlsMatchNvcc. The panic handler and Out call their own. Package hopper has twins for the rest.
+		if line = strings.TrimSpace(line); !declared[line] && !regexp.MustCompile(`_quick_|_report_panic|_not_null|_shared_address|_shared_1024|_param_in_place`).MatchString(line) {
 			t.Errorf("no twin calls %s", line)
 		}
 		delete(declared, line)

@@ -1,5 +1,6 @@
 //! Expands `shared!` to a static, or in generic code to a binding that each instance has its own of.
 
+use crate::fragments::{keep, keep_all, refill};
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
@@ -69,39 +70,37 @@ pub(crate) fn expand(declaration: Declaration) -> TokenStream {
 }
 
 /// Tells each `shared!` in a kernel's body whether the kernel is generic.
-/// Those in functions within it are left to find out.
-pub(crate) fn inform(body: &Group, is_generic: bool) -> Group {
+/// Those in functions within it are left to find out. It returns `None` if there are none.
+pub(crate) fn inform(body: &Group, is_generic: bool) -> Option<Group> {
     let mut tokens: Vec<TokenTree> = body.stream().into_iter().collect();
+    let mut has_changed = false;
     for at in 0..tokens.len() {
         let (before, rest) = tokens.split_at_mut(at);
         let TokenTree::Group(group) = &mut rest[0] else {
             continue;
         };
         let starts_item = |token| ["fn", "mod"].iter().any(|word| is_word(token, word));
-        *group = match &*before {
+        let informed = match &*before {
             [.., name, bang]
                 if is_word(name, "shared")
                     && is_punct(bang, '!')
                     && group.stream().into_iter().any(|t| is_word(&t, "static")) =>
             {
-                let statics = group.stream();
-                refill(group, quote!(@ #is_generic #statics))
+                let statics = keep_all(group.stream());
+                Some(refill(group, quote!(@ #is_generic #statics)))
             }
             _ if group.delimiter() == Delimiter::Brace
                 && header(before).iter().any(starts_item) =>
             {
-                continue;
+                None
             }
             _ => inform(group, is_generic),
         };
+        if let Some(informed) = informed {
+            (*group, has_changed) = (informed, true);
+        }
     }
-    refill(body, tokens.into_iter().collect())
-}
-
-fn refill(group: &Group, stream: TokenStream) -> Group {
-    let mut filled = Group::new(group.delimiter(), stream);
-    filled.set_span(group.span());
-    filled
+    has_changed.then(|| refill(body, tokens.into_iter().map(keep).collect()))
 }
 
 const MARK: &str = "__ptxlink_shared_here";

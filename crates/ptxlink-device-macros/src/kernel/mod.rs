@@ -6,6 +6,7 @@ mod instances;
 mod options;
 mod parameters;
 
+use crate::fragments::keep_all;
 use instances::Instance;
 use options::Options;
 use parameters::{Kind, Parameter};
@@ -55,7 +56,7 @@ impl Kernel {
             ))
         };
         let (attributes, visibility, signature): (Vec<Attribute>, Visibility, Signature) = head
-            .parse2(tokens.into_iter().collect())
+            .parse2(keep_all(TokenStream::from_iter(tokens)))
             .map_err(|_| no_function())?;
         check(&signature)?;
         let parameters = parameters::parse(&signature)?;
@@ -69,7 +70,9 @@ impl Kernel {
             parameters,
             instances,
         };
-        kernel.body = crate::shared::inform(&kernel.body, kernel.is_generic());
+        if let Some(body) = crate::shared::inform(&kernel.body, kernel.is_generic()) {
+            kernel.body = body;
+        }
         Ok(kernel)
     }
 

@@ -245,6 +245,7 @@ impl Arguments {
 fn ungroup(expression: Expr) -> Expr {
     match expression {
         Expr::Group(group) => ungroup(*group.expr),
+        Expr::Paren(group) => ungroup(*group.expr),
         other => other,
     }
 }
