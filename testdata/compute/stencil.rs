@@ -3,7 +3,7 @@
 
 use ptxlink_device::prelude::*;
 
-#[kernel]
+#[kernel(block = (32, 8))]
 pub fn run(grid: &[f32], output: Out<f32, Tiles>) {
     let n = output.columns();
     if let Some(((x, y), output)) = output.element()

@@ -47,6 +47,12 @@ const (
 	NotGreater
 )
 
+// OnlyTestsBelow reports whether it is the < or the >= of floats, whatever it makes of a NaN.
+func (p Predicate) OnlyTestsBelow() bool {
+	const orEqual, below, unordered = 3, 4, 8
+	return p&^unordered == orEqual || p&^unordered == below
+}
+
 // Predicate returns that of a Compare.
 func (in Inst) Predicate() Predicate {
 	return Predicate(field(in.d.body.operands(in.i), int(in.d.body.usesOf(in.i)[1].op)+1))

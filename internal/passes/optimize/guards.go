@@ -20,11 +20,11 @@ var SlowPath = &pass.Pass{
 	},
 }
 
-// isTestedBeside reports whether v is compared with zero in an instruction's own
-// block, as it is once the optimiser has turned a guard into a select.
-func isTestedBeside(s *pass.Site, in llvmir.Inst, v llvmir.Value) bool {
-	return slices.ContainsFunc(s.Users(v), func(user llvmir.Inst) bool {
-		return user.Opcode() == llvmir.Compare && user.Block() == in.Block() && s.IsZero(user.Arg(1))
+// testsBeside returns the comparisons of v with zero in an instruction's own block,
+// where they are once the optimiser has turned a guard into a select.
+func testsBeside(s *pass.Site, in llvmir.Inst, v llvmir.Value) []llvmir.Inst {
+	return slices.DeleteFunc(slices.Clone(s.Users(v)), func(user llvmir.Inst) bool {
+		return user.Opcode() != llvmir.Compare || user.Block() != in.Block() || !s.IsZero(user.Arg(1))
 	})
 }
 
@@ -32,12 +32,12 @@ func isTestedBeside(s *pass.Site, in llvmir.Inst, v llvmir.Value) bool {
 // It needs a branch, since ptxas would run a predicated operation for every thread.
 func guard(s *pass.Site, in llvmir.Inst, text string, args ...llvmir.Value) {
 	t := in.Type()
-	if t.Kind != llvmir.FloatType || t.Bits < 32 || t.Bits > 64 || in.Flags()&(llvmir.Approximate|llvmir.Reciprocal) != 0 || !isTestedBeside(s, in, args[len(args)-1]) {
+	if t.Kind != llvmir.FloatType || t.Bits < 32 || t.Bits > 64 || in.Flags()&(llvmir.Approximate|llvmir.Reciprocal) != 0 || len(testsBeside(s, in, args[len(args)-1])) == 0 {
 		return
 	}
 	constraints := "=&f" + strings.Repeat(",f", len(args))
 	if t.Bits == 64 {
-		text = strings.NewReplacer("f32", "f64", "0f7F800000", "0d7FF0000000000000", "0f00000000", "0d0000000000000000").Replace(text)
+		text = strings.NewReplacer("f32", "f64", "0f7F800000", "0d7FF0000000000000", "0f7FFFFFFF", "0dFFF8000000000000", "0f00000000", "0d0000000000000000").Replace(text)
 		constraints = strings.ReplaceAll(constraints, "f", "d")
 	}
 	for i := range args {
@@ -46,12 +46,16 @@ func guard(s *pass.Site, in llvmir.Inst, text string, args ...llvmir.Value) {
 	in.Replace().Assemble(llvmir.Asm{Text: "{ .reg .pred %slow; " + text + "\nguarded: }", Constraints: constraints}, t, args...)
 }
 
-// guardRoot leaves a zero and a NaN as they are, and makes NaN of a negative.
+// guardRoot makes NaN of a negative. If the program keeps a zero from the root too, it leaves that and a NaN as they are.
 func guardRoot(s *pass.Site, in llvmir.Inst) {
-	if strings.HasPrefix(in.CalleeName(), "llvm.sqrt.f") && len(in.Args()) == 1 {
-		guard(s, in, "setp.lt.f32 %slow, $1, 0f00000000; mov.f32 $0, $1; @%slow mul.rn.f32 $0, 0f7F800000, 0f00000000; "+
-			"setp.leu.f32 %slow, $1, 0f00000000; @%slow bra guarded; sqrt.rn.f32 $0, $1;", in.Args()...)
+	if !strings.HasPrefix(in.CalleeName(), "llvm.sqrt.f") || len(in.Args()) != 1 {
+		return
 	}
+	text := "setp.lt.f32 %slow, $1, 0f00000000; mov.f32 $0, 0f7FFFFFFF; "
+	if slices.ContainsFunc(testsBeside(s, in, in.Args()[0]), func(test llvmir.Inst) bool { return !test.Predicate().OnlyTestsBelow() }) {
+		text = "setp.lt.f32 %slow, $1, 0f00000000; mov.f32 $0, $1; @%slow mul.rn.f32 $0, 0f7F800000, 0f00000000; setp.leu.f32 %slow, $1, 0f00000000; "
+	}
+	guard(s, in, text+"@%slow bra guarded; sqrt.rn.f32 $0, $1;", in.Args()...)
 }
 
 // guardDivision multiplies by an infinity in place of dividing by a zero.

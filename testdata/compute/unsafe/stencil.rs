@@ -3,7 +3,7 @@
 
 use ptxlink_device::prelude::*;
 
-#[kernel]
+#[kernel(block = (32, 8))]
 pub unsafe fn run(grid: &[f32], output: *mut f32, n: usize) {
     let x = global_index();
     let y = (block_idx().y * block_dim().y + thread_idx().y) as usize;
