@@ -6,8 +6,8 @@ import "iter"
 type Effect struct {
 	// Pure assembly may be dropped if its results are unused, and merged with another of the same inputs.
 	Pure bool
-	// NoMemory and ReadOnly promise that it accesses, or writes, no memory that the program can name.
-	NoMemory, ReadOnly bool
+	// NoMemory promises that it accesses no memory that the program can name. If it is pure, it can only read.
+	NoMemory bool
 }
 
 // AssembleWith adds inline assembly as rustc would have for asm!. The comment is a line that goes before it.
@@ -22,7 +22,8 @@ func (b Builder) AssembleWith(asm Asm, comment string, effect Effect, result *Ty
 	case effect.NoMemory:
 		set |= Set(inaccessibleMemoryOnly)
 	}
-	if !effect.NoMemory && !effect.ReadOnly {
+	// Without the clobber, LLVM takes PTX that has no side effects to read no memory either.
+	if !effect.NoMemory {
 		if asm.Constraints != "" {
 			asm.Constraints += ","
 		}

@@ -237,7 +237,7 @@ func writeAssembly(in llvmir.Inst, t template.Template, operands []bound, commen
 	}
 	text, _ := t.Fill(spell(operands, func(n int) string { return fmt.Sprintf("${%d}", n) }), escapeDollars) // checkTemplate has filled it once
 	asm := llvmir.Asm{Text: text, Constraints: strings.Join(slices.Concat(outputs, inputs, ties), ",")}
-	all := b.AssembleWith(asm, comment, llvmir.Effect{Pure: t.Pure, NoMemory: t.NoMemory, ReadOnly: t.ReadOnly}, result, append(args, tied...)...)
+	all := b.AssembleWith(asm, comment, llvmir.Effect{Pure: t.Pure, NoMemory: t.NoMemory}, result, append(args, tied...)...)
 	switch t := in.Type(); {
 	case len(results) > 1:
 		packOutputs(b, all, slotsOf(operands), t)
