@@ -125,6 +125,7 @@ var all = []*pass.Pass{
 	workaround.WidenFloat,
 	workaround.RegisterTypes,
 	workaround.WidenByte,
+	workaround.FrameAddress,
 	workaround.RecursionTwin,
 
 	// On the PTX in the output.
