@@ -108,8 +108,9 @@ func snapshot(binary string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir, err := Cached("ptxlink-binary", string(data), func(dir string) error {
-		return os.WriteFile(filepath.Join(dir, "ptxlink"), data, 0o755)
+	dir, err := Cached("ptxlink-binary", "bin/"+string(data), func(dir string) error {
+		// The build crate watches the linker's folder, and other tests touch the cache's.
+		return errors.Join(os.Mkdir(filepath.Join(dir, "bin"), 0o755), os.WriteFile(filepath.Join(dir, "bin", "ptxlink"), data, 0o755))
 	})
 	if err != nil {
 		return "", err
@@ -121,5 +122,5 @@ func snapshot(binary string) (string, error) {
 			err = errors.Join(err, os.RemoveAll(old))
 		}
 	}
-	return filepath.Join(dir, "ptxlink"), err
+	return filepath.Join(dir, "bin", "ptxlink"), err
 }
