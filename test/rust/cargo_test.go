@@ -1,6 +1,7 @@
 package rust_test
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -18,15 +19,18 @@ var cargoProfiles = []string{"debug", "release"}
 // build script would, and returns the PTX's path.
 func cargoBuild(t *testing.T, profile string) string {
 	t.Helper()
-	target := testenv.CargoTarget()
-	cmd := testenv.StableCargo(t, filepath.Join(testenv.Root(t), "examples", "saxpy"),
+	dir, root, target := t.TempDir(), testenv.Root(t), t.TempDir()
+	manifest := fmt.Sprintf("[package]\nname = \"saxpy_kernels\"\nedition = \"2024\"\n[lib]\npath = %q\n[dependencies]\nptxlink-device.path = %q\n",
+		filepath.Join(root, "examples", "saxpy", "src", "lib.rs"), filepath.Join(root, "crates", "ptxlink-device"))
+	testenv.Check(t, toolchain.WriteFiles(dir, map[string]string{"Cargo.toml": manifest}))
+	cmd := testenv.StableCargo(t, dir,
 		"rustc", "--lib", "--crate-type=cdylib", "--target", toolchain.Target, "--target-dir", target)
 	if profile == "release" {
 		cmd.Args = append(cmd.Args, "--release")
 	}
 	cmd.Env = append(cmd.Env, "CARGO_TARGET_NVPTX64_NVIDIA_CUDA_LINKER="+testenv.Ptxlink(t), "CARGO_ENCODED_RUSTFLAGS=--sysroot="+testenv.Rust(t).Sysroot)
 	testenv.Output(t, cmd)
-	return filepath.Join(target, toolchain.Target, profile, "saxpy.ptx")
+	return filepath.Join(target, toolchain.Target, profile, "saxpy_kernels.ptx")
 }
 
 func TestCargoExample(t *testing.T) {
@@ -63,8 +67,8 @@ func TestGPUCargoExample(t *testing.T) {
 			y, err := driver.Upload(gpu, []float32{10, 20, 30, 40})
 			testenv.Check(t, err)
 
-			launch := driver.Launch{Grid: driver.Dim{X: 2}, Block: driver.Dim{X: 2}, ParamWords: []int{1, 2, 1}}
-			testenv.Check(t, saxpy.Run(launch, uint64(math.Float32bits(0.5)), x.Addr, 3, y.Addr))
+			launch := driver.Launch{Grid: driver.Dim{X: 2}, Block: driver.Dim{X: 2}, ParamWords: []int{1, 2, 2}}
+			testenv.Check(t, saxpy.Run(launch, uint64(math.Float32bits(0.5)), x.Addr, 3, y.Addr, 3))
 			got, err := driver.Download[float32](y)
 			testenv.Check(t, err)
 			if want := [4]float32{10.5, 21, 31.5, 40}; [4]float32(got) != want {
