@@ -47,6 +47,15 @@ fn is_loose(stream: TokenStream) -> bool {
     )
 }
 
+/// Opens parentheses, and the invisible groups in which `macro_rules!` passes its fragments.
+pub(crate) fn ungroup(expression: Expr) -> Expr {
+    match expression {
+        Expr::Group(group) => ungroup(*group.expr),
+        Expr::Paren(group) => ungroup(*group.expr),
+        other => other,
+    }
+}
+
 pub(crate) fn refill(group: &Group, stream: TokenStream) -> Group {
     let mut filled = Group::new(group.delimiter(), stream);
     filled.set_span(group.span());

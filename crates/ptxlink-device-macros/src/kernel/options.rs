@@ -1,5 +1,6 @@
 //! The attribute's options. The linker checks their limits.
 
+use crate::fragments::ungroup;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
@@ -95,15 +96,6 @@ fn value(name: &Ident, input: ParseStream) -> Result<(&'static str, Vec<Expr>)> 
         _ => return Ok((known, sides)),
     };
     Err(Error::new_spanned(value, expected))
-}
-
-/// Opens parentheses, and the invisible groups in which `macro_rules!` passes its fragments.
-fn ungroup(expression: Expr) -> Expr {
-    match expression {
-        Expr::Group(group) => ungroup(*group.expr),
-        Expr::Paren(group) => ungroup(*group.expr),
-        other => other,
-    }
 }
 
 fn literal(value: &Expr) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Reads the arguments of `ptx!`, which are those of `asm!`.
 
+use crate::fragments::ungroup;
 use proc_macro2::{Ident, Span, TokenTree};
 use quote::format_ident;
 use syn::ext::IdentExt;
@@ -238,15 +239,6 @@ impl Arguments {
             given.map_or_else(Span::call_site, Ident::span),
             message,
         ))
-    }
-}
-
-/// Opens the invisible groups in which `macro_rules!` passes its fragments.
-fn ungroup(expression: Expr) -> Expr {
-    match expression {
-        Expr::Group(group) => ungroup(*group.expr),
-        Expr::Paren(group) => ungroup(*group.expr),
-        other => other,
     }
 }
 

@@ -39,6 +39,7 @@ type Line = &'static core::panic::Location<'static>;
 /// Each byte of a value that a GPU leaves unspecified. As a number of any type it is far from zero.
 const GARBAGE: u8 = 0xfb;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Takes a lock, even one that a thread held as it panicked.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

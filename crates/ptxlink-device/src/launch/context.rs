@@ -1,10 +1,10 @@
 //! What has been loaded in each of the driver's contexts, and the constants that have been set there.
 
 use super::module::{Image, Module};
-use crate::Error;
+use crate::{Error, emulate::lock};
 use core::{mem::MaybeUninit, slice};
 use cudarc::driver::{CudaContext, CudaStream};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, Weak};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};
 use std::{boxed::Box, vec, vec::Vec};
 
 #[derive(Default)]
@@ -33,10 +33,6 @@ pub(super) struct Upload {
 type Handles = Vec<Weak<CudaContext>>;
 
 static CONTEXTS: Mutex<Vec<(Handles, Arc<Context>)>> = Mutex::new(Vec::new());
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Context {
     pub fn of(handle: &Arc<CudaContext>) -> Arc<Self> {

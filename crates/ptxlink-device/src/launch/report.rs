@@ -3,10 +3,10 @@
 //! A panic ends the context, and with it all access to the GPU's memory. So each module gets a page
 //! of the host's, in which the first thread that panics leaves a record.
 
-use crate::{Dim3, Error, Site};
+use crate::{Dim3, Error, Site, emulate::lock};
 use core::{cell::UnsafeCell, sync::atomic::AtomicU32, sync::atomic::Ordering};
 use cudarc::driver::{DriverError, result, sys};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::{boxed::Box, format, string::String, vec::Vec};
 
 /// What the linker's `__ptxlink_report_panic` writes.
@@ -79,14 +79,14 @@ pub(super) unsafe fn attach(module: sys::CUmodule, table: &'static str) -> Resul
             .and_then(|()| result::stream::synchronize(stream));
         copied.and(result::stream::destroy(stream))?;
     }
-    let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut watched = lock(&WATCHED);
     watched.push((page, table));
     Ok(())
 }
 
 /// Returns a panic that no earlier call has.
 pub(super) fn take() -> Option<Error> {
-    let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut watched = lock(&WATCHED);
     let mut records = watched.iter().map(|(page, _)| page.record()).enumerate();
     let (at, record) = records.find_map(|(at, record)| Some((at, record?)))?;
     Some(record.to_error(watched.swap_remove(at).1))
