@@ -24,6 +24,12 @@ func NewWriter(magic string, size int) *Writer {
 	return &Writer{buf: append(make([]byte, 0, size), magic...)}
 }
 
+// NewPart starts a stretch of a block, for Append, with room for size bytes.
+func NewPart(size int) *Writer { return &Writer{buf: make([]byte, 0, size), open: []openBlock{{}}} }
+
+// Append adds a part that ends with a block and defines no blob outside one. A block must just have ended.
+func (w *Writer) Append(part *Writer) { w.buf = append(w.buf, part.buf...) }
+
 // Bytes returns the stream. All blocks must have ended.
 func (w *Writer) Bytes() []byte { return w.buf }
 

@@ -100,6 +100,7 @@ const (
 	typeFloat       = 3
 	typeDouble      = 4
 	typeLabel       = 5
+	typeOpaque      = 6
 	typeInteger     = 7
 	typeTypedPtr    = 8
 	typeHalf        = 10
@@ -115,6 +116,7 @@ const (
 	typeFunction    = 21
 	typeBFloat      = 23
 	typePointer     = 25
+	typeOfTarget    = 26
 	typeByte        = 27
 )
 

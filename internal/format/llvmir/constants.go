@@ -74,27 +74,25 @@ func (c *constant) eachOperand(visit func(i int)) error {
 	return nil
 }
 
-// writeConstants writes a constants block, with each value number passed through number.
-func writeConstants(w *bitstream.Writer, constants []constant, number func(uint64) uint64) {
-	if len(constants) == 0 {
-		return
-	}
-	w.Enter(blockConstants)
-	typ := noType
-	var ops []uint64
-	for i := range constants {
-		c := &constants[i]
-		if c.typ != typ {
-			typ = c.typ
-			w.Record(constSetType, uint64(typ))
+// typeOperands returns the indexes of the operands that are types.
+func (c *constant) typeOperands() (places []int) {
+	switch c.code {
+	case constAsm, constCompare, constShuffleEx, constLocalEquiv, constNoCFI:
+		return []int{0}
+	case constCast:
+		return []int{1}
+	case constExtractElt:
+		places = []int{0}
+		fallthrough
+	case constInsertElt:
+		if len(c.ops) > 3 {
+			places = append(places, 2)
 		}
-		if c.bytes != nil {
-			w.Text(c.code, string(c.bytes))
-			continue
+	case constGEPOld, constInboundsGEP, constGEPWithFlags, constInrangeOld, constInrangeGEP:
+		if len(c.ops)%2 == 1 || c.code != constGEPOld && c.code != constInboundsGEP {
+			places = []int{0}
 		}
-		ops = append(ops[:0], c.ops...)
-		_ = c.eachOperand(func(i int) { ops[i] = number(ops[i]) }) // checked when the constant was reached
-		w.Record(c.code, ops...)
+		_ = c.eachOperand(func(i int) { places = append(places, i-1) })
 	}
-	w.End()
+	return places
 }

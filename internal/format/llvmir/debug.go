@@ -4,25 +4,36 @@ import "path"
 
 // Records of debug information whose first fields have been the same since LLVM 4.
 const (
-	mdLocation       = 7 // distinct, line, column, scope, inlined at
-	mdEnumerator     = 14
-	mdBasicType      = 15
-	mdFile           = 16 // distinct, name, folder
-	mdDerivedType    = 17
-	mdComposite      = 18
-	mdSubroutineType = 19
-	mdSubprogram     = 21 // the file is field 4
-	mdBlock          = 22 // the file is field 2
-	mdBlockFile      = 23 // likewise
-	mdNamespace      = 24
-	mdTemplateType   = 25
-	mdGlobalVariable = 27
-	mdLocalVariable  = 28
-	mdArgList        = 46
+	mdLocation         = 7 // distinct, line, column, scope, inlined at
+	mdSubrange         = 13
+	mdEnumerator       = 14
+	mdBasicType        = 15
+	mdFile             = 16 // distinct, name, folder
+	mdDerivedType      = 17
+	mdComposite        = 18
+	mdSubroutineType   = 19
+	mdSubprogram       = 21 // the file is field 4
+	mdBlock            = 22 // the file is field 2
+	mdBlockFile        = 23 // likewise
+	mdNamespace        = 24
+	mdTemplateType     = 25
+	mdTemplateValue    = 26
+	mdGlobalVariable   = 27
+	mdLocalVariable    = 28
+	mdImport           = 31
+	mdGlobalExpression = 37
+	mdLabel            = 40
+	mdArgList          = 46
+	mdAssignment       = 47
 )
 
 // Fields of those records.
 const (
+	locationScope    = 3
+	fileChecksumKind = 3
+
+	unitEnums, unitGlobals = 9, 12
+
 	subprogramName, subprogramLinkageName = 2, 3
 
 	basicFlags, basicTag, basicName, basicSize = 0, 1, 2, 3
@@ -38,7 +49,7 @@ func isUnit(m *Module, owner *body, basic node) bool {
 	if field(basic.ops, basicFlags)&sizeIsNode == 0 || size == 0 {
 		return size == 0
 	}
-	_, n := m.nodes(true).lookUp(owner, size-1)
+	n := m.nodes(true).lookUp(owner, size-1)
 	if n.code != mdValue {
 		return false
 	}

@@ -12,6 +12,8 @@ import (
 // An Extract describes a module made of parts of another. Its functions have the two
 // calling conventions that PTX has, a kernel's and the ordinary one, and no
 // visibility or comdat: those guide a linker, whose choices have been made.
+//
+// Its bytes follow from what it defines, and not from what else the other has or how that numbers things, so they can key a cache.
 type Extract struct {
 	// Define lists the functions and variables to copy, whose debug information
 	// was kept unless Debug is NoDebug. Whatever else they use is declared.
@@ -27,6 +29,8 @@ type Extract struct {
 	LinkageNames bool
 	// UnitsAsStructs describes a basic type of no size, as Rust's () and ! are, as an empty struct.
 	UnitsAsStructs bool
+	// NoChecksums leaves out those of source files, which change with any line, and which PTX has no place for.
+	NoChecksums bool
 	// PackedAsBytes gives a byval parameter an array of bytes for its type, if it is less aligned than that type.
 	PackedAsBytes bool
 	// Add is added to every function but LLVM's own, and to calls of inline
@@ -86,7 +90,11 @@ type extractor struct {
 	globals   []*extractedGlobal
 	byName    map[string]*extractedGlobal
 	own       map[uint64]*extractedGlobal // the definitions, by their numbers in the module
+	functions []*function
 	constants []constant
+	scalars   map[scalar]int
+	sections  []string
+	attached  [][]uint64 // the module's attachments to what is defined
 	// values maps the number of a module-level value to its place in globals,
 	// or to the complement of its place in constants. Values that the module
 	// lacks are numbered from firstMade.
@@ -98,7 +106,7 @@ type extractor struct {
 	// targetAttrs are the CPU and the features, as an attrKey holds them.
 	targetAttrs string
 	nodes       nodeTable
-	pruner      *pruner // nil if all debug information is copied, or none
+	ops         []uint64 // room for a record
 	err         error
 }
 
@@ -121,20 +129,18 @@ func (m *Module) Extract(extract *Extract) ([]byte, error) {
 	}
 	c := &extractor{
 		Extract: extract, m: m, md: md, byName: map[string]*extractedGlobal{}, own: map[uint64]*extractedGlobal{},
-		values: map[uint64]int{}, operands: map[*Value]uint64{},
+		values: map[uint64]int{}, operands: map[*Value]uint64{}, scalars: map[scalar]int{},
 		targetAttrs: pairEntry("target-cpu", extract.CPU) + pairEntry("target-features", extract.Features),
 	}
-	size := 1024 + 8*len(m.typeRecords)
+	size := 1024
 	for _, d := range extract.Define {
 		c.define(d)
 		size += 12*d.Size + 256
 	}
 	if extract.Debug != NoDebug {
-		c.pruner, size = newPruner(m), 3*size+4*len(md.nodes)
+		size *= 6
 	}
-	if c.pruner != nil {
-		c.pruner.trimUnits(func(global uint64) bool { return c.own[global] != nil })
-	}
+	c.startNodes()
 	for i := range extract.Define {
 		c.gatherDefinition(c.globals[i])
 	}
@@ -146,8 +152,14 @@ func (m *Module) Extract(extract *Extract) ([]byte, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	c.w = bitstream.NewWriter(Magic, size)
-	c.writeModule()
+	// The types come first, and are known last.
+	contents := bitstream.NewPart(size)
+	c.w = contents
+	if c.writeContents(); c.err != nil {
+		return nil, c.err
+	}
+	c.w = bitstream.NewWriter(Magic, len(contents.Bytes())+64*len(c.globals)+1024)
+	c.writeModule(contents)
 	return c.w.Bytes(), c.err
 }
 
@@ -188,41 +200,6 @@ func (c *extractor) gatherDefinition(g *extractedGlobal) {
 	}
 }
 
-// gatherValue gives a module-level value a place in the output.
-func (c *extractor) gatherValue(id uint64) {
-	if _, ok := c.values[id]; ok {
-		return
-	}
-	globals := uint64(len(c.m.Globals))
-	switch target, inlined := c.m.inlinedAlias(id); {
-	case id >= uint64(c.m.valueCount()):
-		c.fail(errors.New("damaged bitcode: it uses a constant that does not exist"))
-	case id >= globals:
-		c.values[id] = c.addConstant(c.m.constants[id-globals])
-		c.pending = append(c.pending, id)
-	case inlined:
-		c.values[id] = 0 // in case it stands for itself
-		c.gatherValue(target)
-		c.values[id] = c.values[target]
-	default:
-		g, binding := &c.m.Globals[id], c.Bind(int(id))
-		if binding.Null {
-			c.values[id] = c.addConstant(constant{record: record{code: constNull}, typ: c.typeID(Pointer(g.Space()))})
-		} else {
-			c.values[id] = c.addressIn(c.declare(g, binding), g.Space())
-		}
-	}
-}
-
-func (c *extractor) gatherConstants() {
-	for len(c.pending) > 0 {
-		id := c.pending[len(c.pending)-1]
-		c.pending = c.pending[:len(c.pending)-1]
-		k := &c.m.constants[id-uint64(len(c.m.Globals))]
-		c.fail(k.eachOperand(func(op int) { c.gatherValue(k.ops[op]) }))
-	}
-}
-
 func (c *extractor) declare(global *Global, binding Binding) *extractedGlobal {
 	g, ok := c.byName[binding.Name]
 	if !ok {
@@ -253,25 +230,7 @@ func newGlobal(kind Kind, typ typeID) *Global {
 	return &Global{Kind: kind, fields: fields}
 }
 
-// number returns the new number of any value of the module, or of a function with no edits.
-func (c *extractor) number(id uint64) uint64 {
-	if base := uint64(c.m.valueCount()); id >= base && id < firstMade {
-		return id - base + uint64(len(c.globals)+len(c.constants))
-	}
-	at := c.values[id]
-	if at < 0 {
-		at = len(c.globals) + ^at
-	}
-	return uint64(at)
-}
-
-// has reports whether a value is in the output. A function's own always are.
-func (c *extractor) has(id uint64) bool {
-	_, ok := c.values[id]
-	return ok || id >= uint64(c.m.valueCount())
-}
-
-func (c *extractor) writeModule() {
+func (c *extractor) writeModule(contents *bitstream.Writer) {
 	w := c.w
 	w.Enter(blockIdentification)
 	w.Text(identProducer, c.m.Producer)
@@ -281,44 +240,53 @@ func (c *extractor) writeModule() {
 	w.Enter(blockModule)
 	w.Record(moduleVersion, 2)
 	c.writeTypes()
-	c.writeAttributes()
-	w.Text(moduleTriple, c.Triple)
-	w.Text(moduleLayout, c.DataLayout)
-	w.Text(moduleSource, "ptxlink")
-	for _, name := range c.m.sections {
-		w.Text(moduleSection, name)
-	}
-	var strtab []byte
-	for _, g := range c.globals {
-		code, fields := c.globalRecord(g)
-		w.Record(code, append([]uint64{uint64(len(strtab)), uint64(len(g.Binding.Name))}, fields...)...)
-		strtab = append(strtab, g.Binding.Name...)
-	}
-	writeConstants(w, c.constants, c.number)
-	c.writeKinds()
-	for _, b := range c.m.verbatim {
-		c.copyBlock(b)
-	}
-	c.writeModuleMetadata()
-	for _, d := range c.Define {
-		if d.body != nil {
-			c.writeBody(d.body)
-		}
-	}
+	w.Append(contents)
 	w.End()
 
+	var strtab []byte
+	for _, g := range c.globals {
+		strtab = append(strtab, g.Binding.Name...)
+	}
 	w.Enter(blockStrtab)
 	w.Blob(strtabBlob, nil, strtab)
 	w.End()
 }
 
-func (c *extractor) writeTypes() {
-	c.w.Enter(blockTypes)
-	c.w.Record(typeCount, uint64(len(c.m.types)+len(c.types.added)))
-	for _, t := range slices.Concat(c.m.typeRecords, c.types.added) {
-		c.w.Record(t.code, t.ops...)
+// writeContents writes all of the module's block that follows the types.
+func (c *extractor) writeContents() {
+	w := c.w
+	c.writeAttributes()
+	w.Text(moduleTriple, c.Triple)
+	w.Text(moduleLayout, c.DataLayout)
+	w.Text(moduleSource, "ptxlink")
+	name := uint64(0) // its place in the table of strings
+	for _, g := range c.globals {
+		code, fields := c.globalRecord(g)
+		w.Record(code, append([]uint64{name, uint64(len(g.Binding.Name))}, fields...)...)
+		name += uint64(len(g.Binding.Name))
 	}
-	c.w.End()
+	c.writeConstants()
+	c.writeKinds()
+	for _, b := range c.m.verbatim {
+		c.copyBlock(b)
+	}
+	c.writeModuleMetadata()
+	for _, f := range c.functions {
+		c.writeBody(f)
+	}
+}
+
+// section returns the new number of a section, from 1, and writes its name if this is its first use.
+func (c *extractor) section(old uint64, g *extractedGlobal) uint64 {
+	if g.Binding.NoSection || old-1 >= uint64(len(c.m.sections)) {
+		return 0
+	}
+	name := c.m.sections[old-1]
+	if !slices.Contains(c.sections, name) {
+		c.sections = append(c.sections, name)
+		c.w.Text(moduleSection, name)
+	}
+	return uint64(slices.Index(c.sections, name) + 1)
 }
 
 func (c *extractor) copyBlock(b bitstream.Block) {
@@ -339,7 +307,7 @@ func (c *extractor) globalRecord(g *extractedGlobal) (code uint32, fields []uint
 	} else {
 		code, fields = moduleVariable, c.variableFields(g)
 	}
-	if fields[funcType], fields[funcLinkage] = uint64(g.typ), uint64(External); g.definition != nil {
+	if fields[funcType], fields[funcLinkage] = c.typeNumber(g.typ), uint64(External); g.definition != nil {
 		fields[funcLinkage] = uint64(g.Binding.Linkage)
 	}
 	return code, fields
@@ -355,9 +323,7 @@ func (c *extractor) functionFields(g *extractedGlobal) []uint64 {
 	if g.definition != nil {
 		fields[funcIsProto] = 0
 	}
-	if g.Binding.NoSection {
-		fields[funcSection] = 0
-	}
+	fields[funcSection] = c.section(fields[funcSection], g)
 	return fields
 }
 
@@ -366,9 +332,7 @@ func (c *extractor) variableFields(g *extractedGlobal) []uint64 {
 	copy(fields, g.fields)
 	fields[varVisibility], fields[varComdat], fields[varInit] = 0, 0, 0
 	fields[varFlags] = fields[varFlags]&3 | uint64(g.Binding.Space)<<2
-	if g.Binding.NoSection {
-		fields[varSection] = 0
-	}
+	fields[varSection] = c.section(fields[varSection], g)
 	if g.Binding.Mutable {
 		fields[varFlags] &^= 1
 	}

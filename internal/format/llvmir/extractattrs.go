@@ -70,7 +70,6 @@ func (c *extractor) attrList(key attrKey) uint64 {
 			c.attrs.numbers = map[attrKey]uint64{}
 		}
 		c.attrs.keys = append(c.attrs.keys, key)
-		c.pointeeGroups(key.pointees) // so that their types are numbered
 		n = uint64(len(c.attrs.keys))
 		if c.attrs.numbers[key] = n; c.PackedAsBytes && key.list != 0 {
 			c.findPacked(c.m.attrLists[key.list-1].ops)
@@ -128,6 +127,11 @@ func (c *extractor) writeAttributes() {
 			if _, ok := ids[key]; !ok {
 				ids[key] = 0
 				if ops := group(); len(ops) > 1 {
+					for entry := range (attrGroupRecord{entries: ops[1:]}).each {
+						if entry[0] == attrFormType {
+							c.renumberTypes(entry, 2)
+						}
+					}
 					groups = append(groups, append([]uint64{uint64(len(groups) + 1)}, ops...))
 					ids[key] = uint64(len(groups))
 				}

@@ -6,41 +6,56 @@ import (
 	"strings"
 )
 
-func (c *extractor) gatherBody(b *body) {
-	base := uint64(c.m.valueCount())
-	for i := range b.constants {
-		k := &b.constants[i]
-		c.fail(k.eachOperand(func(op int) {
-			if k.ops[op] < base {
-				c.gatherValue(k.ops[op])
-			}
-		}))
+// A function is a body, with the numbers that an Extract gives to what is in it.
+type function struct {
+	*body
+	// entries holds the entry of each of its constants, as in extractor.values, or 0 if it is left out.
+	entries []int
+	// moved holds the new number of each of its values. It is nil if no edit adds one.
+	moved []uint64
+	// places are those of its nodes, and nodes are the ones that stay in it.
+	places []nodePlace
+	nodes  []node
+}
+
+// source returns f's body, or nil if f is.
+func (f *function) source() *body {
+	if f == nil {
+		return nil
 	}
+	return f.body
+}
+
+func (c *extractor) gatherBody(b *body) {
+	f := &function{body: b, entries: make([]int, len(b.constants)), places: make([]nodePlace, len(b.metadata.nodes))}
+	c.functions = append(c.functions, f)
 	if b.entry != nil {
-		c.gatherAdded(b.entry.insts)
+		c.gatherAdded(f, b.entry.insts)
 	}
 	for i, in := range b.insts {
 		if in.edited {
 			e := b.edits[i]
-			if c.gatherAdded(slices.Concat(e.before, e.instead, e.after)); e.replaced {
+			if c.gatherAdded(f, slices.Concat(e.before, e.instead, e.after)); e.replaced {
 				continue
 			}
 		}
 		if in.class.isDebug() && (in.class != debugCall || c.Debug != FullDebug) {
+			c.gatherDebug(f, i)
 			continue
 		}
 		for _, u := range b.usesOf(i) {
-			if u.encoding == relativeNode && c.Debug == NoDebug {
-				c.gatherNode(b, uint64(u.id), 0)
-			} else if u.encoding != relativeNode && uint64(u.id) < base {
-				c.gatherValue(uint64(u.id))
+			if u.encoding == relativeNode {
+				c.gatherNode(f, uint64(u.id))
+			} else {
+				c.gatherOperand(f, uint64(u.id))
 			}
 		}
 		if in.code == instCall {
 			c.callAttrs(b, i)
 		}
 	}
-	c.gatherBodyMetadata(b)
+	c.gatherAttachments(f, b.attachments...)
+	c.gatherValuesOf(f, &b.metadata)
 	c.gatherHints(b)
 }
 
@@ -57,12 +72,9 @@ func (c *extractor) callAttrs(b *body, i int) uint64 {
 // A bodyWriter writes one function block.
 type bodyWriter struct {
 	*extractor
-	b    *body
-	ops  []uint64
+	b    *function
 	next uint64 // the number of the next value
-	// moved holds the new number of each of the function's values, and results
-	// that of each added one. Both are nil if no edit adds a value.
-	moved   []uint64
+	// results holds the number of each value that an edit adds.
 	results map[*added]uint64
 
 	written uint64 // instructions so far
@@ -80,23 +92,17 @@ type bodyWriter struct {
 
 const dropped = ^uint64(0)
 
-func (c *extractor) writeBody(b *body) {
+func (c *extractor) writeBody(b *function) {
 	w := bodyWriter{extractor: c, b: b, places: make([]uint64, 0, len(b.insts))}
 	if scope := b.subprogram(); scope != 0 && c.Debug != NoDebug {
 		w.nowhere = []uint64{0, 0, scope, 0}
 	}
-	w.next = c.number(uint64(c.m.valueCount())) + uint64(b.params+len(b.constants))
+	w.next = c.valueCount() + uint64(b.params)
 	w.numberValues(w.next)
 
 	c.w.Enter(blockFunction)
 	c.w.Record(instDeclareBlocks, b.operands(0)...)
-	writeConstants(c.w, b.constants, c.number)
-	if c.Debug != NoDebug && len(b.metadata.nodes) > 0 {
-		c.w.Enter(blockMetadata)
-		c.copyNodes(b, w.number)
-		c.w.End()
-	}
-	w.loops = w.writeHints()
+	w.loops = w.writeHints(c.writeLocalNodes(b))
 	if b.entry != nil {
 		w.writeAdded(b.entry.insts)
 	}
@@ -125,13 +131,14 @@ func (w *bodyWriter) numberValues(next uint64) {
 			}
 		}
 	}
-	for n := next - uint64(b.params+len(b.constants)); n < next; n++ {
-		w.moved = append(w.moved, n)
+	for n := w.valueCount(); n < next; n++ {
+		b.moved = append(b.moved, n)
 	}
+	b.moved = append(b.moved, make([]uint64, len(b.constants))...) // which have their entries
 	if b.entry != nil {
 		number(b.entry.insts)
 		for i := range b.entry.params {
-			w.moved[i] = w.valueNumber(&b.entry.params[i])
+			b.moved[i] = w.valueNumber(&b.entry.params[i])
 		}
 	}
 	var none edit
@@ -145,26 +152,23 @@ func (w *bodyWriter) numberValues(next uint64) {
 			next++
 		}
 		if in.result {
-			w.moved = append(w.moved, next-1)
+			b.moved = append(b.moved, next-1)
 		}
 		number(e.after)
 	}
 }
 
 // number returns the new number of a value of the module or of the function.
-func (w *bodyWriter) number(id uint64) uint64 {
-	if at := id - uint64(w.m.valueCount()); at < uint64(len(w.moved)) {
-		return w.moved[at]
-	}
-	return w.extractor.number(id)
-}
+func (w *bodyWriter) number(id uint64) uint64 { return w.numberIn(w.b, id) }
+
+func (w *bodyWriter) typeOf(t *Type) uint64 { return w.typeNumber(w.typeID(t)) }
 
 func (w *bodyWriter) valueNumber(v *Value) uint64 {
 	switch {
 	case v.result != nil:
 		return w.results[v.result]
 	case v.param != 0:
-		return w.extractor.number(uint64(w.m.valueCount()) + uint64(v.param-1))
+		return w.valueCount() + uint64(v.param-1)
 	case v.isOriginal():
 		return w.number(uint64(v.id))
 	}
@@ -176,8 +180,12 @@ func (w *bodyWriter) record(i int, in inst) {
 	case in.class == location, in.class == marker: // written with their instructions
 	case in.class != debugRecord:
 		w.instruction(i, in)
-	case w.Debug == FullDebug && !w.b.isRemoved(i) && (len(uses) == 0 || w.has(uint64(uses[0].id))):
-		w.w.Record(uint32(in.code), w.renumbered(i)...)
+	case w.Debug == FullDebug && !w.b.isRemoved(i) && (len(uses) == 0 || w.has(w.b, uint64(uses[0].id))):
+		ops := w.renumbered(i)
+		for j, id := range debugRecordNodes(in, ops) {
+			ops[j], _ = w.nodeNumber(w.b, id)
+		}
+		w.w.Record(uint32(in.code), ops...)
 	}
 }
 
@@ -208,7 +216,7 @@ func (w *bodyWriter) instruction(i int, in inst) {
 		}
 		ops = w.withArgs(i, ops, e.args)
 		if in.code == instCall {
-			ops[0], ops[1] = w.callAttrs(w.b, i), ops[1]&^callConvention
+			ops[0], ops[1] = w.callAttrs(w.b.body, i), ops[1]&^callConvention
 		}
 		w.emit(in.code, in.result, ops, w.here == nil && w.nowhere != nil && in.code == instCall && !w.isIntrinsic(w.b.usesOf(i)[0].id))
 	}
@@ -259,23 +267,46 @@ func (w *bodyWriter) emit(code uint8, result bool, ops []uint64, needsLocation b
 	case len(w.lastWritten) > 0 && &here[0] == &w.lastWritten[0]:
 		w.w.Record(instLocationAgain)
 	default:
-		w.w.Record(instLocation, here...)
-		w.lastWritten = here
+		w.ops, w.lastWritten = append(w.ops[:0], here...), here
+		for i := 2; i < min(4, len(here)); i++ { // the scope, and where that is inlined
+			if id, kept := w.nodeNumber(w.b, here[i]-1); kept {
+				w.ops[i] = id + 1
+			}
+		}
+		w.w.Record(instLocation, w.ops...)
 	}
 }
 
 // renumbered returns an instruction's operands, until the next call.
 func (w *bodyWriter) renumbered(i int) []uint64 {
 	w.ops = append(w.ops[:0], w.b.operands(i)...)
-	base := w.m.valueCount()
-	for _, u := range w.b.usesOf(i) {
+	in, uses := w.b.insts[i], w.b.usesOf(i)
+	firstResult := w.m.valueCount() + uint32(w.b.params+len(w.b.constants))
+	switch in.code {
+	case instPhi, instSwitch:
+		w.renumberTypes(w.ops, 0)
+	case instGEP:
+		w.renumberTypes(w.ops, 1)
+	case instAlloca:
+		w.renumberTypes(w.ops, 0, 1)
+	case instVAArg:
+		w.renumberTypes(w.ops, 0, 2)
+	case instCast, instLoad, instLoadAtomic:
+		w.renumberTypes(w.ops, uses[0].end(in))
+	case instCall:
+		w.renumberTypes(w.ops, int(uses[0].op)-1)
+	}
+	for _, u := range uses {
+		if after := int(u.op) + 1; u.end(in) > after {
+			w.renumberTypes(w.ops, after)
+		}
 		switch {
 		case u.encoding == absolute:
 			w.ops[u.op] = w.number(uint64(u.id))
 		case u.encoding == relativeNode:
 			id, _ := w.nodeNumber(w.b, uint64(u.id))
 			w.ops[u.op] = w.relative(id)
-		case u.id >= base && w.moved == nil: // it is as far back as it was
+		case u.id >= firstResult && w.b.moved == nil: // it is as far back as it was
 		case u.encoding == signed:
 			w.ops[u.op] = sign(int64(w.next - w.number(uint64(u.id))))
 		default:
@@ -302,21 +333,21 @@ func (w *bodyWriter) writeAdded(insts []*added) {
 		var ops []uint64
 		switch in.code {
 		case instCall:
-			ops = []uint64{w.addedCallAttrs(in), callExplicitType, uint64(w.typeID(in.signature))}
+			ops = []uint64{w.addedCallAttrs(in), callExplicitType, w.typeOf(in.signature)}
 		case instGEP:
 			const inBounds = 1
-			ops = []uint64{inBounds, uint64(w.typeID(in.element))}
+			ops = []uint64{inBounds, w.typeOf(in.element)}
 		}
 		for i := range in.args {
 			number := w.valueNumber(&in.args[i])
 			ops = append(ops, w.relative(number))
 			// A value that is defined further on comes with its type, unless the instruction implies it.
 			if number >= w.next && (i == 0 || in.code == instSelect && i == 2 || in.code == instInsertValue || in.code == instCall && i >= len(in.signature.Elems)) {
-				ops = append(ops, uint64(w.typeID(in.args[i].Type)))
+				ops = append(ops, w.typeOf(in.args[i].Type))
 			}
 		}
 		if in.code == instCast || in.code == instLoad {
-			ops = append(ops, uint64(w.typeID(in.typ)))
+			ops = append(ops, w.typeOf(in.typ))
 		}
 		w.emit(in.code, in.typ != nil, append(ops, in.fields...), in.code == instCall)
 	}
@@ -335,12 +366,7 @@ func (w *bodyWriter) attachments() {
 			}
 			kept = append(kept, w.places[ops[0]])
 		}
-		for i := head; i < len(ops); i += 2 {
-			if id, ok := w.nodeNumber(w.b, ops[i+1]); ok {
-				kept = append(kept, ops[i], id)
-			}
-		}
-		if len(kept) > head {
+		if kept = w.appendAttachments(kept, w.b, ops[head:]); len(kept) > head {
 			records = append(records, kept)
 		}
 	}

@@ -1,68 +1,8 @@
 package llvmir
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
-// This file makes the types and the module-level values that edits and bindings call for.
-
-// A typeTable holds the types that an Extract adds to its module's.
-type typeTable struct {
-	added    []record
-	byRecord map[string]typeID
-	byType   map[*Type]typeID
-}
-
-func (c *extractor) typeID(t *Type) typeID {
-	if t.home == c.m {
-		return t.id
-	}
-	if c.types.byType == nil {
-		c.types.byRecord, c.types.byType = map[string]typeID{}, map[*Type]typeID{}
-	}
-	id, ok := c.types.byType[t]
-	if ok {
-		return id
-	}
-	// LLVM takes two records that are alike for one type, so the module's own need no searching.
-	r := c.typeRecord(t)
-	key := fmt.Sprint(r)
-	if id, ok = c.types.byRecord[key]; !ok {
-		id = typeID(len(c.m.types) + len(c.types.added))
-		c.types.added, c.types.byRecord[key] = append(c.types.added, r), id
-	}
-	c.types.byType[t] = id
-	return id
-}
-
-func (c *extractor) typeRecord(t *Type) record {
-	r := record{code: t.code}
-	switch t.Kind {
-	case IntegerType:
-		r.ops = []uint64{t.Bits}
-	case PointerType:
-		r.ops = []uint64{uint64(t.Space)}
-	case ArrayType, VectorType:
-		r.ops = []uint64{t.Count}
-	case StructType, FunctionType:
-		if r.ops = []uint64{0}; t.Packed || t.Variadic {
-			r.ops[0] = 1
-		}
-	case OtherType:
-		r = record{typeStruct, []uint64{0}}
-	}
-	for _, elem := range t.Elems {
-		r.ops = append(r.ops, uint64(c.typeID(elem)))
-	}
-	return r
-}
-
-// addConstant returns the constant's entry for extractor.values.
-func (c *extractor) addConstant(k constant) int {
-	c.constants = append(c.constants, k)
-	return ^(len(c.constants) - 1)
-}
+// This file makes the module-level values that edits and bindings call for.
 
 // made returns a value number for an entry of extractor.values.
 func (c *extractor) made(entry int) uint64 {
@@ -95,21 +35,14 @@ func (c *extractor) changeSpace(id uint64, from, to Space) uint64 {
 }
 
 // gatherAdded numbers what instructions of an edit use.
-func (c *extractor) gatherAdded(insts []*added) {
+func (c *extractor) gatherAdded(f *function, insts []*added) {
 	for _, in := range insts {
-		if in.typ != nil {
-			c.typeID(in.typ)
-		}
-		if in.element != nil {
-			c.typeID(in.element)
-		}
 		if in.code == instCall {
-			c.typeID(in.signature)
 			c.addedCallAttrs(in)
 		}
 		for i := range in.args {
 			v := &in.args[i]
-			switch c.typeID(v.Type); {
+			switch {
 			case v.constant != nil:
 				c.operands[v] = c.makeConstant(v.Type, v.constant.code, v.constant.ops...)
 			case v.asm != nil:
@@ -124,8 +57,8 @@ func (c *extractor) gatherAdded(insts []*added) {
 				c.operands[v] = c.makeConstant(v.Type, constAsm, appendText(append(ops, uint64(len(v.asm.Constraints))), v.asm.Constraints)...)
 			case v.need != nil:
 				c.operands[v] = c.made(c.declareNeed(*v.need, in.signature).place)
-			case v.isOriginal() && v.id < c.m.valueCount():
-				c.gatherValue(uint64(v.id))
+			case v.isOriginal():
+				c.gatherOperand(f, uint64(v.id))
 			}
 		}
 	}

@@ -61,14 +61,10 @@ func (c *extractor) gatherHints(b *body) {
 	}
 }
 
-// writeHints writes their nodes after all the others, and returns the one for each latch.
-func (w *bodyWriter) writeHints() map[int]uint64 {
+// writeHints writes their nodes after all the others, from a number on, and returns the one for each latch.
+func (w *bodyWriter) writeHints(next uint64) map[int]uint64 {
 	if len(w.b.hints) == 0 {
 		return nil
-	}
-	next := uint64(len(w.nodes.order))
-	if w.Debug != NoDebug {
-		next = uint64(len(w.md.nodes) + len(w.b.metadata.nodes))
 	}
 	loops := map[int]uint64{}
 	w.w.Enter(blockMetadata)
@@ -78,7 +74,7 @@ func (w *bodyWriter) writeHints() map[int]uint64 {
 		next++
 		property := []uint64{next}
 		if hint.count != nil {
-			w.w.Record(mdValue, uint64(w.typeID(hint.count.Type)), w.valueNumber(hint.count))
+			w.w.Record(mdValue, w.typeOf(hint.count.Type), w.valueNumber(hint.count))
 			next++
 			property = append(property, next)
 		}

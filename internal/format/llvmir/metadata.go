@@ -26,6 +26,8 @@ type metadata struct {
 	// A block starts with its strings in one record, kept here so that it can be copied whole.
 	stringOps  []uint64
 	stringBlob []byte
+	// unshaped is set if it has a debug node whose shape is unknown.
+	unshaped bool
 }
 
 type namedList struct {
@@ -69,7 +71,8 @@ func (md *metadata) read(b bitstream.Block, store *arena, keepDebug bool) error 
 		case !keepDebug && (node{record: record{code: c.Code}}).isDebug():
 			md.nodes = append(md.nodes, node{})
 		default:
-			md.nodes = append(md.nodes, node{record: record{c.Code, store.keep(c.Ops)}})
+			n := node{record: record{c.Code, store.keep(c.Ops)}}
+			md.nodes, md.unshaped = append(md.nodes, n), md.unshaped || n.isDebug() && !hasShape(n.code, n.ops)
 		}
 	}
 	return c.Err()
@@ -96,6 +99,9 @@ func (md *metadata) readStrings(c *bitstream.Cursor) {
 	md.stringOps, md.stringBlob = slices.Clone(c.Ops), c.Blob
 }
 
+// compileUnits names the list of a module's compile units.
+const compileUnits = "llvm.dbg.cu"
+
 // The fields of a compile unit that say what debug information to emit, and their values.
 const (
 	unitEmissionKind   = 8
@@ -107,7 +113,7 @@ const (
 // Its module may have some without that, from code that was inlined into it.
 func (m *Module) HasDebugInfo(global int) bool {
 	g := &m.Globals[global]
-	if g.block == nil || m.loadTables() != nil || !slices.ContainsFunc(m.nodes(true).named("llvm.dbg.cu"), func(id uint64) bool {
+	if g.block == nil || m.loadTables() != nil || !slices.ContainsFunc(m.nodes(true).named(compileUnits), func(id uint64) bool {
 		return field(m.nodes(true).node(id).ops, unitEmissionKind) != emitNothing
 	}) {
 		return false
@@ -139,22 +145,15 @@ func (m *Module) metadataKinds() map[uint64]string {
 	return m.kinds
 }
 
-// A nodeKey names a node of the module, or of one function.
-type nodeKey struct {
-	owner *body
-	id    uint64
-}
-
 // lookUp returns a node of the module's or, past those, of a function's.
-func (md *moduleNodes) lookUp(b *body, id uint64) (nodeKey, node) {
+func (md *moduleNodes) lookUp(b *body, id uint64) node {
 	if shared := uint64(len(md.nodes)); b != nil && id >= shared {
-		return nodeKey{b, id}, b.metadata.node(id - shared)
+		return b.metadata.node(id - shared)
 	}
-	return nodeKey{id: id}, md.node(id)
+	return md.node(id)
 }
 
 // node returns one that a function can name.
 func (d *Definition) node(id uint64) node {
-	_, n := d.m.nodes(d.body.hasDebug).lookUp(d.body, id)
-	return n
+	return d.m.nodes(d.body.hasDebug).lookUp(d.body, id)
 }

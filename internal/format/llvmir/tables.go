@@ -17,11 +17,11 @@ type record struct {
 // tables holds what function bodies refer to by number. It is read when the
 // first definition of a module is needed, which for most modules is never.
 type tables struct {
-	typeRecords []record // as stored, names included
-	types       []record // by type number
-	attrGroups  map[uint64]attrGroupRecord
-	attrLists   []record
-	constants   []constant // numbered after the globals
+	types      []record // by type number
+	typeNames  map[typeID][]uint64
+	attrGroups map[uint64]attrGroupRecord
+	attrLists  []record
+	constants  []constant // numbered after the globals
 	// Most of a module's metadata is debug information, and most links want none of either.
 	plainNodes, allNodes moduleNodes
 
@@ -118,11 +118,11 @@ const noType = ^typeID(0)
 
 func (m *Module) readTypes(store *arena) error {
 	records, err := readRecords(m.blocks.types, store)
+	m.typeNames = map[typeID][]uint64{}
 	for _, r := range records {
-		if r.code != typeCount {
-			m.typeRecords = append(m.typeRecords, r)
-		}
-		if r.code != typeCount && r.code != typeStructName {
+		if r.code == typeStructName {
+			m.typeNames[typeID(len(m.types))] = r.ops
+		} else if r.code != typeCount {
 			m.types = append(m.types, r)
 		}
 	}

@@ -77,7 +77,7 @@ func Compile(ctx context.Context, graph *resolve.Graph, bodies resolve.Bodies, u
 	major := c.engine.Version
 	c.versions = target.PTXOf(major)
 	c.target = pass.Target{LLVM: major, Ptxas: c.Ptxas, SM: c.Arch.SM, Level: c.Optimize, Debug: c.DebugInfo, IR: c.Emit.IsIR(), Flushes: c.Flushes, HasOptNone: c.HasOptNone}
-	c.extract = llvmir.Extract{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: target.CPUFor(major, c.Arch).String(), Debug: c.DebugInfo}
+	c.extract = llvmir.Extract{Triple: llvm.MergeTriple, DataLayout: target.DataLayout(major), CPU: target.CPUFor(major, c.Arch).String(), Debug: c.DebugInfo, NoChecksums: !c.Emit.IsIR()}
 	c.Passes.Configure(&c.extract, c.target)
 	c.sharesTypes = canShareTypes(c.Linked)
 	version, err := c.rewrite(bodies, units)

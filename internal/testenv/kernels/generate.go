@@ -29,9 +29,9 @@ fn scramble(v: u64, key: u64) -> u64 {
 }
 `
 
-// generate returns a program of count small kernels, no two alike. A larger
+// Generate returns a program of count small kernels, no two alike. A larger
 // program starts with the kernels of a smaller one.
-func generate(count int) Program {
+func Generate(count int) Program {
 	random := rand.New(rand.NewPCG(1, 2))
 	var source strings.Builder
 	source.WriteString(generatedPrelude)

@@ -58,7 +58,7 @@ func All() ([]Program, error) {
 		}
 		slices.SortFunc(programs[first:], func(a, b Program) int { return strings.Compare(a.Name, b.Name) })
 		if set == "bench" {
-			programs = append(programs, generate(200), generate(2000))
+			programs = append(programs, Generate(400), Generate(2000))
 		}
 	}
 	return programs, nil
@@ -81,7 +81,11 @@ func Named(name string) (Program, error) {
 // run; for the GPU it is a link to replay.
 func (p Program) Build(profile Profile) (*toolchain.Build, error) {
 	if p.Cargo {
-		return p.buildWithCargo(profile)
+		builds, err := p.buildWithCargo(profile, p.Source)
+		if err != nil {
+			return nil, err
+		}
+		return builds[0], nil
 	}
 	crate := toolchain.Crate{Name: p.Name, Source: p.Source}
 	if profile.host {
@@ -92,7 +96,7 @@ func (p Program) Build(profile Profile) (*toolchain.Build, error) {
 
 var dependencyLine = regexp.MustCompile(`(?m)^//! dependency: (.*)`)
 
-func (p Program) buildWithCargo(profile Profile) (*toolchain.Build, error) {
+func (p Program) buildWithCargo(profile Profile, sources ...string) ([]*toolchain.Build, error) {
 	rust, err := toolchain.FindRust()
 	if err != nil {
 		return nil, err
@@ -102,7 +106,7 @@ func (p Program) buildWithCargo(profile Profile) (*toolchain.Build, error) {
 		return nil, err
 	}
 	pkg := toolchain.Package{
-		Name: p.Name, Source: p.Source, Release: profile.opt != "0", Host: profile.host,
+		Name: p.Name, Release: profile.opt != "0", Host: profile.host,
 		Dependencies: []string{`harness = { path = "harness" }`},
 		Files:        map[string]string{"harness/Cargo.toml": toolchain.Manifest("harness")},
 	}
@@ -112,17 +116,7 @@ func (p Program) buildWithCargo(profile Profile) (*toolchain.Build, error) {
 	for _, match := range dependencyLine.FindAllStringSubmatch(p.Source, -1) {
 		pkg.Dependencies = append(pkg.Dependencies, match[1])
 	}
-	return rust.BuildPackage(pkg)
-}
-
-var kernelStart = regexp.MustCompile(`(?m)^fn \w+\(case: &Case, out: &mut Out\) \{\n`)
-
-// Edited returns p with one more line in its middle kernel.
-func (p Program) Edited() Program {
-	starts := kernelStart.FindAllStringIndex(p.Source, -1)
-	at := starts[len(starts)/2][1]
-	p.Source = p.Source[:at] + "    out.int(case.seed.rotate_left(case.thread) / 7);\n" + p.Source[at:]
-	return p
+	return rust.BuildVersions(pkg, sources...)
 }
 
 var externCrate = regexp.MustCompile(`(?m)^extern crate (\w+);`)

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -27,6 +28,15 @@ func Manifest(name string, lines ...string) string {
 
 // BuildPackage runs cargo on p in one of its default profiles, unless the cache has the result.
 func (r *Rust) BuildPackage(p Package) (*Build, error) {
+	builds, err := r.BuildVersions(p, p.Source)
+	if err != nil {
+		return nil, err
+	}
+	return builds[0], nil
+}
+
+// BuildVersions builds p with each source in turn, in one folder, as a user would who edits it.
+func (r *Rust) BuildVersions(p Package, sources ...string) (builds []*Build, err error) {
 	registry, err := installed("crates", "crates")
 	if err != nil {
 		return nil, err
@@ -45,30 +55,48 @@ func (r *Rust) BuildPackage(p Package) (*Build, error) {
 	files := map[string]string{
 		"Cargo.toml":         Manifest(p.Name, append([]string{product, "[workspace]", "[dependencies]"}, p.Dependencies...)...),
 		".cargo/config.toml": fmt.Sprintf("[source.crates-io]\nreplace-with = \"installed\"\n[source.installed]\ndirectory = %q\n", registry),
-		"root.rs":            p.Source,
 		"record-link":        recorder,
 	}
 	maps.Copy(files, p.Files)
-	dir, err := Cached(p.Name, fmt.Sprintf("%q %q %q %q", r.Version, args, flags, files), func(dir string) error {
+	dir, err := Cached(p.Name, fmt.Sprintf("%q %q %q %q %q", r.Version, args, flags, files, sources), func(dir string) error {
 		if err := WriteFiles(dir, files); err != nil {
 			return err
 		}
-		// An edit is built in another folder, which must not show in the bitcode.
 		flags = append(flags, "--remap-path-prefix="+dir+"=/"+p.Name)
-		cmd := exec.CommandContext(context.Background(), r.Cargo, args...)
-		cmd.Dir, cmd.Env = dir, append(Environ(), "CARGO_ENCODED_RUSTFLAGS="+strings.Join(flags, "\x1f"))
-		if _, err := Output(cmd); err != nil {
-			return err
+		for i, source := range sources {
+			if err := WriteFiles(dir, map[string]string{"root.rs": source}); err != nil {
+				return err
+			}
+			cmd := exec.CommandContext(context.Background(), r.Cargo, args...)
+			cmd.Dir, cmd.Env = dir, append(Environ(), "CARGO_ENCODED_RUSTFLAGS="+strings.Join(flags, "\x1f"))
+			if _, err := Output(cmd); err != nil {
+				return err
+			}
+			if !p.Host {
+				if err := moveRecording(dir, filepath.Join(dir, versionFolder(i))); err != nil {
+					return err
+				}
+			}
 		}
 		return os.RemoveAll(filepath.Join(dir, "target", Target, "debug", "incremental"))
 	})
-	if err != nil {
-		return nil, err
+	for i := 0; err == nil && i < len(sources); i++ {
+		b := &Build{Name: p.Name, Dir: dir}
+		if builds = append(builds, b); p.Host {
+			b.Path = filepath.Join(dir, "target", map[bool]string{false: "debug", true: "release"}[p.Release], p.Name)
+		} else {
+			err = b.readRecording(filepath.Join(dir, versionFolder(i)))
+		}
 	}
-	b := &Build{Name: p.Name, Dir: dir}
-	if p.Host {
-		b.Path = filepath.Join(dir, "target", map[bool]string{false: "debug", true: "release"}[p.Release], p.Name)
-		return b, nil
+	return builds, err
+}
+
+func versionFolder(i int) string { return fmt.Sprint("version", i) }
+
+func moveRecording(from, to string) error {
+	err := os.Mkdir(to, 0o755)
+	for _, name := range []string{"objects", "linker-path", "linker-args"} {
+		err = errors.Join(err, os.Rename(filepath.Join(from, name), filepath.Join(to, name)))
 	}
-	return b, b.readRecording()
+	return err
 }

@@ -110,7 +110,7 @@ func (r *Rust) Compile(c Crate) (*Build, error) {
 	case c.Host:
 		b.Path = filepath.Join(dir, c.Name)
 	default:
-		err = b.readRecording()
+		err = b.readRecording(dir)
 	}
 	return b, err
 }
@@ -155,13 +155,13 @@ func searchDirs(deps []*Build) []string {
 
 // readRecording turns what the recorder saw into a command line that works
 // from any folder.
-func (b *Build) readRecording() error {
-	path, err := os.ReadFile(filepath.Join(b.Dir, "linker-path"))
+func (b *Build) readRecording(dir string) error {
+	path, err := os.ReadFile(filepath.Join(dir, "linker-path"))
 	if err != nil {
 		return err
 	}
 	b.linkerPath = string(path)
-	text, err := os.ReadFile(filepath.Join(b.Dir, "linker-args"))
+	text, err := os.ReadFile(filepath.Join(dir, "linker-args"))
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (b *Build) readRecording() error {
 			i++
 			continue
 		case strings.HasSuffix(arg, ".o"):
-			arg = filepath.Join(b.Dir, "objects", filepath.Base(arg))
+			arg = filepath.Join(dir, "objects", filepath.Base(arg))
 			b.Objects = append(b.Objects, arg)
 		case strings.HasSuffix(arg, ".rlib"):
 			b.Rlibs = append(b.Rlibs, arg)
