@@ -90,6 +90,7 @@ var all = []*pass.Pass{
 
 	// On the PTX that LLVM makes.
 	workaround.AssemblyLines,
+	debuginfo.OwnLabels,
 	lower.EmptyParams,
 	workaround.NegativeOffset,
 	optimize.LoopChecks,

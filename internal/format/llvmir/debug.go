@@ -65,8 +65,17 @@ func emptyStruct(basic node) []uint64 {
 	return ops
 }
 
-// fileOf returns the path of the source file of a scope.
-func (d *Definition) fileOf(scope uint64) string {
+// SourceFile returns the name that a function's compiler had for its file, or "" if its debug information was not read.
+func (d *Definition) SourceFile() string {
+	if d.body == nil || !d.body.hasDebug {
+		return ""
+	}
+	_, name := d.fileOf(d.body.subprogram())
+	return name
+}
+
+// fileOf returns the source file of a scope, and the folder that it was compiled in.
+func (d *Definition) fileOf(scope uint64) (folder, name string) {
 	lookup := func(id uint64) node { return d.node(id - 1) }
 	var file node
 	switch n := lookup(scope); n.code {
@@ -76,9 +85,9 @@ func (d *Definition) fileOf(scope uint64) string {
 		file = lookup(field(n.ops, 2))
 	}
 	if file.code != mdFile {
-		return ""
+		return "", ""
 	}
-	return path.Join(string(lookup(field(file.ops, 2)).text), string(lookup(field(file.ops, 1)).text))
+	return string(lookup(field(file.ops, 2)).text), string(lookup(field(file.ops, 1)).text)
 }
 
 // LocateAtCalls gives code that was inlined from some files the location of the
@@ -89,7 +98,7 @@ func (d *Definition) LocateAtCalls(skip func(file string) bool) {
 	skipped := map[uint64]bool{}
 	skips := func(scope uint64) bool {
 		if _, known := skipped[scope]; !known {
-			skipped[scope] = skip(d.fileOf(scope))
+			skipped[scope] = skip(path.Join(d.fileOf(scope)))
 		}
 		return skipped[scope]
 	}

@@ -1,6 +1,8 @@
 package debuginfo
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
@@ -43,4 +45,31 @@ func numberLabels(f pass.Function) {
 			}
 		}
 	}
+}
+
+// OwnLabels is the same for code with no DWARF, whose labels may repeat. LLVM numbers them through the codegen unit, so a
+// new function would change the text of all those after it.
+var OwnLabels = &pass.Pass{
+	Name: "own-labels", Kind: pass.DebugInfo,
+	Summary: "numbers each function's labels from 0, whatever comes before it",
+	When:    func(t pass.Target) bool { return t.Debug != llvmir.FullDebug },
+	Steps:   []pass.Step{{Stage: pass.Emitted, Function: restartLabels}},
+}
+
+func restartLabels(f pass.Function) {
+	const block, digits = "$L__BB", "0123456789"
+	stems := [...]string{"$L__tmp", "$L__func_begin", "$L__func_end", "$L_brx_", "prototype_", "__local_depot"}
+	var counts [len(stems)]int
+	f.RenameLocals(func(name string) string {
+		if rest, isBlock := strings.CutPrefix(name, block); isBlock {
+			return block + "0" + strings.TrimLeft(rest, digits)
+		}
+		stem := strings.TrimRight(name, digits)
+		if i := slices.Index(stems[:], stem); i >= 0 && stem != name {
+			counts[i]++
+			return stem + strconv.Itoa(counts[i]-1)
+		}
+		return name
+	})
+	f.Body().Touch() // so that the first function is laid out as the others are
 }

@@ -71,7 +71,7 @@ func (a *assembler) plan() []unit {
 		divide = byOrigin
 	}
 	units := divide(m)
-	if code := slices.DeleteFunc(slices.Clone(units), func(p unit) bool { return p.cost == 0 }); len(code) == 0 || len(code) == 1 && !always {
+	if code := slices.DeleteFunc(slices.Clone(units), func(p unit) bool { return p.cost == 0 }); len(code) == 0 {
 		return nil
 	}
 	return units
@@ -85,7 +85,7 @@ func isLarge(m *ptxir.Module) bool {
 			continue
 		}
 		for s := range m.Reach(map[*ptxir.Symbol]bool{}, nil, kernel) {
-			if size += codeSize(s) + 1; size >= worthSplitting {
+			if size += codeSize(s) + 1; size >= runs.Env("WS", 32)<<10 {
 				return true
 			}
 		}
@@ -140,15 +140,16 @@ func (a *assembler) byClass(m *ptxir.Module) (units []unit) {
 	}
 	order := func(a, b class) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
 	for _, c := range slices.SortedFunc(maps.Keys(classes), order) {
-		limit := unitSize
+		limit := runs.Env("PU", 32) << 10
 		switch {
 		case c.constant:
 			limit = math.MaxInt32 // see placeConstants
 		case c.Kind == ptxir.Variable:
-			limit *= 16 // data is quick
+			limit = 1 << 20 // data is quick
 		case a.SmallestUnits:
 			limit = 0
 		}
+		slices.SortFunc(classes[c], func(a, b *ptxir.Symbol) int { return cmp.Compare(a.Name, b.Name) })
 		for _, run := range runs.Split(classes[c], limit, func(s *ptxir.Symbol) (string, int) { return s.Name, l.weight(s) }) {
 			p, copied := unit{Unit: ptxir.Unit{Own: run, LoadsAddresses: c.whole}, whole: c.whole, registers: c.registers}, map[*ptxir.Symbol]bool{}
 			for _, s := range run {

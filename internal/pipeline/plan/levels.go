@@ -147,7 +147,7 @@ func (t *policy) visibleFrom(d *resolve.Definition, how OptLevel) []*resolve.Def
 		switch m := used.Module; {
 		case !t.compiles(used) || m.Bitcode == nil || isReplaceable(used):
 			// LLVM has no body for it, or a later link may give it another.
-		case used.Constant && folds:
+		case used.Constant && folds && !used.IsLocation:
 			visible = append(visible, used) // loads from it become its values
 		case how >= InlineAndTidy && used.Taken && t.hot[used] && used.Kind == input.Function && !m.IsStandardLibrary():
 			visible = append(visible, used) // a call through the pointer may become a plain one

@@ -56,6 +56,9 @@ func Units(graph *resolve.Graph, request Request) []*Unit {
 	if len(units) == 0 {
 		return nil
 	}
+	if unit := s.locationsUnit(defs); unit != nil {
+		units = slices.Insert(units, 0, unit) // so that it owns the names of their files
+	}
 	return s.assignOwners(units)
 }
 
@@ -126,70 +129,81 @@ func (s *splitter) group(head *resolve.Definition) group {
 	return g
 }
 
-// Up to fewUnits, a link takes noticeably longer if its units end at different times.
-const fewUnits = 12
-
-// unitSize returns about the most that a unit should weigh. Each unit costs as much as compiling some
-// forty instructions, and many small units keep many cores busy. It has few values, so that an edit seldom changes it.
+// unitSize returns about the most that a unit should weigh. Each unit costs as much as compiling some forty instructions, and in a
+// debug build repeats the types that it shares with others. Small units keep many cores busy, and an edit compiles one again.
 func (s *splitter) unitSize(total int) int {
-	size := 500
-	for size < 2000 && size*size < 200*total {
-		size *= 2
+	switch {
+	case s.Optimize == target.O0:
+		return runs.Env("U0", 4000)
+	case total < 2000:
+		return runs.Env("U1", 700)
 	}
-	if s.Optimize == target.O0 {
-		size *= 3
-	}
-	for s.DebugInfo != llvmir.NoDebug && size < total/fewUnits {
-		size *= 2 // each unit pays for all of its modules' debug nodes, used or not
-	}
-	return size
+	return runs.Env("U2", 1400)
 }
 
-// pack makes units of groups in the order reached, which keeps neighbours together.
+// A class is the groups that may share a unit.
+type class struct {
+	optLevel OptLevel
+	// edited is set for what changes when lines of the user's source move.
+	edited bool
+}
+
+// pack makes units of groups in the order of their names, which keeps neighbours together and which no edit changes.
 func (s *splitter) pack(groups []group) (units []*Unit) {
 	total, weights, most := 0, map[OptLevel]int{}, CompileOnly
 	for _, g := range groups {
 		total, weights[g.optLevel], most = total+g.weight, weights[g.optLevel]+g.weight, max(most, g.optLevel)
 	}
+	// With debug information, a module's functions share the descriptions of their types.
+	place := map[*input.Module]int{}
+	for i := 0; s.DebugInfo == llvmir.FullDebug && i < len(s.Modules); i++ {
+		place[s.Modules[i]] = i
+	}
+	slices.SortFunc(groups, func(a, b group) int {
+		return cmp.Or(place[b.defs[0].Module]-place[a.defs[0].Module], cmp.Compare(a.defs[0].Output, b.defs[0].Output))
+	})
 	const notWorthAUnit = 40
-	size, split := s.unitSize(total), runs.Split[group]
-	if total/fewUnits <= size {
-		split = runs.SplitEvenly[group]
-	}
-	if s.DebugInfo != llvmir.NoDebug {
-		// A module's functions share the descriptions of their types, which each unit must repeat.
-		place := make(map[*input.Module]int, len(s.Linked))
-		for i, m := range s.Linked {
-			place[m] = i
-		}
-		slices.SortStableFunc(groups, func(a, b group) int { return place[a.defs[0].Module] - place[b.defs[0].Module] })
-	}
-	var byLevel [ThreadAndOptimise + 1][]group
+	size, classes := s.unitSize(total), map[class][]group{}
 	for _, g := range groups {
-		switch {
-		case s.SmallestUnits:
+		c := class{g.optLevel, g.defs[0].InWorkspace}
+		if weights[g.optLevel] < notWorthAUnit {
+			c.optLevel = most
+		}
+		if s.SmallestUnits {
 			units = append(units, s.newUnit(g.optLevel, g))
-		case weights[g.optLevel] < notWorthAUnit:
-			byLevel[most] = append(byLevel[most], g)
-		default:
-			byLevel[g.optLevel] = append(byLevel[g.optLevel], g)
+		} else if g.weight >= size { // which leaves the rest as they would be without it
+			units = append(units, s.newUnit(c.optLevel, g))
+		} else {
+			classes[c] = append(classes[c], g)
 		}
 	}
-	for optLevel, groups := range byLevel {
-		// A group that is larger than a unit leaves the rest as they would be without it.
-		var small []group
-		for _, g := range groups {
-			if g.weight >= size {
-				units = append(units, s.newUnit(OptLevel(optLevel), g))
-			} else {
-				small = append(small, g)
+	for _, edited := range [...]bool{false, true} {
+		for optLevel := range ThreadAndOptimise + 1 {
+			limit := size
+			if edited && s.Optimize == target.O0 {
+				limit = runs.Env("UE", 2000)
 			}
-		}
-		for _, run := range split(small, size, func(g group) (string, int) { return g.defs[0].Output, g.weight }) {
-			units = append(units, s.newUnit(OptLevel(optLevel), run...))
+			for _, run := range runs.Split(classes[class{optLevel, edited}], limit, func(g group) (string, int) { return g.defs[0].Output, g.weight }) {
+				units = append(units, s.newUnit(optLevel, run...))
+			}
 		}
 	}
 	return units
+}
+
+// locationsUnit returns a unit of the places in the source that panics report, or nil.
+// They change whenever a line moves, and no code needs to be compiled again for that.
+func (s *splitter) locationsUnit(defs []*resolve.Definition) *Unit {
+	var locations []group
+	for _, d := range defs {
+		if d.IsLocation && s.owner[d] == nil && s.DebugInfo != llvmir.FullDebug {
+			locations = append(locations, group{defs: []*resolve.Definition{d}, weight: 1})
+		}
+	}
+	if len(locations) == 0 {
+		return nil
+	}
+	return s.newUnit(CompileOnly, locations...)
 }
 
 func (s *splitter) newUnit(optLevel OptLevel, groups ...group) *Unit {
@@ -236,6 +250,8 @@ func (s *splitter) assignOwners(units []*Unit) []*Unit {
 				unit.Roles[d] = Copied
 			case shared[d] || d.Root || d.UsedByName:
 				unit.Roles[d] = Exported
+			case s.Optimize == target.O0 && unit.OptLevel == CompileOnly:
+				unit.Roles[d] = Exported // which costs nothing, and then a use in another unit does not change this one
 			case helper.IsPanicSite(d.Name):
 				unit.Roles[d] = Exported // so that LLVM leaves it the argument that a later pass fills in
 			}

@@ -69,6 +69,10 @@ type Traits struct {
 	CallsPointer, IndexedLocals, BranchesOnPhi bool
 	// Bulk is set for a large table of plain data, which LLVM would take many times its size to print.
 	Bulk bool
+	// IsLocation is set for a core::panic::Location.
+	IsLocation bool
+	// InWorkspace is set if its debug information shows that it is the user's own code, and not a dependency's.
+	InWorkspace bool
 	// Reflects is set if it asks LLVM about the target.
 	Reflects bool
 	// PassesConstantTo lists the functions that it gives the address of a constant.

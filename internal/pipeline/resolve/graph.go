@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"bytes"
+	"path/filepath"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
@@ -92,6 +94,9 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky
+	// Cargo gives the compiler a relative path only for a member of the workspace.
+	file := code.SourceFile()
+	t.InWorkspace, t.IsLocation = file != "" && !filepath.IsAbs(file) && !d.Module.IsStandardLibrary(), isLocation(d)
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {
@@ -99,6 +104,22 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 		}
 	}
 	return t
+}
+
+// isLocation reports whether d is a constant that holds the name of a Rust source file, its length, a line and a column.
+func isLocation(d *Definition) bool {
+	const size = 24
+	m := d.Module.Bitcode
+	if d.Kind != input.Variable || !d.Global().Constant || len(d.code.Globals) != 1 || !m.FromRust() || m.Layout().Size(d.VariableType()) != size {
+		return false
+	}
+	const longestPath = 4096
+	file := d.code.Globals[0].Global
+	if g := &m.Globals[file]; g.Kind != llvmir.Variable || !g.Defined || m.Layout().Size(m.TypeOf(file)) > longestPath {
+		return false
+	}
+	name, err := m.Image(file, m.Layout())
+	return err == nil && len(name.Pieces) == 1 && bytes.HasSuffix(bytes.TrimRight(name.Pieces[0].Bytes, "\x00"), []byte(".rs"))
 }
 
 // Losers returns the names that m defines and another module's definition stands for.

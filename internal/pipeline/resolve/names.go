@@ -2,7 +2,9 @@ package resolve
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
@@ -15,15 +17,14 @@ import (
 // Names that something outside LLVM knows are given out first, and so stay.
 func (c *checker) nameOutputs() {
 	names := text.NewNamer("$", len(c.Live))
-	children := map[*Definition]int{}
+	marks := c.markConstants()
 	give := func(d *Definition) {
 		base := legalName(d.Name)
 		if !d.Root && !d.UsedByName && d.Parent != nil && d.Module != nil && d.Module.IsIR() && !c.emit.IsIR() {
-			// The cache finds a part by its content, so an edit elsewhere must not change the names in it.
+			// The cache finds a unit by its content, so an edit elsewhere must not change the names in it.
 			stem, isMadeUp := stemOf(d)
-			if base = legalName(stem); isMadeUp || names.Has(base) {
-				children[d.Parent]++
-				base += fmt.Sprint("$", runs.Hash(fmt.Sprint(d.Parent.Output, " ", children[d.Parent]))%1e7)
+			if base = legalName(stem); isMadeUp {
+				base += "$" + strconv.FormatUint(marks[d]%1e7, 10)
 			}
 		}
 		for d.Output == "" || c.definedOutsideLLVM(d.Output) {
@@ -40,10 +41,20 @@ func (c *checker) nameOutputs() {
 			names.Keep(d.Name)
 		}
 	}
-	for _, d := range all {
-		if d.Output != "" {
-			continue
+	// Of two private definitions with one name, a library's keeps it, since an edit is more likely to add the other.
+	place := make(map[*input.Module]int, len(c.Modules))
+	for i, m := range c.Modules {
+		place[m] = i + 1
+	}
+	rank := func(d *Definition) int {
+		if d.Root || d.UsedByName {
+			return math.MaxInt32
 		}
+		return place[d.Module]
+	}
+	all = slices.DeleteFunc(all, func(d *Definition) bool { return d.Output != "" })
+	slices.SortStableFunc(all, func(a, b *Definition) int { return rank(b) - rank(a) })
+	for _, d := range all {
 		if give(d); d.Root && d.Output != d.Name {
 			c.log.Warn(&diag.Error{
 				Message: fmt.Sprintf("%s is called %s in the output, since PTX does not allow its name there", d.Name, d.Output),
@@ -51,6 +62,31 @@ func (c *checker) nameOutputs() {
 			})
 		}
 	}
+}
+
+// markConstants returns a number for each definition whose name is made up. It follows from one of its users and
+// its place among that user's, and not from its value, which may be a line's number. A new user seldom becomes the one.
+func (c *checker) markConstants() map[*Definition]uint64 {
+	marks := map[*Definition]uint64{}
+	for _, ofMadeUp := range [...]bool{false, true} {
+		for _, user := range c.Live {
+			stem, isMadeUp := stemOf(user)
+			if isMadeUp != ofMadeUp {
+				continue
+			}
+			mark := marks[user]
+			for _, d := range user.Uses {
+				if _, isMadeUp := stemOf(d); !isMadeUp {
+					continue
+				}
+				mark = runs.Hash(stem + strconv.FormatUint(mark, 16))
+				if earlier, ok := marks[d]; !ok || mark < earlier {
+					marks[d] = mark
+				}
+			}
+		}
+	}
+	return marks
 }
 
 // stemOf returns d's name without the hash of its whole module that LLVM may have added. Of a
