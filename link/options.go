@@ -50,6 +50,8 @@ type Options struct {
 	Require []string
 	// AllowUndefined leaves undefined symbols in the output, for a later link.
 	AllowUndefined bool
+	// AllowMissingArch leaves out an input that has no code for an architecture, with a warning, as nvcc does.
+	AllowMissingArch bool
 
 	// Relocatable makes output for a later link: it keeps every external
 	// definition, and implies AllowUndefined.

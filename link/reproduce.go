@@ -144,6 +144,9 @@ func (s *session) reproducerFlags() (args []string) {
 	if s.WholeProgram {
 		args = append(args, "--whole-program")
 	}
+	if s.AllowMissingArch {
+		args = append(args, "--allow-missing-arch")
+	}
 	if s.RecursionDepth > 0 {
 		each("recursion-depth", strconv.Itoa(s.RecursionDepth))
 	}

@@ -127,7 +127,10 @@ func (s *session) provideRequest() provide.Request {
 }
 
 func (s *session) chooseRequest() choose.Request {
-	return choose.Request{Archs: s.Archs, DefaultArch: choose.RustcChoice(s.DefaultArch, s.Features), Emit: s.emit(), Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit}
+	return choose.Request{
+		Archs: s.Archs, DefaultArch: choose.RustcChoice(s.DefaultArch, s.Features), Emit: s.emit(), AllowMissingArch: s.AllowMissingArch,
+		Report: s.Report, DryRun: s.DryRun, Toolkit: s.toolkit,
+	}
 }
 
 func (s *session) toolkitRequest() choose.ToolkitRequest {
@@ -140,7 +143,7 @@ func (s *session) resolveRequest(t choose.Target) resolve.Request {
 		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
 		WholeProgram: s.WholeProgram, Passes: s.passes.ForResolve(s.level()), Threads: s.Threads, Guard: s.files.Guard,
 		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
-		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice,
+		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice, AllowMissingArch: s.AllowMissingArch,
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -8,46 +9,68 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
-// runAsNVCC takes a device link of compiled files, and hands over everything else.
+// runAsNVCC does the device link that a command asks for, and leaves the rest of it to NVIDIA's nvcc.
 func (s *standIn) runAsNVCC(stdout, stderr io.Writer) int {
-	before, _ := splitOptions(os.Getenv("NVCC_PREPEND_FLAGS"))
-	after, _ := splitOptions(os.Getenv("NVCC_APPEND_FLAGS"))
-	args, own := slices.Concat(before, s.args, after), linkFlagSet()
-	line, err := translateNVCC(args, own, readArguments)
-	theirs := withoutOurFlags(s.args, own, func(flag string) bool { return lookUpNVCC(flag).wantsValue })
+	args := s.withFlagVariables()
+	line, err := translateNVCC(args, linkFlagSet(), readArguments)
+	job := &nvccJob{standIn: s, nvccLine: line, stdout: stdout, stderr: stderr}
+	job.sortInputs()
 	switch {
-	case !line.isOnlyDeviceLink():
-		return s.handOver(theirs, stderr)
+	case !job.isOurs():
+		return s.handOver(job.theirs(args), stderr)
 	case err != nil:
-		return s.giveUp(err, theirs, stderr)
+		return s.giveUp(err, job.theirs(args), stderr)
 	}
-	code := run(watchSignals(), slices.Concat([]string{"link"}, s.linkArgs(), args), stdout, stderr)
-	if code == 0 {
-		s.tellCargo(line, stdout)
-	}
-	return code
+	return job.run(watchSignals())
 }
 
-// isOnlyDeviceLink is false if nvcc would compile as well, or turn LTO IR into PTX.
-func (l *nvccLine) isOnlyDeviceLink() bool {
-	isSource := func(path string) bool {
-		return slices.Contains([]string{".cu", ".cup", ".c", ".cc", ".cxx", ".cpp", ".C", ".i", ".ii"}, filepath.Ext(path))
+// nvcc adds the flags in these to its command line.
+const prependVariable, appendVariable = "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"
+
+func (s *standIn) withFlagVariables() []string {
+	before, _ := splitOptions(os.Getenv(prependVariable))
+	after, _ := splitOptions(os.Getenv(appendVariable))
+	return slices.Concat(before, s.args, after)
+}
+
+// forgetFlagVariables is for when their flags are on the command line that nvcc gets.
+func forgetFlagVariables() {
+	_, _ = os.Unsetenv(prependVariable), os.Unsetenv(appendVariable) // which fails only for a bad name
+}
+
+// theirs returns the arguments to hand over. A command with none of our flags goes as it came.
+func (j *nvccJob) theirs(args []string) []string {
+	theirs := j.items.rewrite(forNVCC)
+	if slices.Equal(theirs, args) {
+		return j.standIn.args
 	}
-	return l.deviceLink && l.phases == nil && l.image != "ptx" && !slices.ContainsFunc(l.inputs, isSource) &&
-		!slices.Contains(l.args, "--help") && !slices.Contains(l.args, "-h")
+	forgetFlagVariables()
+	return theirs
+}
+
+// linkLikeNVCC links with nvcc's arguments, and returns the exit code. It prints no warning whose message is among quiet.
+func (j *nvccJob) linkLikeNVCC(ctx context.Context, args []string, quiet ...string) int {
+	return j.standIn.link(ctx, args, j.stdout, j.stderr, func(c *cobra.Command, flags *linkFlags) error {
+		strict, _ := j.items.last("Werror")
+		flags.AllowMissingArch = flags.AllowMissingArch || !strings.Contains(strict, "all-warnings")
+		flags.isQuiet = func(message string) bool { return j.items.has("disable-warnings") || slices.Contains(quiet, message) }
+		return runLink(c, flags)
+	})
 }
 
 // tellCargo says where the CUDA runtime is, if a build script has asked for this link.
 // The cc crate looks for it beside the nvcc that it runs, and passes on what that prints.
-func (s *standIn) tellCargo(line *nvccLine, stdout io.Writer) {
+func (j *nvccJob) tellCargo() {
 	out := os.Getenv("OUT_DIR")
-	if out == "" || os.Getenv("CARGO_CFG_TARGET_ARCH") == "" || !slices.ContainsFunc(line.inputs, func(path string) bool { return strings.HasPrefix(path, out) }) {
+	if out == "" || os.Getenv("CARGO_CFG_TARGET_ARCH") == "" || !slices.ContainsFunc(j.items.inputs(), func(path string) bool { return strings.HasPrefix(path, out) }) {
 		return
 	}
-	if library := cuda.NewFinder(s.root()).Library("libcudart_static.a"); library != "" && !strings.ContainsAny(library, "\r\n") {
-		_, _ = fmt.Fprintln(stdout, "cargo:rustc-link-search=native="+filepath.Dir(library))
+	if library := cuda.NewFinder(j.root()).Library("libcudart_static.a"); library != "" && !strings.ContainsAny(library, "\r\n") {
+		_, _ = fmt.Fprintln(j.stdout, "cargo:rustc-link-search=native="+filepath.Dir(library))
 	}
 }

@@ -33,16 +33,10 @@ func (s *standIn) runAsNvlink(stdout, stderr io.Writer) int {
 	case err != nil:
 		return s.giveUp(err, theirs, stderr)
 	}
-	flags := &linkFlags{}
-	c := &cobra.Command{Use: "nvlink", DisableFlagParsing: true, SilenceErrors: true, SilenceUsage: true}
-	flags.register(c.Flags())
-	c.RunE = func(c *cobra.Command, args []string) error {
-		if err := flags.parse(c, args); err != nil {
-			return err
-		}
+	return s.link(watchSignals(), line.args, stdout, stderr, func(c *cobra.Command, flags *linkFlags) error {
+		flags.AllowMissingArch = flags.AllowMissingArch || !slices.Contains(flags.NvlinkArgs, "--warning-as-error")
 		return line.link(c, flags.Options)
-	}
-	return execute(watchSignals(), c, func() []string { return append(s.linkArgs(), line.args...) }, stdout, stderr)
+	})
 }
 
 func (l *nvlinkLine) link(c *cobra.Command, options link.Options) error {

@@ -65,7 +65,7 @@ func runLink(c *cobra.Command, flags *linkFlags) error {
 	for _, flag := range flags.nvcc.phases {
 		warn(c, &link.Error{Message: flag + " does nothing in a link", Help: "give it to nvcc, or to the nvcc that ptxlink setup writes"})
 	}
-	warn(c, result.Warnings...)
+	warn(c, slices.DeleteFunc(result.Warnings, func(w *link.Error) bool { return flags.isQuiet != nil && flags.isQuiet(w.Message) })...)
 	if flags.printLinkFlags {
 		return printLinkFlags(c.OutOrStdout(), result.LinkFlags)
 	}
@@ -103,6 +103,9 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 	}
 	if f.Output == "" && !f.printLinkFlags {
 		f.Output = f.nvcc.defaultOutput()
+	}
+	if f.nvcc.deviceLink && f.nvcc.items.has("library") {
+		f.LibraryPaths = append(f.LibraryPaths, nvccLibraryPaths(f.CUDAPath)...)
 	}
 	f.NoCache = f.NoCache || f.CacheLimit == 0 // which in Options would mean the default
 	if f.Optimize == "lto" {                   // the ptx flavour's way to ask for optimisation

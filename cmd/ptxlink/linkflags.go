@@ -13,6 +13,7 @@ type linkFlags struct {
 	printLinkFlags bool
 	printIdentity  bool
 	nvcc           *nvccLine
+	isQuiet        func(warning string) bool // nil if all are wanted
 
 	set   *pflag.FlagSet
 	taken int  // how many of the set's plain arguments are in Inputs
@@ -43,6 +44,7 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.BoolFunc("whole-archive", "keep every external definition in the inputs that follow", f.setWhole(true))
 	set.BoolFunc("no-whole-archive", "end --whole-archive", f.setWhole(false))
 	set.BoolVar(&f.AllowUndefined, "allow-undefined", false, "leave undefined symbols for a later link")
+	set.BoolVar(&f.AllowMissingArch, "allow-missing-arch", false, "leave out an input that has no code for an architecture, with a warning, as nvcc does")
 
 	set.BoolVar(&f.Relocatable, "relocatable", false, "make output for a later link, keeping every external definition")
 	set.BoolVar(&f.WholeProgram, "whole-program", false, "link -dc objects from their PTX, and inline calls between files")

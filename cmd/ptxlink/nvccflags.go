@@ -18,10 +18,10 @@ type nvccLine struct {
 	own      *pflag.FlagSet
 	readFile fileReader
 
+	items   nvccItems // the line as it was written
 	args    []string
 	ignored []string // what has no bearing on a device link
 	phases  []string // flags that ask nvcc for something else
-	inputs  []string
 	archs   []string // from -gencode and --offload-arch
 	arch    []string // from -arch, which -code overrides
 	code    []string
@@ -81,7 +81,7 @@ func (l *nvccLine) defaultOutput() string {
 func (l *nvccLine) read(args []string, depth int) error {
 	for len(args) > 0 {
 		if args[0] == "--" {
-			l.args = append(l.args, args...)
+			l.args, l.items = append(l.args, args...), append(l.items, nvccItem{words: args})
 			break
 		}
 		name, value, joined := cutNVCCFlag(args[0])
@@ -101,13 +101,19 @@ func (l *nvccLine) read(args []string, depth int) error {
 			flag = nvccFlag{role: nvccIgnored}
 		}
 		words, value, err := takeFlag(args, name, value, flag.wantsValue && !joined)
+		before := l.items
+		if l.items = nil; err == nil {
+			err = l.apply(flag.role, name, value, words, depth)
+		}
 		if err != nil {
+			l.items = append(before, nvccItem{words: args}) // nvcc may yet make sense of the rest
 			return err
 		}
-		args = args[len(words):]
-		if err := l.apply(flag.role, name, value, words, depth); err != nil {
-			return err
+		item := nvccItem{role: flag.role, name: flag.name, value: value, words: words, inner: l.items}
+		if flag.role == notNVCC {
+			item.isInput, item.isOurs = !strings.HasPrefix(name, "-") || name == "-", isOnlyOurs(l.own, name)
 		}
+		l.items, args = append(before, item), args[len(words):]
 	}
 	return nil
 }
@@ -143,9 +149,7 @@ var ownShorthands = regexp.MustCompile(`^-(?:[gv]+|j\d+|u.+)$`)
 func (l *nvccLine) readUnlisted(words []string) {
 	name, _, _ := strings.Cut(words[0], "=")
 	switch {
-	case !strings.HasPrefix(name, "-") || name == "-":
-		l.inputs = append(l.inputs, words[0])
-	case l.ownFlag(name) != nil || ownShorthands.MatchString(name):
+	case !strings.HasPrefix(name, "-") || name == "-" || l.ownFlag(name) != nil || ownShorthands.MatchString(name):
 	case slices.ContainsFunc(hostPrefixes[:], func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 		l.ignored = append(l.ignored, words[0])
 		return

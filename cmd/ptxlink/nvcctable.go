@@ -78,6 +78,7 @@ var hostPrefixes = [...]string{"-I", "-isystem", "-D", "-U", "-W", "--W", "-f", 
 
 type nvccFlag struct {
 	role       nvccFlagRole
+	name       string // its first spelling
 	wantsValue bool
 }
 
@@ -86,8 +87,9 @@ var nvccSpellings = sync.OnceValue(func() map[string]nvccFlag {
 	for role, flags := range nvccFlags {
 		for flag := range strings.FieldsSeq(flags) {
 			names, wantsValue := strings.CutSuffix(flag, "=")
+			first, _, _ := strings.Cut(names, ",")
 			for name := range strings.SplitSeq(names, ",") {
-				spellings[name] = nvccFlag{role, wantsValue}
+				spellings[name] = nvccFlag{role, first, wantsValue}
 			}
 		}
 	}
@@ -98,7 +100,7 @@ var nvccSpellings = sync.OnceValue(func() map[string]nvccFlag {
 func lookUpNVCC(flag string) nvccFlag {
 	switch {
 	case flag == "--arch":
-		return nvccFlag{nvccArchList, true}
+		return nvccFlag{nvccArchList, "offload-arch", true}
 	case flag == "--lto" || !strings.HasPrefix(flag, "-"): // rustc's
 		return nvccFlag{}
 	}

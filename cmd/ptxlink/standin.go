@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/ptxlink/ptxlink/internal/support/mapfile"
@@ -29,7 +30,8 @@ type standIn struct {
 	launcher            bool     // the first argument is the real program
 	flags               []string // for every link
 	args                []string
-	real                string // empty if there is none
+	real                string   // empty if there is none
+	tried               []string // see triedVariable
 }
 
 // triedVariable lists the wrappers, such as ccache, that a command has been handed to. One may hand it back.
@@ -52,6 +54,7 @@ func asStandIn(argv []string) (*standIn, error) {
 	} else if s.name != "nvcc" && s.name != "nvlink" {
 		return nil, nil
 	}
+	s.tried = filepath.SplitList(os.Getenv(triedVariable))
 	return s, s.findReal()
 }
 
@@ -66,7 +69,7 @@ func (s *standIn) findReal() error {
 		return nil
 	}
 	if s.toolkit == "" {
-		s.real = cuda.FindReal(s.name, s.lastResort, filepath.SplitList(os.Getenv(triedVariable)))
+		s.real = cuda.FindReal(s.name, s.lastResort, s.tried)
 		return nil
 	}
 	toolkit, err := cuda.Find(s.toolkit)
@@ -101,29 +104,71 @@ func (s *standIn) root() string {
 	return root
 }
 
-// linkArgs go before a link's own arguments.
-func (s *standIn) linkArgs() []string { return append([]string{"--cuda-path=" + s.root()}, s.flags...) }
+// link reads a link's arguments, finds its libraries as nvlink would, and leaves the rest to finish. It returns the exit code.
+func (s *standIn) link(ctx context.Context, args []string, stdout, stderr io.Writer, finish func(*cobra.Command, *linkFlags) error) int {
+	flags := &linkFlags{}
+	c := &cobra.Command{Use: "ptxlink", DisableFlagParsing: true, SilenceErrors: true, SilenceUsage: true}
+	flags.register(c.Flags())
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if err := flags.parse(c, args); err != nil {
+			return err
+		}
+		if !flags.nvcc.deviceLink {
+			flags.LibraryPaths = append(flags.LibraryPaths, nvlinkLibraryPaths()...)
+		}
+		if static := slices.DeleteFunc(slices.Clone(flags.Inputs), func(in link.Input) bool { return isShared(in, flags.LibraryPaths) }); len(static) > 0 {
+			flags.Inputs = static
+		}
+		return finish(c, flags)
+	}
+	return execute(ctx, c, func() []string { return slices.Concat([]string{"--cuda-path=" + s.root()}, s.flags, args) }, stdout, stderr)
+}
+
+// markTried returns an error if the real program cannot be given a command. Otherwise it tells a stand-in that
+// the program may call back, as a wrapper does, to look further.
+func (s *standIn) markTried() error {
+	switch {
+	case s.real == "":
+		return &link.Error{
+			Message: fmt.Sprintf("this %s is ptxlink, which takes only device links, and NVIDIA's %[1]s was not found", s.name),
+			Help:    "put the toolkit's bin folder on PATH, or run ptxlink setup again with --cuda-path",
+		}
+	case slices.Contains(s.tried, s.real):
+		return &link.Error{Message: s.real + " calls ptxlink, which would call it again", Help: "run ptxlink setup again with --cuda-path"}
+	case cuda.IsStandIn(s.real) || cuda.IsGenuine(s.real): // what nvcc runs may need nvcc too
+		return nil
+	}
+	return os.Setenv(triedVariable, strings.Join(append(slices.Clone(s.tried), s.real), string(os.PathListSeparator)))
+}
 
 // handOver gives the process to the real program. It returns only if that cannot be done, or on Windows.
 func (s *standIn) handOver(args []string, stderr io.Writer) int {
-	if s.real == "" {
-		return report(stderr, &link.Error{
-			Message: fmt.Sprintf("this %s is ptxlink, which takes only device links, and NVIDIA's %[1]s was not found", s.name),
-			Help:    "put the toolkit's bin folder on PATH, or run ptxlink setup again with --cuda-path",
-		})
-	}
-	if cuda.RootOf(s.real) == "" {
-		tried := append(filepath.SplitList(os.Getenv(triedVariable)), s.real)
-		if slices.Contains(tried[:len(tried)-1], s.real) {
-			return report(stderr, &link.Error{Message: s.real + " calls ptxlink, which would call it again", Help: "run ptxlink setup again with --cuda-path"})
-		}
-		_ = os.Setenv(triedVariable, strings.Join(tried, string(os.PathListSeparator))) // a path has no NUL
+	if err := s.markTried(); err != nil {
+		return report(stderr, err)
 	}
 	code, err := tool.Become(s.real, args)
 	if err != nil {
-		return report(stderr, &link.Error{Message: fmt.Sprintf("cannot run %s: %v", s.real, err), Help: "check the toolkit with ptxlink doctor"})
+		return report(stderr, s.cannotRun(err))
 	}
 	return code
+}
+
+// runReal runs the real program for one step, and returns its exit code.
+func (s *standIn) runReal(ctx context.Context, args []string, stderr io.Writer) int {
+	if err := s.markTried(); err != nil {
+		return report(stderr, err)
+	}
+	code, err := tool.Attend(ctx, s.real, args)
+	if ctx.Err() != nil {
+		return exitInterrupted
+	} else if err != nil {
+		return report(stderr, s.cannotRun(err))
+	}
+	return code
+}
+
+func (s *standIn) cannotRun(cause error) error {
+	return &link.Error{Message: fmt.Sprintf("cannot run %s: %v", s.real, cause), Help: "check the toolkit with ptxlink doctor"}
 }
 
 // giveUp hands over a device link whose flags are not understood, as those of a later CUDA may not be.
@@ -144,18 +189,20 @@ func linkFlagSet() *pflag.FlagSet {
 	return c.Flags()
 }
 
-// onlyOurs are the flags that a build may give to every step, and that the real programs must not see.
-var onlyOurs = []string{
-	"whole-program", "recursion-depth", "stack-size", "no-cache", "cache-limit", "split", "report", "why", "map", "reproduce", "time-trace",
-	"export-symbol", "allow-undefined", "engine", "llvm", "no-libdevice", "max-unpacked", "max-nesting",
+// isOnlyOurs reports a flag that a build may give to every step, and that the real programs must not see.
+// The exceptions are also a host compiler's, which nvcc may be forwarding to.
+func isOnlyOurs(own *pflag.FlagSet, flag string) bool {
+	name, ok := strings.CutPrefix(flag, "--")
+	return ok && own.Lookup(name) != nil && lookUpNVCC(flag).role == notNVCC && lookUpNvlink(flag).role == notNvlink &&
+		!slices.Contains([]string{"output", "undefined", "whole-archive", "no-whole-archive", "target", "cuda-path"}, name)
 }
 
-// withoutOurFlags drops onlyOurs, unless one is the value of a flag for which wantsValue is true.
+// withoutOurFlags drops those flags, unless one is the value of a flag for which wantsValue is true.
 func withoutOurFlags(args []string, own *pflag.FlagSet, wantsValue func(flag string) bool) (rest []string) {
 	for i := 0; i < len(args); i++ {
 		flag, _, joined := strings.Cut(args[i], "=")
-		if name, ok := strings.CutPrefix(flag, "--"); ok && slices.Contains(onlyOurs, name) {
-			if !joined && own.Lookup(name).NoOptDefVal == "" {
+		if isOnlyOurs(own, flag) {
+			if !joined && own.Lookup(flag[2:]).NoOptDefVal == "" {
 				i++
 			}
 		} else if rest = append(rest, args[i]); !joined && wantsValue(flag) && i+1 < len(args) {

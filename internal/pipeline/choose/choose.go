@@ -20,6 +20,8 @@ type Request struct {
 	Archs       []string
 	DefaultArch string
 	Emit        target.Format
+	// AllowMissingArch lets the sources share no architecture.
+	AllowMissingArch bool
 	// Report and DryRun bear on which tools will run, and so could judge an architecture.
 	Report, DryRun bool
 	Toolkit        cuda.Finder

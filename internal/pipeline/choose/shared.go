@@ -41,6 +41,9 @@ func (c *chooser) sharedArchs() ([]target.Arch, error) {
 	if len(needed) == 0 {
 		return nil, nil
 	}
+	if toolkit, err := c.Toolkit(); err == nil && c.AllowMissingArch && c.Emit.IsMachineCode() {
+		return []target.Arch{toolkit.LowestArch()}, nil // as nvcc would, with a warning for each that lacks it
+	}
 	return nil, c.noSharedArch(needed)
 }
 

@@ -29,6 +29,8 @@ type Request struct {
 
 	Exports, Require            []string
 	AllowUndefined, Relocatable bool
+	// AllowMissingArch leaves out a source that has no code for the target, with a warning.
+	AllowMissingArch bool
 	// WholeProgram takes a source's PTX in place of its machine code.
 	WholeProgram bool
 	// Passes is called once the roots are known.

@@ -32,11 +32,23 @@ func (r *resolver) selectModules() ([]*input.Module, error) {
 		}
 		modules, errs = append(modules, m), append(errs, err)
 	}
-	if err := errors.Join(diag.JoinFirst(errs...), r.advisor.lackingArch(lacking)); err != nil {
+	if err := errors.Join(diag.JoinFirst(errs...), r.reportLacking(lacking)); err != nil {
 		return nil, err
 	}
 	r.Unlisted = slices.ContainsFunc(modules, func(m *input.Module) bool { return m.Machine != nil && m.Machine.Unlisted })
 	return r.withRuntime(modules)
+}
+
+// reportLacking returns an error for sources with no code for the architecture, or only warns of them if that is allowed.
+func (r *resolver) reportLacking(sources []*input.Source) error {
+	err := r.advisor.lackingArch(sources)
+	if err == nil || !r.AllowMissingArch || !r.Emit.IsMachineCodeFor(r.Arch) {
+		return err
+	}
+	for _, e := range diag.Flatten(err) {
+		r.log.Warn(diag.As(e))
+	}
+	return nil
 }
 
 // checkRelease refuses machine code from a later toolkit than the one that would link it.

@@ -25,6 +25,13 @@ func IsStandIn(path string) bool {
 	return bytes.Contains(readHead(path), []byte("\n"+StandInMark))
 }
 
+// IsGenuine reports whether path is one of a toolkit's own programs, and no wrapper of one.
+func IsGenuine(path string) bool {
+	resolved, err := filepath.EvalSymlinks(path)
+	return err == nil && filepath.Base(resolved) == filepath.Base(path) &&
+		isFile(filepath.Join(filepath.Dir(resolved), "nvcc.profile")) && bytes.HasPrefix(readHead(resolved), []byte("\x7fELF"))
+}
+
 // FindReal returns NVIDIA's program of that name, or a wrapper of it, for a stand-in: the one that PATH would
 // otherwise have given, else a toolkit's. lastResort comes before those that nobody named. It returns "" if
 // there is none, or only those that were tried.
@@ -57,10 +64,14 @@ func canRun(path string) bool {
 
 // RootOf returns the folder of the toolkit that a program is a part of, or "" if it is of none.
 func RootOf(program string) string {
-	if path, err := filepath.EvalSymlinks(program); err == nil && isFile(filepath.Join(filepath.Dir(path), executable("ptxas"))) {
-		if t := open(filepath.Dir(filepath.Dir(path)), ""); t != nil {
-			return t.Root
-		}
+	path, err := filepath.EvalSymlinks(program)
+	if err == nil { // a wrapper may lie among links to the toolkit's programs
+		path, err = filepath.EvalSymlinks(filepath.Join(filepath.Dir(path), executable("ptxas")))
+	}
+	if err != nil {
+		return ""
+	} else if t := open(filepath.Dir(filepath.Dir(path)), ""); t != nil {
+		return t.Root
 	}
 	return ""
 }

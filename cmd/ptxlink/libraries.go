@@ -1,0 +1,43 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/runtime/provide"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
+	"github.com/ptxlink/ptxlink/link"
+)
+
+// nvccLibraryPaths returns the folders that nvcc's device link searches after those of -L:
+// those in LIBRARIES, the toolkit's own, and those that nvlink adds.
+func nvccLibraryPaths(cudaPath string) (dirs []string) {
+	words, _ := splitOptions(os.Getenv("LIBRARIES"))
+	line, _ := translateNVCC(words, linkFlagSet(), readArguments) // what is not -L is the host linker's
+	for _, item := range line.items {
+		if item.name == "library-path" {
+			dirs = append(dirs, item.value)
+		}
+	}
+	if runtime := cuda.NewFinder(cudaPath).Library(provide.RuntimeLibrary); runtime != "" {
+		dirs = append(dirs, filepath.Join(filepath.Dir(runtime), "stubs"), filepath.Dir(runtime))
+	}
+	return append(dirs, nvlinkLibraryPaths()...)
+}
+
+func nvlinkLibraryPaths() []string {
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv("LIBRARY_PATH")), func(dir string) bool { return dir == "" })
+}
+
+// isShared reports whether nvlink would pass over an input, as one that the host linker takes from a shared library.
+// nvlink looks in every folder for libNAME.so before it looks for libNAME.a.
+func isShared(in link.Input, dirs []string) bool {
+	if !in.Library {
+		return filepath.Ext(in.Path) == ".so" // which may be a linker script
+	}
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, "lib"+in.Path+".so"))
+		return err == nil
+	})
+}
