@@ -97,8 +97,8 @@ func (m *Module) Parts(parts []Part) (texts [][]byte) {
 	for i, p := range parts {
 		units[i] = ptxir.Unit{Own: find(p.Own), Copies: find(p.Copies), LoadsAddresses: p.LoadsAddresses, Constants: find(p.Constants)}
 	}
-	for _, unit := range ir.Partition(units) {
-		texts = append(texts, unit.Bytes())
+	for i, unit := 0, ir.Partition(units); unit != nil && i < len(units); i++ {
+		texts = append(texts, unit(i).Bytes())
 	}
 	return texts
 }

@@ -56,21 +56,21 @@ func (s Set) Emit(u Unit) (*ptxir.Module, error) {
 	if err := module.Commit(1); err != nil {
 		return nil, err
 	}
-	recordHistory(m)
+	recordHistory(m, true)
 	return module, nil
 }
 
 // Restore parses a unit that Emit has returned before.
 func Restore(u Unit) (_ *ptxir.Module, err error) {
 	if u.Module.Module, err = ptxir.Parse(u.Text); err == nil {
-		recordHistory(&u.Module)
+		recordHistory(&u.Module, false)
 	}
 	return u.Module.Module, err
 }
 
-func recordHistory(m *pass.Module) {
+func recordHistory(m *pass.Module, fresh bool) {
 	for _, f := range m.Symbols {
-		f.FromLLVM, f.Finished = true, !m.WholeProgram
+		f.FromLLVM, f.Fresh, f.Finished = true, fresh, !m.WholeProgram
 		for name, called := range f.Uses() {
 			f.Finished = f.Finished && (!called || !waits(m, name))
 		}

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 )
 
 // The sections that are merged.
@@ -273,6 +274,13 @@ func (u *unit) sizeOf(form uint64, data []byte) int {
 
 // Size returns about how many names [Info.Names] yields.
 func (in *Info) Size() int { return len(in.info.refs) + len(in.loc.refs) + len(in.ranges.refs) }
+
+// Subtracts reports whether any value is the difference of two labels.
+func (in *Info) Subtracts() bool {
+	return slices.ContainsFunc([]*section{&in.info, &in.loc, &in.ranges}, func(s *section) bool {
+		return slices.ContainsFunc(s.refs, func(r ref) bool { return r.minus != "" })
+	})
+}
 
 // Names yields the labels and symbols that the DWARF cites, some more than once.
 func (in *Info) Names() iter.Seq[string] {

@@ -1,6 +1,9 @@
 package llvmir
 
-import "path"
+import (
+	"path"
+	"path/filepath"
+)
 
 // Records of debug information whose first fields have been the same since LLVM 4.
 const (
@@ -65,13 +68,15 @@ func emptyStruct(basic node) []uint64 {
 	return ops
 }
 
-// SourceFile returns the name that a function's compiler had for its file, or "" if its debug information was not read.
-func (d *Definition) SourceFile() string {
+// SourceFolder returns the folder that a function was compiled in, if its source is under that and its debug information was read.
+func (d *Definition) SourceFolder() string {
 	if d.body == nil || !d.body.hasDebug {
 		return ""
 	}
-	_, name := d.fileOf(d.body.subprogram())
-	return name
+	if folder, name := d.fileOf(d.body.subprogram()); !filepath.IsAbs(name) {
+		return folder
+	}
+	return ""
 }
 
 // fileOf returns the source file of a scope, and the folder that it was compiled in.

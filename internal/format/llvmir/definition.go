@@ -45,21 +45,37 @@ type Reference struct {
 // Read reads the definition of a global. If rewrite is set, it may edit a
 // function before its references are gathered.
 func (m *Module) Read(global int, keepDebug bool, rewrite func(*Definition)) (*Definition, error) {
+	d, err := m.Decode(global, keepDebug)
+	if err != nil {
+		return d, err
+	}
+	if d.body != nil && rewrite != nil {
+		rewrite(d)
+	}
+	return d, d.Scan()
+}
+
+// Decode is the first half of Read. The result can be edited, and must then be scanned.
+func (m *Module) Decode(global int, keepDebug bool) (d *Definition, err error) {
 	if err := m.loadTables(); err != nil {
 		return nil, err
 	}
-	g := &m.Globals[global]
-	s := scanner{Definition: &Definition{m: m, global: global}, seen: map[uint32]int{}}
-	switch {
+	d = &Definition{m: m, global: global}
+	if g := &m.Globals[global]; g.Defined && g.Kind == Function {
+		if d.body, err = decodeBody(m, g, keepDebug); keepDebug {
+			m.nodes(true) // which its locations lead to
+		}
+	}
+	return d, err
+}
+
+// Scan is the second half of Read, which finds what d uses.
+func (d *Definition) Scan() error {
+	s := scanner{Definition: d, seen: map[uint32]int{}}
+	switch g := &d.m.Globals[d.global]; {
 	case !g.Defined:
 	case g.Kind == Function:
-		if s.body, s.err = decodeBody(m, g, keepDebug); s.err != nil {
-			break
-		}
-		if rewrite != nil {
-			rewrite(s.Definition)
-		}
-		s.Behaviour = analyse(m, s.body)
+		s.Behaviour = analyse(d.m, s.body)
 		s.scanBody()
 	case g.Kind == Variable:
 		s.moduleValue(g.fields[varInit]-1, Reference{Taken: true})
@@ -68,7 +84,7 @@ func (m *Module) Read(global int, keepDebug bool, rewrite func(*Definition)) (*D
 	default:
 		s.err = errors.New("it is an ifunc, which PTX cannot express")
 	}
-	return s.Definition, s.err
+	return s.err
 }
 
 // Stub returns a function that has d's type and attributes, and must never be called.

@@ -70,7 +70,7 @@ func (m *Module) sectionLabels() map[string]bool {
 }
 
 func (m *Module) hasDWARF() bool {
-	return slices.ContainsFunc(m.sections, func(s section) bool { return s.name == debugInfo })
+	return m.units != nil || slices.ContainsFunc(m.sections, func(s section) bool { return s.name == debugInfo })
 }
 
 // debugInputs are the inputs whose DWARF the output keeps.
@@ -99,7 +99,11 @@ func (l *linker) mergeDebugInfo(out *Module) debugInputs {
 	for _, u := range used {
 		u.labels = map[string]string{}
 		var sections []section
-		for _, s := range u.Module.sections {
+		all := u.Module.sections
+		if u == owner.first && owner.infos == nil {
+			all = u.Module.allSections()
+		}
+		for _, s := range all {
 			if u == owner.first && owner.infos == nil || s.name == debugStr {
 				sections = append(sections, s)
 				l.nameLabels(u, s, owner.cited)
@@ -181,13 +185,9 @@ func (u *source) renumberFiles(s *Symbol) []edit {
 }
 
 // dropDanglingDebugRefs writes 0 for each address of dropped code or data in the
-// DWARF, as host linkers do.
+// DWARF, as host linkers do. Merging does the same.
 func (m *Module) dropDanglingDebugRefs() {
-	if !m.hasDWARF() && m.units == nil {
-		return
-	}
-	if m.units != nil {
-		m.writeUnits(m.units, nil)
+	if !m.hasDWARF() || m.units != nil {
 		return
 	}
 	known := m.citable()

@@ -21,7 +21,7 @@ func (m *Module) readDWARF() (*dwarf.Info, error) {
 		return m.abridged, nil
 	}
 	var sections []dwarf.Section
-	for _, s := range m.sections {
+	for _, s := range m.allSections() {
 		sections = append(sections, dwarf.Section{Name: s.name, Text: s.data})
 	}
 	return dwarf.Read(sections)
@@ -80,9 +80,17 @@ func (l *linker) debugUnit(u *source, d debugInputs) debugUnit {
 	return unit
 }
 
-// writeUnits gives m the DWARF of some units. If file is set, it gives the output's files new numbers.
-func (m *Module) writeUnits(units []debugUnit, file func(int) int) {
-	m.sections = slices.DeleteFunc(slices.Clone(m.sections), func(s section) bool { return s.name != debugStr })
+// allSections returns m's sections. A link leaves its inputs' DWARF to be merged here, since a module that is partitioned never needs that.
+func (m *Module) allSections() []section {
+	if m.units == nil {
+		return m.sections
+	}
+	return m.withDWARF(m.units, nil)
+}
+
+// withDWARF returns m's strings, and the DWARF of some units. If file is set, it gives the output's files new numbers.
+func (m *Module) withDWARF(units []debugUnit, file func(int) int) []section {
+	sections := slices.DeleteFunc(slices.Clone(m.sections), func(s section) bool { return s.name != debugStr })
 	known := m.citable()
 	known[debugStr] = true
 	modules := make([]dwarf.Module, len(units))
@@ -106,6 +114,7 @@ func (m *Module) writeUnits(units []debugUnit, file func(int) int) {
 		}
 	}
 	for _, s := range dwarf.Merge(modules, file != nil) {
-		m.sections = append(m.sections, section{s.Name, s.Text})
+		sections = append(sections, section{s.Name, s.Text})
 	}
+	return sections
 }

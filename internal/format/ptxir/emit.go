@@ -68,7 +68,6 @@ func (l *linker) emit(out *Module) {
 	out.Index()
 	if dwarf.infos != nil {
 		out.units = l.debugUnits(dwarf)
-		out.dropDanglingDebugRefs()
 	} else if u := dwarf.first; u != nil && slices.ContainsFunc(u.nodes, func(n *node) bool { return n.Defined && (n.root == nil || !n.defines) }) {
 		out.dropDanglingDebugRefs()
 	}

@@ -94,7 +94,8 @@ func (m *Module) Index() {
 
 // SectionNeeds returns the least version of PTX that the module's sections need.
 func (m *Module) SectionNeeds() (needs Needs) {
-	if slices.ContainsFunc(m.sections, func(s section) bool { return strings.Contains(s.data, "-$L") }) {
+	if slices.ContainsFunc(m.sections, func(s section) bool { return strings.Contains(s.data, "-$L") }) ||
+		slices.ContainsFunc(m.units, func(u debugUnit) bool { return u.info.Subtracts() }) {
 		needs.PTX = target.DecodePTX(75) // for DWARF that subtracts labels
 	}
 	return needs

@@ -23,12 +23,12 @@ type Unit struct {
 // addressSuffix makes the name of such a variable.
 const addressSuffix = "$address"
 
-// Partition returns a module for each unit. Each declares what it uses and does not define, and holds nothing
+// Partition returns a function that makes the module of a unit, and is safe for concurrent use. Each module declares what it uses and does not define, and holds nothing
 // else of the others, so it stays the same when they change.
 //
 // A unit has the DWARF of the inputs that its definitions came from. If m has DWARF and is
 // not the result of linking several inputs that had, it returns nil.
-func (m *Module) Partition(units []Unit) []*Module {
+func (m *Module) Partition(units []Unit) func(i int) *Module {
 	if m.hasDWARF() && m.units == nil {
 		return nil
 	}
@@ -43,11 +43,7 @@ func (m *Module) Partition(units []Unit) []*Module {
 		}
 	}
 	d.index()
-	modules := make([]*Module, len(units))
-	for i, unit := range units {
-		modules[i] = d.unit(unit)
-	}
-	return modules
+	return func(i int) *Module { return d.unit(units[i]) }
 }
 
 // takesAddress reports whether a use of a name is an instruction's, of a function's address.
@@ -143,7 +139,7 @@ func (d *divider) unit(unit Unit) *Module {
 	}
 	if m.Debug || m.units != nil {
 		w.Debug = m.Debug
-		w.writeUnits(slices.DeleteFunc(slices.Clone(m.units), func(u debugUnit) bool { return !origins[u.origin] }), w.file)
+		w.sections = w.withDWARF(slices.DeleteFunc(slices.Clone(m.units), func(u debugUnit) bool { return !origins[u.origin] }), w.file)
 	}
 	return w.Module
 }

@@ -11,8 +11,8 @@ import (
 // Bytes prints the module, adding the declarations that it needs to have every
 // name declared before its first use. Bodies that have not changed keep their layout and comments.
 func (m *Module) Bytes() []byte {
-	p := printer{module: m, state: make(map[*Symbol]printState, len(m.Symbols))}
-	p.out.Grow(m.sizeEstimate())
+	p := printer{module: m, sections: m.allSections(), state: make(map[*Symbol]printState, len(m.Symbols))}
+	p.out.Grow(p.sizeEstimate())
 	p.header()
 	prototypes := m.prototypes
 	for i, s := range m.Symbols {
@@ -52,24 +52,25 @@ func escapeNonASCII(text []byte) []byte {
 	return out
 }
 
-func (m *Module) sizeEstimate() int {
-	size := 1024
+func (p *printer) sizeEstimate() int {
+	m, size := p.module, 1024
 	for _, s := range m.Symbols {
 		size += len(s.text) + s.head + 32
 	}
 	for _, f := range m.files {
 		size += len(f.spec) + 16
 	}
-	for _, s := range m.sections {
+	for _, s := range p.sections {
 		size += len(s.data) + 64
 	}
 	return size
 }
 
 type printer struct {
-	module *Module
-	out    bytes.Buffer
-	state  map[*Symbol]printState
+	module   *Module
+	sections []section
+	out      bytes.Buffer
+	state    map[*Symbol]printState
 }
 
 type printState uint8
@@ -175,7 +176,7 @@ func (p *printer) trailer() {
 	for _, f := range p.module.files {
 		fmt.Fprintf(&p.out, ".file %d %s\n", f.number, f.spec)
 	}
-	for _, s := range p.module.sections {
+	for _, s := range p.sections {
 		p.out.WriteString(".section " + s.name + "\n{")
 		p.out.WriteString(s.data)
 		p.out.WriteString("}\n")

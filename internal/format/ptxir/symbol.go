@@ -71,6 +71,8 @@ type Symbol struct {
 type History struct {
 	// FromLLVM is set if any of its code was compiled in this link.
 	FromLLVM bool
+	// Fresh is set if the cache did not have that code.
+	Fresh bool
 	// Inlined is set if calls in it have given way to their bodies.
 	Inlined bool
 	// Finished is set once the last passes over single functions have run.

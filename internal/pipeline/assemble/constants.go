@@ -30,7 +30,7 @@ func (a *assembler) placeConstants(ctx context.Context, units []unit, ptxasFlags
 		return nil, nil
 	}
 	owner := units[slices.IndexFunc(units, func(p unit) bool { return isConstant(p.Own[0]) })]
-	result, err := a.ptxas(ctx, a.Arch.String()+".constants", m.Partition([]ptxir.Unit{owner.Unit})[0].Bytes(), slices.Concat(ptxasFlags, owner.flags()))
+	result, err := a.ptxas(ctx, a.Arch.String()+".constants", m.Partition([]ptxir.Unit{owner.Unit})(0).Bytes(), slices.Concat(ptxasFlags, owner.flags()))
 	if err != nil {
 		return nil, err
 	}

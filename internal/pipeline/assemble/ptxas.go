@@ -78,16 +78,16 @@ func readsFile(flag string) bool {
 }
 
 // ptxasError adds the first line that ptxas cites, since its file will be gone.
-func (a *assembler) ptxasError(err error, log string) error {
+func (a *assembler) ptxasError(err error, log string, text []byte) error {
 	err = cuda.Explain("cannot assemble the linked PTX for "+a.gpu.String(), err)
 	e, ok := errors.AsType[*diag.Error](err)
 	_, cited, _ := strings.Cut(log, ".ptx, line ")
 	cited, _, _ = strings.Cut(cited, ";")
 	if number, _ := strconv.Atoi(cited); ok && number > 0 {
-		if lines := bytes.SplitN(a.code.Text, []byte("\n"), number+1); number <= len(lines) {
+		if lines := bytes.SplitN(text, []byte("\n"), number+1); number <= len(lines) {
 			e.Notes = append(e.Notes, fmt.Sprintf("line %d is  %.200s", number, bytes.Join(bytes.Fields(lines[number-1]), []byte(" "))))
 		}
-		if site := ptxir.SiteOfLine(a.code.Text, number); site != "" {
+		if site := ptxir.SiteOfLine(text, number); site != "" {
 			e.Message = fmt.Sprintf("%s: ptxas cannot assemble this ptx! for %s", site, a.gpu)
 			e.Help = "check the instruction, and the classes of its operands, against NVIDIA's PTX manual"
 		}

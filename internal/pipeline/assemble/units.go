@@ -1,9 +1,11 @@
 package assemble
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,25 +28,31 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	for i, p := range units {
 		lists[i], order[i] = p.Unit, i
 	}
-	modules := a.code.Module.Partition(lists)
-	if modules == nil {
+	moduleOf := a.code.Module.Partition(lists)
+	if moduleOf == nil {
 		return nil, errIndivisible
 	}
 	a.log.Say(fmt.Sprintf("%s: assembling in %d units", a.Arch, len(units)))
-	// The longest start first, so that all end together.
-	slices.SortStableFunc(order, func(i, j int) int { return units[j].cost - units[i].cost })
+	// The longest start first, so that all end together. But those that the cache is likely to have can be fetched meanwhile.
+	urgency := make([]int, len(units))
+	for i, p := range units {
+		if urgency[i] = p.cost; !slices.ContainsFunc(slices.Concat(p.Own, p.Copies), func(s *ptxir.Symbol) bool { return s.Fresh }) {
+			urgency[i] -= math.MaxInt32
+		}
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(urgency[j], urgency[i]) })
 	results, paths, done := make([]assembled, len(units)), make([]string, len(units)), a.log.Expect("assembling", len(units))
 	group, unitsCtx := errgroup.WithContext(ctx)
-	group.SetLimit(cap(a.Permits))
+	group.SetLimit(cap(a.Permits) + 1) // one is made ready while the others run
 	for _, i := range order {
 		group.Go(func() (err error) {
 			defer done()
 			if a.limitsRegisters(ptxasFlags) {
 				units[i].registers = 0 // the user's limit stands
 			}
-			name := fmt.Sprintf("%s.ptxas%d", a.Arch, i)
+			name, module := fmt.Sprintf("%s.ptxas%d", a.Arch, i), moduleOf(i)
 			if !units[i].whole {
-				if err := a.Passes.Relocatable(&pass.Module{Module: modules[i], Name: name, Target: a.PassTarget}); err != nil {
+				if err := a.Passes.Relocatable(&pass.Module{Module: module, Name: name, Target: a.PassTarget}); err != nil {
 					return passes.Explain(err)
 				}
 			}
@@ -52,7 +60,7 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 			if units[i].whole {
 				flags = append(flags, a.frameFlags(units[i].Own)...)
 			}
-			if results[i], err = a.ptxas(unitsCtx, name, modules[i].Bytes(), flags); err == nil {
+			if results[i], err = a.ptxas(unitsCtx, name, module.Bytes(), flags); err == nil {
 				paths[i], err = results[i].file(a.Runner)
 			}
 			return err

@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
-	"github.com/ptxlink/ptxlink/internal/tools/llvm"
 )
 
 // worthCaching is the least weight of a program whose units are cached. LLVM compiles a smaller one in
@@ -39,20 +37,23 @@ func (c *compiler) identity(ctx context.Context, units []*plan.Unit) string {
 	return fmt.Sprintf("%s %s %#v %q %t", cache.Self(), tools, c.target, c.Passes.Key(), c.Whole != nil)
 }
 
-// lookUp returns a job's PTX if the cache has it, and notes the key in out.
-func (c *compiler) lookUp(job *llvm.Job, names *dwarf.NameTable, unit *plan.Unit, out *Unit) ([]byte, bool) {
+// lookUp gives a task its key, and its PTX if the cache has that.
+func (c *compiler) lookUp(t *task, unit *plan.Unit) {
 	// Printed PTX does not say which of its symbols are from module assembly.
 	if c.tools == "" || unit.HasAssembly {
-		return nil, false
+		return
 	}
-	settings := *job
+	settings := *t.job
 	settings.Name, settings.Modules = "", nil
-	contents := job.Modules
-	if names != nil {
-		contents = slices.Concat(contents, names.Names())
+	contents := t.job.Modules
+	if t.names != nil {
+		contents = slices.Concat(contents, t.names.Names())
 	}
-	out.key = cache.NewKey([]string{c.tools, fmt.Sprintf("%#v", settings), unit.Name()}, contents...)
-	return c.Cache.Get(out.key)
+	t.key = cache.NewKey([]string{c.tools, fmt.Sprintf("%#v", settings), unit.Name()}, contents...)
+	if text, found := c.Cache.Get(t.key); found {
+		c.log.Say(t.job.Name + ": found in the cache")
+		t.ptx.Text = text
+	}
 }
 
 // keep caches what LLVM has made, unless it has warned of something: a later link must warn too.

@@ -7,13 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
-	"github.com/ptxlink/ptxlink/internal/format/dwarf"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/passes"
@@ -21,8 +16,6 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
-	"github.com/ptxlink/ptxlink/internal/runtime/provide"
-	"github.com/ptxlink/ptxlink/internal/support/runs"
 	"github.com/ptxlink/ptxlink/internal/target"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
 	"github.com/ptxlink/ptxlink/internal/tools/llvm"
@@ -117,23 +110,9 @@ func isFailure(err error) bool {
 // compileAll compiles every unit for one version of PTX.
 func (c *compiler) compileAll(ctx context.Context, units []*plan.Unit, version target.PTX) ([]Unit, error) {
 	c.extract.Features, c.target.PTX = c.features(version), version
-	results, errs := make([]Unit, len(units)), make([]error, len(units))
-	var group errgroup.Group
-	group.SetLimit(c.Threads + 1) // one is extract while the others run
 	usesLibrary := c.engine.UsesLibrary()
 	c.tools = c.identity(ctx, units)
-	done := c.log.Expect("compiling", len(units))
-	for _, i := range heaviestFirst(units) {
-		group.Go(func() error {
-			defer done()
-			errs[i] = c.Guard(func() (err error) {
-				results[i], err = c.compileUnit(ctx, fmt.Sprintf("%s.unit%d", c.Arch, i), units[i])
-				return err
-			})
-			return nil
-		})
-	}
-	_ = group.Wait()
+	results, errs := c.compileEach(ctx, units)
 	if err := c.checkArch(errs); err != nil {
 		return nil, err
 	}
@@ -145,16 +124,6 @@ func (c *compiler) compileAll(ctx context.Context, units []*plan.Unit, version t
 		c.keep(results)
 	}
 	return results, nil
-}
-
-// heaviestFirst returns the order in which to start units, so that they end together.
-func heaviestFirst(units []*plan.Unit) []int {
-	order := make([]int, len(units))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return units[b].Weight - units[a].Weight })
-	return order
 }
 
 // checkEmitsIR refuses to make LLVM IR out of code that is past that stage.
@@ -181,127 +150,4 @@ func (c *compiler) newestBitcode() (newest *input.Module) {
 		}
 	}
 	return newest
-}
-
-func (c *compiler) compileUnit(ctx context.Context, name string, unit *plan.Unit) (out Unit, err error) {
-	job := &llvm.Job{Name: name, CPU: c.extract.CPU, Features: c.extract.Features, Output: llvm.PTX}
-	pipeline := unit.Passes(c.Optimize, c.engine.Version)
-	job.Passes, job.GenericPasses, job.CodeGenLevel = pipeline.Pipeline, pipeline.Generic, pipeline.CodeGenLevel
-	c.log.Say(fmt.Sprintf("%s: %s, %d definitions from %s, weight %d", name, unit.OptLevel, len(unit.Definitions), unit.First(), unit.Weight))
-	var names *dwarf.NameTable
-	if c.DebugInfo == llvmir.FullDebug && !c.Emit.IsIR() {
-		const namesEach = 8 // about as many as Rust has
-		names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(unit.Definitions), c.sharesTypes), c.sharesTypes
-	}
-	for _, d := range unit.Definitions {
-		if unit.Roles[d] != plan.Private {
-			job.Keep = append(job.Keep, d.Output)
-		}
-	}
-	if job.Modules, err = c.extractUnit(unit, names); err != nil {
-		return out, err
-	}
-	made := passes.Unit{Module: pass.Module{
-		Name: name, Target: c.target, Forwards: c.forwards, IsWrapper: provide.IsWrapper, WholeProgram: c.Whole != nil,
-		Number: strconv.FormatUint(1e5+runs.Hash(unit.Name())%9e5, 10),
-	}}
-	var cached bool
-	if made.Text, cached = c.lookUp(job, names, unit, &out); cached {
-		c.log.Say(name + ": found in the cache")
-		out.Module, err = passes.Restore(made)
-		return out, explainPTX(err)
-	}
-	c.Engines.request.Permits <- struct{}{}
-	made.Text, err = c.runUnit(ctx, job)
-	<-c.Engines.request.Permits
-	if err != nil || c.Emit.IsIR() || c.runner().DryRun {
-		return Unit{IR: made.Text}, err
-	}
-	defer c.log.Job("PTX passes")()
-	if out.Module, err = c.Passes.Emit(made); err != nil {
-		return out, explainPTX(err)
-	}
-	if names != nil {
-		err = addNameTable(out.Module, names)
-	}
-	if err == nil && out.key != (cache.Key{}) {
-		out.made = out.Module.Bytes()
-	}
-	return out, err
-}
-
-func explainPTX(err error) error {
-	if err == nil {
-		return nil
-	} else if _, isSyntax := errors.AsType[*ptxir.SyntaxError](err); isSyntax {
-		return &diag.Error{Message: "LLVM made PTX that cannot be read: " + err.Error(), Help: "check the inline assembly in the inputs; --save-temps keeps the PTX"}
-	}
-	return passes.Explain(err)
-}
-
-// runUnit stops between the optimiser and code generation, for the passes that belong there.
-func (c *compiler) runUnit(ctx context.Context, job *llvm.Job) ([]byte, error) {
-	if err := c.dump(ctx, job, pass.Source, pass.Reading, pass.Resolved, pass.Binding, pass.BeforeOptimiser); err != nil {
-		return nil, err
-	}
-	if c.Emit.IsIR() {
-		job.Output = llvm.Output(c.Emit)
-		return c.run(ctx, job)
-	}
-	if job.Passes != "" && !c.runner().DryRun {
-		optimise := *job
-		optimise.Output = llvm.Bitcode
-		optimised, err := c.run(ctx, &optimise)
-		if err != nil {
-			return nil, err
-		}
-		rewritten, err := c.rewriteOptimised(optimised)
-		if err != nil {
-			return nil, err
-		}
-		job = new(*job)
-		job.Name, job.Modules, job.KeepAll, job.Passes, job.GenericPasses = job.Name+".optimised", [][]byte{rewritten}, true, "", ""
-		job.Verified = &rewritten[0] == &optimised[0]
-	}
-	if err := c.dump(ctx, job, pass.AfterOptimiser); err != nil {
-		return nil, err
-	}
-	return c.run(ctx, job)
-}
-
-// dump shows a job's input, if that is wanted after a pass of some stages.
-func (c *compiler) dump(ctx context.Context, job *llvm.Job, stages ...pass.Stage) error {
-	return c.Passes.DumpLLVM(c.target, job.Name, func() ([]byte, error) {
-		result, err := c.engine.Run(ctx, &llvm.Job{Name: job.Name + ".dump", CPU: job.CPU, Modules: job.Modules, KeepAll: true, Output: llvm.Text})
-		if err != nil {
-			return nil, err
-		}
-		return result.Data, nil
-	}, stages...)
-}
-
-// run leaves the library engine's input and output where the tools leave theirs.
-func (c *compiler) run(ctx context.Context, job *llvm.Job) ([]byte, error) {
-	saves := c.runner().KeepDir != "" && c.engine.UsesLibrary()
-	if saves {
-		if _, err := job.WriteModules(c.runner()); err != nil {
-			return nil, err
-		}
-	}
-	result, err := c.engine.Run(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	if c.log.Add(result.Steps...); saves {
-		_, err = c.runner().WriteFile(job.Name+"."+string(job.Output), result.Data)
-	}
-	return result.Data, err
-}
-
-func (c *compiler) passOnWarnings() {
-	for _, line := range slices.Sorted(strings.Lines(c.engine.Warnings())) {
-		if line = strings.TrimSpace(line); line != "" {
-			c.log.Warn(&diag.Error{Message: "LLVM: " + strings.TrimPrefix(line, "warning: ")})
-		}
-	}
 }

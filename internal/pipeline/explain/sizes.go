@@ -36,7 +36,7 @@ func mapRows(p pack.Program) (rows []mapRow) {
 	for _, d := range p.Live {
 		byOutput[d.Output] = d
 	}
-	rest := len(p.Text)
+	rest := len(p.Print())
 	for _, s := range p.Module.Symbols {
 		if !s.Defined {
 			continue
@@ -56,21 +56,22 @@ func mapRows(p pack.Program) (rows []mapRow) {
 
 func printMap(out *bytes.Buffer, p pack.Program, symbols []mapRow) {
 	var crates []mapRow
-	index, width := map[string]int{}, 0
+	index, width, total := map[string]int{}, 0, 0
 	for _, s := range symbols {
 		if _, ok := index[s.crate]; !ok {
 			index[s.crate] = len(crates)
 			crates = append(crates, mapRow{name: s.crate})
 		}
+		total += s.size
 		crate := &crates[index[s.crate]]
 		crate.size, crate.count, width = crate.size+s.size, crate.count+s.count, max(width, len(s.crate))
 	}
 	largestFirst := func(a, b mapRow) int { return cmp.Or(b.size-a.size, cmp.Compare(a.name, b.name)) }
 	slices.SortFunc(crates, largestFirst)
 	slices.SortFunc(symbols, largestFirst)
-	share := func(r mapRow) float64 { return 100 * float64(r.size) / float64(len(p.Text)) }
+	share := func(r mapRow) float64 { return 100 * float64(r.size) / float64(total) }
 
-	fmt.Fprintf(out, "%s: %d bytes of PTX\n\n%10s %6s %8s  %s\n", p.Arch, len(p.Text), "BYTES", "SHARE", "SYMBOLS", "CRATE")
+	fmt.Fprintf(out, "%s: %d bytes of PTX\n\n%10s %6s %8s  %s\n", p.Arch, total, "BYTES", "SHARE", "SYMBOLS", "CRATE")
 	for _, r := range crates {
 		fmt.Fprintf(out, "%10d %5.1f%% %8d  %s\n", r.size, share(r), r.count, text.Printable(r.name))
 	}

@@ -40,6 +40,7 @@ type Request struct {
 
 // Code is a program as text. It is empty in a dry run, and if all of the program is machine code.
 type Code struct {
+	// Text is nil if ForDriver is set.
 	Text []byte
 	// Module is nil if Text is LLVM IR.
 	Module *ptxir.Module
@@ -50,6 +51,14 @@ type Code struct {
 	Stacks func() map[string]stack.Need
 	// ForDriver, if set, returns the PTX to put in the output in place of Text.
 	ForDriver func() ([]byte, error)
+}
+
+// Print returns the text, as ptxas is to have it.
+func (c Code) Print() []byte {
+	if c.ForDriver != nil {
+		return c.Module.Bytes()
+	}
+	return c.Text
 }
 
 type joiner struct {

@@ -90,16 +90,15 @@ func (j *joiner) reserveStacks(m *ptxir.Module, reserves map[string]int64) error
 	return nil
 }
 
-// print sets the texts of the code, which differ if the PTX is both assembled here and kept for a driver.
+// print sets the text of the code. PTX that is assembled here is left until it is needed, and differs from what a driver is given.
 func (j *joiner) print(code *Code) error {
 	all := func(string) bool { return true }
 	isFinal := !j.Relocatable && (!j.AllowUndefined || len(j.Missing()) == 0)
 	if isFinal && j.Emit != target.ToPTX {
-		code.Text = j.ptx.Bytes()
 		code.ForDriver = func() ([]byte, error) {
 			reserves, err := j.reserves(*code, all)
 			if len(reserves) == 0 || err != nil {
-				return code.Text, err
+				return j.ptx.Bytes(), err
 			}
 			m := j.ptx.Fork()
 			if err := j.reserveStacks(m, reserves); err != nil {

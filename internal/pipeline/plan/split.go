@@ -144,14 +144,19 @@ func (s *splitter) unitSize(total int) int {
 // A class is the groups that may share a unit.
 type class struct {
 	optLevel OptLevel
-	// edited is set for what changes when lines of the user's source move.
+	// edited is set for the user's own code, whose debug information changes whenever a line above it moves.
 	edited bool
 }
 
 // pack makes units of groups in the order of their names, which keeps neighbours together and which no edit changes.
 func (s *splitter) pack(groups []group) (units []*Unit) {
 	total, weights, most := 0, map[OptLevel]int{}, CompileOnly
+	// Cargo compiles all members of a workspace in its folder, and each other crate in its own.
+	workspaces := map[string]bool{}
 	for _, g := range groups {
+		if d := g.defs[0]; d.Root && d.Folder != "" {
+			workspaces[d.Folder] = true
+		}
 		total, weights[g.optLevel], most = total+g.weight, weights[g.optLevel]+g.weight, max(most, g.optLevel)
 	}
 	// With debug information, a module's functions share the descriptions of their types.
@@ -165,7 +170,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 	const notWorthAUnit = 40
 	size, classes := s.unitSize(total), map[class][]group{}
 	for _, g := range groups {
-		c := class{g.optLevel, g.defs[0].InWorkspace}
+		c := class{g.optLevel, workspaces[g.defs[0].Folder]}
 		if weights[g.optLevel] < notWorthAUnit {
 			c.optLevel = most
 		}

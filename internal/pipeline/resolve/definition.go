@@ -71,8 +71,8 @@ type Traits struct {
 	Bulk bool
 	// IsLocation is set for a core::panic::Location.
 	IsLocation bool
-	// InWorkspace is set if its debug information shows that it is the user's own code, and not a dependency's.
-	InWorkspace bool
+	// Folder is that of [llvmir.Definition.SourceFolder].
+	Folder string
 	// Reflects is set if it asks LLVM about the target.
 	Reflects bool
 	// PassesConstantTo lists the functions that it gives the address of a constant.

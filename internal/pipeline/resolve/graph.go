@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"bytes"
-	"path/filepath"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
@@ -94,9 +93,7 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky
-	// Cargo gives the compiler a relative path only for a member of the workspace.
-	file := code.SourceFile()
-	t.InWorkspace, t.IsLocation = file != "" && !filepath.IsAbs(file) && !d.Module.IsStandardLibrary(), isLocation(d)
+	t.Folder, t.IsLocation = code.SourceFolder(), isLocation(d)
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || Reflects(d.Module.Symbols[ref.Global].Name)
 		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {

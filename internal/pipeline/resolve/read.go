@@ -2,87 +2,68 @@ package resolve
 
 import (
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 )
 
 // read gives a definition of bitcode its code.
-func (r *resolver) read(d *Definition) (err error) {
-	at := Place{d.Module, d.Source}
-	if d.code = r.ahead[at]; d.code == nil {
-		d.code, err = r.readWith(r.reader, at)
+func (r *resolver) read(d *Definition) error {
+	ahead, ok := r.ahead[d]
+	if !ok {
+		r.readAhead()
+		ahead = r.ahead[d]
 	}
-	delete(r.ahead, at)
-	return err
+	if delete(r.ahead, d); ahead.err == nil && r.passes.ReadsInOrder() {
+		ahead.err = finish(r.reader, d, ahead.code)
+	}
+	d.code = ahead.code
+	return ahead.err
 }
 
-func (r *resolver) readWith(edit func(Place, *llvmir.Definition), at Place) (*llvmir.Definition, error) {
-	return at.Module.Bitcode.Read(at.Index, r.DebugInfo != llvmir.NoDebug, func(code *llvmir.Definition) { edit(at, code) })
+// A reading is the code of a definition that is yet to be scanned.
+type reading struct {
+	code *llvmir.Definition
+	err  error
 }
 
-// readAhead reads, side by side, what the roots seem to reach. It decides nothing: what it misses,
-// or cannot read, is read in its turn.
+func finish(edit func(Place, *llvmir.Definition), d *Definition, code *llvmir.Definition) error {
+	if d.Global().Kind == llvmir.Function && d.Global().Defined {
+		edit(Place{d.Module, d.Source}, code)
+	}
+	return code.Scan()
+}
+
+// readAhead reads, side by side, all that is live and not yet scanned. If the passes
+// must see functions in order, it only decodes them.
 func (r *resolver) readAhead() {
-	if r.Threads < 2 || r.passes.ReadsInOrder() {
-		return
+	waiting := slices.DeleteFunc(slices.Clone(r.Live[r.scanned:]), func(d *Definition) bool { return d.Module.Bitcode == nil })
+	readings := make([]reading, len(waiting))
+	var taken atomic.Int64
+	work := func(reader func(Place, *llvmir.Definition)) {
+		for i := taken.Add(1) - 1; i < int64(len(waiting)); i = taken.Add(1) - 1 {
+			d, out := waiting[i], &readings[i]
+			out.err = r.Guard(func() (err error) {
+				if out.code, err = d.Module.Bitcode.Decode(d.Source, r.DebugInfo != llvmir.NoDebug); err != nil || r.passes.ReadsInOrder() {
+					return err
+				}
+				return finish(reader, d, out.code)
+			})
+		}
 	}
-	a := &lookahead{resolver: r, found: map[Place]*llvmir.Definition{}}
-	a.changed.L = &a.mu
-	for _, d := range r.Live {
-		a.add(Place{d.Module, d.Source})
-	}
+	const worthAThread = 4 // definitions
 	var readers sync.WaitGroup
-	for range r.Threads {
-		readers.Go(a.work)
+	for range min(r.Threads, len(waiting)/worthAThread) - 1 {
+		readers.Go(func() { work(r.passes.NewReader()) })
 	}
+	work(r.reader)
 	readers.Wait()
-	r.ahead = a.found
-}
-
-type lookahead struct {
-	*resolver
-	mu      sync.Mutex
-	changed sync.Cond
-	found   map[Place]*llvmir.Definition
-	waiting []Place
-	reading int
-}
-
-func (a *lookahead) add(at Place) {
-	if _, known := a.found[at]; !known && at.Module != nil && at.Module.Bitcode != nil && !at.isAlias() {
-		a.found[at], a.waiting = nil, append(a.waiting, at)
-		a.changed.Signal()
+	for i, d := range waiting {
+		r.ahead[d] = readings[i]
 	}
-}
-
-func (a *lookahead) work() {
-	reader := a.passes.NewReader()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for len(a.waiting)+a.reading > 0 {
-		if len(a.waiting) == 0 {
-			a.changed.Wait()
-			continue
-		}
-		at := a.waiting[0]
-		a.waiting, a.reading = a.waiting[1:], a.reading+1
-		a.mu.Unlock()
-		var code *llvmir.Definition
-		err := a.Guard(func() (err error) {
-			code, err = a.readWith(reader, at)
-			return err
-		})
-		a.mu.Lock()
-		if a.reading--; err == nil {
-			a.found[at] = code
-			for _, ref := range code.Globals {
-				a.add(a.table.winner(Place{at.Module, ref.Global}))
-			}
-		}
-	}
-	a.changed.Broadcast()
 }
 
 func unreadable(d *Definition, cause error) *diag.Error {

@@ -66,10 +66,10 @@ type resolver struct {
 	log *diag.Log
 
 	defined  map[Place]*Definition
-	optional []reference                  // weak references that nothing linked yet defines
-	arrived  []*input.Module              // members that have been linked, whose kept symbols are yet to be reached
-	scanned  int                          // how many of Live have had their uses followed
-	ahead    map[Place]*llvmir.Definition // see readAhead
+	optional []reference             // weak references that nothing linked yet defines
+	arrived  []*input.Module         // members that have been linked, whose kept symbols are yet to be reached
+	scanned  int                     // how many of Live have had their uses followed
+	ahead    map[*Definition]reading // see readAhead
 
 	options  map[Place]*options
 	optioned []Place // its keys, in order
@@ -88,7 +88,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 		targets: map[Place]*Definition{}, replacements: map[string]*Definition{},
 	}
 	g.advisor = &advisor{Request: request, Graph: g, set: set}
-	r := &resolver{Request: request, Graph: g, set: set, log: log, defined: map[Place]*Definition{}, options: map[Place]*options{}}
+	r := &resolver{Request: request, Graph: g, set: set, log: log, defined: map[Place]*Definition{}, options: map[Place]*options{}, ahead: map[*Definition]reading{}}
 	var err error
 	if g.Modules, err = r.selectModules(); err != nil {
 		return nil, nil, err
@@ -101,7 +101,6 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	g.DebugInfo = r.debugInfo()
 	r.passes = r.Passes(&Editor{Graph: g, Floats: r.Floats, Log: log, ctx: ctx, resolver: r})
 	r.reader = r.passes.NewReader()
-	r.readAhead()
 	if err := r.follow(ctx); err != nil {
 		return nil, nil, err
 	}
