@@ -143,7 +143,7 @@ func (s *session) resolveRequest(t choose.Target) resolve.Request {
 		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
 		WholeProgram: s.WholeProgram, Passes: s.passes.ForResolve(s.level()), Threads: s.Threads, Guard: s.files.Guard,
 		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
-		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice, AllowMissingArch: s.AllowMissingArch,
+		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice, AllowMissingArch: s.AllowMissingArch, NvlinkArgs: s.NvlinkArgs,
 	}
 }
 

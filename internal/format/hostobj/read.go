@@ -16,6 +16,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/object"
 )
@@ -42,6 +43,9 @@ type Object struct {
 	Defines []string
 	// CXXLibrary is the C++ library that it calls, as -l names it, or empty.
 	CXXLibrary string
+	// Launches are patterns for the kernels that its host code names. Only nvcc -dc lists them, and sets ListsLaunches.
+	Launches      []string
+	ListsLaunches bool
 }
 
 // IsPartialLink reports whether it came from a device link with -r, and so its Modules are other objects'.
@@ -71,6 +75,12 @@ func Read(f *object.ELF) (*Object, error) {
 		return nil, err
 	}
 	o := &Object{Machine: f.Machine}
+	for s := range f.Sections() {
+		if name := string(s.Name); name == ".nvHRKE" || name == ".nvHRKI" { // host references to kernels, external and internal
+			o.ListsLaunches = true
+			o.Launches = append(o.Launches, strings.FieldsFunc(string(s.Data), func(r rune) bool { return r == 0 })...)
+		}
+	}
 	for _, s := range symbols {
 		if s.Bind == object.BindLocal {
 			continue

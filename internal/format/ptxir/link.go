@@ -21,6 +21,9 @@ type LinkOptions struct {
 	// Roots names symbols to keep besides the kernels.
 	Roots []string
 
+	// Unlaunched names kernels to keep only if something uses them.
+	Unlaunched map[string]bool
+
 	// AllowUndefined picks the symbols that may stay extern, such as those that
 	// the driver supplies.
 	AllowUndefined func(name string) bool

@@ -78,7 +78,7 @@ func (l *linker) keepRoots() {
 	}
 	for _, u := range l.sources {
 		for _, n := range u.nodes {
-			if n.Kind == Kernel && n.defines && l.definition(n) == n {
+			if n.Kind == Kernel && n.defines && !l.Unlaunched[n.Name] && l.definition(n) == n {
 				keepRoot(n)
 			}
 			// The host can look a private variable up by name, so it can be a root.

@@ -30,7 +30,11 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 	if i := slices.IndexFunc(files, func(path string) bool { return a.Runtime != nil && a.inputOf[path] == a.Runtime }); i >= 0 {
 		files = slices.Concat(files[:i], files[i+1:], files[i:i+1])
 	}
-	flags = slices.Concat(flags, a.reportFlags())
+	launched, err := a.launchFlags()
+	if err != nil {
+		return nil, err
+	}
+	flags = slices.Concat(flags, a.reportFlags(), launched)
 	for _, arg := range a.PtxasArgs {
 		flags = append(flags, "-Xptxas="+arg) // for the PTX and LTO IR in fatbins
 	}

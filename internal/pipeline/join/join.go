@@ -186,6 +186,7 @@ func (j *joiner) join(inputs []ptxir.Input) (err error) {
 		Target:         j.Arch.Real().String(),
 		AllowUndefined: func(string) bool { return true }, // resolution knows more about them
 		Roots:          j.roots(),
+		Unlaunched:     j.Unlaunched.Kernels,
 		Hide:           func(string) bool { return true },
 		Order:          j.sourceOrder(),
 	})

@@ -34,6 +34,8 @@ type Graph struct {
 	Whole *WholeProgram
 	// Unlisted is set if some module's symbols are unknown, so that only nvlink can tell what is used.
 	Unlisted bool
+	// Unlaunched are the kernels that nothing launches.
+	Unlaunched Unlaunched
 
 	table        symbolTable
 	isLinked     map[*input.Module]bool

@@ -31,6 +31,8 @@ type Request struct {
 	AllowUndefined, Relocatable bool
 	// AllowMissingArch leaves out a source that has no code for the target, with a warning.
 	AllowMissingArch bool
+	// NvlinkArgs may say which kernels to keep.
+	NvlinkArgs []string
 	// WholeProgram takes a source's PTX in place of its machine code.
 	WholeProgram bool
 	// Passes is called once the roots are known.
@@ -105,6 +107,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 	if err := r.follow(ctx); err != nil {
 		return nil, nil, err
 	}
+	r.forgetLaunched()
 	if err := cmp.Or(r.suitClusters(), r.suitLibraries()); err != nil {
 		return nil, nil, err
 	}
