@@ -94,6 +94,7 @@ var all = []*pass.Pass{
 	workaround.NegativeOffset,
 	optimize.LoopChecks,
 	optimize.LoopVersioning,
+	optimize.UnrollOnce,
 	optimize.NarrowIntegers,
 	lower.AtomicScope,
 	lower.StackAtomic,

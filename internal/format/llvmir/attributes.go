@@ -21,6 +21,7 @@ const (
 	StackProtectAlways Attribute = 27
 	StackProtectStrong Attribute = 28
 	ZeroExtended       Attribute = 34
+	Cold               Attribute = 36
 	OptimizeNone       Attribute = 37
 	Convergent         Attribute = 43
 	SafeStack          Attribute = 44

@@ -26,6 +26,8 @@ type body struct {
 	shared      bool          // see Definition.Fork
 	entry       *entry        // if the parameters have been changed
 	hints       []loopHint
+	// keptCalls are the globals given to KeepCalls.
+	keptCalls []int
 }
 
 // An inst is a record of a function block. It owns the operands and the uses

@@ -40,6 +40,8 @@ type Reference struct {
 	Taken  bool // its address is used for something other than a call
 	// WithConstant is set if a call passes it the address of a constant global.
 	WithConstant bool
+	// Sites counts the calls that may return.
+	Sites int
 }
 
 // Read reads the definition of a global. If rewrite is set, it may edit a
@@ -176,6 +178,9 @@ func (s *scanner) moduleValue(id uint64, how Reference) {
 			}
 			ref := &s.Globals[at]
 			ref.Called, ref.Taken, ref.WithConstant = ref.Called || how.Called, ref.Taken || how.Taken, ref.WithConstant || how.WithConstant
+			if how.Called {
+				ref.Sites++
+			}
 		case !seen:
 			c := &s.m.constants[id-globals]
 			s.Stepped = s.Stepped || c.isStep()

@@ -213,6 +213,11 @@ func (d *Definition) ForceInline() {
 	}
 }
 
+// KeepCalls stops LLVM from inlining a function's calls of one of its module's globals.
+func (d *Definition) KeepCalls(global int) {
+	d.body.keptCalls = append(slices.Clip(d.body.keptCalls), global)
+}
+
 // InlineForced reports whether ForceInline has taken effect.
 func (d *Definition) InlineForced() bool { return d.attrs.add&Set(AlwaysInline) != 0 }
 

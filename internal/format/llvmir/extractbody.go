@@ -50,6 +50,8 @@ func (c *extractor) callAttrs(b *body, i int) uint64 {
 		key.add = c.Add
 	} else if place, ok := c.values[uint64(b.usesOf(i)[0].id)]; ok && place >= 0 && c.globals[place].Binding.Inline {
 		key.drop = Set(NoInline)
+	} else if slices.Contains(b.keptCalls, int(b.usesOf(i)[0].id)) {
+		key.add = Set(NoInline)
 	}
 	return c.attrList(key)
 }

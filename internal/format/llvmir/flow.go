@@ -1,6 +1,10 @@
 package llvmir
 
-import "slices"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // A flow says where a function's values are used, as it was read.
 type flow struct {
@@ -69,25 +73,75 @@ func (in Inst) Indexes() []uint64 {
 	return slices.Clip(b.operands(in.i)[b.usesOf(in.i)[0].end(b.insts[in.i]):])
 }
 
-// Predecessors returns, for each basic block of a function, those that branch to it.
-func (d *Definition) Predecessors() map[int][]int {
-	from := map[int][]int{}
-	for i, in := range d.body.insts {
-		ops := d.body.operands(i)
-		var targets []uint64
+// edges yields each block of a function with each that it branches to, in order.
+func (b *body) edges(yield func(from, to int) bool) {
+	block := 0
+	for i, in := range b.insts {
+		first, end, step := 0, 0, 1
 		switch in.code {
 		case instBranch: // one or two blocks, and then the condition
-			targets = ops[:min(len(ops), 2)]
+			end = min(len(b.operands(i)), 2)
 		case instSwitch: // a type, the value and the default, and then pairs of constant and block
-			for at := 2; at < len(ops); at += 2 {
-				targets = append(targets, ops[at])
+			first, end, step = 2, len(b.operands(i)), 2
+		case instReturn, instUnreachable:
+		default:
+			continue
+		}
+		for at := first; at < end; at += step {
+			if !yield(block, int(b.operands(i)[at])) {
+				return
 			}
 		}
-		for _, to := range targets {
-			from[int(to)] = append(from[int(to)], Inst{d, i}.Block())
+		block++
+	}
+}
+
+// Predecessors returns, for each basic block of a function, those that branch to it.
+func (d *Definition) Predecessors() map[int][]int {
+	predecessors := map[int][]int{}
+	for from, to := range d.body.edges {
+		predecessors[to] = append(predecessors[to], from)
+	}
+	return predecessors
+}
+
+// Loops reports whether a function has a loop, or copies or fills memory of a size that varies, which takes one.
+func (d *Definition) Loops() bool {
+	if d.body == nil {
+		return false
+	}
+	for i, in := range d.body.insts {
+		if call := (Inst{d, i}); in.code == instCall && strings.HasPrefix(call.CalleeName(), "llvm.mem") && call.Operands() > 3 {
+			if _, fixed := d.Integer(call.Args()[2]); !fixed {
+				return true
+			}
 		}
 	}
-	return from
+	for from, to := range d.body.edges {
+		if to <= from { // as one edge of any loop is, and many others
+			return d.body.hasCycle()
+		}
+	}
+	return false
+}
+
+// hasCycle takes away the blocks that nothing leads to, until only loops and what follows them are left.
+func (b *body) hasCycle() bool {
+	successors, entries := map[int][]int{}, map[int]int{}
+	for from, to := range b.edges {
+		successors[from] = append(successors[from], to)
+		entries[to]++
+	}
+	free := slices.DeleteFunc(slices.Collect(maps.Keys(successors)), func(block int) bool { return entries[block] > 0 })
+	for ; len(free) > 0; free = free[1:] {
+		for _, to := range successors[free[0]] {
+			if entries[to]--; entries[to] == 0 {
+				free = append(free, to)
+				delete(entries, to)
+			}
+		}
+	}
+	return len(entries) > 0
 }
 
 // BranchOnParams reports whether the branches that end some blocks depend only on the function's

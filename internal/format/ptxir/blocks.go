@@ -27,6 +27,11 @@ func (b *Block) Successors() []*Block {
 
 const noUnroll = `"nounroll"`
 
+// NoUnroll returns the directive that, after a loop's label, asks ptxas not to unroll it.
+func NoUnroll() *Statement {
+	return &Statement{Kind: Directive, Op: Op(".pragma"), Operands: []Operand{{Kind: Raw, Text: noUnroll}}}
+}
+
 // Blocks returns the body as a control-flow graph, with the entry first. It returns nil if there is a
 // jump that it cannot follow: through a table, or out of a scope or an inline assembly.
 func (b *Body) Blocks() []*Block {
@@ -163,7 +168,7 @@ func (b *Body) SetBlocks(blocks []*Block) {
 			statements = append(statements, Declare(block.Label))
 		}
 		if block.NoUnroll {
-			statements = append(statements, &Statement{Kind: Directive, Op: Op(".pragma"), Operands: []Operand{{Kind: Raw, Text: noUnroll}}})
+			statements = append(statements, NoUnroll())
 		}
 		statements = append(append(statements, block.Code...), branches[i]...)
 	}

@@ -46,7 +46,7 @@ func widenCopy(s *pass.Site, in llvmir.Inst) {
 	case constant && size > 0 && uint64(size)%width == 0 && uint64(size) <= mostAccesses*width && (kind != "set" || s.IsZero(args[1])):
 		writeOutCopy(in.Replace(), kind, args, uint64(size), width)
 	case !small:
-		loopOverCopy(in.Replace(), kind, args, width)
+		loopOverCopy(in.Replace(), kind, args, width, !isMultiple(s, args[2], width))
 	}
 }
 
@@ -68,7 +68,7 @@ func writeOutCopy(b llvmir.Builder, kind string, args []llvmir.Value, size, widt
 
 // loopOverCopy writes assembly, since an edit cannot add a block. Its operands
 // are the destination, the source or the byte, and the size.
-func loopOverCopy(b llvmir.Builder, kind string, args []llvmir.Value, width uint64) {
+func loopOverCopy(b llvmir.Builder, kind string, args []llvmir.Value, width uint64, hasTail bool) {
 	for i, arg := range args[:2] {
 		if arg.Type.Kind == llvmir.PointerType && arg.Type.Space != llvmir.Generic {
 			args[i] = b.Cast(llvmir.ChangeSpace, arg, llvmir.Pointer(llvmir.Generic))
@@ -83,11 +83,17 @@ func loopOverCopy(b llvmir.Builder, kind string, args []llvmir.Value, width uint
 		return fmt.Sprintf("add.s64 %%place, $1, %%at; ld.%s %s, [%%place]; %s", shape, registers, store)
 	}
 	wide, narrow := move(shape, registers), move("u8", "%w0")
-	up := func(label, end, body string, step uint64) string {
-		return fmt.Sprintf("%[1]s: setp.ge.u64 %%done, %%at, %[2]s; @%%done bra %[1]s_end; %[3]s add.s64 %%at, %%at, %[4]d; bra %[1]s;\n%[1]s_end:\n", label, end, body, step)
+	// Each goes until %at is at an end. The tail is short, so ptxas is not to unroll it.
+	loop := func(label, end, pragma, body string) string {
+		test := fmt.Sprintf("setp.eq.u64 %%done, %%at, %s;", end)
+		return fmt.Sprintf("%[2]s @%%done bra %[1]s_end;\n%[1]s: %[3]s%[4]s %[2]s @!%%done bra %[1]s;\n%[1]s_end:\n", label, test, pragma, body)
 	}
-	down := func(label, end, body string, step uint64) string {
-		return fmt.Sprintf("%[1]s: setp.le.u64 %%done, %%at, %[2]s; @%%done bra %[1]s_end; sub.s64 %%at, %%at, %[4]d; %[3]s bra %[1]s;\n%[1]s_end:\n", label, end, body, step)
+	const short = `.pragma "nounroll"; `
+	up := loop("copy_wide", "%whole", "", fmt.Sprintf("%s add.s64 %%at, %%at, %d;", wide, width))
+	down := loop("copy_down", "0", "", fmt.Sprintf("sub.s64 %%at, %%at, %d; %s", width, wide))
+	if hasTail {
+		up += loop("copy_tail", "$2", short, narrow+" add.s64 %at, %at, 1;")
+		down = loop("copy_tail_down", "%whole", short, "sub.s64 %at, %at, 1; "+narrow) + down
 	}
 	text := fmt.Sprintf("{\n.reg .b64 %%at, %%whole, %%place; .reg .b32 %%w<4>; .reg .pred %%done;\nand.b64 %%whole, $2, -%d;\n", width)
 	constraints := "l,l,l,~{memory}"
@@ -96,9 +102,21 @@ func loopOverCopy(b llvmir.Builder, kind string, args []llvmir.Value, width uint
 		args[1], constraints = b.Cast(llvmir.ZeroExtend, args[1], llvmir.Integer(32)), "l,r,l,~{memory}"
 		text += "mul.lo.u32 %w0, $1, 0x01010101; mov.b32 %w1, %w0; mov.b32 %w2, %w0; mov.b32 %w3, %w0;\n"
 	case "move":
-		text += "setp.le.u64 %done, $0, $1; @%done bra copy_up; mov.b64 %at, $2;\n" +
-			down("copy_tail_down", "%whole", narrow, 1) + down("copy_down", "0", wide, width) + "bra copy_tail_end;\ncopy_up: "
+		text += "setp.le.u64 %done, $0, $1; @%done bra copy_up; mov.b64 %at, $2;\n" + down + "bra copy_end;\ncopy_up: "
+		up += "copy_end:\n"
 	}
-	text += "mov.b64 %at, 0;\n" + up("copy_wide", "%whole", wide, width) + up("copy_tail", "$2", narrow, 1) + "\t}"
-	b.Assemble(llvmir.Asm{Text: text, Constraints: constraints}, llvmir.Void, args[:3]...)
+	b.Assemble(llvmir.Asm{Text: text + "mov.b64 %at, 0;\n" + up + "\t}", Constraints: constraints}, llvmir.Void, args[:3]...)
+}
+
+// isMultiple reports whether a size is sure to be a multiple of a power of two, as that of a slice is of its items' alignment.
+func isMultiple(s *pass.Site, size llvmir.Value, of uint64) bool {
+	factor, isConstant := s.Integer(size)
+	switch op, source := s.Source(size); op {
+	case llvmir.Multiply:
+		factor, isConstant = s.Integer(source.Arg(1))
+	case llvmir.ShiftLeft:
+		factor, isConstant = s.Integer(source.Arg(1))
+		factor = 1 << (factor & 63)
+	}
+	return isConstant && uint64(factor)%of == 0
 }

@@ -86,6 +86,11 @@ func (c *compiler) rewriteUnit(unit *plan.Unit) (version target.PTX, err error) 
 		if c.code[d] == nil || unit.Roles[d] == plan.Copied {
 			continue
 		}
+		for _, ref := range c.code[d].Globals {
+			if kept := unit.KeptCalls[d]; kept != nil && slices.Contains(kept, d.StandIn(c.Bound(resolve.Place{Module: d.Module, Index: ref.Global}))) {
+				c.code[d].KeepCalls(ref.Global)
+			}
+		}
 		if d.Bound != nil {
 			apply(binding, d)
 		}

@@ -16,12 +16,15 @@ type policy struct {
 	optimised map[*input.Module]bool
 	hot       map[*resolve.Definition]bool
 	inlines   map[*resolve.Definition][]*resolve.Definition // see inlined
+	allocates map[*resolve.Definition]bool
+	kept      map[*resolve.Definition][]*resolve.Definition // see Unit.KeptCalls
 }
 
 func newPolicy(graph *resolve.Graph, defs []*resolve.Definition, request Request) *policy {
 	t := &policy{
 		Request: request, Graph: graph,
 		optimised: map[*input.Module]bool{}, hot: graph.Hot(), inlines: map[*resolve.Definition][]*resolve.Definition{},
+		allocates: findAllocators(graph), kept: map[*resolve.Definition][]*resolve.Definition{},
 	}
 	for _, d := range defs {
 		t.optimised[d.Module] = t.optimised[d.Module] || d.Optimised
@@ -78,6 +81,9 @@ func (t *policy) mayInline(d, callee *resolve.Definition) bool {
 		return false // LLVM has no body for it, or inlining would never end
 	case m.Helper != nil || callee.MustInline || m.IsLibdevice() && !callee.NoInline:
 		return true // it stands for one operation, and folds once its arguments are known
+	case t.isWasteful(d, callee):
+		t.kept[d] = append(t.kept[d], callee)
+		return false
 	case t.optimised[d.Module] && m == d.Module:
 		return false // rustc saw both, and decided against it
 	case t.optimised[d.Module] && !t.hot[d]:

@@ -46,6 +46,10 @@ func (p *Unit) Passes(level target.Level, llvm int) Passes {
 		// A branch for another architecture must go even from a debug build, since it may not assemble.
 		passes.Pipeline += ",function(sccp),globaldce"
 	}
+	if p.hasLongChain {
+		// Once the whole pipeline has analysed its globals, it visits every function for each one that it deletes.
+		passes.Pipeline = "cgscc(inline),globaldce," + passes.Pipeline
+	}
 	return passes
 }
 

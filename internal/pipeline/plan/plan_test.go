@@ -165,6 +165,56 @@ func TestLevels(t *testing.T) {
 	}
 }
 
+func TestALoopIsNotCopiedWhereThatGainsNothing(t *testing.T) {
+	const small, large = 100, 1000
+	for name, c := range map[string]struct {
+		kernel               bool
+		size, sites          int
+		loops, allocates, ok bool
+	}{
+		"straight code, however often":     {size: large, sites: 20, allocates: true, ok: true},
+		"a loop, often in a kernel":        {kernel: true, size: large, sites: 20, loops: true, ok: true},
+		"a loop, often in a small caller":  {size: small, sites: 20, loops: true, ok: true},
+		"a loop, twice in a large caller":  {size: large, sites: 2, loops: true, ok: true},
+		"a loop, often in a large caller":  {size: large, sites: 20, loops: true},
+		"the heap, once in a kernel":       {kernel: true, size: large, sites: 1, loops: true, allocates: true, ok: true},
+		"the heap, twice in a kernel":      {kernel: true, size: small, sites: 2, loops: true, allocates: true},
+		"the heap, once in a large caller": {size: large, sites: 1, loops: true, allocates: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProgram()
+			callee := p.function(p.crate, "callee", small)
+			if callee.Loops = c.loops; c.allocates {
+				p.Externs = []*resolve.Definition{{Name: "malloc", Kind: input.Function}}
+				callee.Calls = p.Externs
+			}
+			caller := p.function(p.app, "caller", c.size, callee)
+			if caller.Root, caller.Sites = true, map[*resolve.Definition]int{callee: c.sites}; c.kernel {
+				caller.Kind = input.Kernel
+			}
+			unit := unitOf(t, plan.Units(&p.Graph, smallest), "caller")
+			if sees, kept := len(unit.Definitions) > 1, slices.Contains(unit.KeptCalls[caller], callee); sees != c.ok || kept == c.ok {
+				t.Errorf("the caller's unit has the callee: %t, and must keep the call: %t", sees, kept)
+			}
+		})
+	}
+}
+
+func TestALongChainIsBrokenInOneUnitToo(t *testing.T) {
+	for length, want := range map[int]int{500: 0, 1500: 2} {
+		p := newProgram()
+		next := p.function(p.raw, "last", 10)
+		for i := range length {
+			next = p.function(p.raw, fmt.Sprint("f", i), 10, next)
+		}
+		p.kernel(p.raw, "k", next)
+		unit := plan.Units(&p.Graph, plan.Request{Optimize: target.O3, OneUnit: true})[0]
+		if pipeline := unit.Passes(target.O3, 22).Pipeline; len(unit.KeptCalls) != want || strings.HasPrefix(pipeline, "default") != (want == 0) {
+			t.Errorf("a chain of %d keeps %d calls, and gets %s", length, len(unit.KeptCalls), pipeline)
+		}
+	}
+}
+
 func TestACallbackIsWorthOptimisingOnlyIfHotCodeCallsAPointer(t *testing.T) {
 	for callsPointer, want := range map[bool]plan.OptLevel{false: plan.CompileOnly, true: plan.InlineAndTidy} {
 		p := newProgram()

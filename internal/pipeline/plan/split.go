@@ -44,7 +44,7 @@ func Units(graph *resolve.Graph, request Request) []*Unit {
 	})
 	s := &splitter{policy: newPolicy(graph, defs, request), owner: map[*resolve.Definition]*Unit{}}
 	if !s.canSplit(defs) {
-		whole := &Unit{OptLevel: Optimise}
+		whole := &Unit{OptLevel: Optimise, hasLongChain: s.keepChainsShort(defs)}
 		for _, d := range defs {
 			whole.add(d)
 			whole.Weight += optimiserWeight * d.Size
@@ -229,7 +229,7 @@ func (s *splitter) assignOwners(units []*Unit) []*Unit {
 		home = s.owner[s.Live[i]]
 	}
 	for _, unit := range units {
-		unit.HasAssembly = s.Assembly != "" && unit == home
+		unit.HasAssembly, unit.KeptCalls = s.Assembly != "" && unit == home, s.kept
 		for _, d := range unit.Definitions {
 			switch {
 			case s.owner[d] != unit:

@@ -8,8 +8,12 @@ type Unit struct {
 	Roles       map[*resolve.Definition]Role
 	OptLevel    OptLevel
 	Weight      int
+	// KeptCalls holds, for a definition, the callees that LLVM must not inline into it, though it may see them.
+	KeptCalls map[*resolve.Definition][]*resolve.Definition
 	// HasAssembly is set for the one unit that has the program's module-level assembly.
 	HasAssembly bool
+
+	hasLongChain bool
 }
 
 // A Role is how a definition appears in a unit. Each is private or exported in exactly one.

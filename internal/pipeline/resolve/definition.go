@@ -73,6 +73,10 @@ type Traits struct {
 	Reflects bool
 	// PassesConstantTo lists the functions that it gives the address of a constant.
 	PassesConstantTo []*Definition
+	// Sites counts its calls of each function that it calls in more than one place.
+	Sites map[*Definition]int
+	// Loops is set if it has a loop, and Cold if its author says that it seldom runs.
+	Loops, Cold bool
 }
 
 // A Bound is what one of a module's globals has turned out to be.

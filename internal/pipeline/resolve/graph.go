@@ -88,14 +88,22 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	t := Traits{
 		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals, BranchesOnPhi: code.BranchesOnPhi, MustInline: code.InlineForced(),
 		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, llvmir.NoInline), Constant: d.Global().Constant,
+		Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
 	}
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || Reflects(d.Module.Symbols[ref.Global].Name)
-		if callee := g.targets[Place{d.Module, ref.Global}]; ref.WithConstant && callee != nil {
+		callee := g.targets[Place{d.Module, ref.Global}]
+		if ref.WithConstant && callee != nil {
 			t.PassesConstantTo = append(t.PassesConstantTo, d.StandIn(callee))
+		}
+		if ref.Sites > 1 && callee != nil {
+			if t.Sites == nil {
+				t.Sites = map[*Definition]int{}
+			}
+			t.Sites[d.StandIn(callee)] = ref.Sites
 		}
 	}
 	return t
