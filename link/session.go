@@ -149,7 +149,7 @@ func (s *session) resolveRequest(t choose.Target) resolve.Request {
 
 func (s *session) planRequest() plan.Request {
 	isIR := s.emit().IsIR()
-	return plan.Request{Optimize: s.level(), OneUnit: s.Split == NoSplit || isIR, SmallestUnits: s.Split == MaxSplit, KeepLists: isIR}
+	return plan.Request{Optimize: s.level(), OneUnit: s.Split == NoSplit || isIR, SmallestUnits: s.Split == MaxSplit, ForPtxas: s.emit().IsMachineCode(), KeepLists: isIR}
 }
 
 func (s *session) codegenRequest() codegen.Request {

@@ -82,7 +82,7 @@ func TestExportsMatchTheIncumbent(t *testing.T) {
 
 func TestOutputDependsOnTheInputAlone(t *testing.T) {
 	t.Parallel()
-	eachProgram(t, named("plain", "float_format", "float_intrinsics", "collections", "mutable_statics", "many_200", "many_2000"),
+	eachProgram(t, named("plain", "float_format", "float_intrinsics", "collections", "mutable_statics", "many_400", "many_2000"),
 		func(t *testing.T, p kernels.Program) {
 			for _, profile := range []kernels.Profile{kernels.Release, kernels.Debug} {
 				if profile == kernels.Debug && p.Generated > 200 {

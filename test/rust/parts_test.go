@@ -57,7 +57,7 @@ func TestGPUCubinsInPartsMatchTheCPU(t *testing.T) {
 func BenchmarkGPUParts(b *testing.B) {
 	programs, err := kernels.All()
 	testenv.Check(b, err)
-	large := named("float_format", "crate_demangle", "public_json", "public_bigint", "public_font", "many_200")
+	large := named("float_format", "crate_demangle", "public_json", "public_bigint", "public_font", "many_400")
 	for _, p := range slices.DeleteFunc(programs, func(p kernels.Program) bool { return !large(p) }) {
 		b.Run(p.Name, func(b *testing.B) {
 			dir := storeCubins(b, p, "auto")

@@ -175,7 +175,7 @@ func (a *assembler) asWhole(ctx context.Context, needsNvlink bool, ptxasFlags, f
 	whole, err := a.ptxas(ctx, a.Arch.String(), text, ptxasFlags)
 	if err != nil && strings.Contains(whole.log, "with max regcount of") && !a.limitsRegisters(ptxasFlags) {
 		// ptxas -c does not hold a function to the bounds of the kernels that call it.
-		whole, err = a.ptxas(ctx, a.Arch.String(), text, append(ptxasFlags, limitTo(leastRegisters(a.code.Module))))
+		whole, err = a.ptxas(ctx, a.Arch.String()+".limited", text, append(ptxasFlags, limitTo(leastRegisters(a.code.Module))))
 	}
 	if a.record(whole.log, a.PtxasArgs); err != nil {
 		return nil, a.ptxasError(err, whole.log, text)

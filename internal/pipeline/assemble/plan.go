@@ -46,51 +46,67 @@ func leastRegisters(m *ptxir.Module) int {
 }
 
 // costOf grows faster than the size of some code.
-func costOf(size int) int { return size + size*size/unitSize }
+func costOf(size int) int { return size + size*size/(64<<10) }
 
-// Sizes of PTX, in bytes.
+// Sizes of PTX, in bytes. ptxas takes as long to start as to assemble about 4 KiB.
 const (
-	// worthSplitting takes ptxas about half a second.
-	worthSplitting = 256 << 10
-	// unitSize takes it ten times as long as starting does.
-	unitSize = 64 << 10
+	// worthSplitting is where an edit begins to gain more from units than nvlink costs.
+	worthSplitting = 16 << 10
+	// worthTheABI takes ptxas most of a second. A smaller program is not split if its calls would then cost more.
+	worthTheABI = 256 << 10
 )
 
+// unitSize returns the limit for a program of some size. Smaller units make the first link slower, and
+// the link after an edit faster. The rest of that link grows with the program, and so the gain matters less.
+func unitSize(program int) int {
+	switch {
+	case program < 128<<10:
+		return 8 << 10
+	case program < largeProgram:
+		return 16 << 10
+	}
+	return 32 << 10
+}
+
+const largeProgram = 2 << 20
+
 // plan returns the units of the program, or nil if it is best assembled whole.
-func (a *assembler) plan() []unit {
+func (a *assembler) plan() (units []unit) {
 	// Beside other cubins, the alternative is ptxas -c for all of it.
 	m, always := a.code.Module, a.SmallestUnits || a.Whole != nil && len(a.MachineModules()) > 0
+	if m == nil || a.OneUnit || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70 {
+		return nil
+	}
+	size := sizeToAssemble(m)
 	switch {
-	case m == nil || a.OneUnit || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70:
+	case !always && size < worthSplitting || slices.ContainsFunc(m.Symbols, a.mustStayPrivate):
 		return nil
-	case !always && !isLarge(m) || slices.ContainsFunc(m.Symbols, a.mustStayPrivate):
-		return nil
+	case m.Debug:
+		units = byOrigin(m)
+	default:
+		units = a.byClass(m, unitSize(size))
 	}
-	divide := a.byClass
-	if m.Debug {
-		divide = byOrigin
-	}
-	units := divide(m)
-	if code := slices.DeleteFunc(slices.Clone(units), func(p unit) bool { return p.cost == 0 }); len(code) == 0 {
+	hasCode := func(p unit) bool { return p.cost > 0 }
+	followsABI := func(p unit) bool { return hasCode(p) && !p.whole && !m.Debug }
+	if !slices.ContainsFunc(units, hasCode) || !always && (len(units) == 1 && m.Debug || size < worthTheABI && slices.ContainsFunc(units, followsABI)) {
 		return nil
 	}
 	return units
 }
 
-// isLarge counts a function once for each kernel that reaches it, since ptxas compiles it for each.
-func isLarge(m *ptxir.Module) bool {
-	size := 0
+// sizeToAssemble counts a function once for each kernel that reaches it, since ptxas compiles it for each. It stops at largeProgram.
+func sizeToAssemble(m *ptxir.Module) (size int) {
 	for _, kernel := range m.Symbols {
 		if kernel.Kind != ptxir.Kernel {
 			continue
 		}
 		for s := range m.Reach(map[*ptxir.Symbol]bool{}, nil, kernel) {
-			if size += codeSize(s) + 1; size >= runs.Env("WS", 32)<<10 {
-				return true
+			if size += codeSize(s) + 1; size >= largeProgram {
+				return size
 			}
 		}
 	}
-	return false
+	return size
 }
 
 func codeSize(s *ptxir.Symbol) int {
@@ -130,7 +146,7 @@ type class struct {
 	registers int
 }
 
-func (a *assembler) byClass(m *ptxir.Module) (units []unit) {
+func (a *assembler) byClass(m *ptxir.Module, unitSize int) (units []unit) {
 	l, classes := a.newLayout(m), map[class][]*ptxir.Symbol{}
 	for _, s := range m.Symbols {
 		if whole := l.whole[s] != nil; s.Defined && (whole || l.shared[s]) {
@@ -140,7 +156,7 @@ func (a *assembler) byClass(m *ptxir.Module) (units []unit) {
 	}
 	order := func(a, b class) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
 	for _, c := range slices.SortedFunc(maps.Keys(classes), order) {
-		limit := runs.Env("PU", 32) << 10
+		limit := unitSize
 		switch {
 		case c.constant:
 			limit = math.MaxInt32 // see placeConstants

@@ -38,7 +38,7 @@ func (m assembled) file(runner *tool.Runner) (string, error) {
 // ptxas assembles some PTX, unless the cache has the result. It is safe for concurrent use.
 func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags []string) (m assembled, err error) {
 	m.name, flags = name, slices.Concat(flags, a.reportFlags(), a.PtxasArgs)
-	store, key := a.cacheFor(text, flags)
+	store, key := a.cacheFor(name, text, flags)
 	if entry, ok := store.Get(key); ok {
 		log, cubin, _ := bytes.Cut(entry, []byte{0})
 		a.log.Say(name + ".cubin: found in the cache")
@@ -65,11 +65,11 @@ func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags [
 }
 
 // cacheFor returns no store if the key cannot hold all that the cubin depends on.
-func (a *assembler) cacheFor(text []byte, flags []string) (*cache.Store, cache.Key) {
+func (a *assembler) cacheFor(name string, text []byte, flags []string) (*cache.Store, cache.Key) {
 	if a.Cache == nil || a.ptxasIdentity == "" || slices.ContainsFunc(flags, readsFile) {
 		return nil, cache.Key{}
 	}
-	return a.Cache, cache.NewKey(append([]string{a.ptxasIdentity, a.gpu.String()}, flags...), text)
+	return a.Cache, cache.NewKey(append([]string{a.ptxasIdentity, a.gpu.String(), name}, flags...), text)
 }
 
 func readsFile(flag string) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/passes"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
+	"github.com/ptxlink/ptxlink/internal/support/runs"
 )
 
 var errIndivisible = errors.New("its DWARF cannot be divided")
@@ -50,7 +51,7 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 			if a.limitsRegisters(ptxasFlags) {
 				units[i].registers = 0 // the user's limit stands
 			}
-			name, module := fmt.Sprintf("%s.ptxas%d", a.Arch, i), moduleOf(i)
+			name, module := a.nameOf(units[i]), moduleOf(i)
 			if !units[i].whole {
 				if err := a.Passes.Relocatable(&pass.Module{Module: module, Name: name, Target: a.PassTarget}); err != nil {
 					return passes.Explain(err)
@@ -80,6 +81,15 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 		err = checkConstants(cubin, constants)
 	}
 	return cubin, err
+}
+
+// nameOf returns what a unit's files are called. ptxas writes that into a cubin with debug information, so it must not follow from the other units.
+func (a *assembler) nameOf(p unit) string {
+	name := fmt.Sprintf("%s.ptxas.%016x", a.Arch, runs.Hash(p.Own[0].Name))
+	if a.constantsMove {
+		name += ".again"
+	}
+	return name
 }
 
 // limitsRegisters reports whether the user has set a limit, here or when compiling.

@@ -237,7 +237,7 @@ func TestEachDefinitionHasOneOwnerAndOthersGetCopies(t *testing.T) {
 	p.variable("counter", false, a, b)
 	p.variable("scratch", false, b)
 	// A copy of a variable that is written would be a second variable.
-	want := "+large\n+a +both own +table +counter\n+b ~both ~table scratch"
+	want := "+a +both own +table +counter\n+b ~both ~table scratch\n+large"
 	if got := describe(plan.Units(&p.Graph, smallest)); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -279,8 +279,9 @@ func TestSmallKernelsShareUnits(t *testing.T) {
 	for _, unit := range units {
 		kernels = append(kernels, unit.Definitions...)
 	}
-	if len(units) < 4 || len(units) > 25 || !slices.Equal(kernels, p.Live) {
-		t.Errorf("want several kernels in each of several units, in the order reached; got\n%s", describe(units))
+	byName := slices.SortedFunc(slices.Values(p.Live), func(a, b *resolve.Definition) int { return strings.Compare(a.Name, b.Name) })
+	if len(units) < 4 || len(units) > 25 || !slices.Equal(kernels, byName) {
+		t.Errorf("want several kernels in each of several units, in the order of their names; got\n%s", describe(units))
 	}
 }
 
@@ -316,7 +317,7 @@ func TestEveryPlanCanBeJoinedAndIsRepeatable(t *testing.T) {
 				t.Fatalf("seed %d, %+v: two plans differ:\n%s\n\n%s", seed, request, describe(units), describe(again))
 			}
 			for _, d := range p.Live {
-				if fault := faultOf(d, units); fault != "" {
+				if fault := faultOf(d, units, request.Optimize == target.O0); fault != "" {
 					t.Fatalf("seed %d, %+v: %s %s in\n%s", seed, request, d, fault, describe(units))
 				}
 			}
@@ -324,7 +325,7 @@ func TestEveryPlanCanBeJoinedAndIsRepeatable(t *testing.T) {
 	}
 }
 
-func faultOf(d *resolve.Definition, units []*plan.Unit) string {
+func faultOf(d *resolve.Definition, units []*plan.Unit, exportsAll bool) string {
 	count, usedElsewhere := map[plan.Role]int{}, false
 	for _, unit := range units {
 		count[unit.Roles[d]]++
@@ -334,7 +335,7 @@ func faultOf(d *resolve.Definition, units []*plan.Unit) string {
 	switch {
 	case count[plan.Private]+count[plan.Exported] != 1:
 		return "has not exactly one owner"
-	case (usedElsewhere || d.Root) != (count[plan.Exported] == 1):
+	case (usedElsewhere || d.Root || exportsAll) != (count[plan.Exported] == 1):
 		return "is exported needlessly, or is needed and private"
 	case d.Kind == input.Variable && !d.Constant && count[plan.Copied] > 0:
 		return "can be written, and is copied"

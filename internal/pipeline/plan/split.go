@@ -26,6 +26,8 @@ type Request struct {
 	Optimize target.Level
 	// OneUnit and SmallestUnits override the size that links fastest.
 	OneUnit, SmallestUnits bool
+	// ForPtxas is set if machine code is to be made. In a debug build these units are then ptxas's too, which takes several times as long as LLVM.
+	ForPtxas bool
 	// KeepLists is set if the output is IR.
 	KeepLists bool
 }
@@ -133,12 +135,14 @@ func (s *splitter) group(head *resolve.Definition) group {
 // debug build repeats the types that it shares with others. Small units keep many cores busy, and an edit compiles one again.
 func (s *splitter) unitSize(total int) int {
 	switch {
+	case s.Optimize == target.O0 && s.ForPtxas:
+		return 1500
 	case s.Optimize == target.O0:
-		return runs.Env("U0", 4000)
+		return 6000
 	case total < 2000:
-		return runs.Env("U1", 700)
+		return 700
 	}
-	return runs.Env("U2", 1400)
+	return 1400
 }
 
 // A class is the groups that may share a unit.
@@ -186,7 +190,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 		for optLevel := range ThreadAndOptimise + 1 {
 			limit := size
 			if edited && s.Optimize == target.O0 {
-				limit = runs.Env("UE", 2000)
+				limit /= 3
 			}
 			for _, run := range runs.Split(classes[class{optLevel, edited}], limit, func(g group) (string, int) { return g.defs[0].Output, g.weight }) {
 				units = append(units, s.newUnit(optLevel, run...))

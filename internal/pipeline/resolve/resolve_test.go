@@ -77,6 +77,7 @@ func try(t *testing.T, request resolve.Request, inputs ...input.Input) (r resolv
 	set, err := input.Open(t.Context(), new(input.Files), input.Request{Inputs: inputs, Emit: target.ToPTX, MaxNesting: 1, Expect: func(*input.Module) {}}, log)
 	testenv.Check(t, err)
 	request.Target, request.Emit, request.Optimize = choose.Target{Arch: target.Arch{SM: 80}, Named: true}, target.ToPTX, target.O3
+	request.Guard = func(read func() error) error { return read() }
 	request.Passes = passes.Set{}.ForResolve(target.O3)
 	request.Providers.Libdevice = func() (*input.Module, error) { return nil, nil }
 	request.Providers.Wrappers = func(context.Context, choose.Target, []string) (*input.Module, error) { return nil, nil }
