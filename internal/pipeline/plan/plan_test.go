@@ -114,6 +114,9 @@ func TestLevels(t *testing.T) {
 		"another crate's function": {func(p *program) {
 			p.kernel(p.app, "k", p.function(p.crate, "f", 100))
 		}, plan.InlineAndTidy, true},
+		"a crate whose only function in use calls nothing": {func(p *program) {
+			p.kernel(p.app, "k", p.function(p.raw, "f", 100)).Calls[0].InRegisters = true
+		}, plan.InlineAndTidy, true},
 		"another crate's large function": {func(p *program) {
 			p.kernel(p.app, "k", p.function(p.crate, "f", 5000))
 		}, plan.CompileOnly, false},

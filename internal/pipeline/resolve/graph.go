@@ -88,7 +88,7 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	t := Traits{
 		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals, BranchesOnPhi: code.BranchesOnPhi, MustInline: code.InlineForced(),
 		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, llvmir.NoInline), Constant: d.Global().Constant,
-		Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
+		InRegisters: code.InRegisters && m.FromRust(), Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
 	}
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
