@@ -23,6 +23,8 @@ func (s *standIn) runAsNVCC(stdout, stderr io.Writer) int {
 	switch {
 	case !job.isOurs():
 		return s.handOver(job.theirs(args), stderr)
+	case job.isCompileOnly(): // whose flags only nvcc need understand
+		return job.compileOnly(job.theirs(args))
 	case err != nil:
 		return s.giveUp(err, job.theirs(args), stderr)
 	}

@@ -26,7 +26,7 @@ func (s *standIn) runAsNvlink(stdout, stderr io.Writer) int {
 	own := linkFlagSet()
 	line := &nvlinkLine{own: own}
 	err := line.read(s.args, 0)
-	theirs := withoutOurFlags(s.args, own, func(flag string) bool { return lookUpNvlink(flag).wantsValue })
+	theirs, _ := partOurFlags(s.args, own, func(flag string) bool { return lookUpNvlink(flag).wantsValue })
 	switch {
 	case line.isTheirs || len(s.args) == 0:
 		return s.handOver(theirs, stderr)

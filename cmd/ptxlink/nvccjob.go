@@ -3,13 +3,9 @@ package main
 import (
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
@@ -57,6 +53,11 @@ func (j *nvccJob) endsInHostLink() bool {
 		})
 }
 
+// isArchiveOnly reports whether nvcc would make a static library with no device link in it.
+func (j *nvccJob) isArchiveOnly() bool {
+	return j.emit == "staticlib" && !j.deviceLink && j.phases == nil
+}
+
 // isOurs reports whether the command has a step for ptxlink.
 func (j *nvccJob) isOurs() bool {
 	endsInDeviceLink := j.deviceLink && j.phases == nil && j.image != "ptx" // for which nvlink compiles LTO IR
@@ -65,7 +66,11 @@ func (j *nvccJob) isOurs() bool {
 		return false
 	case endsInDeviceLink && j.sources == nil:
 		return true
-	case j.items.has("dryrun") || !endsInDeviceLink && !j.endsInHostLink():
+	case j.items.has("dryrun"):
+		return false
+	case j.isCompileOnly() || j.isArchiveOnly():
+		return j.mayNeedSparePTX()
+	case !endsInDeviceLink && !j.endsInHostLink():
 		return false
 	}
 	return j.survey() || slices.ContainsFunc(j.sources, j.makesRelocatable)
@@ -124,6 +129,9 @@ func (j *nvccJob) run(ctx context.Context) int {
 	if code := j.compileSources(ctx, filepath.Dir(linked)); code != 0 {
 		return code
 	}
+	if j.isArchiveOnly() {
+		return j.runReal(ctx, j.items.rewrite(j.forHostLink), j.stderr)
+	}
 	for source, object := range j.objects {
 		j.contents[source] = input.Survey(ctx, object)
 	}
@@ -136,65 +144,6 @@ func (j *nvccJob) run(ctx context.Context) int {
 		return code
 	}
 	return j.runReal(ctx, append([]string{"--no-device-link", linked}, j.items.rewrite(j.forHostLink)...), j.stderr)
-}
-
-// compileSources compiles each to an object in dir, as many at once as --threads allows, and returns the exit code.
-func (j *nvccJob) compileSources(ctx context.Context, dir string) int {
-	var group errgroup.Group
-	threads, _ := j.items.last("threads", "t")
-	if n, err := strconv.Atoi(threads); err != nil || n != 0 {
-		group.SetLimit(max(n, 1))
-	}
-	j.objects = map[string]string{}
-	failed := make(chan int, len(j.sources))
-	for i, source := range j.sources {
-		// Two sources may have one name, and messages know an object by it.
-		object := filepath.Join(dir, strconv.Itoa(i), stem(source)+".o")
-		if j.objects[source] != "" {
-			continue
-		} else if err := os.Mkdir(filepath.Dir(object), 0o777); err != nil {
-			failed <- report(j.stderr, err)
-			break
-		}
-		j.objects[source] = object
-		group.Go(func() error {
-			if len(failed) == 0 {
-				if code := j.runReal(ctx, j.compileArgs(source, object), j.stderr); code != 0 {
-					failed <- code
-				}
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	close(failed)
-	return <-failed
-}
-
-func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
-
-func (j *nvccJob) compileArgs(source, object string) []string {
-	args := j.items.rewrite(func(item nvccItem) []string {
-		if item.isInput || slices.Contains([]nvccFlagRole{nvccOtherPhase, nvccObject, nvccLibrary, nvccImage}, item.role) ||
-			slices.Contains([]string{"o", "output-file", "run-args", "relocatable-link", "host-linker-script"}, item.name) {
-			return nil
-		}
-		return forNVCC(item)
-	})
-	// nvcc names the make rule and its file after the output, and not after a temporary object.
-	if j.items.has("generate-dependencies-with-compile", "generate-nonsystem-dependencies-with-compile") {
-		target, rule := stem(source)+".o", filepath.Join(j.folder, stem(source)+".d")
-		if output, named := j.items.last("o", "output-file"); named {
-			target, rule = output, strings.TrimSuffix(output, filepath.Ext(output))+".d"
-		}
-		if !j.items.has("dependency-target-name") {
-			args = append(args, "-MT", target)
-		}
-		if !j.items.has("dependency-output") {
-			args = append(args, "-MF", rule)
-		}
-	}
-	return append(args, "-c", source, "-o", object)
 }
 
 // forDeviceLink is the edit that makes the device link's command line.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,19 +20,22 @@ import (
 	"github.com/ptxlink/ptxlink/link"
 )
 
-// A standIn is ptxlink in the place of nvcc or nvlink. What ptxlink setup writes starts it as
+// A standIn is ptxlink in the place of nvcc, nvlink, clang or ptxas. What ptxlink setup writes starts it as
 //
-//	ptxlink --as=NAME [--toolkit=DIR] [--last-resort=DIR] [--launcher] [--flag=FLAG]... -- ARG...
+//	ptxlink --as=NAME [--toolkit=DIR] [--last-resort=DIR] [--launcher] [--hooks=DIR] [--hook] [--flag=FLAG]... -- ARG...
 //
-// and that form stays, since those files outlive an upgrade. A link with the tool's name works too.
+// and that form stays, since those files outlive an upgrade. A link named nvcc or nvlink works too.
 type standIn struct {
 	name                string
 	toolkit, lastResort string   // the one to use, and the one that setup found
 	launcher            bool     // the first argument is the real program
+	hooks               string   // the folder of those for clang
 	flags               []string // for every link
 	args                []string
-	real                string   // empty if there is none
-	tried               []string // see triedVariable
+
+	real     string   // empty if there is none
+	launched []string // if real is another launcher, such as ccache, the compiler that it is to start
+	tried    []string // see triedVariable
 }
 
 // triedVariable lists the wrappers, such as ccache, that a command has been handed to. One may hand it back.
@@ -41,16 +45,9 @@ const triedVariable = "PTXLINK_HANDED_TO"
 func asStandIn(argv []string) (*standIn, error) {
 	s := &standIn{name: strings.TrimSuffix(filepath.Base(argv[0]), ".exe"), args: argv[1:]}
 	if len(s.args) > 0 && strings.HasPrefix(s.args[0], "--as=") {
-		set := pflag.NewFlagSet("", pflag.ContinueOnError)
-		set.StringVar(&s.name, "as", "", "")
-		set.StringVar(&s.toolkit, "toolkit", "", "")
-		set.StringVar(&s.lastResort, "last-resort", "", "")
-		set.BoolVar(&s.launcher, "launcher", false, "")
-		set.StringArrayVar(&s.flags, "flag", nil, "")
-		if err := set.Parse(s.args); err != nil || s.name != "nvcc" && s.name != "nvlink" || s.launcher && set.NArg() == 0 {
+		if !s.readOwnArgs() {
 			return nil, &link.Error{Message: "--as is for the files that ptxlink setup writes", Help: "run ptxlink setup again", Usage: true}
 		}
-		s.args = set.Args()
 	} else if s.name != "nvcc" && s.name != "nvlink" {
 		return nil, nil
 	}
@@ -58,26 +55,57 @@ func asStandIn(argv []string) (*standIn, error) {
 	return s, s.findReal()
 }
 
+func (s *standIn) readOwnArgs() (valid bool) {
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	set.StringVar(&s.name, "as", "", "")
+	set.StringVar(&s.toolkit, "toolkit", "", "")
+	set.StringVar(&s.lastResort, "last-resort", "", "")
+	set.BoolVar(&s.launcher, "launcher", false, "")
+	set.StringVar(&s.hooks, "hooks", "", "")
+	set.StringArrayVar(&s.flags, "flag", nil, "")
+	isHook := set.Bool("hook", false, "")
+	if set.Parse(s.args) != nil {
+		return false
+	}
+	s.args = set.Args()
+	return (!*isHook || takeHookArgs(set) == nil) && (!s.launcher || len(s.args) > 0) &&
+		(slices.Contains([]string{"nvcc", "nvlink", "ptxas"}, s.name) || cuda.IsClang(s.name))
+}
+
 func (s *standIn) findReal() error {
-	if s.launcher {
-		if s.real, s.args = s.args[0], s.args[1:]; !cuda.IsStandIn(s.real) {
-			return nil
-		}
-		// The project's compiler is a stand-in too, and knows its own toolkit.
-		s.args = append(slices.Clone(s.flags), s.args...)
-		s.name = ""
-		return nil
-	}
-	if s.toolkit == "" {
+	switch {
+	case s.launcher:
+		s.takeLaunched()
+	case cuda.IsClang(s.name):
+		s.real = cuda.FindOnPath(s.name, s.tried)
+	case s.toolkit == "":
 		s.real = cuda.FindReal(s.name, s.lastResort, s.tried)
-		return nil
+	default:
+		toolkit, err := cuda.Find(s.toolkit)
+		if err != nil {
+			return &link.Error{Message: "the toolkit that ptxlink setup was given is gone: " + s.toolkit, Help: "run ptxlink setup again"}
+		}
+		s.real, _ = toolkit.Tool(s.name) // a device link can do without it
 	}
-	toolkit, err := cuda.Find(s.toolkit)
-	if err != nil {
-		return &link.Error{Message: "the toolkit that ptxlink setup was given is gone: " + s.toolkit, Help: "run ptxlink setup again"}
-	}
-	s.real, _ = toolkit.Tool(s.name) // a device link can do without it
 	return nil
+}
+
+// takeLaunched takes the compiler from the front of the arguments. Before it there may be other launchers, which CMake was given.
+func (s *standIn) takeLaunched() {
+	compiler := 0
+	for i := 1; i < len(s.args) && !strings.HasPrefix(s.args[i], "-"); i++ {
+		if _, err := exec.LookPath(s.args[i]); err == nil {
+			compiler = i
+		}
+	}
+	isStandIn := cuda.IsStandIn(s.args[compiler])
+	s.real, s.launched, s.args = s.args[0], s.args[1:compiler+1], s.args[compiler+1:]
+	if path, err := exec.LookPath(s.real); err == nil {
+		s.real = path
+	}
+	if isStandIn { // which knows its own toolkit
+		s.name, s.args = "", append(slices.Clone(s.flags), s.args...)
+	}
 }
 
 func (s *standIn) run(stdout, stderr io.Writer) int {
@@ -86,15 +114,20 @@ func (s *standIn) run(stdout, stderr io.Writer) int {
 		return s.runAsNVCC(stdout, stderr)
 	case "nvlink":
 		return s.runAsNvlink(stdout, stderr)
+	case "ptxas":
+		return s.runAsPtxas(stderr)
+	case "":
+		return s.handOver(s.args, stderr)
 	}
-	return s.handOver(s.args, stderr)
+	return s.runAsClang(stderr)
 }
 
 // root returns the toolkit to link with, which is the real program's, or "" to have the link look for one.
 func (s *standIn) root() string {
 	root := s.toolkit
 	if root == "" && s.real != "" {
-		root = cuda.RootOf(s.real)
+		programs := append([]string{s.real}, s.launched...)
+		root = cuda.RootOf(programs[len(programs)-1])
 	}
 	if root == "" {
 		if _, err := cuda.Find(""); err != nil {
@@ -128,11 +161,15 @@ func (s *standIn) link(ctx context.Context, args []string, stdout, stderr io.Wri
 // the program may call back, as a wrapper does, to look further.
 func (s *standIn) markTried() error {
 	switch {
+	case s.real == "" && cuda.IsClang(s.name):
+		return &link.Error{Message: fmt.Sprintf("this %s is ptxlink, and no other is on PATH", s.name), Help: "put clang's folder on PATH, or run ptxlink setup again"}
 	case s.real == "":
 		return &link.Error{
 			Message: fmt.Sprintf("this %s is ptxlink, which takes only device links, and NVIDIA's %[1]s was not found", s.name),
 			Help:    "put the toolkit's bin folder on PATH, or run ptxlink setup again with --cuda-path",
 		}
+	case s.launcher: // it is given the real program each time, and never searches
+		return nil
 	case slices.Contains(s.tried, s.real):
 		return &link.Error{Message: s.real + " calls ptxlink, which would call it again", Help: "run ptxlink setup again with --cuda-path"}
 	case cuda.IsStandIn(s.real) || cuda.IsGenuine(s.real): // what nvcc runs may need nvcc too
@@ -146,7 +183,7 @@ func (s *standIn) handOver(args []string, stderr io.Writer) int {
 	if err := s.markTried(); err != nil {
 		return report(stderr, err)
 	}
-	code, err := tool.Become(s.real, args)
+	code, err := tool.Become(s.real, slices.Concat(s.launched, args))
 	if err != nil {
 		return report(stderr, s.cannotRun(err))
 	}
@@ -158,7 +195,7 @@ func (s *standIn) runReal(ctx context.Context, args []string, stderr io.Writer) 
 	if err := s.markTried(); err != nil {
 		return report(stderr, err)
 	}
-	code, err := tool.Attend(ctx, s.real, args)
+	code, err := tool.Attend(ctx, s.real, slices.Concat(s.launched, args))
 	if ctx.Err() != nil {
 		return exitInterrupted
 	} else if err != nil {
@@ -197,18 +234,18 @@ func isOnlyOurs(own *pflag.FlagSet, flag string) bool {
 		!slices.Contains([]string{"output", "undefined", "whole-archive", "no-whole-archive", "target", "cuda-path"}, name)
 }
 
-// withoutOurFlags drops those flags, unless one is the value of a flag for which wantsValue is true.
-func withoutOurFlags(args []string, own *pflag.FlagSet, wantsValue func(flag string) bool) (rest []string) {
+// partOurFlags takes those flags from the rest, unless one is the value of a flag for which wantsValue is true.
+func partOurFlags(args []string, own *pflag.FlagSet, wantsValue func(flag string) bool) (rest, ours []string) {
 	for i := 0; i < len(args); i++ {
 		flag, _, joined := strings.Cut(args[i], "=")
+		list, hasValue := &rest, wantsValue(flag)
 		if isOnlyOurs(own, flag) {
-			if !joined && own.Lookup(flag[2:]).NoOptDefVal == "" {
-				i++
-			}
-		} else if rest = append(rest, args[i]); !joined && wantsValue(flag) && i+1 < len(args) {
+			list, hasValue = &ours, own.Lookup(flag[2:]).NoOptDefVal == ""
+		}
+		if *list = append(*list, args[i]); hasValue && !joined && i+1 < len(args) {
 			i++
-			rest = append(rest, args[i])
+			*list = append(*list, args[i])
 		}
 	}
-	return rest
+	return rest, ours
 }

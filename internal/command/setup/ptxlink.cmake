@@ -41,6 +41,12 @@ function(_ptxlink_take_over variable access)
     set(ptxlink "${CMAKE_BINARY_DIR}/CMakeFiles/ptxlink")
   endif()
   _ptxlink_flags(flags)
+  if("--whole-program" IN_LIST flags)
+    # That links from PTX, which an architecture such as 90-real leaves out of the objects. The launcher keeps it for the link alone.
+    string(TOLOWER "${CMAKE_CUDA_COMPILER_ID}" compiler)
+    string(REPLACE "nvidia" "nvcc" compiler "${compiler}")
+    set(CMAKE_CUDA_COMPILER_LAUNCHER "${ptxlink}" --as=${compiler} --launcher --flag=--whole-program -- ${CMAKE_CUDA_COMPILER_LAUNCHER} PARENT_SCOPE)
+  endif()
   if(CMAKE_CUDA_COMPILER_ID STREQUAL "Clang")
     # CMake runs nvlink for each architecture, then fatbinary, then the compiler. The
     # first two steps only write down their arguments, and the third is the whole link.

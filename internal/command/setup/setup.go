@@ -43,6 +43,7 @@ type writer struct {
 	self    string
 	toolkit *cuda.Toolkit // nil if there is none
 	view    *view         // likewise
+	clangs  []string
 }
 
 // Write fills dir, and returns the paths that it wrote, and whether a view of a toolkit is among them.
@@ -66,6 +67,7 @@ func Write(ctx context.Context, dir string, request Request) (written []string, 
 	if w.toolkit != nil {
 		w.view = newView(filepath.Join(dir, viewName), w.toolkit)
 	}
+	w.clangs = findClangs(dir)
 	if err := w.checkFree(dir); err != nil {
 		return nil, false, err
 	}
@@ -103,6 +105,9 @@ func (w *writer) findToolkit() (err error) {
 // checkFree refuses, before anything is written, to replace what setup did not write.
 func (w *writer) checkFree(dir string) error {
 	paths := othersFiles(dir, append(standIns[:], cmakeName)...)
+	if len(w.clangs) > 0 {
+		paths = append(paths, othersFiles(filepath.Join(dir, hooksName, "bin"), hooks[:]...)...)
+	}
 	if w.view != nil {
 		paths = append(paths, w.view.inTheWay()...)
 	}
@@ -135,6 +140,10 @@ func (w *writer) write(dir string) (written []string, err error) {
 		}
 		written = append(written, filepath.Join(dir, name))
 	}
+	clangs, err := w.writeClangs(dir)
+	if written = append(written, clangs...); err != nil {
+		return written, err
+	}
 	if path, text := filepath.Join(dir, cmakeName), w.cmake(); !holds(path, text) {
 		if err := outfile.Replace(path, text); err != nil {
 			return written, err
@@ -154,8 +163,8 @@ func (w *writer) write(dir string) (written []string, err error) {
 	return append(written, w.view.dir), nil
 }
 
-func (w *writer) writeStandIn(dir, name string, tied bool) error {
-	words := []string{w.self, "--as=" + name}
+func (w *writer) writeStandIn(dir, name string, tied bool, more ...string) error {
+	words := append([]string{w.self, "--as=" + name}, more...)
 	if tied {
 		words = append(words, "--toolkit="+w.toolkit.Root)
 	} else if w.toolkit != nil {

@@ -3,6 +3,7 @@ package hostobj
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -140,4 +141,49 @@ func layOutAgain(data []byte, f *object.ELF, contents [][]byte) []byte {
 	align(8)
 	binary.LittleEndian.PutUint64(out[40:], uint64(len(out)))
 	return append(out, headers...)
+}
+
+// AddExcluded returns a copy of a relocatable object with one more section, which
+// ld -r keeps, and which is left out of a program or a shared library.
+func AddExcluded(data []byte, name string, contents []byte) ([]byte, error) {
+	const flagExclude, firstReserved, extendedIndex = 0x80000000, 0xff00, 0xffff
+	le := binary.LittleEndian
+	f, err := parseForEditing(data)
+	if err != nil {
+		return nil, err
+	} else if f.NumSections() == 0 || le.Uint16(data[58:]) != sectionHeaderSize {
+		return nil, errors.New("it has no section headers of the usual size")
+	}
+	headers := slices.Clone(data[le.Uint64(data[40:]):][:f.NumSections()*sectionHeaderSize])
+	namesIndex := int(le.Uint16(data[62:]))
+	if namesIndex == extendedIndex { // numbers too large for the file header are kept in section 0
+		namesIndex = int(le.Uint32(headers[40:]))
+	}
+	names := f.SectionAt(namesIndex)
+	if names.Type != object.SectionStrtab {
+		return nil, errors.New("its sections have no names")
+	}
+	out := slices.Clone(data)
+	place := func(header []byte, contents ...[]byte) {
+		le.PutUint64(header[24:], uint64(len(out)))
+		le.PutUint64(header[32:], uint64(len(slices.Concat(contents...))))
+		out = append(out, slices.Concat(contents...)...)
+	}
+	place(headers[namesIndex*sectionHeaderSize:], names.Data, []byte(name+"\x00"))
+	added := make([]byte, sectionHeaderSize)
+	le.PutUint32(added, uint32(len(names.Data)))
+	le.PutUint32(added[4:], object.SectionProgBits)
+	le.PutUint64(added[8:], flagExclude)
+	le.PutUint64(added[48:], 1) // so that ld -r puts nothing between two
+	place(added, contents)
+
+	out = pad(out)
+	le.PutUint64(out[40:], uint64(len(out)))
+	count := f.NumSections() + 1
+	if count >= firstReserved {
+		le.PutUint64(headers[32:], uint64(count))
+		count = 0
+	}
+	le.PutUint16(out[60:], uint16(count))
+	return slices.Concat(out, headers, added), nil
 }

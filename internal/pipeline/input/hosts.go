@@ -11,6 +11,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/hostobj"
 	"github.com/ptxlink/ptxlink/internal/format/object"
+	"github.com/ptxlink/ptxlink/internal/format/spare"
 	"github.com/ptxlink/ptxlink/internal/support/text"
 	"github.com/ptxlink/ptxlink/internal/target"
 )
@@ -84,6 +85,8 @@ type Host struct {
 	Relocatable, Complete bool
 	// AlreadyLinked is set if an earlier device link has taken its device code.
 	AlreadyLinked bool
+
+	spare spare.Table
 }
 
 // native reads machine code: a host object or a fatbin.
@@ -93,8 +96,7 @@ func (o *opener) native(where Origin, kind object.Kind, data []byte) error {
 	case err != nil:
 		return diag.Damaged(where, err)
 	case kind == object.Fatbin:
-		o.addSources(where, nil, found)
-		return nil
+		return o.addSources(where, nil, found)
 	case len(found) == 0 && !o.Emit.IsHost() && object.EmbeddedBitcode(data) != nil:
 		return o.bitcode(where, data)
 	}
@@ -119,8 +121,7 @@ func (o *opener) native(where Origin, kind object.Kind, data []byte) error {
 	o.Hosts = append(o.Hosts, host)
 	// The host program may launch any kernel, so no member of an archive is left out.
 	where.Lazy = false
-	o.addSources(where, host, relocatable)
-	return nil
+	return o.addSources(where, host, relocatable)
 }
 
 // readHost returns nil for a shared library or a program, which is past linking.
@@ -145,6 +146,9 @@ func (o *opener) readHost(where Origin, kind object.Kind, data []byte) (*Host, e
 		return nil, nil
 	}
 	read, err := hostobj.Read(f)
+	if err == nil {
+		host.spare, err = spare.Read(f)
+	}
 	if err != nil {
 		return nil, diag.Damaged(where, err)
 	}
@@ -160,19 +164,23 @@ func (h *Host) IsRuntime() bool {
 // IsRuntimeID reports whether a module ID is that of cudadevrt.
 func IsRuntimeID(id string) bool { return strings.Contains(id, "_22_cuda_device_runtime_cu_") }
 
-func (o *opener) addSources(where Origin, host *Host, found []fatbin.Fatbin) {
+func (o *opener) addSources(where Origin, host *Host, found []fatbin.Fatbin) error {
 	for i, f := range found {
 		source := o.NewSource(where, host, f)
+		if err := o.addSpare(source, f); err != nil {
+			return err
+		}
 		o.found++
 		// clang's new driver makes a container for each architecture. An object
 		// from ld -r repeats an architecture where its next source file starts.
 		if i > 0 && f.Section == fatbin.OffloadSection && !o.Sources[len(o.Sources)-1].overlaps(source) {
 			last := o.Sources[len(o.Sources)-1]
-			last.Images = append(last.Images, source.Images...)
+			last.absorb(source)
 			continue
 		}
 		o.Sources = append(o.Sources, source)
 	}
+	return nil
 }
 
 // cubin reads a bare cubin. Those that define the same names for different
@@ -191,6 +199,9 @@ func (o *opener) cubin(where Origin, data []byte) error {
 		return err
 	}
 	source := &Source{Origin: where, Images: []*Image{{Kind: fatbin.Cubin, Arch: arch, Open: func(bool) (*Module, error) { return m, nil }}}}
+	if err := o.addSpareAfter(source, data); err != nil {
+		return err
+	}
 	var names []string
 	for _, s := range m.Symbols {
 		if s.Binding == Strong {
@@ -201,7 +212,7 @@ func (o *opener) cubin(where Origin, data []byte) error {
 	key := fmt.Sprint(where.Lazy, where.Whole, names)
 	o.found++
 	if sibling := o.bare[key]; sibling != nil && !sibling.overlaps(source) {
-		sibling.Images = append(sibling.Images, source.Images...)
+		sibling.absorb(source)
 		return nil
 	}
 	if o.bare == nil {

@@ -164,6 +164,13 @@ type Source struct {
 	Origin
 	Host   *Host // nil for a bare cubin or fatbin
 	Images []*Image
+
+	spare []*Image // PTX that is only for --whole-program
+}
+
+// absorb takes the images of the same code for other architectures.
+func (source *Source) absorb(other *Source) {
+	source.Images, source.spare = append(source.Images, other.Images...), append(source.spare, other.spare...)
 }
 
 func (source *Source) overlaps(other *Source) bool {
@@ -233,7 +240,8 @@ func (source *Source) Pick(arch target.Arch, emit target.Format) (best *Image) {
 // PTXFor returns the PTX that stands for the same code as an image does, or nil.
 func (source *Source) PTXFor(picked *Image, arch target.Arch) *Image {
 	// That of an earlier GPU was compiled with another __CUDA_ARCH__.
-	if image := source.Pick(arch, target.ToPTX); image != nil && image.Kind == fatbin.PTX &&
+	all := &Source{Images: slices.Concat(source.Images, source.spare)}
+	if image := all.Pick(arch, target.ToPTX); image != nil && image.Kind == fatbin.PTX &&
 		image.Arch.SM >= picked.Arch.SM && (image.Arch.Suffix != 0 || picked.Arch.Suffix == 0) {
 		return image
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // StandInMark is a line of every script that ptxlink setup writes.
@@ -36,11 +37,8 @@ func IsGenuine(path string) bool {
 // otherwise have given, else a toolkit's. lastResort comes before those that nobody named. It returns "" if
 // there is none, or only those that were tried.
 func FindReal(name, lastResort string, tried []string) string {
-	usable := func(path string) bool { return canRun(path) && !slices.Contains(tried, path) && !IsStandIn(path) }
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if path := filepath.Join(dir, executable(name)); filepath.IsAbs(dir) && usable(path) {
-			return path
-		}
+	if path := FindOnPath(name, tried); path != "" {
+		return path
 	}
 	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), lastResort}
 	for root := range candidates() {
@@ -48,12 +46,32 @@ func FindReal(name, lastResort string, tried []string) string {
 	}
 	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == "" }) {
 		if t := open(root, ""); t != nil {
-			if path, err := t.Tool(name); err == nil && usable(path) {
+			if path, err := t.Tool(name); err == nil && isUsable(path, tried) {
 				return path
 			}
 		}
 	}
 	return ""
+}
+
+// FindOnPath returns the first program of that name on PATH that is no stand-in and has not been tried, or "".
+func FindOnPath(name string, tried []string) string {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if path := filepath.Join(dir, executable(name)); filepath.IsAbs(dir) && isUsable(path, tried) {
+			return path
+		}
+	}
+	return ""
+}
+
+func isUsable(path string, tried []string) bool {
+	return canRun(path) && !slices.Contains(tried, path) && !IsStandIn(path)
+}
+
+// IsClang reports whether name is that of clang's driver, such as clang++ or clang-22.
+func IsClang(name string) bool {
+	name, version, _ := strings.Cut(name, "-")
+	return (name == "clang" || name == "clang++") && strings.Trim(version, "0123456789.") == ""
 }
 
 // canRun is a shell's test of a file on PATH.
