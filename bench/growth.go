@@ -40,7 +40,7 @@ func measureGrowth(ctx context.Context, o options, linkers []linker) (rows []gro
 				if err != nil {
 					return nil, err
 				}
-				if r.results[j], err = measure(ctx, l.shapeJob(files, shape.Level), o.limit); err != nil {
+				if r.results[j], err = measure(ctx, l.shapeJob(files, shape), o.limit); err != nil {
 					return nil, err
 				}
 				log.Printf("%s: %d, %s", r.name, size, r.results[j].timeText())
@@ -51,9 +51,9 @@ func measureGrowth(ctx context.Context, o options, linkers []linker) (rows []gro
 	return rows, nil
 }
 
-func (l linker) shapeJob(files []string, level string) job {
-	return job{own: l.own, writesPTX: true, command: func(ctx context.Context, out string) (*exec.Cmd, error) {
-		args := slices.Concat(files, []string{"--target", toolchain.Target, "--target-cpu", "sm_90", "--export-symbol", "k0", level, "-o", out})
+func (l linker) shapeJob(files []string, shape shapes.Shape) job {
+	return job{own: l.own, writesPTX: !slices.Contains(shape.Flags, toCubin), command: func(ctx context.Context, out string) (*exec.Cmd, error) {
+		args := slices.Concat(files, shape.Flags, []string{"--target", toolchain.Target, "--target-cpu", "sm_90", "--export-symbol", "k0", shape.Level, "-o", out})
 		cmd := exec.CommandContext(ctx, l.path, args...)
 		llc, err := toolchain.LLVM("llc")
 		cmd.Env = append(toolchain.Environ(), "PATH="+filepath.Dir(llc)+string(os.PathListSeparator)+os.Getenv("PATH"))
@@ -69,8 +69,12 @@ func writeGrowth(w *strings.Builder, rows []growthRow) {
 	for _, r := range rows {
 		small, large := r.results[0], r.results[1]
 		grows := func(from, to float64) string { return small.ifOK(large.ifOK(fmt.Sprintf("%.1f×", to/from))) }
+		ptx := ""
+		if small.fileSize > 0 {
+			ptx = grows(float64(small.fileSize), float64(large.fileSize))
+		}
 		writeRow(w, r.name, fmt.Sprint(r.size, " → ", 10*r.size),
 			small.timeText()+" → "+large.timeText(), grows(small.time.Seconds(), large.time.Seconds()),
-			small.memoryText()+" → "+large.memoryText(), grows(float64(small.memory), float64(large.memory)), grows(float64(small.fileSize), float64(large.fileSize)))
+			small.memoryText()+" → "+large.memoryText(), grows(float64(small.memory), float64(large.memory)), ptx)
 	}
 }

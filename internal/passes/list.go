@@ -27,6 +27,7 @@ var all = []*pass.Pass{
 	workaround.PointerMask,
 	lower.FloatControls,
 	optimize.StubFormatters,
+	optimize.DeepCalls,
 
 	// Once it is known what each symbol is.
 	lower.KernelCall,

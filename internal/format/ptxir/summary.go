@@ -8,6 +8,8 @@ import (
 // A Summary is what can be known of a symbol without parsing it again. It covers inline assembly too.
 type Summary struct {
 	Instructions int
+	// LongestRun is the most instructions that follow each other with no branch between.
+	LongestRun int
 	// Effects are those of all its opcodes.
 	Effects Effects
 	Needs   Needs
@@ -52,12 +54,16 @@ func summarise(b *Body, textStart int) (s Summary) {
 			s.declare(l)
 		}
 	}
+	run := 0
 	for _, in := range b.Statements {
 		var callee *Operand
 		if in.Local != nil {
 			s.declare(in.Local)
 		} else if in.Kind == Instruction {
-			callee = s.instruction(in)
+			callee, run = s.instruction(in), run+1
+			if s.LongestRun = max(s.LongestRun, run); in.Op.Effects&Jumps != 0 {
+				run = 0
+			}
 		}
 		if in.Guard != nil && in.Guard.Local == nil {
 			s.operand(in.Guard, textStart, false)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -90,6 +91,18 @@ func TestOnlyWhatAPointerNeedsFollowsTheABI(t *testing.T) {
 		if command := r.flagsFor(t, name); !strings.Contains(command, want) {
 			t.Errorf("%s should have%s: %s", name, want, command)
 		}
+	}
+}
+
+func TestAKernelWithHundredsOfFunctionsFollowsTheABI(t *testing.T) {
+	var functions, calls strings.Builder
+	for i := range 260 {
+		fmt.Fprintf(&functions, ".func f%d() { /* %s */ ret; }\n", i, strings.Repeat("large ", 200))
+		fmt.Fprintf(&calls, "call f%d, ();\n", i)
+	}
+	r := try(t, assemble.Request{}, functions.String()+".visible .entry k() {\n"+calls.String()+"ret; }\n")
+	if command := r.flagsFor(t, "k"); !strings.Contains(command, " -c") || r.flagsFor(t, "f0") == r.flagsFor(t, "f99") {
+		t.Errorf("it ran:\n%s", r.commands)
 	}
 }
 

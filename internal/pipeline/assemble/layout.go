@@ -22,6 +22,9 @@ const (
 	largestWhole = 512 << 10
 )
 
+// mostCopies is how many functions a kernel may have copies of. ptxas's time grows with the square of that, and is over a second here.
+const mostCopies = 256
+
 // A kernel has the registers of the greediest function that it can reach, and ptxas -c spares none.
 // These limits are about what it arrives at in a whole program.
 const (
@@ -39,6 +42,7 @@ type layout struct {
 	apart         map[*ptxir.Symbol]bool
 	constantsMove bool
 	taken         []*ptxir.Symbol // the functions that a pointer may lead to
+	straight      []*ptxir.Symbol // see setStraightApart
 
 	// whole holds, for each kernel that is assembled as a whole program, itself and its copies.
 	whole map[*ptxir.Symbol][]*ptxir.Symbol
@@ -62,6 +66,9 @@ func (a *assembler) newLayout(m *ptxir.Module) *layout {
 		l.apart[s] = l.isApart(s)
 	}
 	mayCallApart := l.apartIsPlain(len(a.MachineModules()) > 0)
+	if mayCallApart {
+		l.setStraightApart()
+	}
 	var roots []*ptxir.Symbol
 	for _, s := range m.Symbols {
 		if s.Kind == ptxir.Kernel && s.Defined && !used[s.Name] && !needsABI(s) {
@@ -155,7 +162,7 @@ func (l *layout) closure(kernel *ptxir.Symbol) (own, calls []*ptxir.Symbol) {
 		case s.Kind == ptxir.Function && (s.Defined || !ptxir.DriverSupplies(s.Name)):
 			calls = append(calls, s)
 		}
-		if size > largestWhole && len(own) > 1 {
+		if size > largestWhole && len(own) > 1 || len(own) > mostCopies {
 			return nil, nil
 		}
 	}
@@ -194,5 +201,8 @@ func (l *layout) limitRegisters() {
 				}
 			}
 		}
+	}
+	for _, s := range l.straight {
+		l.registers[s] = min(cmp.Or(l.registers[s], registersToRunStraight), registersToRunStraight)
 	}
 }

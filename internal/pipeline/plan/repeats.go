@@ -5,8 +5,13 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
 )
 
-// mostRepeated is how many instructions a function that is no kernel may gain from further copies of one callee.
-const mostRepeated = 400
+// Sizes, in instructions.
+const (
+	// mostRepeated is what a function that is no kernel may gain from further copies of one callee.
+	mostRepeated = 400
+	// longMaths is many times what a call costs.
+	longMaths = 150
+)
 
 // isWasteful reports whether inlining a callee would only make more code. For a GPU, LLVM inlines
 // eleven times as much as for a CPU, and ptxas's time grows faster than a function does.
@@ -18,6 +23,8 @@ func (t *policy) isWasteful(d, callee *resolve.Definition) bool {
 		return false // their sizes say little
 	case !callee.Loops && !callee.Cold:
 		return false // the call may be much of its cost
+	case callee.OnlyFloats && callee.Size > longMaths:
+		return true // it has no pointer to place and no count to learn, and its loops would be unrolled past what the instruction cache holds
 	case t.allocates[callee]:
 		return sites > 1 || staysApart // the driver's heap costs far more than a call
 	}

@@ -77,6 +77,8 @@ type Traits struct {
 	PassesConstantTo []*Definition
 	// Sites counts its calls of each function that it calls in more than one place.
 	Sites map[*Definition]int
+	// OnlyFloats is set for a function that takes floats and nothing else.
+	OnlyFloats bool
 	// Loops is set if it has a loop, and Cold if its author says that it seldom runs.
 	Loops, Cold bool
 }

@@ -92,6 +92,10 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, llvmir.NoInline), Constant: d.Global().Constant,
 		InRegisters: code.InRegisters && m.FromRust(), Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
 	}
+	if d.Kind == input.Function {
+		params := m.TypeOf(d.Source).Params()
+		t.OnlyFloats = len(params) > 0 && !slices.ContainsFunc(params, func(p *llvmir.Type) bool { return p.Kind != llvmir.FloatType })
+	}
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky

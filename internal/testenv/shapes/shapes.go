@@ -21,17 +21,23 @@ type Shape struct {
 	// Size is the smaller of the two that are compared. The other is ten times that.
 	Size  int
 	Level string
+	// Flags are more for ptxlink.
+	Flags []string
 	// modules returns a program as LLVM text.
 	modules func(size int) []string
 }
 
 // All returns the shapes.
 func All() []Shape {
+	toCubin := []string{"--emit=cubin"}
 	return []Shape{
-		{"files that call each other", 1000, "-O0", files},
-		{"a chain of inlinable calls", 500, "-O3", func(n int) []string { return []string{chain(n) + kernel(0, 0)} }},
-		{"kernels that enter one chain", 30, "-O3", entered},
-		{"a static table, in MB", 10, "-O3", table},
+		{"files that call each other", 1000, "-O0", nil, files},
+		{"a chain of inlinable calls", 5000, "-O3", nil, inlinable},
+		{"a chain of inlinable calls, in one unit", 5000, "-O3", []string{"--split=none"}, forwarding},
+		{"kernels that enter one chain", 30, "-O3", nil, entered},
+		{"a deep chain of calls, to a cubin", 50, "-O3", toCubin, deep},
+		{"functions that one kernel calls, to a cubin", 50, "-O3", toCubin, wide},
+		{"a static table, in MB", 10, "-O3", nil, table},
 	}
 }
 
@@ -76,6 +82,31 @@ func chain(n int) string {
 		text.WriteString(function(i, n))
 	}
 	return text.String()
+}
+
+func inlinable(n int) []string { return []string{chain(n) + kernel(0, 0)} }
+
+// forwarding is a chain whose functions only pass their argument on, so that LLVM inlines and deletes them all.
+func forwarding(n int) []string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, "define i32 @f%d(i32 %%x) {\n  %%y = call i32 @f%d(i32 %%x)\n  ret i32 %%y\n}\n", i, i+1)
+	}
+	return []string{text.String() + function(n, n+1) + kernel(0, 0)}
+}
+
+func notInlined(functions string) string { return strings.ReplaceAll(functions, ") {", ") noinline {") }
+
+func deep(n int) []string { return []string{notInlined(chain(n)) + kernel(0, 0)} }
+
+// wide has a kernel that gives each function's result to the next.
+func wide(n int) []string {
+	var functions, calls strings.Builder
+	for i := range n {
+		functions.WriteString(notInlined(function(i, i+1)))
+		fmt.Fprintf(&calls, "  %%x%d = call i32 @f%d(i32 %%x%d)\n", i+1, i, i)
+	}
+	return []string{fmt.Sprintf("%sdefine ptx_kernel void @k0(ptr %%p) {\n  %%x0 = load i32, ptr %%p\n%s  store i32 %%x%d, ptr %%p\n  ret void\n}\n", &functions, &calls, n)}
 }
 
 // entered has as many functions as kernels, each of which enters at its own.
