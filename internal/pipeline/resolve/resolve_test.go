@@ -292,7 +292,7 @@ func TestAWeakReferenceLinksNoMemberButSeesOne(t *testing.T) {
 
 func TestOutputNamesAreLegalAndDistinct(t *testing.T) {
 	r := run(t, resolve.Request{}, fixture(t, "names.bc"), fixture(t, "other.bc"))
-	if got, want := outputs(r.Live), "+k_$_1 helper a_$_b a_$_b$3719558 _$1$20$c3$a9 _$WARP_SZ other helper$7666746"; got != want {
+	if got, want := outputs(r.Live), "+k_$_1 helper$1 a_$_b a_$_b$1 _$1$20$c3$a9 _$WARP_SZ other helper"; got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 	if len(r.warnings) != 1 || !strings.HasPrefix(r.warnings[0].Message, "k.1 is called k_$_1") {

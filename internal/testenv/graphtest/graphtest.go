@@ -34,6 +34,7 @@ func Resolve(tb testing.TB, request resolve.Request, modules ...string) *resolve
 	set, err := input.Open(tb.Context(), new(input.Files), input.Request{Inputs: inputs, Emit: target.ToPTX, MaxNesting: 1, Expect: func(*input.Module) {}}, log)
 	testenv.Check(tb, err)
 	request.Target, request.Emit, request.Passes = Target, target.ToPTX, passes.Set{}.ForResolve(target.O3)
+	request.Guard = func(read func() error) error { return read() }
 	request.Toolkit = func() (*cuda.Toolkit, error) { return nil, errors.New("no toolkit") }
 	request.Providers.Libdevice = func() (*input.Module, error) { return nil, nil }
 	request.Providers.Wrappers = func(context.Context, choose.Target, []string) (*input.Module, error) { return nil, nil }
