@@ -100,7 +100,14 @@ func sizeToAssemble(m *ptxir.Module) (size int) {
 		if kernel.Kind != ptxir.Kernel {
 			continue
 		}
+		functions := 0
 		for s := range m.Reach(map[*ptxir.Symbol]bool{}, nil, kernel) {
+			if s.HasBody() {
+				functions++
+			}
+			if functions > mostCopies {
+				size = max(size, worthTheABI) // so many take as long, however small they are
+			}
 			if size += codeSize(s) + 1; size >= largeProgram {
 				return size
 			}

@@ -45,9 +45,13 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	results, paths, done := make([]assembled, len(units)), make([]string, len(units)), a.log.Expect("assembling", len(units))
 	group, unitsCtx := errgroup.WithContext(ctx)
 	group.SetLimit(cap(a.Permits) + 1) // one is made ready while the others run
-	for _, i := range order {
+	ended := make(chan struct{}, len(units))
+	for place, i := range order {
+		if place == cap(a.Permits) {
+			<-ended // or it would be ready before the longest, and take its permit
+		}
 		group.Go(func() (err error) {
-			defer done()
+			defer func() { done(); ended <- struct{}{} }()
 			if a.limitsRegisters(ptxasFlags) {
 				units[i].registers = 0 // the user's limit stands
 			}

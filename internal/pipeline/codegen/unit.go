@@ -40,13 +40,21 @@ func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit,
 	var compiling sync.WaitGroup
 	var group errgroup.Group
 	group.SetLimit(c.Threads)
+	// A light unit is extracted sooner than a heavy one, so each waits until the one before it has a permit, or needs none.
+	last := make(chan struct{})
+	close(last)
 	for _, i := range heaviestFirst(units) {
+		before, turn := last, make(chan struct{})
+		last = turn
 		group.Go(func() error {
 			var t *task
 			errs[i] = c.Guard(func() (err error) {
 				t, err = c.prepare(fmt.Sprintf("%s.unit%d", c.Arch, i), units[i])
 				return err
 			})
+			if errs[i] != nil || t.ptx.Text != nil {
+				compiling.Go(func() { <-before; close(turn) })
+			}
 			switch {
 			case errs[i] != nil:
 				done()
@@ -55,6 +63,9 @@ func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit,
 			default:
 				compiling.Go(func() {
 					defer done()
+					<-before
+					c.Engines.request.Permits <- struct{}{}
+					close(turn)
 					errs[i] = c.Guard(func() (err error) {
 						results[i], err = c.compile(ctx, t)
 						return err
@@ -116,8 +127,8 @@ func (c *compiler) prepare(name string, unit *plan.Unit) (_ *task, err error) {
 	return t, nil
 }
 
+// compile gives back the caller's permit once LLVM is done.
 func (c *compiler) compile(ctx context.Context, t *task) (out Unit, err error) {
-	c.Engines.request.Permits <- struct{}{}
 	t.ptx.Text, err = c.runUnit(ctx, t.job)
 	<-c.Engines.request.Permits
 	if err != nil || c.Emit.IsIR() || c.runner().DryRun {
