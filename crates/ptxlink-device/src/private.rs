@@ -13,6 +13,14 @@ pub mod assembly {
 #[cfg(target_arch = "nvptx64")]
 pub use crate::in_place::{Pass, Passing, param_in_place};
 
+/// A generic kernel's arguments: a tuple of `*const T` for a type, and `Const` for a constant. The linker knows both names.
+#[cfg(target_arch = "nvptx64")]
+pub struct Arguments<T>(pub core::marker::PhantomData<T>);
+
+#[cfg(target_arch = "nvptx64")]
+#[expect(missing_docs)]
+pub struct Const<const N: i128>;
+
 pub mod layout {
     pub use crate::layout::*;
 }

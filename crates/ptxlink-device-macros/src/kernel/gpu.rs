@@ -4,7 +4,7 @@ use super::{Instance, Kernel, Kind, Parameter};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{FnArg, Signature, parse_quote};
+use syn::{ConstParam, FnArg, GenericParam, Signature, TypeParam, parse_quote};
 
 pub(super) fn expand(kernel: &Kernel) -> TokenStream {
     let Kernel {
@@ -90,14 +90,30 @@ fn entry(kernel: &Kernel, instance: &Instance, section: &str) -> TokenStream {
         }
     };
     let (types, arguments): (Vec<_>, Vec<_>) = kernel.parameters.iter().map(pass).unzip();
+    let instance = name_instance(kernel);
     quote! {
         #[unsafe(export_name = #symbol)]
         #[unsafe(link_section = #section)]
         #[allow(unused_unsafe)]
         unsafe extern "C" fn __entry<#(#lifetimes),*>(#(#names: #types),*) {
+            #instance
             unsafe { #path(#(#arguments),*) }
         }
     }
+}
+
+/// A variable of no size, from whose debug information the C++ header learns a generic kernel's name and arguments.
+fn name_instance(kernel: &Kernel) -> TokenStream {
+    let (name, generics) = (&kernel.signature.ident, &kernel.signature.generics);
+    let arguments = generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(TypeParam { ident, .. }) => Some(quote!(*const #ident)),
+        GenericParam::Const(ConstParam { ident, .. }) => Some(quote!(private::Const<{ #ident as i128 }>)),
+        GenericParam::Lifetime(_) => None,
+    });
+    quote!({
+        #[allow(unused_variables, non_snake_case)]
+        let #name = private::Arguments::<(#(#arguments,)*)>(::core::marker::PhantomData);
+    })
 }
 
 /// The marker for what only rustc can work out: options that are constants, and layouts.

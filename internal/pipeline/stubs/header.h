@@ -1,0 +1,44 @@
+#ifndef PTXLINK_TYPES
+#define PTXLINK_TYPES
+#include <stddef.h>
+#include <stdint.h>
+#include <vector_types.h>
+
+#define PTXLINK_DIFFERS "C++ lays this type out differently from Rust: include this header outside any #pragma pack"
+#ifdef __CUDACC__
+#define PTXLINK_KERNEL __global__
+#define PTXLINK_BOTH __host__ __device__
+#else
+#define PTXLINK_KERNEL
+#define PTXLINK_BOTH
+#endif
+
+namespace ptxlink {
+
+// A slice, or an Out: {address on the GPU, number of elements}.
+template <class T> struct slice {
+  T *data;
+  size_t size;
+  slice() = default;
+  template <class N> PTXLINK_BOTH constexpr slice(T *start, N length) : data(start), size(static_cast<size_t>(length)) {}
+  PTXLINK_BOTH constexpr operator slice<const T>() const { return {data, size}; }
+};
+
+// An Out of Rows or Tiles: {address on the GPU, columns, rows}.
+template <class T> struct matrix {
+  T *data;
+  size_t columns, rows;
+  matrix() = default;
+  template <class N, class M>
+  PTXLINK_BOTH constexpr matrix(T *start, N width, M height) : data(start), columns(static_cast<size_t>(width)), rows(static_cast<size_t>(height)) {}
+};
+
+// An array that is passed by value.
+template <class T, size_t N> struct array {
+  T elements[N];
+  PTXLINK_BOTH T &operator[](size_t i) { return elements[i]; }
+  PTXLINK_BOTH const T &operator[](size_t i) const { return elements[i]; }
+};
+
+} // namespace ptxlink
+#endif
