@@ -27,6 +27,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/pack"
 	"github.com/ptxlink/ptxlink/internal/pipeline/plan"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/pipeline/stubs"
 	"github.com/ptxlink/ptxlink/internal/runtime/provide"
 )
 
@@ -110,7 +111,13 @@ func (s *session) link(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := step(ctx, s, "write", func() (struct{}, error) { return struct{}{}, s.write(ctx, programs, output.Data) }); err != nil {
+	var header []byte
+	if s.Emit == CPP && !s.DryRun {
+		if header, output.Data, err = stubs.Write(set, programs, output.Data, s.log); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := step(ctx, s, "write", func() (struct{}, error) { return struct{}{}, s.write(ctx, programs, header, output.Data) }); err != nil {
 		return nil, err
 	}
 	kernels := programs[0].Code.Kernels(programs[0].Graph)

@@ -115,6 +115,8 @@ type Options struct {
 	Map string
 	// Manifest is a file to receive JSON that lists the kernels and the constants.
 	Manifest string
+	// Header is a file to receive the C++ declarations that go with CPP.
+	Header string
 	// DependencyFile is a file to receive a make rule that lists all files read.
 	DependencyFile string
 	// Reproduce is a tar file to receive all that is needed to repeat the link elsewhere.
@@ -161,6 +163,9 @@ const (
 	Object Format = "object"
 	// StaticLib is an archive of those objects and that one.
 	StaticLib Format = "staticlib"
+	// CPP is C++ source that holds Rust's code for a later device link, and a host stub for each kernel.
+	// It implies Relocatable, but keeps only the kernels and the exports.
+	CPP Format = "cpp"
 )
 
 // A Runtime is a way for a program to link the CUDA runtime.
@@ -173,7 +178,7 @@ const (
 	NoRuntime     Runtime = "none"
 )
 
-var formats = []Format{PTX, Bitcode, LLVMText, Cubin, Fatbin, Object, StaticLib}
+var formats = []Format{PTX, Bitcode, LLVMText, Cubin, Fatbin, Object, StaticLib, CPP}
 
 func formatOf(output string) Format {
 	switch filepath.Ext(output) {
@@ -230,6 +235,7 @@ func (o *Options) complete() error {
 	o.MaxUnpacked = cmp.Or(o.MaxUnpacked, DefaultMaxUnpacked)
 	o.CacheLimit = cmp.Or(o.CacheLimit, DefaultCacheLimit)
 	o.MaxNesting = cmp.Or(o.MaxNesting, DefaultMaxNesting)
+	o.Relocatable = o.Relocatable || o.Emit == CPP
 	o.AllowUndefined = o.AllowUndefined || o.Relocatable
 	if o.Log == nil {
 		o.Log = io.Discard
@@ -268,6 +274,8 @@ func (o *Options) complete() error {
 		return diag.Usage("--report measures machine code, and this link makes LLVM IR", "drop --report, or use --emit ptx")
 	case o.Manifest != "" && emit.IsIR():
 		return diag.Usage("--manifest describes what a host can load, and this link makes LLVM IR", "drop --manifest, or use --emit ptx")
+	case o.Header != "" && o.Emit != CPP:
+		return diag.Usage("--header declares host stubs, and this link makes none", "drop --header, or use --emit cpp")
 	case o.Map != "" && emit.IsIR():
 		return diag.Usage("--map measures PTX, and this link makes LLVM IR", "drop --map, or use --emit ptx")
 	}

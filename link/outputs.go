@@ -21,6 +21,7 @@ func (s *session) outputs() (outputs []output) {
 		{flag: "-o", path: s.Output},
 		{flag: "--map", path: s.Map},
 		{flag: "--manifest", path: s.Manifest},
+		{flag: "--header", path: s.Header},
 		{flag: "--dependency-file", path: s.DependencyFile},
 		{flag: "--reproduce", path: s.Reproduce},
 		{flag: "--time-trace", path: s.TimeTrace},

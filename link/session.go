@@ -96,7 +96,13 @@ func (s *session) close() {
 	_ = s.files.Close()
 }
 
-func (s *session) emit() target.Format { return target.Format(s.Emit) }
+// emit is what the steps are to make. C++ source is made from a relocatable object afterwards.
+func (s *session) emit() target.Format {
+	if s.Emit == CPP {
+		return target.ToObject
+	}
+	return target.Format(s.Emit)
+}
 
 func (s *session) level() target.Level { return target.Level(s.Optimize) }
 
@@ -137,7 +143,7 @@ func (s *session) toolkitRequest() choose.ToolkitRequest {
 func (s *session) resolveRequest(t choose.Target) resolve.Request {
 	return resolve.Request{
 		Target: t, Emit: s.emit(), Optimize: s.level(), Debug: s.Debug, Floats: s.Floats.request(),
-		Exports: s.Exports, Require: s.Require, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
+		Exports: s.Exports, Require: s.Require, OnlyExports: s.Emit == CPP, AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, DryRun: s.DryRun,
 		WholeProgram: s.WholeProgram, Passes: s.passes.ForResolve(s.level()), Threads: s.Threads, Guard: s.files.Guard,
 		Providers: resolve.Providers{Libdevice: s.libraries.Libdevice, Runtime: s.libraries.Runtime, Wrappers: s.libraries.Wrappers},
 		Toolkit:   s.toolkit, NoLibdevice: s.NoLibdevice,
@@ -158,7 +164,7 @@ func (s *session) codegenRequest() codegen.Request {
 
 func (s *session) joinRequest(t choose.Target) join.Request {
 	return join.Request{
-		Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, Stack: s.stackLimits(),
+		Target: t, Emit: s.emit(), AllowUndefined: s.AllowUndefined, Relocatable: s.Relocatable, Stack: s.stackLimits(), CarriesStack: s.Emit == CPP,
 		Passes: s.passes, PassTarget: s.passTarget(), DryRun: s.DryRun, Threads: s.Threads,
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // write writes the output, last, so that it is new only if all went well.
-func (s *session) write(ctx context.Context, programs []pack.Program, data []byte) error {
+func (s *session) write(ctx context.Context, programs []pack.Program, header, data []byte) error {
 	// libdevice and the device runtime have been read since the first check.
 	if err := cmp.Or(s.files.Check(), s.checkOutputs()); err != nil || s.DryRun {
 		return err
@@ -27,6 +27,11 @@ func (s *session) write(ctx context.Context, programs []pack.Program, data []byt
 		if err != nil {
 			return err
 		} else if err := s.writeFile(ctx, s.Manifest, manifest); err != nil {
+			return err
+		}
+	}
+	if s.Header != "" {
+		if err := s.writeFile(ctx, s.Header, header); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ const besideOutput = "OUT.temps"
 func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.SortFlags = false
 	set.StringVarP(&f.Output, "output", "o", "", "write to `FILE`, or to standard output for -")
-	set.StringVar((*string)(&f.Emit), "emit", "", "output `FORMAT`: ptx, cubin, fatbin, object, staticlib, bc or ll (default: from the output's extension, else ptx)")
+	set.StringVar((*string)(&f.Emit), "emit", "", "output `FORMAT`: ptx, cubin, fatbin, object, staticlib, cpp, bc or ll (default: from the output's extension, else ptx)")
 	set.StringSliceVar(&f.Archs, "arch", nil, "link for `ARCH`, such as sm_90, or native; a fatbin takes several (default: rustc's, else the highest among the inputs)")
 	set.StringVarP((*string)(&f.Optimize), "optimize", "O", "", "optimisation `LEVEL`: 0, 1, 2, 3, s or z (default 3)")
 	set.BoolVarP(&f.Debug, "debug", "g", false, "keep debug information, if the kernels have any")
@@ -75,6 +75,7 @@ func (f *linkFlags) register(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.Why, "why", nil, "print the chain from a kernel to `SYMBOL`")
 	set.StringVar(&f.Map, "map", "", "write the PTX's size by crate and by function to `FILE`")
 	set.StringVar(&f.Manifest, "manifest", "", "write the kernels and the constants to `FILE`, as JSON")
+	set.StringVar(&f.Header, "header", "", "write the C++ declarations that go with --emit cpp to `FILE`")
 	set.StringVar(&f.DependencyFile, "dependency-file", "", "write a make rule for the output to `FILE`")
 	set.BoolVar(&f.printIdentity, "print-identity", false, "print what identifies ptxlink and the link's tools, as JSON, and do not link")
 	set.StringVar(&f.Reproduce, "reproduce", "", "write a tar `FILE` that repeats this link elsewhere")

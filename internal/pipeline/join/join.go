@@ -30,8 +30,10 @@ type Request struct {
 	Emit           target.Format
 	AllowUndefined bool
 	Relocatable    bool
-	Stack          stack.Limits
-	Passes         passes.Set
+	// CarriesStack takes Stack to a later link, as a kernel's own option is.
+	CarriesStack bool
+	Stack        stack.Limits
+	Passes       passes.Set
 	// PassTarget is what the passes over the linked PTX need to know of the link.
 	PassTarget pass.Target
 	DryRun     bool

@@ -113,6 +113,9 @@ func (j *joiner) print(code *Code) error {
 	if !isFinal {
 		// The last link will see all the calls, but no markers.
 		marked := j.StackLimits(stack.Limits{})
+		if j.CarriesStack {
+			marked = j.StackLimits(j.Stack)
+		}
 		picks = func(kernel string) bool { return marked(kernel) != stack.Limits{} }
 	}
 	reserves, err := j.reserves(*code, picks)

@@ -29,6 +29,8 @@ type Request struct {
 
 	Exports, Require            []string
 	AllowUndefined, Relocatable bool
+	// OnlyExports keeps no more for a later link than for a final one.
+	OnlyExports bool
 	// WholeProgram takes a source's PTX in place of its machine code.
 	WholeProgram bool
 	// Passes is called once the roots are known.

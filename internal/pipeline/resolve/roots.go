@@ -110,7 +110,7 @@ func (r *resolver) reachRoots() error {
 	kernels := r.definitionsWhere(func(_ *input.Module, s *input.Symbol) bool { return s.Kind == input.Kernel })
 	// A constant that has a layout is for the host to write, even if nothing else brings in its member of an archive.
 	roots = slices.Concat(roots, kernels, r.optioned, r.definitionsWhere(func(m *input.Module, s *input.Symbol) bool { return m.Whole && s.Binding >= input.Weak }))
-	if r.Relocatable || len(kernels) == 0 && len(r.Exports) == 0 || r.Unlisted {
+	if r.Relocatable && !r.OnlyExports || len(kernels) == 0 && len(r.Exports) == 0 || r.Unlisted {
 		roots = append(roots, r.libraryRoots()...)
 	}
 	var kept []Place

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/marker"
@@ -37,22 +38,29 @@ type item struct {
 	inConstantMemory, isImmutable bool
 }
 
-// Write returns the header and the source for a link, whose fatbin is relocatable.
-func Write(programs []pack.Program, fatbin []byte, log *diag.Log) (header, source []byte, err error) {
+// Write returns the header and the source for a link that has made a relocatable object.
+func Write(set *input.Set, programs []pack.Program, object []byte, log *diag.Log) (header, source []byte, err error) {
+	if i := slices.IndexFunc(set.Hosts, (*input.Host).IsPending); i >= 0 {
+		return nil, nil, &diag.Error{Message: fmt.Sprintf("%s has host stubs of its own, so it cannot go into C++ source", set.Hosts[i].Origin), Help: "leave it for the device link"}
+	}
+	found, err := fatbin.Find(object)
+	if err != nil || len(found) != 1 {
+		return nil, nil, cmp.Or(err, errors.New("the link has made no fatbin"))
+	}
 	items, err := gather(programs, log)
 	if err != nil {
 		return nil, nil, err
 	}
 	types := newTypes(items)
 	header = writeHeader(items, types)
-	return header, writeSource(header, items, types, fatbin), nil
+	return header, writeSource(header, items, types, found[0].Data), nil
 }
 
 func gather(programs []pack.Program, log *diag.Log) (items []*item, _ error) {
 	var errs []error
 	p := programs[0] // rustc compiles once for all architectures
 	for _, d := range p.Live {
-		if d.Module == nil || !d.Root || d.Symbol().Binding < input.Weak || !isIdentifier(d.Output) {
+		if d.Module == nil || !d.Root || d.Symbol().Binding < input.Weak || !isIdentifier(d.Output) || p.Module == nil {
 			continue
 		}
 		it, err := describe(d, p.Module.Lookup(d.Output))
@@ -70,7 +78,9 @@ func gather(programs []pack.Program, log *diag.Log) (items []*item, _ error) {
 			})
 		}
 	}
-	slices.SortFunc(items, func(a, b *item) int { return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.symbol, b.symbol)) })
+	slices.SortFunc(items, func(a, b *item) int {
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.symbol, b.symbol))
+	})
 	return items, errors.Join(errs...)
 }
 

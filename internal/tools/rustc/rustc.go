@@ -66,6 +66,9 @@ func Become(ctx context.Context, command []string) (code int, err error) {
 				return 0, err
 			}
 		}
+		if os.Getenv(TypesVariable) != "" {
+			flags = append(flags, flagsForTypes(args)...)
+		}
 		args = slices.Concat(args, flags)
 	}
 	return tool.Become(path, args)
