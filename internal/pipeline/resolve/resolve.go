@@ -31,6 +31,8 @@ type Request struct {
 	AllowUndefined, Relocatable bool
 	// OnlyExports keeps no more for a later link than for a final one.
 	OnlyExports bool
+	// AllowMissingArch leaves out a source that has no code for the target, with a warning.
+	AllowMissingArch bool
 	// WholeProgram takes a source's PTX in place of its machine code.
 	WholeProgram bool
 	// Passes is called once the roots are known.
