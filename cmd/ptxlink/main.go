@@ -112,6 +112,7 @@ func newRootCommand() *cobra.Command {
 		newDoctorCommand(),
 		newSetupCommand(),
 		newCrateCommand(),
+		newCMakeCrateCommand(),
 		newCacheCommand(),
 		newPassesCommand(),
 	)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -49,26 +48,17 @@ type build struct {
 }
 
 // link builds a crate as a cdylib, and returns what the linker made.
-func (b *builder) link(ctx context.Context, c Crate, linkArgs []string) ([]byte, error) {
-	target := filepath.Join(b.targetDir(), strconv.Itoa(slices.Index(b.Crates, c)))
-	rule := target + ".link.d"
-	built, err := b.cargo(ctx, c, target, "cdylib", ".ptx", forLinker(linkArgs, rule))
+func (b *builder) link(ctx context.Context, c Crate) (product, error) {
+	built, err := b.cargo(ctx, c, b.ownDir(c), "cdylib", ".ptx", b.forLinker(b.ownDir(c)))
 	if err != nil {
-		return nil, err
+		return product{}, err
 	}
-	if err := b.stamp.addLinked(rule); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(built.root.file(".ptx"))
+	return b.collect(built.root.file(".ptx"), b.ownDir(c))
 }
 
-// forLinker returns rustc's flags for a link that lists its inputs in rule.
-func forLinker(linkArgs []string, rule string) []string {
-	flags := []string{"--force-warn=linker-messages"} // or rustc drops what a linker that succeeds has printed
-	for _, arg := range linkArgs {
-		flags = append(flags, "-Clink-arg="+arg)
-	}
-	return append(flags, "-Clink-arg=--dependency-file="+rule)
+// ownDir is cargo's folder for a crate that shares nothing with the others.
+func (b *builder) ownDir(c Crate) string {
+	return filepath.Join(b.targetDir(), strconv.Itoa(slices.Index(b.Crates, c)))
 }
 
 // cargo builds a crate in a target folder as a kind of library, whose file has an extension.
@@ -86,7 +76,7 @@ func (b *builder) cargo(ctx context.Context, c Crate, target, kind, extension st
 		return cmd.Run()
 	}
 	err := run()
-	if err != nil && !b.Link && strings.Contains(said.String(), "RUSTC_WRAPPER=ptxlink") {
+	if err != nil && !b.isObject() && strings.Contains(said.String(), "RUSTC_WRAPPER=ptxlink") {
 		err = run("RUSTC_WRAPPER=" + b.Ptxlink)
 	}
 	_, _ = b.Log.Write(said.Bytes()) // the build's result does not depend on it

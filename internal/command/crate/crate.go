@@ -1,10 +1,9 @@
-// Package crate builds Rust crates for the CMake function, which runs it at every build.
+// Package crate builds Rust crates for other build systems, which run it at every build.
 package crate
 
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +15,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
-	"github.com/ptxlink/ptxlink/internal/tools/cache"
+	"github.com/ptxlink/ptxlink/internal/target"
 )
 
 // A Crate is a package, and how cargo is to build it.
@@ -24,16 +23,18 @@ type Crate struct{ Folder, Profile, Features string }
 
 // A Request says what to build. Its paths are absolute.
 type Request struct {
-	// Crates are one for a header, and any number for an object.
 	Crates []Crate
-	// Link asks for an object for a device link, in place of a header whose array Name_image is a fatbin.
-	Link bool
-	Name string
-	// Archs are as CMake spells them, oldest first.
-	Archs        []string
-	Output, Work string
-	// Ptxlink is the program to link with. Sysroot and CUDAPath may be empty.
-	Ptxlink, Cargo, Sysroot, CUDAPath string
+	// Emit is PTX, a cubin, a fatbin, or an object for a device link.
+	Emit target.Format
+	// Array, if set, makes the output a header that has the code in the array Array_image.
+	Array string
+	// Archs are as the linker takes them.
+	Archs, LinkArgs []string
+	Output, Work    string
+	// Headers each get an object's declarations.
+	Headers []string
+	// Ptxlink is the program to link with, and CXX compiles an object's stubs. Sysroot and CUDAPath may be empty.
+	Ptxlink, Cargo, CXX, Sysroot, CUDAPath string
 	// Log gets the compiler's and the linker's messages.
 	Log io.Writer
 }
@@ -52,13 +53,26 @@ func Build(ctx context.Context, request Request) error {
 	if err != nil {
 		return err
 	}
+	if err := os.MkdirAll(b.Work, 0o777); err != nil {
+		return &diag.Error{Message: "cannot make a folder for cargo: " + err.Error(), Help: "name one that you can write to with --work"}
+	}
+	unlock, err := outfile.Lock(ctx, b.Work)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// Cargo would take one package for another of its name, and does not see what its wrapper is told.
+	tools += fmt.Sprint(b.isObject())
+	for _, c := range b.Crates {
+		tools += fmt.Sprintf("%q", c.Folder)
+	}
 	if b.stamp, err = takeStamp(b.targetDir(), tools); err != nil {
 		return err
 	}
-	if err = os.MkdirAll(filepath.Dir(b.Output), 0o777); err == nil && b.Link {
+	if b.isObject() {
 		err = b.buildObject(ctx)
-	} else if err == nil {
-		err = b.buildHeader(ctx)
+	} else {
+		err = b.buildImage(ctx)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -66,60 +80,75 @@ func Build(ctx context.Context, request Request) error {
 	return errors.Join(err, b.stamp.save(err == nil))
 }
 
+func (b *builder) isObject() bool { return b.Emit == target.ToObject }
+
 func (b *builder) targetDir() string { return filepath.Join(b.Work, "target") }
 
-// linkArgs returns the linker's flags for some architectures.
-func (b *builder) linkArgs(archs []string, flags ...string) []string {
+// toolArgs returns the linker's flags that choose its tools and some architectures.
+func (b *builder) toolArgs(archs []string) []string {
+	flags := []string{"--cuda-path=" + b.CUDAPath}
 	for _, arch := range archs {
 		flags = append(flags, "--arch="+arch)
 	}
-	return append(flags, "--cuda-path="+b.CUDAPath)
+	return flags
 }
 
-func (b *builder) buildHeader(ctx context.Context) error {
-	fatbin, err := b.link(ctx, b.Crates[0], b.linkArgs(b.Archs, "--emit=fatbin"))
+// forLinker returns rustc's flags for a link. The names of the files that it writes beside its output start with stem.
+func (b *builder) forLinker(stem string) []string {
+	own := []string{"--emit=" + string(b.Emit)}
+	if b.isObject() {
+		own = []string{"--emit=cpp", "--header=" + stem + ".h"}
+	}
+	flags := []string{"--force-warn=linker-messages"} // or rustc drops what a linker that succeeds has printed
+	for _, arg := range slices.Concat(b.toolArgs(b.Archs), b.LinkArgs, own, []string{"--dependency-file=" + stem + ".link.d"}) {
+		flags = append(flags, "-Clink-arg="+arg)
+	}
+	return flags
+}
+
+// A product is what one link made. Only C++ source has a header.
+type product struct{ code, header []byte }
+
+// collect reads what a link with forLinker's flags has written.
+func (b *builder) collect(output, stem string) (p product, err error) {
+	if err := b.stamp.addLinked(stem + ".link.d"); err != nil {
+		return p, err
+	}
+	if p.code, err = os.ReadFile(output); err == nil && b.isObject() {
+		p.header, err = os.ReadFile(stem + ".h")
+	}
+	return p, err
+}
+
+func (b *builder) buildImage(ctx context.Context) error {
+	products, err := b.linkAll(ctx)
 	if err != nil {
 		return err
 	}
-	header := fmt.Appendf(nil, "#pragma once\nstatic const unsigned char %s_image[] __attribute__((aligned(8))) = {", b.Name)
-	for _, c := range fatbin {
+	if b.Array == "" {
+		return update(ctx, b.Output, products[0].code)
+	}
+	header := fmt.Appendf(nil, "#pragma once\nstatic const unsigned char %s_image[] __attribute__((aligned(8))) = {", b.Array)
+	for _, c := range products[0].code {
 		header = fmt.Appendf(header, "0x%02x,", c)
 	}
-	header = append(header, "};\n"...)
-	if old, err := os.ReadFile(b.Output); err == nil && bytes.Equal(old, header) {
-		return nil
-	}
-	if err := outfile.Replace(b.Output, header); err != nil {
-		return diag.Unwritable(b.Output, err)
-	}
-	return nil
+	return update(ctx, b.Output, append(header, "};\n"...))
 }
 
-// buildObject makes PTX for the oldest GPU, with only what the crates export, and assembles that for each.
-func (b *builder) buildObject(ctx context.Context) error {
-	modules, err := b.linkAll(ctx, b.linkArgs(b.Archs[:min(1, len(b.Archs))], "--allow-undefined"))
-	if err != nil {
-		return err
-	}
-	args := b.linkArgs(b.Archs, "-dlink", "--relocatable", "--allow-undefined", "-o", b.Output)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", args, modules))
-	made := func() string { return fmt.Sprintf("%x %s", sum, cache.Identity(b.Output)) }
-	if b.stamp.Object == made() {
-		return nil
-	}
-	for i, module := range modules {
-		name := fmt.Sprintf("%s.%d.ptx", b.Name, i)
-		if err := outfile.Replace(filepath.Join(b.Work, name), module); err != nil {
-			return diag.Unwritable(filepath.Join(b.Work, name), err)
+// update writes a file unless it holds the data already.
+func update(ctx context.Context, path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+			return nil
 		}
-		args = append(args, name)
 	}
-	cmd := b.command(ctx, b.Work, b.Ptxlink, args...)
-	cmd.Stdout, cmd.Stderr = b.Log, b.Log
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("cannot assemble the crate %s: %w", b.Name, err)
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = outfile.Write(ctx, path, data)
 	}
-	b.stamp.Object = made()
+	if err != nil {
+		return diag.Unwritable(path, err)
+	}
 	return nil
 }
 

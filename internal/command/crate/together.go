@@ -11,53 +11,80 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/ar"
 	"github.com/ptxlink/ptxlink/internal/diag"
 	"github.com/ptxlink/ptxlink/internal/support/outfile"
 )
 
 // A library is one compilation of a package.
 type library struct {
-	name string
-	sum  [sha256.Size]byte
+	name            string
+	sum             [sha256.Size]byte
+	hasPanicHandler bool
 }
 
-// linkAll returns the crates' PTX. A Rust link has its own copy of each dependency's
-// statics, so crates that share a dependency are one link, and one module.
-func (b *builder) linkAll(ctx context.Context, linkArgs []string) ([][]byte, error) {
-	shared, err := b.share(ctx)
-	if err != nil {
-		return nil, err
+// linkAll links the crates as one, so that a dependency's statics exist once and LLVM sees all the calls. But rustc
+// allows one panic handler in a link. So for an object, crates that have their own and share nothing are linked apart.
+func (b *builder) linkAll(ctx context.Context) ([]product, error) {
+	if len(b.Crates) > 1 {
+		shared, err := b.share(ctx)
+		if err != nil {
+			return nil, err
+		}
+		builds, handlers, err := b.buildLibraries(ctx, shared)
+		if err != nil {
+			return nil, err
+		}
+		if shared || handlers <= 1 || !b.isObject() {
+			linked, err := b.linkTogether(ctx, builds)
+			return []product{linked}, err
+		}
 	}
-	if !shared {
-		modules := make([][]byte, len(b.Crates))
-		for i, c := range b.Crates {
-			if modules[i], err = b.link(ctx, c, linkArgs); err != nil {
-				return nil, err
+	products := make([]product, len(b.Crates))
+	for i, c := range b.Crates {
+		var err error
+		if products[i], err = b.link(ctx, c); err != nil {
+			return nil, err
+		}
+	}
+	return products, nil
+}
+
+// buildLibraries builds each crate as an rlib, and counts those that come with a panic handler.
+func (b *builder) buildLibraries(ctx context.Context, shared bool) (builds []*build, handlers int, _ error) {
+	for _, c := range b.Crates {
+		dir := filepath.Join(b.targetDir(), "shared")
+		if !shared {
+			dir = b.ownDir(c) + "-library"
+		}
+		built, err := b.cargo(ctx, c, dir, "rlib", ".rlib", nil)
+		if err != nil {
+			return nil, 0, err
+		}
+		if built.libraries, err = gpuLibraries(built); err != nil {
+			return nil, 0, err
+		}
+		if builds = append(builds, built); slices.ContainsFunc(slices.Collect(maps.Values(built.libraries)), func(l library) bool { return l.hasPanicHandler }) {
+			handlers++
+		}
+	}
+	return builds, handlers, b.checkCompiledOnce(builds)
+}
+
+// definesPanicHandler looks in an rlib's index for the name that rustc gives one, which is mangled from Rust 1.88.
+func definesPanicHandler(rlib []byte) bool {
+	if archive, err := ar.Parse(rlib); err == nil {
+		for name := range archive.Symbols() {
+			if bytes.HasSuffix(name, []byte("rust_begin_unwind")) {
+				return true
 			}
 		}
-		return modules, nil
 	}
-	builds := make([]*build, len(b.Crates))
-	for i, c := range b.Crates {
-		if builds[i], err = b.cargo(ctx, c, filepath.Join(b.targetDir(), "shared"), "rlib", ".rlib", nil); err != nil {
-			return nil, err
-		}
-		if builds[i].libraries, err = gpuLibraries(builds[i]); err != nil {
-			return nil, err
-		}
-	}
-	if err := b.checkCompiledOnce(builds); err != nil {
-		return nil, err
-	}
-	module, err := b.linkTogether(ctx, builds, linkArgs)
-	return [][]byte{module}, err
+	return false
 }
 
 // share reports whether two of the crates have a package for the GPU in common.
 func (b *builder) share(ctx context.Context) (shared bool, err error) {
-	if len(b.Crates) == 1 {
-		return false, nil
-	}
 	users, folders := map[string]int{}, map[string]string{}
 	var namesakes error
 	for i, c := range b.Crates {
@@ -95,7 +122,7 @@ func gpuLibraries(built *build) (map[string]library, error) {
 				return nil, err
 			}
 			if bytes.Contains(data, []byte(triple)) {
-				libraries[m.PackageID] = library{m.Target.Name, sha256.Sum256(data)}
+				libraries[m.PackageID] = library{m.Target.Name, sha256.Sum256(data), definesPanicHandler(data)}
 			}
 		}
 	}
@@ -117,7 +144,7 @@ func (b *builder) checkCompiledOnce(builds []*build) error {
 				return &diag.Error{
 					Message: fmt.Sprintf("%s and %s each compile %s in a way of their own, so its statics would exist twice", b.Crates[first].Folder, b.Crates[i].Folder, libraries[id].name),
 					Notes:   []string{"their features, profiles, lock files or workspaces differ"},
-					Help:    "make one crate that depends on the others, and give LINK to that alone",
+					Help:    "make one crate that depends on the others, and build that alone",
 				}
 			}
 		}
@@ -127,8 +154,9 @@ func (b *builder) checkCompiledOnce(builds []*build) error {
 
 // linkTogether has rustc link a crate that only depends on the others. Cargo could build that crate too,
 // but would then heed none of the others' lock files, profiles and patches.
-func (b *builder) linkTogether(ctx context.Context, builds []*build, linkArgs []string) ([]byte, error) {
-	output, rule := filepath.Join(b.targetDir(), "together.ptx"), filepath.Join(b.targetDir(), "together.link.d")
+func (b *builder) linkTogether(ctx context.Context, builds []*build) (product, error) {
+	stem := filepath.Join(b.targetDir(), "together")
+	output := stem + ".ptx"
 	profile := builds[0].root.Profile
 	args := []string{b.rustc(), "-", "--crate-name=together", "--crate-type=cdylib", "--edition=2021", "--target=" + triple, "-o", output, "-Clinker=" + b.Ptxlink, "-Copt-level=" + profile.OptLevel}
 	if profile.DebugInfo != nil {
@@ -150,7 +178,7 @@ func (b *builder) linkTogether(ctx context.Context, builds []*build, linkArgs []
 		}
 	}
 	slices.Sort(folders)
-	args = slices.Concat(args, slices.Compact(folders), b.rustflags, forLinker(linkArgs, rule))
+	args = slices.Concat(args, slices.Compact(folders), b.rustflags, b.forLinker(stem))
 
 	// The link is repeated only if it would differ, but its warnings are shown each time, as cargo's are.
 	key, log := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", args, inputs))), output+".log"
@@ -164,14 +192,11 @@ func (b *builder) linkTogether(ctx context.Context, builds []*build, linkArgs []
 	}
 	_, _ = b.Log.Write(said) // the build's result does not depend on it
 	if err != nil {
-		e := &diag.Error{Message: "cannot link the crates, which share a dependency and so must be linked as one: " + err.Error()}
-		if bytes.Contains(said, []byte("panic_impl")) || bytes.Contains(said, []byte("global_allocator")) {
+		e := &diag.Error{Message: "cannot link the crates as one: " + err.Error()}
+		if bytes.Contains(said, []byte("panic_impl")) || bytes.Contains(said, []byte("#[panic_handler]")) || bytes.Contains(said, []byte("global_allocator")) {
 			e.Help = "keep one #[panic_handler] and at most one #[global_allocator] among them"
 		}
-		return nil, e
+		return product{}, e
 	}
-	if err := b.stamp.addLinked(rule); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(output)
+	return b.collect(output, stem)
 }

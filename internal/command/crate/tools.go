@@ -14,6 +14,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/command/identity"
 	"github.com/ptxlink/ptxlink/internal/tools/cache"
+	"github.com/ptxlink/ptxlink/internal/tools/rustc"
 )
 
 // rustc returns the compiler that goes with cargo.
@@ -47,8 +48,8 @@ func (b *builder) findTools(ctx context.Context) (string, error) {
 		"CARGO_BUILD_DEP_INFO_BASEDIR="+b.targetDir())
 	// As its wrapper, ptxlink keeps rustc from copying an instruction such as mma into branches. The linker
 	// says when that is needed, but it cannot see into the CUDA functions that a crate in a device link calls.
-	if b.Link {
-		b.env = append(b.env, "RUSTC_WRAPPER="+b.Ptxlink)
+	if b.isObject() {
+		b.env = append(b.env, "RUSTC_WRAPPER="+b.Ptxlink, rustc.TypesVariable+"=1")
 	}
 
 	// A path among rustc's libraries leads the linker to rustc's LLVM, as the link's own will.
@@ -56,7 +57,7 @@ func (b *builder) findTools(ctx context.Context) (string, error) {
 	if slices.Contains(b.Archs, "native") {
 		native = []string{"native"}
 	}
-	printed, err := b.ask(ctx, folder, b.Ptxlink, b.linkArgs(native, "--print-identity", sysroot+"/lib/rustlib/.")...)
+	printed, err := b.ask(ctx, folder, b.Ptxlink, slices.Concat(b.toolArgs(native), b.LinkArgs, []string{"--print-identity", sysroot + "/lib/rustlib/."})...)
 	if err != nil {
 		return "", err
 	}

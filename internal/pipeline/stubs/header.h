@@ -21,7 +21,8 @@ template <class T> struct slice {
   size_t size;
   slice() = default;
   template <class N> PTXLINK_BOTH constexpr slice(T *start, N length) : data(start), size(static_cast<size_t>(length)) {}
-  PTXLINK_BOTH constexpr operator slice<const T>() const { return {data, size}; }
+  template <class U, class = decltype(static_cast<T (*)[1]>(static_cast<U (*)[1]>(nullptr)))>
+  PTXLINK_BOTH constexpr slice(slice<U> writable) : data(writable.data), size(writable.size) {}
 };
 
 // An Out of Rows or Tiles: {address on the GPU, columns, rows}.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
@@ -73,6 +74,9 @@ func (ts *types) writeStub(w *bytes.Buffer, it *item) {
 	for i := range names {
 		names[i], addresses = fmt.Sprint("a", i), fmt.Sprintf("%s&a%d, ", addresses, i)
 	}
+	if !slices.ContainsFunc(it.params, func(p llvmir.DebugMember) bool { return checkedBuffer(p.Type) != nil }) {
+		w.WriteString("\n" + plainMark)
+	}
 	fmt.Fprintf(w, "\nextern \"C\" void %s(%s) {\n  ptxlink_launch launch(%q, (const void *)%[1]s);\n", ts.stubSymbol(it), ts.params(it, names), it.symbol)
 	fmt.Fprintf(w, "  ptxlink_launch::span spans[%d];\n  launch.spans = launch.spans_end = spans;\n", len(names)+1)
 	if it.bounds.Block != nil {
@@ -80,9 +84,7 @@ func (ts *types) writeStub(w *bytes.Buffer, it *item) {
 		fmt.Fprintf(w, "  launch.block(%d, %d, %d);\n", sides[0], sides[1], sides[2])
 	}
 	for i, label := range it.paramNames() {
-		// An Option may be null, and a raw pointer anything.
-		t := it.params[i].Type
-		if b := bufferOf(t); b != nil && b.access != rawReads && b.access != rawWrites && nameIn("core", t) != "Option" {
+		if b := checkedBuffer(it.params[i].Type); b != nil {
 			writeChecks(w, names[i], fmt.Sprintf("\"`%s`\"", label), b)
 		}
 	}
@@ -90,6 +92,14 @@ func (ts *types) writeStub(w *bytes.Buffer, it *item) {
 		w.WriteString("  launch.allow_large_cluster();\n")
 	}
 	fmt.Fprintf(w, "  void *arguments[] = {%snullptr};\n  launch.start(arguments, %t);\n}\n", addresses, it.cooperative)
+}
+
+// checkedBuffer returns nil for an Option, which may be null, and for a raw pointer, which may be anything.
+func checkedBuffer(t *llvmir.DebugType) *buffer {
+	if b := bufferOf(t); b != nil && b.access != rawReads && b.access != rawWrites && nameIn("core", t) != "Option" {
+		return b
+	}
+	return nil
 }
 
 func writeChecks(w *bytes.Buffer, name, label string, b *buffer) {
@@ -117,7 +127,11 @@ func writeChecks(w *bytes.Buffer, name, label string, b *buffer) {
 	}
 }
 
-var stubPattern = regexp.MustCompile(`(?m)^extern "C" void (__ptxlink_(\w+)_[0-9a-f]{16})\(`)
+// plainMark is on the stubs that may have their kernels' own names. The others are kept out of the host's one space
+// of names, since only the header can declare their slices and references.
+const plainMark = "// C has all of its types."
+
+var stubPattern = regexp.MustCompile(`(?m)^` + plainMark + `\nextern "C" void (__ptxlink_(\w+)_[0-9a-f]{16})\(`)
 
 // WithPlainNames returns a source whose stubs also have the names that nvcc and clang give to one of extern "C", so
 // that C++ can declare a kernel by hand. It leaves out the names that are taken, since a stub would get their calls.

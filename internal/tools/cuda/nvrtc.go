@@ -35,7 +35,7 @@ func (t *Toolkit) compileWithNVRTC(ctx context.Context, arch target.Arch, name s
 		return nil, err
 	}
 	options := []string{"--relocatable-device-code=true", "--std=c++17", "--gpu-architecture=" + arch.Compute().String()}
-	for _, dir := range existing(t.include) {
+	for _, dir := range t.IncludeDirs() {
 		options = append(options, "--include-path="+dir)
 	}
 

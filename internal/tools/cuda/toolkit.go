@@ -71,6 +71,9 @@ func (t *Toolkit) Library(name string) (string, error) { return t.part(t.lib, na
 // Header returns the path of a file such as "cooperative_groups.h", or a *MissingError.
 func (t *Toolkit) Header(name string) (string, error) { return t.part(t.include, name) }
 
+// IncludeDirs returns the folders of its headers.
+func (t *Toolkit) IncludeDirs() []string { return existing(t.include) }
+
 func (t *Toolkit) part(dirs []string, name string) (string, error) {
 	for _, dir := range dirs {
 		if path := filepath.Join(dir, name); isFile(path) {

@@ -1,5 +1,6 @@
 //! A kernel or a function for each kind of parameter. main.cu calls them.
 #![no_std]
+#![allow(improper_ctypes_definitions, clippy::missing_safety_doc)]
 use core::num::Wrapping;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU32, Ordering};
