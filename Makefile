@@ -1,5 +1,5 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptxlink-dev
-TEST_TOOLS := rust cuda other-cudas llvm other-llvms front-ends host builders arm old-rust crates
+TEST_TOOLS := rust cuda other-cudas llvm other-llvms front-ends host builders arm old-rust crates python
 CONCURRENT := ./link ./internal/diag ./internal/pipeline/... ./internal/passes/... ./internal/runtime/... ./fatbin ./ptx ./internal/format/llvmir ./internal/tools/llvm ./internal/support/outfile ./internal/tools/cache ./internal/tools/tool
 
 export CGO_ENABLED := 0
@@ -39,10 +39,13 @@ seeds:
 	scripts/setup rust cuda other-llvms
 	go test ./test/generated -v -timeout 0 -seeds $(or $(SEEDS),1-50)
 
-# Check the Go and the Rust.
+# Check the Go, the Rust and the Python.
 lint: build
-	scripts/setup lint rust cuda crates host
+	scripts/setup lint rust cuda crates host python
 	scripts/lint-rust
+	"$(CACHE)/python/bin/ruff" check --no-cache .
+	"$(CACHE)/python/bin/ruff" format --no-cache --check .
+	"$(CACHE)/python/bin/mypy" --cache-dir build/mypy
 	go vet ./...
 	PATH="$(CACHE)/lint/bin:$$PATH" golangci-lint run ./...
 	GOOS=darwin go build ./cmd/ptxlink/... ./link/...
@@ -68,9 +71,10 @@ gpu-tests:
 	scripts/setup $(TEST_TOOLS)
 	scripts/pack-gpu-tests build/gpu-tests.tar.xz
 
-# Build the release archives and their checksums in dist/.
+# Build the release archives, the wheels and their checksums in dist/.
 dist:
+	scripts/setup python
 	scripts/dist
 
 clean:
-	rm -rf build dist crates/*/target examples/*/target examples/*/kernels/target
+	rm -rf build dist crates/*/target examples/*/target examples/*/kernels/target examples/mixed/physics/target

@@ -12,7 +12,11 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 ROUNDS, LAUNCHES, HEAD_SIZE = 9, 20, 128
-BACK_ENDS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention": SDPBackend.FLASH_ATTENTION, "memory-efficient": SDPBackend.EFFICIENT_ATTENTION}
+BACK_ENDS = {
+    "cuDNN": SDPBackend.CUDNN_ATTENTION,
+    "FlashAttention": SDPBackend.FLASH_ATTENTION,
+    "memory-efficient": SDPBackend.EFFICIENT_ATTENTION,
+}
 
 
 def milliseconds(launch):
@@ -32,7 +36,9 @@ def milliseconds(launch):
 
 def main(program, batch=4, heads=16, tokens=4096):
     with tempfile.NamedTemporaryFile() as file:
-        said = subprocess.run([program, str(batch * heads), str(tokens), file.name], check=True, stdout=subprocess.PIPE, text=True).stdout
+        said = subprocess.run(
+            [program, str(batch * heads), str(tokens), file.name], check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
         numbers = torch.frombuffer(bytearray(file.read()), dtype=torch.bfloat16)
     q, k, v, ours = numbers.view(4, batch, heads, tokens, HEAD_SIZE).cuda()
     times = {"Rust": float(said.split()[0])}
@@ -45,10 +51,14 @@ def main(program, batch=4, heads=16, tokens=4096):
             torch.testing.assert_close(ours, launch(), rtol=1 / 64, atol=0.01)
             times[name] = milliseconds(launch)
 
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, {batch} x {heads} heads of {tokens} tokens; all agree")
+    print(
+        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, {batch} x {heads} heads of {tokens} tokens; all agree"
+    )
     print("| Kernel | ms | TFLOP/s | Rust's speed over it |\n|---|--:|--:|--:|")
     for name, time in times.items():
-        print(f"| {name} | {time:.3f} | {2e-9 * batch * heads * tokens**2 * HEAD_SIZE / time:.0f} | {time / times['Rust']:.2f} |")
+        print(
+            f"| {name} | {time:.3f} | {2e-9 * batch * heads * tokens**2 * HEAD_SIZE / time:.0f} | {time / times['Rust']:.2f} |"
+        )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import torch
 
-import softsign
+import softsign  # isort: skip  # after torch, whose libraries it needs
 
 values: torch.Tensor = torch.linspace(-8, 8, 100_000, device="cuda")
 torch.testing.assert_close(softsign.apply(values), torch.nn.functional.softsign(values))

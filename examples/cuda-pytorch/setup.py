@@ -1,7 +1,7 @@
-"""Nothing here names ptxlink:
+"""Nothing here names ptxlink. To build and check it:
 
-    ptxlink setup ~/ptxlink
-    PYTORCH_NVCC=~/ptxlink/nvcc python setup.py build_ext --inplace && python check.py
+ptxlink setup ~/ptxlink
+PYTORCH_NVCC=~/ptxlink/nvcc python setup.py build_ext --inplace && python check.py
 """
 
 from setuptools import setup

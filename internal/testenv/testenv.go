@@ -93,6 +93,9 @@ func LDC(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.LDC
 // Libclc returns the path of OpenCL's built-in functions, as bitcode.
 func Libclc(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.Libclc) }
 
+// Python returns the one that has hatchling, NumPy and pytest.
+func Python(tb testing.TB) string { tb.Helper(); return foundOnly(tb, toolchain.Python) }
+
 // Program returns the path of a general tool, such as cmake, cc or g++.
 func Program(tb testing.TB, name string) string {
 	tb.Helper()

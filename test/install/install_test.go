@@ -67,11 +67,26 @@ func builtKernels(t *testing.T, target string) string {
 	return ""
 }
 
-func TestReleaseArchive(t *testing.T) {
-	dist := t.TempDir()
+// release returns a folder with this platform's archive and wheel, and the wheel's path.
+func release(t *testing.T) (dist, wheel string) {
+	t.Helper()
+	testenv.Python(t)
+	dist = t.TempDir()
 	runIn(t, dist, []string{"DIST=" + dist, "VERSION=" + version}, filepath.Join(testenv.Root(t), "scripts", "dist"), runtime.GOOS+"/"+runtime.GOARCH)
+	wheels, _ := filepath.Glob(filepath.Join(dist, "ptxlink-"+version[1:]+"-py3-none-*.whl"))
+	if len(wheels) != 1 {
+		t.Fatalf("the wheels are %q", wheels)
+	}
+	return dist, wheels[0]
+}
+
+func TestReleaseArchive(t *testing.T) {
+	dist, wheel := release(t)
 	name := fmt.Sprintf("ptxlink-%s-%s-%s", version, runtime.GOOS, runtime.GOARCH)
-	sum := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(testenv.ReadFile(t, dist, name+".tar.gz")), name)
+	sum := ""
+	for _, file := range []string{filepath.Base(wheel), name + ".tar.gz"} {
+		sum += fmt.Sprintf("%x  %s\n", sha256.Sum256(testenv.ReadFile(t, dist, file)), file)
+	}
 	if got := string(testenv.ReadFile(t, dist, "SHA256SUMS")); got != sum {
 		t.Errorf("SHA256SUMS holds %q, want %q", got, sum)
 	}

@@ -70,7 +70,6 @@ func TestCrateCommand(t *testing.T) {
 	}
 	p.nvcc("-dc", "main.cu", "-o", "main.o")
 	p.program("program", "main.o", "crates.o")
-	p.nvcc("main.o", "crates.o")
 
 	p.ptxlink("crate", "second", "--arch=sm_90", "-o", "second.cubin")
 	contains(t, p.dump("-symbols", "second.cubin"), "recurse")

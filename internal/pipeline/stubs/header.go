@@ -81,7 +81,7 @@ func (ts *types) writeNamespace(w *strings.Builder, items []*item) {
 			if it.cooperative {
 				w.WriteString("// Its launch is cooperative, so all its blocks must fit on the GPU at once.\n")
 			}
-			fmt.Fprintf(w, "PTXLINK_KERNEL void %s(%s) __asm__(%q);\n", it.name, ts.params(it, it.paramNames()), ts.stubSymbol(it))
+			fmt.Fprintf(w, "PTXLINK_KERNEL void %s(%s) PTXLINK_STUB(%q)\n", it.name, ts.params(it, it.paramNames()), ts.stubSymbol(it))
 		case input.Function:
 			fmt.Fprintf(&onDevice, "extern __device__ %s(%s);\n", ts.declare(it.value, it.symbol), ts.params(it, it.paramNames()))
 		default:

@@ -6,11 +6,21 @@
 
 #define PTXLINK_DIFFERS "C++ lays this type out differently from Rust: include this header outside any #pragma pack"
 #ifdef __CUDACC__
-#define PTXLINK_KERNEL __global__
+#define PTXLINK_GLOBAL __global__
 #define PTXLINK_BOTH __host__ __device__
 #else
-#define PTXLINK_KERNEL
+#define PTXLINK_GLOBAL
 #define PTXLINK_BOTH
+#endif
+
+#if defined(__clang__) && defined(__CUDA__) && defined(__CUDA_ARCH__)
+// clang's GPU code would refer to a kernel that has no body as to a function. This body is never compiled.
+#pragma clang system_header
+#define PTXLINK_KERNEL extern inline __attribute__((gnu_inline)) __global__
+#define PTXLINK_STUB(symbol) {}
+#else
+#define PTXLINK_KERNEL PTXLINK_GLOBAL
+#define PTXLINK_STUB(symbol) __asm__(symbol);
 #endif
 
 namespace ptxlink {

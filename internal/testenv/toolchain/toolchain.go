@@ -137,6 +137,9 @@ func Libclc() (string, error) { return installed("front-ends", "libclc", "nvptx6
 // Builder finds bazel, meson, ninja, or a cmake that can use clang with CUDA 13.
 func Builder(name string) (string, error) { return installed("builders", "builders", "bin", name) }
 
+// Python finds the one that has hatchling, NumPy and pytest.
+func Python() (string, error) { return installed("python", "python", "bin", "python") }
+
 // RulesCC finds the one repository that Bazel would download to build C++.
 func RulesCC() (string, error) { return installed("builders", "rules-cc", "usr/share/bazel/rules/cc") }
 

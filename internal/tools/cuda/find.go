@@ -100,23 +100,30 @@ func systemRoots() []string {
 	return slices.Concat([]string{"/usr/local/cuda", "/opt/cuda"}, newestFirst("/usr/local", "cuda-"), []string{"/usr"})
 }
 
-// pipRoots returns the folders of NVIDIA's wheels in the active Python
-// environment and in the user's own.
+// pipRoots returns the folders of NVIDIA's wheels: where Python would look first, then in the environment that
+// pip installed this program into, the active one and the user's own.
 func pipRoots() []string {
-	prefixes := []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")}
+	sites := slices.DeleteFunc(filepath.SplitList(os.Getenv("PYTHONPATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	var prefixes []string
+	if self, err := os.Executable(); err == nil {
+		prefixes = append(prefixes, filepath.Dir(filepath.Dir(self)))
+	}
+	prefixes = append(prefixes, os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX"))
 	if home, err := os.UserHomeDir(); err == nil {
 		prefixes = append(prefixes, filepath.Join(home, ".local"))
 	}
-	var roots []string
 	for _, prefix := range prefixes {
 		if prefix == "" {
 			continue
 		}
 		for _, lib := range append(newestFirst(filepath.Join(prefix, "lib"), "python"), filepath.Join(prefix, "Lib")) {
-			nvidia := filepath.Join(lib, "site-packages", "nvidia")
-			roots = append(roots, newestFirst(nvidia, "cu")...)
-			roots = append(roots, filepath.Join(nvidia, "cuda_nvcc"))
+			sites = append(sites, filepath.Join(lib, "site-packages"), filepath.Join(lib, "dist-packages"))
 		}
+	}
+	var roots []string
+	for _, site := range sites {
+		nvidia := filepath.Join(site, "nvidia")
+		roots = append(append(roots, newestFirst(nvidia, "cu")...), filepath.Join(nvidia, "cuda_nvcc"))
 	}
 	return roots
 }
@@ -211,7 +218,7 @@ func layOut(root string) *Toolkit {
 func sitePackages(root string) (string, bool) {
 	nvidia := filepath.Dir(root)
 	site := filepath.Dir(nvidia)
-	return site, filepath.Base(nvidia) == "nvidia" && strings.HasSuffix(site, "-packages")
+	return site, filepath.Base(nvidia) == "nvidia" && (strings.HasSuffix(site, "-packages") || slices.Contains(filepath.SplitList(os.Getenv("PYTHONPATH")), site))
 }
 
 // A Finder returns a link's toolkit. It looks only when first asked.

@@ -30,7 +30,7 @@ func FindTrail(cudaPath string) Trail {
 		}
 		trail.Passed = append(trail.Passed, root)
 	}
-	for _, name := range []string{"CUDA_HOME", "CUDA_PATH", "PATH", "CONDA_PREFIX", "VIRTUAL_ENV"} {
+	for _, name := range []string{"CUDA_HOME", "CUDA_PATH", "PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH"} {
 		if trail.Variables = append(trail.Variables, name); name == from {
 			break
 		}

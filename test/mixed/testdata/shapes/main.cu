@@ -9,10 +9,15 @@
 extern "C" __device__ float twice(float x) { return 2 * x; }
 extern "C" __device__ void meet_in_cpp() { cooperative_groups::this_grid().sync(); }
 
+#ifdef __clang__
+// With -fgpu-rdc, clang cannot link a launch of any kernel that is only declared.
+using shapes::double_it;
+#else
 struct Two {
   float first, second;
 };
 extern "C" __global__ void double_it(float *, Two);
+#endif
 
 __global__ void call_rust(double *out) {
   const float values[] = {1, 2, 4};
