@@ -113,10 +113,10 @@ func newCMakeCrateCommand() *cobra.Command {
 	return c
 }
 
-// flagsForCrates leaves to a project's device links the flags that ask for a report, which two links would write
-// to one file. It also leaves them the stack of the kernels that they link, which would otherwise get it twice.
+// flagsForCrates leaves to a project's device links the flags that are about the whole program, such as a report, which
+// two links would write to one file. It also leaves them the stack of the kernels that they link, which would get it twice.
 func flagsForCrates(args []string, isLinked bool) (rest []string) {
-	theirs := []string{"report", "why", "map", "manifest", "reproduce", "time-trace", "save-temps", "verbose", "print-link-flags", "export-symbol", "undefined"}
+	theirs := []string{"report", "why", "map", "manifest", "reproduce", "time-trace", "save-temps", "verbose", "print-link-flags", "export-symbol", "undefined", "whole-program"}
 	if isLinked {
 		theirs = append(theirs, "recursion-depth", "stack-size")
 	}
