@@ -27,6 +27,7 @@ var all = []*pass.Pass{
 	workaround.PointerMask,
 	lower.FloatControls,
 	optimize.StubFormatters,
+	optimize.DeepCalls,
 
 	// Once it is known what each symbol is.
 	lower.KernelCall,
@@ -90,6 +91,7 @@ var all = []*pass.Pass{
 
 	// On the PTX that LLVM makes.
 	workaround.AssemblyLines,
+	debuginfo.OwnLabels,
 	lower.EmptyParams,
 	workaround.NegativeOffset,
 	optimize.LoopChecks,

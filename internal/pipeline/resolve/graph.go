@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
@@ -90,11 +91,16 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	t := Traits{
 		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals, BranchesOnPhi: code.BranchesOnPhi, MustInline: code.InlineForced(),
 		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, llvmir.NoInline), Constant: d.Global().Constant,
-		Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
+		InRegisters: code.InRegisters && m.FromRust(), Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
+	}
+	if d.Kind == input.Function {
+		params := m.TypeOf(d.Source).Params()
+		t.OnlyFloats = len(params) > 0 && !slices.ContainsFunc(params, func(p *llvmir.Type) bool { return p.Kind != llvmir.FloatType })
 	}
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky
+	t.Folder, t.IsLocation = code.SourceFolder(), isLocation(d)
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || Reflects(d.Module.Symbols[ref.Global].Name)
 		callee := g.targets[Place{d.Module, ref.Global}]
@@ -109,6 +115,22 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 		}
 	}
 	return t
+}
+
+// isLocation reports whether d is a constant that holds the name of a Rust source file, its length, a line and a column.
+func isLocation(d *Definition) bool {
+	const size = 24
+	m := d.Module.Bitcode
+	if d.Kind != input.Variable || !d.Global().Constant || len(d.code.Globals) != 1 || !m.FromRust() || m.Layout().Size(d.VariableType()) != size {
+		return false
+	}
+	const longestPath = 4096
+	file := d.code.Globals[0].Global
+	if g := &m.Globals[file]; g.Kind != llvmir.Variable || !g.Defined || m.Layout().Size(m.TypeOf(file)) > longestPath {
+		return false
+	}
+	name, err := m.Image(file, m.Layout())
+	return err == nil && len(name.Pieces) == 1 && bytes.HasSuffix(bytes.TrimRight(name.Pieces[0].Bytes, "\x00"), []byte(".rs"))
 }
 
 // Losers returns the names that m defines and another module's definition stands for.
