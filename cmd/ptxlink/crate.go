@@ -47,6 +47,7 @@ func newCrateCommand() *cobra.Command {
 			}
 			// What rustc's wrapper is told differs for an object, so the two kinds would make each other start again.
 			request.Work = cmp.Or(request.Work, filepath.Join(folders[0], "target", "ptxlink", map[bool]string{true: "object", false: "image"}[request.Emit == target.ToObject]))
+			request.Sysroot = cmp.Or(request.Sysroot, os.Getenv("PTXLINK_SYSROOT"))
 			if request.Cargo, err = exec.LookPath(request.Cargo); err != nil {
 				return &link.Error{Message: "cannot find cargo: " + err.Error(), Help: "install Rust and put it on PATH, or name cargo with --cargo"}
 			}
@@ -136,7 +137,7 @@ func buildCrates(c *cobra.Command, request crate.Request) error {
 	if err := checkLinkFlags(request.LinkArgs); err != nil {
 		return &link.Error{Message: "the crates' link flags are wrong: " + err.Error(), Help: "see ptxlink link --help", Usage: c.Name() == "crate"}
 	}
-	request.Log, request.Sysroot = c.ErrOrStderr(), cmp.Or(request.Sysroot, os.Getenv("PTXLINK_SYSROOT"))
+	request.Log = c.ErrOrStderr()
 	// CXX may start with a launcher such as ccache, or end with flags. The stubs need neither.
 	if words := strings.Fields(os.Getenv("CXX")); request.CXX == "" && len(words) == 1 {
 		request.CXX = words[0]

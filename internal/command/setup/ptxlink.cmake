@@ -204,7 +204,7 @@ function(_ptxlink_note)
       string(APPEND text "${noted}")
     elseif(word MATCHES "^-arch=(.*)")
       string(APPEND text "--arch=${CMAKE_MATCH_1}\n")
-    elseif(NOT word MATCHES "^-")
+    elseif(NOT word MATCHES "^-|/ptxlink-tools[.]txt$") # CMake takes all that the link depends on for its input
       string(REGEX REPLACE "([\\\\\"' ])" "\\\\\\1" word "${word}")
       string(APPEND text "${word}\n")
     endif()

@@ -91,10 +91,7 @@ type describer struct {
 // mostDebugDepth bounds the walk of damaged metadata.
 const mostDebugDepth = 1000
 
-func (r *describer) node(ref uint64) node {
-	_, n := r.code.m.nodes(true).lookUp(r.code.body, ref-1)
-	return n
-}
+func (r *describer) node(ref uint64) node { return r.code.m.nodes(true).lookUp(r.code.body, ref-1) }
 
 func (r *describer) text(ref uint64) string { return string(r.node(ref).text) }
 

@@ -53,7 +53,8 @@ func unwrap(t *llvmir.DebugType) *llvmir.DebugType {
 	for range mostDepth {
 		var inner *llvmir.DebugType
 		switch core := nameIn("core", t); {
-		case core == "Option" && t.Kind == llvmir.DebugVariants && len(t.Members) == 2 && t.Members[0].HasValue && t.Members[0].Value == 0 && t.Base != nil && t.Base.Size == t.Size:
+		case core == "Option" && t.Kind == llvmir.DebugVariants && len(t.Members) == 2 && t.Members[0].HasValue && t.Members[0].Value == 0 && t.Members[1].Type != nil &&
+			t.Base != nil && t.Base.Size == t.Size:
 			inner = onlyField(t.Members[1].Type) // None is null, or zero
 		case core == "NonNull" && onlyField(t) != nil:
 			pointer := *onlyField(t)
