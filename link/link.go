@@ -94,6 +94,9 @@ func (s *session) link(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Emit == CPP && !s.Debug && !s.Report {
+		s.targets = asPTX(s.targets)
+	}
 	programs, err := step(ctx, s, "build", func() ([]pack.Program, error) { return s.buildAll(ctx, set) })
 	if err != nil {
 		return nil, err
@@ -122,6 +125,16 @@ func (s *session) link(ctx context.Context) (*Result, error) {
 	}
 	kernels := programs[0].Code.Kernels(programs[0].Graph)
 	return &Result{Data: output.Data, Kernels: kernels, LinkFlags: output.LinkFlags, Warnings: s.log.Warnings()}, s.reportTimes(ctx)
+}
+
+// asPTX spares ptxas's time for code that a device link will assemble again from its PTX, as it does Rust's.
+func asPTX(targets []choose.Target) (virtual []choose.Target) {
+	for _, t := range targets {
+		if t.Arch = t.Arch.Compute(); !slices.ContainsFunc(virtual, func(other choose.Target) bool { return other.Arch == t.Arch }) {
+			virtual = append(virtual, t)
+		}
+	}
+	return virtual
 }
 
 // build is the link for one architecture. It calls compiled once it needs LLVM no more.

@@ -276,6 +276,8 @@ func (o *Options) complete() error {
 		return diag.Usage("--report measures machine code, and this link makes LLVM IR", "drop --report, or use --emit ptx")
 	case o.Manifest != "" && emit.IsIR():
 		return diag.Usage("--manifest describes what a host can load, and this link makes LLVM IR", "drop --manifest, or use --emit ptx")
+	case o.Emit == CPP && len(o.PtxasArgs)+len(o.NvlinkArgs) > 0:
+		return diag.Usage("the device link assembles this code, so flags for ptxas and nvlink would do nothing here", "give them to the device link")
 	case o.Header != "" && o.Emit != CPP:
 		return diag.Usage("--header declares host stubs, and this link makes none", "drop --header, or use --emit cpp")
 	case o.Map != "" && emit.IsIR():

@@ -119,9 +119,13 @@ func newCMakeCrateCommand() *cobra.Command {
 func flagsForCrates(args []string, isLinked bool) (rest []string) {
 	theirs := []string{"report", "why", "map", "manifest", "reproduce", "time-trace", "save-temps", "verbose", "print-link-flags", "export-symbol", "undefined", "whole-program"}
 	if isLinked {
-		theirs = append(theirs, "recursion-depth", "stack-size")
+		theirs = append(theirs, "recursion-depth", "stack-size", "Xptxas", "Xnvlink")
 	}
+	// This spells nvcc's flags as ours. What is wrong with them is reported later.
 	own := linkFlagSet()
+	if line, err := translateNVCC(args, own, readArguments); err == nil {
+		args = line.args
+	}
 	for i := 0; i < len(args); i++ {
 		name, _, joined := strings.Cut(strings.TrimPrefix(args[i], "--"), "=")
 		if !strings.HasPrefix(args[i], "--") || !slices.Contains(theirs, name) {

@@ -19,7 +19,7 @@ const modulePrefix = "__cudaRegisterLinkedBinary_ptxlink_rust_"
 func TestCMakeLinksCratesOnceWithTheirFlags(t *testing.T) {
 	t.Parallel()
 	p := unpack(t, "crates")
-	cmake := p.configure(testenv.Ptxlink(t), "-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DPTXLINK_FLAGS=--fmad=true;--map;sizes.txt")
+	cmake := p.configure(testenv.Ptxlink(t), "-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DPTXLINK_FLAGS=--fmad=true;--map;sizes.txt;-Xptxas;-O2;-maxrregcount=64")
 	p.run(cmake, "--build", "build")
 	const object = "build/ptxlink/app/first/first.o"
 	code := p.dump("-ptx", object)
@@ -85,6 +85,7 @@ func TestCrateCommandExplainsMistakes(t *testing.T) {
 		"first -o k.o --header k.o":                            "both write to",
 		"third -o k.o":                                         "third has no Cargo.toml",
 		"first -o k.o -- --fmud=true":                          "link flags are wrong: unknown flag: --fmud",
+		"first -o k.o -- -Xptxas -O1":                          "give them to the device link",
 		"first -o k.o --cxx nowhere":                           "cannot find a C++ compiler",
 		"first -o k.o --cargo nowhere":                         "cannot find cargo",
 		"first -o k.cubin --arch sm_90":                        "undefined symbol: twice",

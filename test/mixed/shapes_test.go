@@ -25,6 +25,7 @@ func withShapes(t *testing.T, profile string) (p project, sources string) {
 func TestStubsCheckEachLaunch(t *testing.T) {
 	t.Parallel()
 	p, sources := withShapes(t, "release")
+	lacks(t, p.read("shapes.rs.h"), "same_halves")
 	toolkit, err := cuda.Find(testenv.CUDA(t))
 	testenv.Check(t, err)
 	args := []string{

@@ -188,7 +188,7 @@ var cudaTypes = map[string]cudaType{
 	"U8x4": {name: "uchar4"}, "U32x2": {name: "uint2"}, "U32x4": {name: "uint4"}, "U64x2": {name: "ulonglong2"},
 }
 
-// hasCopyConstructor reports the types of CUDA's that a union of C++ could not be copied with.
+// hasCopyConstructor reports the types of CUDA's that C++ does not copy as plain bytes.
 func hasCopyConstructor(t *llvmir.DebugType) bool {
 	name := nameIn(deviceCrate, t)
 	return name == "F16x2" || name == "Bf16x2"

@@ -140,7 +140,9 @@ func (it *item) fitKernel(passed []ptxir.Param) bool {
 // fitFunction reports whether C++ would pass each value as the function takes it. One with Rust's own ABI may not.
 func (it *item) fitFunction(passed ptxir.Signature) bool {
 	fit := func(t **llvmir.DebugType, p ptxir.Param) bool {
-		if p.Array {
+		if holds(*t, hasCopyConstructor) { // C++ passes the address of a copy
+			return false
+		} else if p.Array {
 			return uint64(p.Size) == (*t).Size && uint64(p.Align) == (*t).Align && (!isScalar(*t) || (*t).Size > 8)
 		}
 		// C++ has no repr(transparent), and passes any struct as an array.

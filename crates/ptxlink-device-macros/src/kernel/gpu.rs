@@ -105,11 +105,16 @@ fn entry(kernel: &Kernel, instance: &Instance, section: &str) -> TokenStream {
 /// A variable of no size, from whose debug information the C++ header learns a generic kernel's name and arguments.
 fn name_instance(kernel: &Kernel) -> TokenStream {
     let (name, generics) = (&kernel.signature.ident, &kernel.signature.generics);
-    let arguments = generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(TypeParam { ident, .. }) => Some(quote!(*const #ident)),
-        GenericParam::Const(ConstParam { ident, .. }) => Some(quote!(private::Const<{ #ident as i128 }>)),
-        GenericParam::Lifetime(_) => None,
-    });
+    let arguments = generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(TypeParam { ident, .. }) => Some(quote!(*const #ident)),
+            GenericParam::Const(ConstParam { ident, .. }) => {
+                Some(quote!(private::Const<{ #ident as i128 }>))
+            }
+            GenericParam::Lifetime(_) => None,
+        });
     quote!({
         #[allow(unused_variables, non_snake_case)]
         let #name = private::Arguments::<(#(#arguments,)*)>(::core::marker::PhantomData);

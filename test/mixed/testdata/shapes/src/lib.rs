@@ -89,12 +89,21 @@ unsafe extern "C" {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn heavier(a: Body, by: Metres, _: ()) -> Body {
-    Body { mass: a.mass + f64::from(by.0), ..a }
+    Body {
+        mass: a.mass + f64::from(by.0),
+        ..a
+    }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn total(values: &[f32], first: i8) -> f32 {
     values.iter().sum::<f32>() + f32::from(first)
+}
+
+/// C++ would pass this by address, so the header must leave it out.
+#[unsafe(no_mangle)]
+pub extern "C" fn same_halves(halves: F16x2) -> F16x2 {
+    halves
 }
 
 #[kernel]
@@ -108,7 +117,10 @@ pub fn saxpy(a: f32, x: &[f32], y: Out<f32>) {
 pub fn weigh(one: Body, bodies: &[Body], out: Out<f64, PerThread>) {
     if let Some((i, out)) = out.element() {
         let body = bodies[i];
-        *out = one.mass * body.mass + f64::from(body.position[2]) + f64::from(body.kind as i8) + f64::from(u8::from(one.class));
+        *out = one.mass * body.mass
+            + f64::from(body.position[2])
+            + f64::from(body.kind as i8)
+            + f64::from(u8::from(one.class));
     }
 }
 
@@ -205,7 +217,11 @@ pub fn everyone_through_cpp(arrived: &AtomicU32, seen: Out<u32>) {
 #[inline(never)]
 fn descend(depth: u32) -> u32 {
     let frame = core::hint::black_box([depth; 32]);
-    if depth == 0 { 0 } else { descend(depth - 1) + core::hint::black_box(&frame)[31] }
+    if depth == 0 {
+        0
+    } else {
+        descend(depth - 1) + core::hint::black_box(&frame)[31]
+    }
 }
 
 #[kernel]
