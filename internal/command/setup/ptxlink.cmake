@@ -148,8 +148,10 @@ function(ptxlink_add_rust_crate target folder)
       set_property(TARGET ${target} APPEND PROPERTY _PTXLINK_ARGUMENTS "${folder}" "--profile=${arg_PROFILE}" "--features=${features}")
       get_property(headers TARGET ${target} PROPERTY _PTXLINK_HEADERS)
       if(NOT header IN_LIST headers)
-        # This only tells Ninja that the step writes this header too.
-        add_custom_command(TARGET ${first} POST_BUILD COMMAND "${CMAKE_COMMAND}" -E true BYPRODUCTS "${header}")
+        # This only tells Ninja to look at the header again after that step.
+        add_custom_target(${target}_${name}_header COMMAND "${CMAKE_COMMAND}" -E true BYPRODUCTS "${header}" COMMENT "Checking ${name}.rs.h")
+        add_dependencies(${target}_${name}_header ${first})
+        add_dependencies(${target} ${target}_${name}_header)
         set_property(TARGET ${target} APPEND PROPERTY _PTXLINK_HEADERS "${header}")
       endif()
       return()
