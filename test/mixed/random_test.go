@@ -35,7 +35,8 @@ func randomCrate(random *rand.Rand, count int) string {
 	var w strings.Builder
 	w.WriteString("#![no_std]\n#![allow(warnings)]\n#[panic_handler]\nfn panic(_: &core::panic::PanicInfo) -> ! { loop {} }\n#[derive(Clone, Copy)]\npub struct Both<A, B>(A, B);\n")
 	for i := range count {
-		name, declaration := fmt.Sprint("T", i), ""
+		name := fmt.Sprint("T", i)
+		var declaration string
 		switch random.IntN(6) {
 		case 0:
 			declaration = pick("#[repr(C, packed)]", "#[repr(C, packed(2))]", "#[repr(packed(4))]") + " pub struct @ " + fields(number)
