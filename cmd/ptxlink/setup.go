@@ -14,9 +14,10 @@ func newSetupCommand() *cobra.Command {
 	var request setup.Request
 	c := &cobra.Command{
 		Use:   "setup DIR [-- LINK FLAGS]",
-		Short: "Write an nvcc, an nvlink and a CMake file that bring ptxlink into a build",
+		Short: "Write an nvcc, an nvlink, a clang++ and a CMake file that bring ptxlink into a build",
 		Long: "Write DIR/nvcc, DIR/nvlink, DIR/ptxlink.cmake, and DIR/cuda, a view of the toolkit with those two programs in it.\n" +
-			"They link with ptxlink, adding the LINK FLAGS, and hand everything else to NVIDIA's programs.",
+			"Each clang on PATH gets a stand-in too. They do device links with ptxlink, adding the LINK FLAGS, and hand\n" +
+			"everything else to the real programs.",
 		Example: "  ptxlink setup ~/ptxlink && PATH=~/ptxlink:$PATH make\n" +
 			"  ptxlink setup ~/ptxlink -- --whole-program && cmake -B build -DCMAKE_PROJECT_INCLUDE=$HOME/ptxlink/ptxlink.cmake",
 		RunE: func(c *cobra.Command, args []string) error {

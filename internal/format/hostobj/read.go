@@ -39,6 +39,8 @@ type Object struct {
 	Registers []string
 	// Anchored reports that an earlier device link registers its Records.
 	Anchored bool
+	// HasPartialLink reports that it holds the output of nvcc's device link with -r.
+	HasPartialLink bool
 	// Defines are the host symbols for an archive's index.
 	Defines []string
 	// CXXLibrary is the C++ library that it calls, as -l names it, or empty.
@@ -83,6 +85,7 @@ func Read(f *object.ELF) (*Object, error) {
 	}
 	for _, s := range symbols {
 		if s.Bind == object.BindLocal {
+			o.HasPartialLink = o.HasPartialLink || bytes.Contains(s.Name, []byte("__sti__cudaRegisterLocal_"))
 			continue
 		}
 		id, registers := bytes.CutPrefix(s.Name, []byte(registerPrefix))

@@ -95,6 +95,7 @@ func Open(ctx context.Context, files *Files, request Request, log *diag.Log) (*S
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
+	o.dropPrelinked()
 	return o.Set, o.checkHostCode()
 }
 
