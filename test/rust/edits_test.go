@@ -2,12 +2,22 @@ package rust_test
 
 import (
 	"bytes"
+	"debug/dwarf"
+	"debug/elf"
+	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/kernels"
@@ -16,7 +26,7 @@ import (
 
 var editSeed = flag.Uint64("edit-seed", 1, "the seed of the random edits")
 
-// work counts the units that a link had, and those that it found in the cache.
+// work counts the units that a link had, and those of them that the cache lacked.
 type work struct{ compiled, codegenUnits, assembled, ptxasUnits int }
 
 var (
@@ -24,8 +34,8 @@ var (
 	foundUnit   = regexp.MustCompile(`\.unit\d+: found in the cache`)
 )
 
-func (l cachedLink) work() ([]byte, work) {
-	cubin, log := l.logged()
+func (l cachedLink) work(flags ...string) ([]byte, work) {
+	cubin, log := l.logged(flags...)
 	w := work{codegenUnits: len(codegenUnit.FindAllString(log, -1)), assembled: strings.Count(log, "/ptxas ")}
 	w.compiled, w.ptxasUnits = w.codegenUnits-len(foundUnit.FindAllString(log, -1)), w.assembled+strings.Count(log, ".cubin: found in the cache")
 	return cubin, w
@@ -46,6 +56,9 @@ var (
 		return regexp.MustCompile(`\b`+name+`\b`).ReplaceAllString(source, name+"000")
 	}}
 )
+
+// mostUnits allows for a renamed kernel's old unit and new one, those of its entry point, and the panics' locations.
+const mostUnits = 6
 
 func TestRandomEditsGiveAColdLinksBytes(t *testing.T) {
 	testenv.Rust(t)
@@ -72,8 +85,7 @@ func TestRandomEditsGiveAColdLinksBytes(t *testing.T) {
 				if cold, _ := l.run("--no-cache"); !bytes.Equal(warm, cold) {
 					t.Errorf("%s, the cubin differs from a cold link's", what)
 				}
-				// With debug information, the code below an edit has new lines.
-				if profile == kernels.Release && (w.compiled > 3 || w.assembled > 4 || w.ptxasUnits < 10) {
+				if w.compiled > mostUnits || w.assembled > mostUnits || w.ptxasUnits < 3*mostUnits {
 					t.Errorf("%s: %+v", what, w)
 				}
 			}
@@ -81,32 +93,101 @@ func TestRandomEditsGiveAColdLinksBytes(t *testing.T) {
 	}
 }
 
-// An edit that moves no line leaves alone the units with debug information too, whatever it adds to the module.
-func TestAnEditCompilesOnlyItsOwnUnits(t *testing.T) {
+// linesIn returns, for each function of a cubin, the lines that it has of a file.
+func linesIn(t *testing.T, cubin []byte, file string) map[string][]int {
+	path := filepath.Join(t.TempDir(), "k.cubin")
+	testenv.Check(t, os.WriteFile(path, cubin, 0o666))
+	text, err := toolchain.Output(exec.CommandContext(t.Context(), testenv.CUDATool(t, "nvdisasm"), "-c", "-g", path))
+	testenv.Check(t, err)
+	lines, function := map[string][]int{}, ""
+	for _, match := range regexp.MustCompile(`\.section\s+\.text\.(\w+)|`+file+`", line (\d+)`).FindAllStringSubmatch(text, -1) {
+		if line, err := strconv.Atoi(match[2]); err != nil {
+			function = match[1]
+		} else if at, found := slices.BinarySearch(lines[function], line); !found {
+			lines[function] = slices.Insert(lines[function], at, line)
+		}
+	}
+	return lines
+}
+
+func TestMovedLinesAreRightInCodeFromTheCache(t *testing.T) {
 	testenv.Rust(t)
 	testenv.CUDA(t)
-	for _, profile := range []kernels.Profile{kernels.Release, kernels.ReleaseDebugInfo, kernels.Debug} {
-		t.Run(profile.Name, func(t *testing.T) {
-			t.Parallel()
-			p, cache := kernels.Generate(200), t.TempDir()
-			builds, err := p.BuildEdits(profile, kernels.Edit{Apply: func(source string, body int) string {
-				return source[:body] + "out.exact([case.x, 1.5][case.thread as usize / 600] + case.seed.reverse_bits() as u16 as f64);" + source[body:]
-			}})
-			testenv.Check(t, err)
-			cachedLink{t, builds[0], cache}.work()
-			if _, w := (cachedLink{t, builds[1], cache}).work(); w.compiled > 3 || w.assembled > 3 || w.codegenUnits < 7 || w.assembled == 0 {
-				t.Errorf("%+v", w)
-			}
-		})
+	for _, profile := range []kernels.Profile{kernels.ReleaseDebugInfo, kernels.Debug} {
+		for _, arch := range []string{"--arch=sm_90", "--arch=sm_100"} {
+			t.Run(profile.Name+arch, func(t *testing.T) {
+				t.Parallel()
+				// So many that each step in a table of lines takes more bytes.
+				const moved = 20000
+				p, cache := kernels.Generate(20), t.TempDir()
+				builds, err := p.BuildEdits(profile, kernels.Edit{Apply: func(source string, _ int) string { return strings.Repeat("\n", moved) + source }})
+				testenv.Check(t, err)
+				cachedLink{t, builds[0], cache}.work(arch, "--split=max")
+				l := cachedLink{t, builds[1], cache}
+				warm, w := l.work(arch, "--split=max")
+				if locations := map[bool]int{true: 1}[profile == kernels.Debug]; w.compiled != locations || w.assembled != locations {
+					t.Errorf("%+v", w)
+				}
+				whole, _ := l.run(arch, "--split=none")
+				got, want := linesIn(t, warm, "many_20.rs"), linesIn(t, whole, "many_20.rs")
+				if len(want) < 20 || !maps.EqualFunc(got, want, slices.Equal) {
+					t.Errorf("the functions' lines are\n%v\nand assembled whole they are\n%v", got, want)
+				}
+				if profile == kernels.Debug {
+					source := strings.Repeat("\n", moved) + p.Source
+					if got, want := declaredLine(t, warm, "scramble"), 1+strings.Count(source[:strings.Index(source, "fn scramble")], "\n"); got != want {
+						t.Errorf("scramble is declared on line %d, want %d", got, want)
+					}
+				}
+			})
+		}
 	}
 }
 
-func TestAMovedLineLeavesADependencysDebugUnitsAlone(t *testing.T) {
+func declaredLine(t *testing.T, cubin []byte, function string) int {
+	f, err := elf.NewFile(bytes.NewReader(cubin))
+	testenv.Check(t, err)
+	section := func(name string) []byte {
+		data, err := f.Section(name).Data()
+		testenv.Check(t, err)
+		return data
+	}
+	data, err := dwarf.New(section(".debug_abbrev"), nil, nil, section(".debug_info"), nil, nil, nil, nil)
+	testenv.Check(t, err)
+	for r := data.Reader(); ; {
+		entry, err := r.Next()
+		if testenv.Check(t, err); entry == nil {
+			return 0
+		} else if line, ok := entry.Val(dwarf.AttrDeclLine).(int64); ok && entry.Val(dwarf.AttrName) == function {
+			return int(line)
+		}
+	}
+}
+
+func TestACubinHasItsSourceFilesTimeAndSizeAsTheyAreNow(t *testing.T) {
+	testenv.CUDA(t)
+	dir, cache := t.TempDir(), t.TempDir()
+	source, ptx := filepath.Join(dir, "k.rs"), filepath.Join(dir, "k.ptx")
+	testenv.Check(t, os.WriteFile(ptx, fmt.Appendf(nil, ".version 7.8\n.target sm_90\n.address_size 64\n.visible .entry k() {\n.loc 1 7 1\nret;\n}\n.file 1 %q\n", source), 0o666))
+	for _, split := range []string{"--split=none", "--split=max"} {
+		for size := range 2 {
+			testenv.Check(t, errors.Join(os.WriteFile(source, make([]byte, size), 0o666), os.Chtimes(source, time.Time{}, time.Unix(int64(100+size), 0))))
+			cmd := exec.CommandContext(t.Context(), testenv.Ptxlink(t), ptx, "--emit=cubin", "-Xptxas=-lineinfo", split, "-o", "-")
+			cmd.Env = append(toolchain.Environ(), "PTXLINK_CACHE_DIR="+cache)
+			cubin, err := toolchain.Output(cmd)
+			if testenv.Check(t, err); !strings.Contains(cubin, string([]byte{'k', '.', 'r', 's', 0, 1, byte(100 + size), byte(size)})) {
+				t.Errorf("with %s, the cubin lacks the stamp of a file of %d bytes", split, size)
+			}
+		}
+	}
+}
+
+func TestAnEditLeavesADependencysDebugUnitsAlone(t *testing.T) {
 	testenv.Rust(t)
 	testenv.CUDA(t)
 	p, err := kernels.Named("public_nom")
 	testenv.Check(t, err)
-	builds, err := p.BuildEdits(kernels.Debug, kernels.Edits[len(kernels.Edits)-1])
+	builds, err := p.BuildEdits(kernels.Debug, kernels.Edits[0])
 	testenv.Check(t, err)
 	cache := t.TempDir()
 	cachedLink{t, builds[0], cache}.work()

@@ -52,11 +52,12 @@ type entry struct {
 
 // An abbreviation says what an entry is, and how its values are stored.
 type abbreviation struct {
-	tag      uint64
-	children byte
-	fields   []field
-	index    int  // in Info.abbreviations, or -1
-	spansAll bool // it is the root of several units, and so is written without the first's addresses
+	tag         uint64
+	children    byte
+	fields      []field
+	hasWideLine bool
+	index       int  // in Info.abbreviations, or -1
+	spansAll    bool // it is the root of several units, and so is written without the first's addresses
 }
 
 type field struct{ attribute, form uint64 }
@@ -122,23 +123,8 @@ func Read(sections []Section) (*Info, error) {
 	for _, s := range into {
 		s.placeLabels(into)
 	}
-	in.entries = make([]entry, 0, len(in.info.data)/16)
-	tables := map[int]map[uint64]*abbreviation{}
-	for at := 0; at < len(in.info.data); at = in.units[len(in.units)-1].end {
-		u, offset, err := in.readHeader(at)
-		if err != nil {
-			return nil, err
-		}
-		if tables[offset] == nil {
-			if offset < 0 || offset > len(abbrev.data) {
-				return nil, errDamaged
-			}
-			tables[offset] = readAbbreviations(abbrev.data[offset:])
-		}
-		if err := in.readEntries(&u, tables[offset]); err != nil {
-			return nil, err
-		}
-		in.units = append(in.units, u)
+	if err := in.readUnits(abbrev.data); err != nil {
+		return nil, err
 	}
 	if text, abridged := texts[NameTableSection]; abridged {
 		var err error
@@ -148,6 +134,28 @@ func Read(sections []Section) (*Info, error) {
 		in.nameTable.oneUnit = in.nameTable.oneUnit && in.widenFirstRoot()
 	}
 	return in, nil
+}
+
+func (in *Info) readUnits(abbrev []byte) error {
+	in.entries = make([]entry, 0, len(in.info.data)/16)
+	tables := map[int]map[uint64]*abbreviation{}
+	for at := 0; at < len(in.info.data); at = in.units[len(in.units)-1].end {
+		u, offset, err := in.readHeader(at)
+		if err != nil {
+			return err
+		}
+		if tables[offset] == nil {
+			if offset < 0 || offset > len(abbrev) {
+				return errDamaged
+			}
+			tables[offset] = readAbbreviations(abbrev[offset:])
+		}
+		if err := in.readEntries(&u, tables[offset]); err != nil {
+			return err
+		}
+		in.units = append(in.units, u)
+	}
+	return nil
 }
 
 func (in *Info) readHeader(at int) (u unit, abbreviations int, err error) {
@@ -191,7 +199,7 @@ func readAbbreviations(data []byte) map[uint64]*abbreviation {
 	for code := next(); code != 0; code = next() {
 		a := &abbreviation{tag: next(), children: byte(next()), index: -1}
 		for f := (field{next(), next()}); f.attribute != 0; f = (field{next(), next()}) {
-			a.fields = append(a.fields, f)
+			a.fields, a.hasWideLine = append(a.fields, f), a.hasWideLine || f.isWideLine()
 		}
 		if len(a.fields) <= mostFields {
 			table[code] = a

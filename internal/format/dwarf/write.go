@@ -12,11 +12,13 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A Rewrite says what a module's DWARF is to cite once it is merged. Either may be nil.
+// A Rewrite says what a module's DWARF is to cite once it is merged. Any may be nil.
 type Rewrite struct {
 	// Name returns a label's or a symbol's new name, or "" if it is gone. Its address is then zero, as host linkers have it.
 	Name func(string) string
 	File func(number int) int
+	// Line is as for [Info.ChangeLines].
+	Line func(line uint32) uint32
 }
 
 // A Module is the DWARF of one module that is to be merged.
@@ -184,6 +186,8 @@ func (c *copier) copyEntry(u *unit, unitStart int, e entry) {
 			out.addNumber(c.fileOf(v), 4)
 		case v.isFile():
 			out.addNumber(c.fileOf(v), 1)
+		case c.Line != nil && v.isWideLine():
+			out.addNumber(uint64(c.Line(binary.LittleEndian.Uint32(data[v.start:]))), 4)
 		case v.form == formRef4:
 			c.links = append(c.links, link{len(out.data), u.start + int(number(data[v.start:v.end])), unitStart})
 			out.addNumber(0, 4)

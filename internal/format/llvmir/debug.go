@@ -1,9 +1,6 @@
 package llvmir
 
-import (
-	"path"
-	"path/filepath"
-)
+import "path"
 
 // Records of debug information whose first fields have been the same since LLVM 4.
 const (
@@ -15,9 +12,9 @@ const (
 	mdDerivedType      = 17
 	mdComposite        = 18
 	mdSubroutineType   = 19
-	mdSubprogram       = 21 // the file is field 4
-	mdBlock            = 22 // the file is field 2
-	mdBlockFile        = 23 // likewise
+	mdSubprogram       = 21
+	mdBlock            = 22
+	mdBlockFile        = 23
 	mdNamespace        = 24
 	mdTemplateType     = 25
 	mdTemplateValue    = 26
@@ -68,33 +65,6 @@ func emptyStruct(basic node) []uint64 {
 	return ops
 }
 
-// SourceFolder returns the folder that a function was compiled in, if its source is under that and its debug information was read.
-func (d *Definition) SourceFolder() string {
-	if d.body == nil || !d.body.hasDebug {
-		return ""
-	}
-	if folder, name := d.fileOf(d.body.subprogram()); !filepath.IsAbs(name) {
-		return folder
-	}
-	return ""
-}
-
-// fileOf returns the source file of a scope, and the folder that it was compiled in.
-func (d *Definition) fileOf(scope uint64) (folder, name string) {
-	lookup := func(id uint64) node { return d.node(id - 1) }
-	var file node
-	switch n := lookup(scope); n.code {
-	case mdSubprogram:
-		file = lookup(field(n.ops, 4))
-	case mdBlock, mdBlockFile:
-		file = lookup(field(n.ops, 2))
-	}
-	if file.code != mdFile {
-		return "", ""
-	}
-	return string(lookup(field(file.ops, 2)).text), string(lookup(field(file.ops, 1)).text)
-}
-
 // LocateAtCalls gives code that was inlined from some files the location of the
 // call that brought it in, the innermost that is in none of them, or else the outermost.
 func (d *Definition) LocateAtCalls(skip func(file string) bool) {
@@ -103,7 +73,8 @@ func (d *Definition) LocateAtCalls(skip func(file string) bool) {
 	skipped := map[uint64]bool{}
 	skips := func(scope uint64) bool {
 		if _, known := skipped[scope]; !known {
-			skipped[scope] = skip(path.Join(d.fileOf(scope)))
+			file := d.fileOf(scope)
+			skipped[scope] = skip(path.Join(file.Folder, file.Name))
 		}
 		return skipped[scope]
 	}

@@ -25,6 +25,9 @@ type Extract struct {
 	Debug  Debug
 	// Shorten, if set, gives what to call something in the debug information in place of its name.
 	Shorten func(name []byte) []byte
+	// Line, if set, gives what to write in place of a line of a file that is under one of the Workspaces.
+	Line       func(file SourceFile, line uint32) uint32
+	Workspaces map[string]bool
 	// LinkageNames gives a function that has no linkage name its name for one.
 	LinkageNames bool
 	// UnitsAsStructs describes a basic type of no size, as Rust's () and ! are, as an empty struct.
@@ -106,7 +109,8 @@ type extractor struct {
 	// targetAttrs are the CPU and the features, as an attrKey holds them.
 	targetAttrs string
 	nodes       nodeTable
-	ops         []uint64 // room for a record
+	files       map[uint64]*SourceFile // by their nodes' new numbers; nil for one whose lines stay
+	ops         []uint64               // room for a record
 	err         error
 }
 
@@ -129,7 +133,7 @@ func (m *Module) Extract(extract *Extract) ([]byte, error) {
 	}
 	c := &extractor{
 		Extract: extract, m: m, md: md, byName: map[string]*extractedGlobal{}, own: map[uint64]*extractedGlobal{},
-		values: map[uint64]int{}, operands: map[*Value]uint64{}, scalars: map[scalar]int{},
+		values: map[uint64]int{}, operands: map[*Value]uint64{}, scalars: map[scalar]int{}, files: map[uint64]*SourceFile{},
 		targetAttrs: pairEntry("target-cpu", extract.CPU) + pairEntry("target-features", extract.Features),
 	}
 	size := 1024

@@ -275,6 +275,9 @@ func (w *bodyWriter) emit(code uint8, result bool, ops []uint64, needsLocation b
 				w.ops[i] = id + 1
 			}
 		}
+		if w.Line != nil && !w.nodes.keepsNumbers && len(here) > 2 {
+			w.ops[0] = w.line(w.b, w.md.fileNode(w.b.body, here[2]-1), here[0])
+		}
 		w.w.Record(instLocation, w.ops...)
 	}
 }

@@ -128,7 +128,7 @@ func (c *extractor) writeNode(f *function, n node) {
 		c.w.Record(n.code, n.ops...)
 	default:
 		const leftOut = ^uint64(0)
-		c.ops = append(c.ops[:0], n.ops...)
+		c.ops = append(c.ops[:0], c.withLines(f, n).ops...)
 		n.eachNode(func(op int, id, bias uint64, _ bool) {
 			if number, kept := c.nodeNumber(f, id); kept {
 				c.ops[op] = number + bias

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 )
 
 // The ELF constants that this project needs.
@@ -172,6 +174,20 @@ func (f *ELF) Section(name string) (data []byte, ok bool) {
 		}
 	}
 	return nil, false
+}
+
+// Replace returns the file with other data for some sections, by their indexes, which it adds at the end. It
+// changes f's own bytes, and is for a relocatable file of 64 bits whose low byte comes first.
+func (f *ELF) Replace(sections map[int][]byte) []byte {
+	const offsetField, sizeField = 24, 32
+	var added []byte
+	for _, i := range slices.Sorted(maps.Keys(sections)) {
+		added = append(added, make([]byte, -(len(f.data)+len(added))&7)...)
+		binary.LittleEndian.PutUint64(f.headers[i*f.entrySize+offsetField:], uint64(len(f.data)+len(added)))
+		binary.LittleEndian.PutUint64(f.headers[i*f.entrySize+sizeField:], uint64(len(sections[i])))
+		added = append(added, sections[i]...)
+	}
+	return append(f.data, added...)
 }
 
 func (f *ELF) section(i int) (s Section, ok bool) {

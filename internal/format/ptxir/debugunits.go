@@ -85,17 +85,18 @@ func (m *Module) allSections() []section {
 	if m.units == nil {
 		return m.sections
 	}
-	return m.withDWARF(m.units, nil)
+	return m.withDWARF(m.units, nil, nil)
 }
 
-// withDWARF returns m's strings, and the DWARF of some units. If file is set, it gives the output's files new numbers.
-func (m *Module) withDWARF(units []debugUnit, file func(int) int) []section {
+// withDWARF returns m's strings, and the DWARF of some units. If file is set, it gives the output's files new numbers, and line may then do so for lines.
+func (m *Module) withDWARF(units []debugUnit, file func(int) int, line func(uint32) uint32) []section {
 	sections := slices.DeleteFunc(slices.Clone(m.sections), func(s section) bool { return s.name != debugStr })
 	known := m.citable()
 	known[debugStr] = true
 	modules := make([]dwarf.Module, len(units))
 	for i, u := range units {
 		modules[i].Info, modules[i].Rewrite = u.info, dwarf.Rewrite{
+			Line: line,
 			Name: func(name string) string {
 				if out, ok := u.renamed[name]; ok {
 					name = out

@@ -19,6 +19,9 @@ type Module struct {
 	Debug       bool    // whether the target has the debug option, which turns optimisation off
 	AddressSize int     // 32 or 64, or 0 if the module does not say
 
+	// Hidden is set in the module of a unit that hides its lines, if it names any source file.
+	Hidden *HiddenLines
+
 	// Symbols holds each module-level name once, however often it is declared.
 	Symbols []*Symbol
 

@@ -18,6 +18,8 @@ type Unit struct {
 	// Constants are variables in constant memory to declare first, in order, if it uses any of them.
 	// ptxas -ewp takes those that are declared to lie end to end, and leaves nvlink no way to move them.
 	Constants []*Symbol
+	// HidesLines asks for [HiddenLines].
+	HidesLines bool
 }
 
 // addressSuffix makes the name of such a variable.
@@ -90,6 +92,7 @@ type unitWriter struct {
 	Unit
 	numbers map[int]int
 	labels  map[string]string
+	lines   []sourceLine // sorted; nil unless they are hidden
 	pool    strings.Builder
 	// addresses holds the function of each variable that the unit loads an address from.
 	addresses map[string]*Symbol
@@ -100,6 +103,11 @@ func (d *divider) unit(unit Unit) *Module {
 	w := &unitWriter{divider: d, Unit: unit, numbers: map[int]int{}, labels: map[string]string{}, addresses: map[string]*Symbol{}, Module: &Module{
 		Version: m.Version, Target: m.Target, AddressSize: m.AddressSize, targetOptions: m.targetOptions, pragmas: m.pragmas, byName: map[string]*Symbol{},
 	}}
+	var hideDescribed func(uint32) uint32
+	if unit.HidesLines && len(m.files) > 0 {
+		w.Hidden, hideDescribed = new(HiddenLines), w.hideDescribed
+		w.rankLines()
+	}
 	origins := map[string]bool{}
 	for _, s := range unit.Copies {
 		w.define(s).Linkage = Private
@@ -139,7 +147,7 @@ func (d *divider) unit(unit Unit) *Module {
 	}
 	if m.Debug || m.units != nil {
 		w.Debug = m.Debug
-		w.sections = w.withDWARF(slices.DeleteFunc(slices.Clone(m.units), func(u debugUnit) bool { return !origins[u.origin] }), w.file)
+		w.sections = w.withDWARF(slices.DeleteFunc(slices.Clone(m.units), func(u debugUnit) bool { return !origins[u.origin] }), w.file, hideDescribed)
 	}
 	return w.Module
 }
@@ -162,7 +170,7 @@ func (w *unitWriter) define(s *Symbol) *Symbol {
 	var edits []edit
 	for _, at := range own.files {
 		number, _ := parseInteger(at.of(own.text))
-		edits = append(edits, edit{at, strconv.Itoa(w.file(int(number)))})
+		edits = w.hideLine(append(edits, edit{at, strconv.Itoa(w.file(int(number)))}), own, at)
 	}
 	loads := false
 	own.respell(own.redirections(edits, func(name string, called bool) string {
@@ -226,6 +234,9 @@ func (w *unitWriter) file(old int) int {
 	spec, known := w.divider.files[old]
 	if known && w.numbers[old] == 0 {
 		w.numbers[old] = len(w.numbers) + 1
+		if w.Hidden != nil && strings.HasSuffix(spec, `"`) {
+			spec += ", " + strconv.Itoa(HiddenTime) + ", 0"
+		}
 		w.Module.files = append(w.Module.files, sourceFile{w.numbers[old], spec})
 	}
 	return w.numbers[old]

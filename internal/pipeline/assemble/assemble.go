@@ -69,6 +69,7 @@ type assembler struct {
 
 	tools         *cuda.Toolkit
 	ptxasIdentity string
+	stamps        string // of the source files that ptxas is to look at
 	gpu           target.Arch
 	debug         bool                     // the PTX is marked so, which nvlink must be told too
 	constantsMove bool                     // so a kernel that uses one cannot be assembled as a whole program
@@ -172,6 +173,11 @@ func (a *assembler) asWhole(ctx context.Context, needsNvlink bool, ptxasFlags, f
 		ptxasFlags = append(ptxasFlags, a.frameFlags(a.code.Module.Symbols)...)
 	}
 	text := a.code.Print()
+	if a.code.Module != nil {
+		for _, path := range a.code.Module.SourceFiles() {
+			a.stamps += fmt.Sprint(stampOf(path))
+		}
+	}
 	whole, err := a.ptxas(ctx, a.Arch.String(), text, ptxasFlags)
 	if err != nil && strings.Contains(whole.log, "with max regcount of") && !a.limitsRegisters(ptxasFlags) {
 		// ptxas -c does not hold a function to the bounds of the kernels that call it.

@@ -69,7 +69,7 @@ func (a *assembler) cacheFor(name string, text []byte, flags []string) (*cache.S
 	if a.Cache == nil || a.ptxasIdentity == "" || slices.ContainsFunc(flags, readsFile) {
 		return nil, cache.Key{}
 	}
-	return a.Cache, cache.NewKey(append([]string{a.ptxasIdentity, a.gpu.String(), name}, flags...), text)
+	return a.Cache, cache.NewKey(append([]string{a.ptxasIdentity, a.gpu.String(), name, a.stamps}, flags...), text)
 }
 
 func readsFile(flag string) bool {

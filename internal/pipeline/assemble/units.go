@@ -28,6 +28,7 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	lists, order := make([]ptxir.Unit, len(units)), make([]int, len(units))
 	for i, p := range units {
 		lists[i], order[i] = p.Unit, i
+		lists[i].HidesLines = true
 	}
 	moduleOf := a.code.Module.Partition(lists)
 	if moduleOf == nil {
@@ -61,7 +62,11 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 			if units[i].whole {
 				flags = append(flags, a.frameFlags(units[i].Own)...)
 			}
-			if results[i], err = a.ptxas(unitsCtx, name, module.Bytes(), flags); err == nil {
+			if results[i], err = a.ptxas(unitsCtx, name, module.Bytes(), flags); err == nil && module.Hidden != nil {
+				results[i].cubin, err = withLines(results[i].cubin, *module.Hidden)
+				results[i].name, results[i].path = name+".lines", ""
+			}
+			if err == nil {
 				paths[i], err = results[i].file(a.Runner)
 			}
 			return err

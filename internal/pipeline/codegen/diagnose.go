@@ -82,7 +82,7 @@ func (c *compiler) findBrokenModule(ctx context.Context, units []*plan.Unit) err
 	defer engine.Close()
 	for _, unit := range units {
 		for _, group := range bySource(unit) {
-			data, err := c.extractFrom(unit, group, nil)
+			data, err := c.extractFrom(unit, group, tokens{})
 			if err != nil {
 				return err
 			}

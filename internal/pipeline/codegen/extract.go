@@ -17,11 +17,17 @@ import (
 	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 )
 
+// tokens are what a unit's debug information has in place of long names and of lines. Either may be nil.
+type tokens struct {
+	names *dwarf.NameTable
+	lines *lineTable
+}
+
 // extractUnit returns the modules that LLVM merges into a unit.
-func (c *compiler) extractUnit(unit *plan.Unit, names *dwarf.NameTable) (modules [][]byte, err error) {
+func (c *compiler) extractUnit(unit *plan.Unit, tokens tokens) (modules [][]byte, err error) {
 	defer c.log.Job("extract")()
 	for _, group := range bySource(unit) {
-		data, err := c.extractFrom(unit, group, names)
+		data, err := c.extractFrom(unit, group, tokens)
 		if err != nil {
 			return nil, err
 		}
@@ -34,7 +40,7 @@ func (c *compiler) extractUnit(unit *plan.Unit, names *dwarf.NameTable) (modules
 }
 
 // extractFrom returns a module that defines what a unit takes from one input.
-func (c *compiler) extractFrom(unit *plan.Unit, group []*resolve.Definition, names *dwarf.NameTable) ([]byte, error) {
+func (c *compiler) extractFrom(unit *plan.Unit, group []*resolve.Definition, tokens tokens) ([]byte, error) {
 	m := group[0].Module
 	if d := group[0]; m.Helper != nil {
 		var calls []string
@@ -47,8 +53,11 @@ func (c *compiler) extractFrom(unit *plan.Unit, group []*resolve.Definition, nam
 	for _, d := range group {
 		extract.Define, defined[d.Source] = append(extract.Define, c.code[d]), d
 	}
-	if names != nil {
-		extract.Shorten = names.Shorten
+	if tokens.names != nil {
+		extract.Shorten = tokens.names.Shorten
+	}
+	if tokens.lines != nil {
+		extract.Line, extract.Workspaces = tokens.lines.shorten, c.Workspaces
 	}
 	extract.Bind = func(index int) llvmir.Binding {
 		if d := defined[index]; d != nil {

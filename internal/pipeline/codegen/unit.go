@@ -26,16 +26,16 @@ import (
 
 // A task is a unit that has been extracted.
 type task struct {
-	job   *llvm.Job
-	names *dwarf.NameTable
-	key   cache.Key
+	job *llvm.Job
+	tokens
+	key cache.Key
 	// ptx has its text if the cache had that.
 	ptx passes.Unit
 }
 
 // compileEach gives LLVM each unit as soon as the cache is known to lack it, and parses the others meanwhile.
 func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit, []error) {
-	results, errs, cached := make([]Unit, len(units)), make([]error, len(units)), make([]*passes.Unit, len(units))
+	results, errs, cached := make([]Unit, len(units)), make([]error, len(units)), make([]*task, len(units))
 	done := c.log.Expect("compiling", len(units))
 	var compiling sync.WaitGroup
 	var group errgroup.Group
@@ -51,7 +51,7 @@ func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit,
 			case errs[i] != nil:
 				done()
 			case t.ptx.Text != nil:
-				cached[i] = new(t.ptx)
+				t.job, cached[i] = nil, t
 			default:
 				compiling.Go(func() {
 					defer done()
@@ -65,11 +65,13 @@ func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit,
 		})
 	}
 	_ = group.Wait()
-	for i, unit := range cached {
-		if unit != nil {
+	for i, t := range cached {
+		if t != nil {
 			group.Go(func() (err error) {
 				defer done()
-				results[i].Module, err = passes.Restore(*unit)
+				if results[i].Module, err = passes.Restore(t.ptx); err == nil {
+					t.lines.restore(results[i].Module)
+				}
 				errs[i] = explainPTX(err)
 				return nil
 			})
@@ -104,12 +106,15 @@ func (c *compiler) prepare(name string, unit *plan.Unit) (_ *task, err error) {
 		const namesEach = 8 // about as many as Rust has
 		t.names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(unit.Definitions), c.sharesTypes), c.sharesTypes
 	}
+	if len(c.Workspaces) > 0 && !c.Emit.IsIR() {
+		t.lines = &lineTable{tokens: map[sourceLine]uint32{}}
+	}
 	for _, d := range unit.Definitions {
 		if unit.Roles[d] != plan.Private {
 			job.Keep = append(job.Keep, d.Output)
 		}
 	}
-	if job.Modules, err = c.extractUnit(unit, t.names); err != nil {
+	if job.Modules, err = c.extractUnit(unit, t.tokens); err != nil {
 		return nil, err
 	}
 	c.lookUp(t, unit)
@@ -121,7 +126,7 @@ func (c *compiler) compile(ctx context.Context, t *task) (out Unit, err error) {
 	t.ptx.Text, err = c.runUnit(ctx, t.job)
 	<-c.Engines.request.Permits
 	if err != nil || c.Emit.IsIR() || c.runner().DryRun {
-		return Unit{IR: t.ptx.Text}, err
+		return Unit{IR: t.ptx.Text}, t.lines.explain(err)
 	}
 	defer c.log.Job("PTX passes")()
 	if out.Module, err = c.Passes.Emit(t.ptx); err != nil {
@@ -133,6 +138,7 @@ func (c *compiler) compile(ctx context.Context, t *task) (out Unit, err error) {
 	if err == nil && t.key != (cache.Key{}) {
 		out.key, out.made = t.key, out.Module.Bytes()
 	}
+	t.lines.restore(out.Module)
 	return out, err
 }
 
@@ -207,6 +213,7 @@ func (c *compiler) run(ctx context.Context, job *llvm.Job) ([]byte, error) {
 func (c *compiler) passOnWarnings() {
 	for _, line := range slices.Sorted(strings.Lines(c.engine.Warnings())) {
 		if line = strings.TrimSpace(line); line != "" {
+			line = citedToken().ReplaceAllString(line, "") // nothing tells whose it is
 			c.log.Warn(&diag.Error{Message: "LLVM: " + strings.TrimPrefix(line, "warning: ")})
 		}
 	}

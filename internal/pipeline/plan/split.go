@@ -58,10 +58,7 @@ func Units(graph *resolve.Graph, request Request) []*Unit {
 	if len(units) == 0 {
 		return nil
 	}
-	if unit := s.locationsUnit(defs); unit != nil {
-		units = slices.Insert(units, 0, unit) // so that it owns the names of their files
-	}
-	return s.assignOwners(units)
+	return s.assignOwners(append(s.packLocations(defs), units...)) // they come first so as to own the names of their files
 }
 
 // A splitter divides a program's bitcode into units.
@@ -148,19 +145,14 @@ func (s *splitter) unitSize(total int) int {
 // A class is the groups that may share a unit.
 type class struct {
 	optLevel OptLevel
-	// edited is set for the user's own code, whose debug information changes whenever a line above it moves.
+	// edited is set for the user's own code. Its units are smaller, since it is what an edit changes.
 	edited bool
 }
 
 // pack makes units of groups in the order of their names, which keeps neighbours together and which no edit changes.
 func (s *splitter) pack(groups []group) (units []*Unit) {
 	total, weights, most := 0, map[OptLevel]int{}, CompileOnly
-	// Cargo compiles all members of a workspace in its folder, and each other crate in its own.
-	workspaces := map[string]bool{}
 	for _, g := range groups {
-		if d := g.defs[0]; d.Root && d.Folder != "" {
-			workspaces[d.Folder] = true
-		}
 		total, weights[g.optLevel], most = total+g.weight, weights[g.optLevel]+g.weight, max(most, g.optLevel)
 	}
 	// With debug information, a module's functions share the descriptions of their types.
@@ -174,7 +166,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 	const notWorthAUnit = 40
 	size, classes := s.unitSize(total), map[class][]group{}
 	for _, g := range groups {
-		c := class{g.optLevel, workspaces[g.defs[0].Folder]}
+		c := class{g.optLevel, g.defs[0].InWorkspace}
 		if weights[g.optLevel] < notWorthAUnit {
 			c.optLevel = most
 		}
@@ -192,7 +184,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 			if edited && s.Optimize == target.O0 {
 				limit /= 3
 			}
-			for _, run := range runs.Split(classes[class{optLevel, edited}], limit, func(g group) (string, int) { return g.defs[0].Output, g.weight }) {
+			for _, run := range runs.Split(classes[class{optLevel, edited}], limit, group.describe) {
 				units = append(units, s.newUnit(optLevel, run...))
 			}
 		}
@@ -200,20 +192,24 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 	return units
 }
 
-// locationsUnit returns a unit of the places in the source that panics report, or nil.
-// They change whenever a line moves, and no code needs to be compiled again for that.
-func (s *splitter) locationsUnit(defs []*resolve.Definition) *Unit {
+// packLocations returns units of the places in the source that panics report. They change whenever a line
+// moves, and no code needs to be compiled again for that. Those that are known to be a dependency's stay with its code.
+func (s *splitter) packLocations(defs []*resolve.Definition) (units []*Unit) {
 	var locations []group
 	for _, d := range defs {
-		if d.IsLocation && s.owner[d] == nil && s.DebugInfo != llvmir.FullDebug {
+		if d.IsLocation && s.owner[d] == nil && (s.DebugInfo != llvmir.FullDebug || d.Parent != nil && d.Parent.InWorkspace) {
 			locations = append(locations, group{defs: []*resolve.Definition{d}, weight: 1})
 		}
 	}
-	if len(locations) == 0 {
-		return nil
+	slices.SortFunc(locations, func(a, b group) int { return cmp.Compare(a.defs[0].Output, b.defs[0].Output) })
+	const most = 4000
+	for _, run := range runs.Split(locations, most, group.describe) {
+		units = append(units, s.newUnit(CompileOnly, run...))
 	}
-	return s.newUnit(CompileOnly, locations...)
+	return units
 }
+
+func (g group) describe() (name string, weight int) { return g.defs[0].Output, g.weight }
 
 func (s *splitter) newUnit(optLevel OptLevel, groups ...group) *Unit {
 	unit := &Unit{OptLevel: optLevel}

@@ -73,8 +73,8 @@ type Traits struct {
 	Bulk bool
 	// IsLocation is set for a core::panic::Location.
 	IsLocation bool
-	// Folder is that of [llvmir.Definition.SourceFolder].
-	Folder string
+	// InWorkspace is set if its source is under one of the graph's Workspaces.
+	InWorkspace bool
 	// Reflects is set if it asks LLVM about the target.
 	Reflects bool
 	// PassesConstantTo lists the functions that it gives the address of a constant.

@@ -11,7 +11,10 @@ import (
 
 // A Graph is a program for one architecture: its definitions, and what each uses.
 type Graph struct {
-	Arch target.Arch
+	// Workspaces are the folders in which the roots were compiled, if debug information tells. They
+	// hold the user's own source, since cargo compiles each crate from outside a workspace in another.
+	Workspaces map[string]bool
+	Arch       target.Arch
 	// Modules are all that took part. Linked are those with a live definition, in the order reached.
 	Modules, Linked []*input.Module
 	// Live is all that the roots reach, in the order reached, and Externs what that uses and nothing defines.
@@ -76,6 +79,14 @@ func (g *Graph) ReportUndefinedInLTO(name string) error { return g.advisor.repor
 // takeBodies moves the code out of the definitions, and leaves their traits.
 func (g *Graph) takeBodies() Bodies {
 	bodies := make(Bodies, len(g.Live))
+	g.Workspaces = map[string]bool{}
+	for _, d := range g.Live {
+		if d.Root && d.code != nil {
+			if _, folder := d.code.SourceFile(); folder != "" {
+				g.Workspaces[folder] = true
+			}
+		}
+	}
 	for _, d := range g.Live {
 		if d.code != nil {
 			d.Traits = g.traitsOf(d)
@@ -100,7 +111,8 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	const bulky = 1 << 20 // bytes
 	t.Bulk = d.Kind == input.Variable && len(code.Globals) == 0 && d.Space() <= llvmir.GlobalMemory && !code.Undefined() && !code.Zeroed() &&
 		!d.IsList() && m.Layout().Size(d.VariableType()) >= bulky
-	t.Folder, t.IsLocation = code.SourceFolder(), isLocation(d)
+	file, _ := code.SourceFile()
+	t.InWorkspace, t.IsLocation = file.IsUnder(g.Workspaces), isLocation(d)
 	for _, ref := range code.Globals {
 		t.Reflects = t.Reflects || Reflects(d.Module.Symbols[ref.Global].Name)
 		callee := g.targets[Place{d.Module, ref.Global}]
