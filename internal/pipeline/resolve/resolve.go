@@ -29,6 +29,8 @@ type Request struct {
 
 	Exports, Require            []string
 	AllowUndefined, Relocatable bool
+	// OnlyExports keeps no more for a later link than for a final one.
+	OnlyExports bool
 	// AllowMissingArch leaves out a source that has no code for the target, with a warning.
 	AllowMissingArch bool
 	// NvlinkArgs may say which kernels to keep.
