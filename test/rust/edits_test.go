@@ -119,18 +119,18 @@ func TestMovedLinesAreRightInCodeFromTheCache(t *testing.T) {
 				t.Parallel()
 				// So many that each step in a table of lines takes more bytes.
 				const moved = 20000
-				p, cache := kernels.Generate(20), t.TempDir()
+				p, cache := kernels.Generate(40), t.TempDir()
 				builds, err := p.BuildEdits(profile, kernels.Edit{Apply: func(source string, _ int) string { return strings.Repeat("\n", moved) + source }})
 				testenv.Check(t, err)
-				cachedLink{t, builds[0], cache}.work(arch, "--split=max")
+				cachedLink{t, builds[0], cache}.work(arch)
 				l := cachedLink{t, builds[1], cache}
-				warm, w := l.work(arch, "--split=max")
+				warm, w := l.work(arch)
 				if locations := map[bool]int{true: 1}[profile == kernels.Debug]; w.compiled != locations || w.assembled != locations {
 					t.Errorf("%+v", w)
 				}
 				whole, _ := l.run(arch, "--split=none")
-				got, want := linesIn(t, warm, "many_20.rs"), linesIn(t, whole, "many_20.rs")
-				if len(want) < 20 || !maps.EqualFunc(got, want, slices.Equal) {
+				got, want := linesIn(t, warm, "many_40.rs"), linesIn(t, whole, "many_40.rs")
+				if len(want) < 40 || !maps.EqualFunc(got, want, slices.Equal) {
 					t.Errorf("the functions' lines are\n%v\nand assembled whole they are\n%v", got, want)
 				}
 				if profile == kernels.Debug {
