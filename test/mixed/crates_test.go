@@ -71,6 +71,10 @@ func TestCrateCommand(t *testing.T) {
 	p.nvcc("-dc", "main.cu", "-o", "main.o")
 	p.program("program", "main.o", "crates.o")
 
+	// The version of Rust's PTX says nothing of the toolkit to link with.
+	p.ptxlink("crate", "second", "--arch=sm_80", "-o", "second.o")
+	lacks(t, p.ptxlink("second.o", "-o", "second.a"), "warning")
+
 	p.ptxlink("crate", "second", "--arch=sm_90", "-o", "second.cubin")
 	contains(t, p.dump("-symbols", "second.cubin"), "recurse")
 }

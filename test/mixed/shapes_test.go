@@ -35,9 +35,11 @@ func TestStubsCheckEachLaunch(t *testing.T) {
 	for _, dir := range toolkit.IncludeDirs() {
 		args = append(args, "-isystem", dir)
 	}
-	p.run(testenv.Program(t, "g++"), args...)
-	if got, want := p.run(p.path("program")), string(testenv.ReadFile(t, sources, "launches.txt")); got != want {
-		t.Errorf("it printed:\n%s\nwant:\n%s", got, want)
+	for _, stream := range []string{"-U", "-D"} {
+		p.run(testenv.Program(t, "g++"), append(args, stream+"CUDA_API_PER_THREAD_DEFAULT_STREAM")...)
+		if got, want := p.run(p.path("program")), string(testenv.ReadFile(t, sources, "launches.txt")); got != want {
+			t.Errorf("with %s, it printed:\n%s\nwant:\n%s", stream, got, want)
+		}
 	}
 }
 
@@ -51,7 +53,7 @@ func TestGPULaunchesEachShape(t *testing.T) {
 			p.run("shim/nvcc", "-arch=sm_90", "-rdc=true", "-Werror=all-warnings", "-I.", source, "shapes.o", "-o", "program")
 		}},
 		"debug": {"dev", func(p project, source string) {
-			p.nvcc("-dc", "-G", "-I.", source, "-o", "main.o")
+			p.nvcc("-dc", "-G", "--default-stream=per-thread", "-I.", source, "-o", "main.o")
 			p.program("program", "main.o", "shapes.o")
 		}},
 		"clang": {"release", func(p project, source string) {

@@ -85,7 +85,7 @@ func releaseOf(source *input.Source, archs []target.Arch) target.CUDA {
 		}
 	}
 	// nvcc writes the newest PTX that it can, and other compilers need not.
-	if image == nil || image.Kind != fatbin.Cubin && (source.Host == nil || source.Host.IsFromClang()) {
+	if image == nil || image.Kind != fatbin.Cubin && (source.Host == nil || source.Host.IsFromClang() || source.Host.IsFromRust()) {
 		return target.CUDA{}
 	}
 	if m, err := image.Open(true); err == nil && m.Machine != nil {

@@ -18,6 +18,9 @@
 #pragma clang system_header
 #define PTXLINK_KERNEL extern inline __attribute__((gnu_inline)) __global__
 #define PTXLINK_STUB(symbol) {}
+#elif defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#define PTXLINK_KERNEL PTXLINK_GLOBAL
+#define PTXLINK_STUB(symbol) __asm__(symbol "_per_thread");
 #else
 #define PTXLINK_KERNEL PTXLINK_GLOBAL
 #define PTXLINK_STUB(symbol) __asm__(symbol);

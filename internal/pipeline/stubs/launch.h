@@ -23,8 +23,9 @@ class ptxlink_launch {
 public:
   enum access { reads, shares, owns };
 
-  ptxlink_launch(const char *name, const void *stub) : name(name), stub(stub) {
+  ptxlink_launch(const char *name, const void *stub, cudaStream_t default_stream) : name(name), stub(stub) {
     if (__cudaPopCallConfiguration(&blocks, &threads, &shared, &stream) != cudaSuccess) refuse("it", "is a kernel, and was called with no <<<>>>");
+    if (stream == nullptr) stream = default_stream;
   }
 
   void block(unsigned x, unsigned y, unsigned z) {
@@ -32,7 +33,7 @@ public:
   }
 
   // Returns the address to pass: no reference may be null, even to nothing.
-  void *buffer(const char *label, const void *start, size_t length, size_t size, size_t align, access use) {
+  __attribute__((noinline)) void *buffer(const char *label, const void *start, size_t length, size_t size, size_t align, access use) {
     uintptr_t from = reinterpret_cast<uintptr_t>(start), bytes, to;
     if (length == 0 || size == 0) return reinterpret_cast<void *>(align);
     if (__builtin_mul_overflow(length, size, &bytes) || __builtin_add_overflow(from, bytes, &to) || bytes > PTRDIFF_MAX) {
@@ -95,7 +96,7 @@ public:
 private:
   size_t width() const { return size_t{blocks.x} * threads.x; }
 
-  void refuse(const char *subject, const char *format, size_t a = 0, size_t b = 0, size_t c = 0) {
+  __attribute__((noinline)) void refuse(const char *subject, const char *format, size_t a = 0, size_t b = 0, size_t c = 0) {
     if (is_refused) return;
     is_refused = true;
     char why[200];

@@ -17,6 +17,9 @@ var launchSupport string
 // portableCluster is the most blocks in a cluster that a kernel may have without asking.
 const portableCluster = 8
 
+// stubForms differ in what stream 0 means. The header picks one as its includer's --default-stream says.
+var stubForms = [...]struct{ suffix, stream string }{{"", "nullptr"}, {"_per_thread", "cudaStreamPerThread"}}
+
 // writeSource writes what nvcc -dc gives a host compiler; see the package hostobj. Several can be compiled as one file.
 func writeSource(header []byte, items []*item, ts *types, fatbin []byte) []byte {
 	id := input.CrateModulePrefix + hashOf(string(header), string(fatbin))
@@ -27,7 +30,9 @@ func writeSource(header []byte, items []*item, ts *types, fatbin []byte) []byte 
 		switch it.kind {
 		case input.Kernel:
 			ts.writeStub(w, it)
-			fmt.Fprintf(&registration, "  __cudaRegisterFunction(module, (const char *)%s, (char *)%q, %[2]q, -1, nullptr, nullptr, nullptr, nullptr, nullptr);\n", ts.stubSymbol(it), it.symbol)
+			for _, form := range stubForms {
+				fmt.Fprintf(&registration, "  __cudaRegisterFunction(module, (const char *)%s, (char *)%q, %[2]q, -1, nullptr, nullptr, nullptr, nullptr, nullptr);\n", ts.stubSymbol(it)+form.suffix, it.symbol)
+			}
 		case input.Variable:
 			// The host knows a variable by the address of a shadow, which has its name.
 			fmt.Fprintf(w, "\nchar shadow%d[1] __asm__(%q) __attribute__((weak, aligned(%d)));\n", i, it.symbol, it.value.Align)
@@ -70,14 +75,12 @@ func writeFatbin(w *bytes.Buffer, id string, fatbin []byte) {
 }
 
 func (ts *types) writeStub(w *bytes.Buffer, it *item) {
-	names, addresses := make([]string, len(it.params)), ""
-	for i := range names {
-		names[i], addresses = fmt.Sprint("a", i), fmt.Sprintf("%s&a%d, ", addresses, i)
+	names, addresses, passed, references := make([]string, len(it.params)), "", "", ""
+	for i, p := range it.params {
+		names[i] = fmt.Sprint("a", i)
+		addresses, passed, references = addresses+"&"+names[i]+", ", passed+", "+names[i], references+", "+ts.declare(p.Type, "&"+names[i])
 	}
-	if !slices.ContainsFunc(it.params, func(p llvmir.DebugMember) bool { return checkedBuffer(p.Type) != nil }) {
-		w.WriteString("\n" + plainMark)
-	}
-	fmt.Fprintf(w, "\nextern \"C\" void %s(%s) {\n  ptxlink_launch launch(%q, (const void *)%[1]s);\n", ts.stubSymbol(it), ts.params(it, names), it.symbol)
+	fmt.Fprintf(w, "\n__attribute__((noinline)) static void launch_%s(const void *stub, cudaStream_t stream%s) {\n  ptxlink_launch launch(%[1]q, stub, stream);\n", it.symbol, references)
 	fmt.Fprintf(w, "  ptxlink_launch::span spans[%d];\n  launch.spans = launch.spans_end = spans;\n", len(names)+1)
 	if it.bounds.Block != nil {
 		sides := slices.Concat(it.bounds.Block, []int{1, 1})
@@ -92,6 +95,12 @@ func (ts *types) writeStub(w *bytes.Buffer, it *item) {
 		w.WriteString("  launch.allow_large_cluster();\n")
 	}
 	fmt.Fprintf(w, "  void *arguments[] = {%snullptr};\n  launch.start(arguments, %t);\n}\n", addresses, it.cooperative)
+	if !slices.ContainsFunc(it.params, func(p llvmir.DebugMember) bool { return checkedBuffer(p.Type) != nil }) {
+		w.WriteString(plainMark + "\n")
+	}
+	for _, form := range stubForms {
+		fmt.Fprintf(w, "extern \"C\" void %s(%s) { launch_%s((const void *)%[1]s, %[4]s%s); }\n", ts.stubSymbol(it)+form.suffix, ts.params(it, names), it.symbol, form.stream, passed)
+	}
 }
 
 // checkedBuffer returns nil for an Option, which may be null, and for a raw pointer, which may be anything.
@@ -110,7 +119,7 @@ func writeChecks(w *bytes.Buffer, name, label string, b *buffer) {
 	case "matrix":
 		length = fmt.Sprintf("launch.area(%s.columns, %[1]s.rows)", name)
 	}
-	fmt.Fprintf(w, "  %s = static_cast<decltype(%[1]s)>(launch.buffer(%s, %[1]s, %[3]s, %d, %d, launch.%s));\n", start, label, length, b.element.Size, b.element.Align, b.access)
+	fmt.Fprintf(w, "  %s = static_cast<decltype(+%[1]s)>(launch.buffer(%s, %[1]s, %[3]s, %d, %d, launch.%s));\n", start, label, length, b.element.Size, b.element.Align, b.access)
 	if b.partition == nil {
 		return
 	}

@@ -14,16 +14,26 @@ static int registered;
 static dim3 grid, block;
 static void (*look)(void **arguments);
 
-static cudaError_t launch(const char *how, const void *stub, dim3 blocks, void **arguments) {
+static cudaError_t launch(const char *how, const void *stub, dim3 blocks, void **arguments, cudaStream_t stream) {
   const char *name = "an unregistered kernel";
   for (int i = 0; i < registered; i++) {
     if (kernels[i].stub == stub) name = kernels[i].name;
   }
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  // A kernel that is declared by hand is like one from a file with the legacy stream.
+  if (stream != cudaStreamPerThread && strcmp(name, "double_it") != 0) how = "used the legacy stream for";
+#else
+  if (stream) how = "used another stream for";
+#endif
   if (blocks.x > 0) fprintf(stderr, "%s %s\n", how, name);
   if (look) look(arguments);
   look = nullptr;
   return cudaSuccess;
 }
+
+// The stubs call these, whatever this file's default stream is.
+#undef cudaLaunchKernel
+#undef cudaLaunchCooperativeKernel
 
 extern "C" {
 // The test gives this the name that a device link would define.
@@ -33,9 +43,11 @@ void __cudaRegisterVar(void **, char *, char *, const char *name, int, size_t si
   fprintf(stderr, "%s has %zu bytes, constant %d\n", name, size, is_constant);
 }
 cudaError_t __cudaPopCallConfiguration(dim3 *blocks, dim3 *threads) { return *blocks = grid, *threads = block, cudaSuccess; }
-cudaError_t cudaLaunchKernel(const void *stub, dim3 blocks, dim3, void **arguments, size_t, cudaStream_t) { return launch("launched", stub, blocks, arguments); }
-cudaError_t cudaLaunchCooperativeKernel(const void *stub, dim3 blocks, dim3, void **arguments, size_t, cudaStream_t) {
-  return launch("launched cooperatively", stub, blocks, arguments);
+cudaError_t cudaLaunchKernel(const void *stub, dim3 blocks, dim3, void **arguments, size_t, cudaStream_t stream) {
+  return launch("launched", stub, blocks, arguments, stream);
+}
+cudaError_t cudaLaunchCooperativeKernel(const void *stub, dim3 blocks, dim3, void **arguments, size_t, cudaStream_t stream) {
+  return launch("launched cooperatively", stub, blocks, arguments, stream);
 }
 
 struct Two {
