@@ -19,8 +19,6 @@ type Behaviour struct {
 	UsesParams bool
 	// TailCalls is set if a call is marked as one, which only an optimiser does to rustc's code.
 	TailCalls bool
-	// InRegisters is set if it has phis and no locals, as when an optimiser has promoted them all.
-	InRegisters bool
 	// CallsPointer is set if it calls through a pointer.
 	CallsPointer bool
 	// IndexedLocals is set if it has a local that it indexes by a variable and
@@ -146,7 +144,6 @@ func (a *analysis) visit(i int) {
 		a.Branches, a.BranchesOnPhi = true, a.BranchesOnPhi || len(uses) == 1 && a.flags[uses[0].id]
 		clear(a.flags)
 	case instPhi:
-		a.InRegisters = len(a.locals) == 0
 		if t := a.m.typeAt(in.typ); t.Bits == 1 && slices.ContainsFunc(uses, func(u use) bool { return !a.isVariable(u) }) ||
 			t.Kind == PointerType && slices.ContainsFunc(uses, a.isNull) {
 			a.flags[in.value] = true

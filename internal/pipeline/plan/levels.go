@@ -132,7 +132,7 @@ func (t *policy) levelOf(d *resolve.Definition) OptLevel {
 
 // isUnoptimised reports whether d is a function that no optimiser is known to have seen.
 func (t *policy) isUnoptimised(d *resolve.Definition) bool {
-	return !t.optimised[d.Module] && !d.InRegisters && d.Size > trivial
+	return !t.optimised[d.Module] && d.Size > trivial
 }
 
 // isRuntime reports whether d is plumbing, which tells its caller nothing new

@@ -114,9 +114,6 @@ func TestLevels(t *testing.T) {
 		"another crate's function": {func(p *program) {
 			p.kernel(p.app, "k", p.function(p.crate, "f", 100))
 		}, plan.InlineAndTidy, true},
-		"a crate whose only function in use calls nothing": {func(p *program) {
-			p.kernel(p.app, "k", p.function(p.raw, "f", 100)).Calls[0].InRegisters = true
-		}, plan.InlineAndTidy, true},
 		"another crate's long loop over floats": {func(p *program) {
 			f := p.function(p.crate, "f", 200)
 			f.Loops, f.OnlyFloats = true, true

@@ -63,8 +63,6 @@ type Traits struct {
 	Size int // in instructions
 	// Optimised is set if it shows that rustc has optimised its module.
 	Optimised, NoInline, Constant bool
-	// InRegisters is set if it shows that of itself alone, as a function that calls nothing may have to.
-	InRegisters bool
 	// MustInline is set if a pass has asked for that.
 	MustInline bool
 	// CallsPointer, IndexedLocals and BranchesOnPhi are those of [llvmir.Behaviour].

@@ -91,7 +91,7 @@ func (g *Graph) traitsOf(d *Definition) Traits {
 	t := Traits{
 		Size: code.Size, CallsPointer: code.CallsPointer, IndexedLocals: code.IndexedLocals, BranchesOnPhi: code.BranchesOnPhi, MustInline: code.InlineForced(),
 		Optimised: code.TailCalls && m.FromRust(), NoInline: m.Has(d.Source, llvmir.NoInline), Constant: d.Global().Constant,
-		InRegisters: code.InRegisters && m.FromRust(), Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
+		Loops: code.Loops(), Cold: m.Has(d.Source, llvmir.Cold),
 	}
 	if d.Kind == input.Function {
 		params := m.TypeOf(d.Source).Params()
