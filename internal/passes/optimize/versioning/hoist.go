@@ -23,9 +23,9 @@ func HoistChecks(s *ptxir.Symbol, endsLaunch func(name string) bool) {
 	if f == nil {
 		return
 	}
-	changed := false
+	changed, headers := false, f.headers()
 	for _, header := range f.blocks {
-		if len(header.Predecessors) < 2 || header.Index == 0 || !f.returns[header] {
+		if !headers[header] || header.Index == 0 || !f.returns[header] {
 			continue
 		}
 		for _, latch := range header.Predecessors {

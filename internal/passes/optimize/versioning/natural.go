@@ -12,6 +12,26 @@ type loop struct {
 	blocks        map[*ptxir.Block]bool
 }
 
+// headers returns the blocks that a search comes back to, among which is every loop's. Most that have two ways in are not.
+func (f *function) headers() map[*ptxir.Block]bool {
+	headers, seen, open := map[*ptxir.Block]bool{}, make([]bool, len(f.blocks)), make([]bool, len(f.blocks))
+	var visit func(b *ptxir.Block)
+	visit = func(b *ptxir.Block) {
+		switch {
+		case b == nil:
+		case open[b.Index]:
+			headers[b] = true
+		case !seen[b.Index]:
+			seen[b.Index], open[b.Index] = true, true
+			visit(b.Taken)
+			visit(b.Next)
+			open[b.Index] = false
+		}
+	}
+	visit(f.blocks[0])
+	return headers
+}
+
 // newLoop returns nil unless a branch from latch to header closes a loop that is not too large.
 func newLoop(entry, header, latch *ptxir.Block) *loop {
 	const mostBlocks = 96
