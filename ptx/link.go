@@ -85,7 +85,9 @@ func inlineCalls(m *ptxir.Module, options LinkOptions) error {
 	for _, s := range m.Symbols {
 		if s.Inlined && !m.Debug { // a debugger looks for variables in the frame
 			inline.PromoteFrames(s)
+			inline.PlaceInSpaces(s)
 			inline.PlaceInGlobal(s)
+			inline.ShareFrames(s)
 		}
 	}
 	return m.Commit(options.Threads)

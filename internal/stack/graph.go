@@ -1,8 +1,11 @@
 package stack
 
 import (
+	"iter"
 	"slices"
 	"strings"
+
+	"github.com/ptxlink/ptxlink/internal/support/graph"
 )
 
 // A Graph is a program's functions, with their frames and their calls.
@@ -123,35 +126,18 @@ func (g *Graph) narrowWrites() {
 
 // components returns the strongly connected components of some of the calls, callees first, by Tarjan's algorithm.
 func (g *Graph) components(counts func(call) bool) (components [][]*function) {
-	order, low, done := make([]int, len(g.functions)), make([]int, len(g.functions)), make([]bool, len(g.functions))
-	var pending []*function
-	var visit func(*function)
-	visited := 0
-	visit = func(f *function) {
-		visited++
-		start := len(pending)
-		order[f.index], low[f.index], pending = visited, visited, append(pending, f)
-		for _, c := range f.calls {
-			if !counts(c) {
-				continue
-			}
-			if order[c.to.index] == 0 {
-				visit(c.to)
-			}
-			if !done[c.to.index] {
-				low[f.index] = min(low[f.index], low[c.to.index])
+	components = graph.Components(g.functions, func(f *function) iter.Seq[*function] {
+		return func(yield func(*function) bool) {
+			for _, c := range f.calls {
+				if counts(c) && !yield(c.to) {
+					return
+				}
 			}
 		}
-		if low[f.index] == order[f.index] {
-			for _, member := range pending[start:] {
-				done[member.index], member.component = true, len(components)
-			}
-			components, pending = append(components, append([]*function{}, pending[start:]...)), pending[:start]
-		}
-	}
-	for _, f := range g.functions {
-		if order[f.index] == 0 {
-			visit(f)
+	})
+	for i, component := range components {
+		for _, member := range component {
+			member.component = i
 		}
 	}
 	return components

@@ -67,6 +67,8 @@ type Local struct {
 	Formal bool
 	// Signature is that of a prototype.
 	Signature *Signature
+	// Lifetime is set for a variable in the frame that only one stretch of the code uses. It is not printed.
+	Lifetime *Lifetime
 
 	// These are as they were written, before and after the name. They are empty in one that a pass has made.
 	spelling, dimensions string
@@ -77,6 +79,9 @@ type Local struct {
 	order int    // likewise: how many were declared before it
 	scope *scope // while it is parsed or verified
 }
+
+// A Lifetime runs between two of the points that a pass has numbered through one body.
+type Lifetime struct{ First, Last int }
 
 // IsLabel is also true of a prototype.
 func (l *Local) IsLabel() bool { return l.Space == Generic }

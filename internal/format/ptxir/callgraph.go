@@ -3,6 +3,8 @@ package ptxir
 import (
 	"iter"
 	"slices"
+
+	"github.com/ptxlink/ptxlink/internal/support/graph"
 )
 
 // A CallGraph says what the functions of a module call, by name and through pointers. It parses no body.
@@ -16,6 +18,9 @@ type CallGraph struct {
 	// Targets holds the functions whose addresses are taken, by their layout.
 	Targets map[Layout][]*Symbol
 }
+
+// An Edge is all the calls that one function has of another, by their names.
+type Edge struct{ Caller, Callee string }
 
 // CallGraph needs a module that has been indexed since it last changed.
 func (m *Module) CallGraph() *CallGraph {
@@ -47,6 +52,19 @@ func (m *Module) CallGraph() *CallGraph {
 // Taken returns the functions whose addresses are taken.
 func (g *CallGraph) Taken() []*Symbol {
 	return slices.DeleteFunc(slices.Clone(g.Symbols), func(s *Symbol) bool { return len(g.Takers[s]) == 0 })
+}
+
+// Recursive returns the functions that can come to call themselves by name.
+func (g *CallGraph) Recursive() map[*Symbol]bool {
+	recursive := map[*Symbol]bool{}
+	for _, component := range graph.Components(g.Symbols, func(s *Symbol) iter.Seq[*Symbol] { return slices.Values(g.Callees[s]) }) {
+		for _, s := range component {
+			if len(component) > 1 || slices.Contains(g.Callees[s], s) {
+				recursive[s] = true
+			}
+		}
+	}
+	return recursive
 }
 
 // Reach yields some symbols and all that they use, except those in seen, to which it adds.

@@ -19,11 +19,11 @@ var InlineWrappers = &pass.Pass{
 // InlineAcrossFiles is what makes a whole program of separately compiled files.
 var InlineAcrossFiles = &pass.Pass{
 	Name: "inline-across-files", Kind: pass.Optimize,
-	Summary: "inlines the calls between files, with --whole-program",
+	Summary: "inlines the calls between bitcode and PTX, and with --whole-program those between all files",
 	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
-		// It counts all that is inlined into a function. The call of a larger one costs little.
-		const largest = 900 // instructions
-		inline.Calls(m.Module, func(s *ptxir.Symbol) bool { return m.CrossesFiles(s.Name) && s.Instructions <= largest }, m.Threads)
+		if m.WholeProgram {
+			m.CallsLeft = inline.Program(m.Module, inline.Policy{Refuses: m.RefusesToInline, Roots: m.Roots, Threads: m.Threads})
+		}
 	}}},
 }
 
@@ -39,6 +39,27 @@ var GlobalPointers = &pass.Pass{
 	Name: "global-pointers", Kind: pass.Optimize,
 	Summary: "makes an inlined function's accesses through a kernel's parameters global",
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PlaceInGlobal)}},
+}
+
+// AddressSpaces is for a function that passed a pointer to one of its variables, or to the program's.
+var AddressSpaces = &pass.Pass{
+	Name: "address-spaces", Kind: pass.Optimize,
+	Summary: "makes an inlined function's accesses shared, constant or local, where its pointers can only be",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PlaceInSpaces)}},
+}
+
+// ThreadReturns saves registers, and a branch.
+var ThreadReturns = &pass.Pass{
+	Name: "thread-returns", Kind: pass.Optimize,
+	Summary: "sends an inlined return of a constant straight to the side of the branch that it picks",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.ThreadReturns)}},
+}
+
+// ShareFrames keeps inlining from costing stack.
+var ShareFrames = &pass.Pass{
+	Name: "share-frames", Kind: pass.Optimize,
+	Summary: "has the variables of inlined calls share the stack, as those of real calls do",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.ShareFrames)}},
 }
 
 // afterInlining leaves a debug build alone, since a debugger looks for variables in the frame.

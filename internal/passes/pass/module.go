@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"slices"
+
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
 
@@ -28,8 +30,10 @@ type Module struct {
 	Roots []string
 	// SharedZeros holds the variables in shared memory that start as zeros.
 	SharedZeros map[string]bool
-	// CrossesFiles picks the functions that a whole program may inline.
-	CrossesFiles func(name string) bool
+	// RefusesToInline says why a whole program is to keep a function's calls of another, or is empty.
+	RefusesToInline func(caller, callee *ptxir.Symbol) string
+	// CallsLeft is set by the inliner, and says why each call has stayed.
+	CallsLeft map[ptxir.Edge]string
 	// HasMismatchedCalls is set if a function is declared with another type than it is defined with.
 	HasMismatchedCalls bool
 	// Closed is set if no code outside the module can call into it, or be called from it.
@@ -52,6 +56,24 @@ type Function struct {
 func Never(w *ptxir.Builder) (never, size ptxir.Operand) {
 	size = w.Compute(ptxir.B32, "mov.u32", ptxir.SpecialNamed("%dynamic_smem_size"))
 	return w.Compute(ptxir.Pred, "setp.eq.u32", size, ptxir.Int(-1)), size
+}
+
+// DropNever removes the yields and the moves that an earlier link has put under such a predicate. They were for a function that is called.
+func DropNever(b *ptxir.Body) {
+	var size, never ptxir.Reg
+	b.Statements = slices.DeleteFunc(b.Statements, func(in *ptxir.Statement) bool {
+		switch o := in.Operands; {
+		case in.Is("mov") && len(o) == 2 && o[1].Text == "%dynamic_smem_size" && in.Guard == nil:
+			size, never = o[0].Reg(), ptxir.Reg{}
+		case in.Is("setp") && in.Op.Text == "setp.eq.u32" && size.Local != nil && len(o) == 3 && o[1].Reg() == size && o[2].Kind == ptxir.Integer && o[2].Value == -1 && in.Guard == nil:
+			size, never = ptxir.Reg{}, o[0].Reg()
+		case in.Is("nanosleep", "mov") && in.Guard != nil && !in.Guard.Negated && never.Local != nil && in.Guard.Reg() == never:
+			return true
+		default:
+			size, never = ptxir.Reg{}, ptxir.Reg{}
+		}
+		return false
+	})
 }
 
 // Yield adds a place where the other side of a branch could run, though it never does. ptxas

@@ -11,7 +11,7 @@ import (
 	"github.com/ptxlink/ptxlink/internal/support/text"
 )
 
-// Report returns a row for each kernel and architecture.
+// Report returns a row for each kernel and architecture, and then the calls that inlining between files has left.
 func Report(programs []pack.Program) []string {
 	var table strings.Builder
 	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
@@ -25,7 +25,11 @@ func Report(programs []pack.Program) []string {
 		}
 	}
 	_ = w.Flush() // a strings.Builder cannot fail
-	return strings.Split(strings.TrimSuffix(table.String(), "\n"), "\n")
+	lines := strings.Split(strings.TrimSuffix(table.String(), "\n"), "\n")
+	for _, p := range programs {
+		lines = append(lines, callsLeft(p)...)
+	}
+	return lines
 }
 
 // describeKernel returns what depends on all the code that a kernel reaches.

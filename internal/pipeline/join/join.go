@@ -46,6 +46,8 @@ type Code struct {
 
 	// Calls returns its call graph, which is made once.
 	Calls func() *ptxir.CallGraph
+	// CallsLeft says why inlining between files has left each call of a function that is here.
+	CallsLeft map[ptxir.Edge]string
 	// Stacks returns an estimate for each kernel whose stack ptxas cannot work out.
 	Stacks func() map[string]stack.Need
 	// ForDriver, if set, returns the PTX to put in the output in place of Text.
@@ -58,6 +60,8 @@ type joiner struct {
 	compiled []codegen.Unit
 	ptx      *ptxir.Module
 	log      *diag.Log
+
+	callsLeft map[ptxir.Edge]string
 }
 
 // Join links the units with the PTX inputs, and runs the passes over the whole of it.
@@ -99,7 +103,7 @@ func Join(graph *resolve.Graph, compiled []codegen.Unit, request Request, log *d
 	if err := errors.Join(j.checkStillUndefined(), j.suitHeader(), j.checkInstructions(), j.checkLimits(), j.checkLockstep()); err != nil {
 		return Code{}, err
 	}
-	code := Code{Module: j.ptx, Calls: sync.OnceValue(j.ptx.CallGraph)}
+	code := Code{Module: j.ptx, CallsLeft: j.callsLeft, Calls: sync.OnceValue(j.ptx.CallGraph)}
 	code.Stacks = sync.OnceValue(func() map[string]stack.Need { return j.estimateStacks(code.Calls) })
 	if err := j.print(&code); err != nil {
 		return Code{}, err
@@ -127,11 +131,11 @@ func (j *joiner) runPasses() error {
 		}
 		return modules
 	})
-	across, hasCubins := j.Whole.CrossesFiles(), len(j.MachineModules()) > 0
+	hasCubins := len(j.MachineModules()) > 0
 	j.PassTarget.SM, j.PassTarget.Debug, j.PassTarget.HasOptNone = j.Arch.SM, j.DebugInfo, j.HasOptNone
 	m := &pass.Module{
 		Module: j.ptx, Name: j.Arch.String(), Target: j.PassTarget, Threads: j.Threads, Roots: j.roots(),
-		IsWrapper: provide.IsWrapper, WholeProgram: j.Whole != nil, CrossesFiles: func(name string) bool { return across[name] },
+		IsWrapper: provide.IsWrapper, WholeProgram: j.Whole != nil, RefusesToInline: j.Whole.Refusals(),
 		HasMismatchedCalls: j.Indivisible,
 		Closed:             !j.AllowUndefined && !hasCubins && !j.Emit.IsHost(),
 		IsBitcode:          func(name string) bool { return modules()[name] != nil && modules()[name].Bitcode != nil },
@@ -143,7 +147,9 @@ func (j *joiner) runPasses() error {
 	}
 	// It is to be linked with others, by nvlink now or by anything later.
 	isExported := func(s *ptxir.Symbol) bool { return s.Kind == ptxir.Function && s.Defined && s.Linkage != ptxir.Private }
-	return j.Passes.Link(m, j.AllowUndefined || hasCubins || slices.ContainsFunc(j.ptx.Symbols, isExported))
+	err := j.Passes.Link(m, j.AllowUndefined || hasCubins || slices.ContainsFunc(j.ptx.Symbols, isExported))
+	j.callsLeft = m.CallsLeft
+	return err
 }
 
 // Kernels returns the names to launch, sorted. Only the PTX shows those of module assembly.

@@ -113,6 +113,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 		return nil, nil, err
 	}
 	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d modules", g.Arch, len(g.Live), len(g.Linked)))
+	r.warnOfUnmerged()
 
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
 	c.moveTables()

@@ -15,7 +15,8 @@ func (r *resolver) selectModules() ([]*input.Module, error) {
 	modules := slices.Clip(r.set.Modules)
 	var errs []error
 	var lacking []*input.Source
-	merged := r.chooseWholeProgram()
+	merger := r.chooseMerged()
+	merged := merger.chosen
 	for _, source := range r.set.Sources {
 		image := source.Pick(r.Arch, r.Emit)
 		if image == nil {
@@ -30,6 +31,7 @@ func (r *resolver) selectModules() ([]*input.Module, error) {
 		} else if err == nil {
 			err = r.checkRelease(m)
 		}
+		merger.noteMachineCode(source, m)
 		modules, errs = append(modules, m), append(errs, err)
 	}
 	if err := errors.Join(diag.JoinFirst(errs...), r.advisor.lackingArch(lacking)); err != nil {

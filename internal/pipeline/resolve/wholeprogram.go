@@ -1,125 +1,105 @@
 package resolve
 
 import (
-	"fmt"
-	"slices"
+	"cmp"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 )
 
-// A WholeProgram holds all that --whole-program decides: which sources are linked from their PTX, how
-// ptxas is to assemble that, and which calls may be inlined. Later steps ask it, and never see the flag.
+// A WholeProgram holds all that is decided about making separately compiled files one: which sources are linked from
+// their PTX, how ptxas is to assemble that, and which calls may be inlined. Later steps ask it, and never see the flag.
+// A link without --whole-program has one too, if Rust or other bitcode calls PTX or is called by it.
 type WholeProgram struct {
 	// PtxasOptions are those that the merged PTX was compiled with, and HasLines is set if any has -lineinfo.
 	PtxasOptions []string
 	HasLines     bool
 
 	graph   *Graph
+	isAsked bool // by the flag; otherwise only the calls between the languages are inlined
 	isFinal bool // no later link can replace a weak definition
+	// fromRust holds the names of the modules of PTX that were compiled from Rust.
+	fromRust map[string]bool
+	// unmerged says why each module of machine code is linked as it is.
+	unmerged map[*input.Module]hindrance
 }
 
-// CrossesFiles returns the functions to inline, by their names in the output. It is empty if w is nil.
-func (w *WholeProgram) CrossesFiles() map[string]bool {
+// Why a call stays, for reasons that several rules have.
+const (
+	markedNoInline = "it is marked not to be inlined"
+	leftByCompiler = "its compiler chose not to inline it"
+)
+
+// Refusals returns a function that says why the linked PTX is to keep one function's calls of another, or returns "".
+func (w *WholeProgram) Refusals() func(caller, callee *ptxir.Symbol) string {
 	if w == nil {
 		return nil
 	}
-	across := map[string]bool{}
-	for _, user := range w.graph.Live {
-		for _, d := range user.Uses {
-			// A compiler has had its say on the calls within a file, and LLVM on those within bitcode.
-			if d.Kind == input.Function && d.Module != nil && d.Module != user.Module && (d.Module.PTX != nil || user.Module.PTX != nil) {
-				across[d.Output] = !d.NoInline && (w.isFinal || d.Symbol().Binding != input.Weak) && !w.isDebug(d.Module)
-			}
+	definitions, calledAtHome := map[string]*Definition{}, map[*ptxir.Symbol]bool{}
+	for _, d := range w.graph.Live {
+		if d.Kind == input.Function && (d.Module.IsIR() || d.Module.PTX != nil && d.Symbol().Binding != input.Local) {
+			definitions[d.Output] = d
 		}
 	}
-	return across
-}
-
-// isDebug reports whether a debugger is to find a module's functions as frames.
-func (w *WholeProgram) isDebug(m *input.Module) bool {
-	return m.PTX != nil && m.PTX.Debug || m.IsIR() && w.graph.DebugInfo == llvmir.FullDebug
-}
-
-// chooseWholeProgram returns the PTX to merge in place of each source's machine code, where it has any.
-// ptxas assembles it all with one set of options, which are those of most.
-func (r *resolver) chooseWholeProgram() map[*input.Source]*input.Image {
-	if !r.WholeProgram {
-		return nil
-	}
-	if r.Whole = (&WholeProgram{graph: r.Graph, isFinal: !r.AllowUndefined}); !r.Emit.IsMachineCodeFor(r.Arch) {
-		return nil
-	}
-	chosen, counts, commonest := map[*input.Source]*input.Image{}, map[string]int{}, ""
-	leave := func(source *input.Source, why string) {
-		delete(chosen, source)
-		r.log.Say(fmt.Sprintf("%s: %s is linked as it is, since it %s", r.Arch, source.Origin, why))
-	}
-	for _, source := range r.set.Sources {
-		picked := source.Pick(r.Arch, r.Emit)
-		if picked == nil || picked.Kind == fatbin.Bitcode {
+	for _, m := range w.graph.Linked {
+		if m.PTX == nil {
 			continue
 		}
-		switch image := source.PTXFor(picked, r.Arch); {
-		case picked.Kind == fatbin.LTO:
-			leave(source, "has LTO IR, which nvlink optimises as a whole")
-		case image == nil:
-			leave(source, "has no PTX for "+r.Arch.Compute().String())
-		case slices.Contains(strings.Fields(image.Options), "-g"):
-			leave(source, "was compiled with -G")
-		default:
-			options := codeOptions(image)
-			if chosen[source], counts[options] = image, counts[options]+1; counts[options] > counts[commonest] {
-				commonest = options
+		for _, s := range m.PTX.Symbols {
+			for name, called := range s.Uses() {
+				if called {
+					calledAtHome[m.PTX.Lookup(name)] = true
+				}
 			}
 		}
 	}
-	for _, source := range r.set.Sources {
-		if image := chosen[source]; image != nil && codeOptions(image) != commonest {
-			leave(source, fmt.Sprintf("has the options %q for ptxas, and the others %q", codeOptions(image), commonest))
-		} else if image != nil && !r.Whole.HasLines {
-			r.Whole.HasLines = slices.ContainsFunc(strings.Fields(image.Options), asksForLines)
+	isRust := func(s *ptxir.Symbol) bool { return s.FromLLVM || w.fromRust[s.Origin] }
+	return func(caller, callee *ptxir.Symbol) string {
+		// A thunk between the languages has an Original.
+		switch d := definitions[cmp.Or(callee.Original, callee.Name)]; {
+		case !w.isAsked && !isRust(caller) && !isRust(callee):
+			return "calls within C++ are inlined only with --whole-program"
+		case d == nil && caller.Original != "":
+			return ""
+		case d != nil && d.NoInline:
+			return markedNoInline
+		case d == nil, caller.FromLLVM && callee.FromLLVM && caller.Original == "" && callee.Original == "":
+			return leftByCompiler
+		case !w.isFinal && d.Symbol().Binding == input.Weak:
+			return "it is weak, and a later link may replace it"
+		case d.Module.PTX != nil && d.Module.PTX.Debug, d.Module.IsIR() && w.graph.DebugInfo == llvmir.FullDebug:
+			return "it is compiled for a debugger"
+		case d.Module.PTX != nil && calledAtHome[d.Module.PTX.Symbols[d.Index]]:
+			return meaningOfCallAtHome(d.Module.PTX, caller, callee)
 		}
+		return ""
 	}
-	r.Whole.PtxasOptions = strings.Fields(commonest)
-	var parsers errgroup.Group
-	parsers.SetLimit(max(r.Threads, 1))
-	for _, image := range chosen {
-		parsers.Go(func() error {
-			return r.Guard(func() error {
-				_, err := image.Open(false)
-				return err
-			})
-		})
-	}
-	_ = parsers.Wait() // each error comes again, in order
-	return chosen
 }
 
-func asksForLines(option string) bool {
-	return option == "--generate-line-info" || option == "-lineinfo"
-}
-
-// codeOptions returns those of an image's options that bear on the machine code.
-func codeOptions(image *input.Image) string {
-	return strings.Join(slices.DeleteFunc(strings.Fields(image.Options), func(option string) bool {
-		return asksForLines(option) || slices.Contains([]string{"--compile-only", "-c", "--verbose", "-v"}, option)
-	}), " ")
-}
-
-// forHost returns a module of PTX in which the private variables that a host may register are kept too.
-func forHost(m *input.Module) *input.Module {
-	kept := *m
-	kept.Symbols = slices.Clone(m.Symbols)
-	for i, s := range m.PTX.Symbols {
-		if s.Linkage == ptxir.Private && s.Kind == ptxir.Variable && s.Space != ptxir.SharedSpace && !strings.HasPrefix(s.Name, "$") && !m.Symbols[i].Localized {
-			kept.Symbols[i].Keep = true
-		}
+// meaningOfCallAtHome judges a function that its own file calls. PTX does not record __noinline__, but such a call shows it.
+func meaningOfCallAtHome(home *ptxir.Module, caller, callee *ptxir.Symbol) string {
+	// LLVM leaves a function of this many instructions for its size, not knowing that it may have only one caller.
+	const large = 400
+	switch {
+	case strings.Contains(home.Producer, "NVVM"): // nvcc inlines all else, however large
+		return markedNoInline
+	case caller.Origin == callee.Origin && callee.Instructions < large:
+		return leftByCompiler
 	}
-	return &kept
+	return ""
+}
+
+// IsNVIDIAs reports whether a module is of one of the toolkit's libraries, which are always linked as they are.
+func (w *WholeProgram) IsNVIDIAs(m *input.Module) bool {
+	return m == w.graph.Runtime || w.unmerged[m] == ofNVIDIA
+}
+
+// WhyMachineCode says why a module of machine code was not linked from PTX, as in "has no PTX for compute_90".
+func (w *WholeProgram) WhyMachineCode(m *input.Module) string {
+	if w.IsNVIDIAs(m) {
+		return ofNVIDIA.why
+	}
+	return cmp.Or(w.unmerged[m].why, "is machine code")
 }

@@ -8,186 +8,180 @@ import (
 
 // A function that takes state by reference reaches it through a generic address. Once it is inlined
 // that is a fixed place in its caller's frame, which can be kept in registers.
+//
+// Such a variable is given a made-up address, where no memory is. Code that compares pointers or
+// chooses between them then works as it did, and ptxas folds it.
 
-// A place is an address in a frame that is the same whenever a register has it.
-type place struct {
-	variable *ptxir.Local
-	offset   int64
-	generic  bool
-}
+const (
+	firstMadeUp  = 0x5a5a << 48
+	madeUpStride = 1 << 32
+)
 
-// writers holds the instructions that may set each register.
-type writers map[ptxir.Reg][]*ptxir.Statement
-
-func writersOf(b *ptxir.Body) writers {
-	all := make(writers, len(b.Statements))
-	for _, in := range b.Statements {
-		for r := range in.Writes() {
-			all[r.Reg()] = append(all[r.Reg()], in)
-		}
-	}
-	return all
-}
-
-// A frame is what is known of one local variable.
-type frame struct {
+// A variable is what is known of one in the frame.
+type variable struct {
+	*ptxir.Local
 	slot *slot
 	// escapes is set if its address is used for more than loads and stores of fixed places.
-	escapes  bool
-	accesses int
-	inScope  bool
+	escapes bool
+	// companions are those that some register may point to in its place. They go to registers together or not at all.
+	companions []*variable
+	address    int64
 }
 
-type frameFinder struct {
-	writers
-	places map[ptxir.Reg]*place
-	frames map[*ptxir.Local]*frame
-}
-
-// largestInRegisters bounds a frame that is kept in registers, in bytes.
-const largestInRegisters = 512
-
-// PromoteFrames keeps each local variable in registers, if its address is used only to load and store
-// fixed places. Otherwise it makes such accesses local in place of generic.
-func PromoteFrames(s *ptxir.Symbol) {
-	// One frame may have held the address of another.
-	const mostRounds = 4
-	for round := 0; round < mostRounds && promote(s.Body()); round++ { //nolint:revive // promote does the work
+func (v *variable) escape() {
+	if v != nil && !v.escapes {
+		v.escapes = true
+		for _, other := range v.companions {
+			other.escape()
+		}
 	}
 }
 
-// promote reports whether it has put any frame in registers.
-func promote(b *ptxir.Body) (promoted bool) {
-	if !slices.ContainsFunc(b.Statements, func(in *ptxir.Statement) bool { return in.Is("cvta") && in.Op.Space == ptxir.LocalSpace }) {
+// PromoteFrames keeps each local variable in registers, if its address is used only to load and store fixed places.
+func PromoteFrames(s *ptxir.Symbol) {
+	if s.FrameSize == 0 {
+		return
+	}
+	b, address := s.Body(), int64(firstMadeUp)
+	splitDepots(b)
+	// One variable may have held the address of another, as a closure does.
+	const mostRounds = 8
+	for range mostRounds {
+		if dropUnused(b); !promote(b, &address) {
+			break
+		}
+	}
+}
+
+// promote reports whether it has put any variable in registers.
+func promote(b *ptxir.Body, address *int64) bool {
+	f := &placeFinder{variables: map[*ptxir.Local]*variable{}, held: map[ptxir.Reg]*places{}}
+	var all []*variable
+	for _, in := range b.Statements {
+		if l := in.Local; in.Kind == ptxir.Declaration && l.Space == ptxir.LocalSpace && l.Count == 0 && !in.Assembly {
+			f.variables[l] = &variable{Local: l, slot: &slot{}}
+			all = append(all, f.variables[l])
+		}
+	}
+	if len(all) == 0 {
 		return false
 	}
-	f := &frameFinder{writersOf(b), map[ptxir.Reg]*place{}, map[*ptxir.Local]*frame{}}
-	for _, in := range b.Statements {
-		if l := in.Local; in.Kind == ptxir.Declaration && l.Space == ptxir.LocalSpace && l.Count == 0 {
-			f.frames[l] = &frame{slot: newSlot(b, l.Size, l.Align), escapes: in.Assembly}
+	f.flow = flowOf(b)
+	f.find(b.Statements)
+	for _, p := range f.held {
+		for _, at := range p.list {
+			for _, other := range p.list {
+				if at.variable != nil && other.variable != at.variable {
+					at.variable.companions = append(at.variable.companions, other.variable)
+				}
+			}
 		}
 	}
 	for _, in := range b.Statements {
 		f.noteUses(in)
 	}
+	if all = slices.DeleteFunc(all, func(v *variable) bool { return v.escapes }); len(all) == 0 {
+		return false
+	}
+	for _, v := range all {
+		v.address, *address = *address, *address+madeUpStride
+	}
 	w := &ptxir.Builder{Body: b}
-	scopes := [][]*frame{nil}
 	for _, in := range b.Statements {
-		switch declared := f.frames[in.Local]; {
-		case in.Kind == ptxir.Open:
-			scopes = append(scopes, nil)
-		case in.Kind == ptxir.Close:
-			for _, closed := range scopes[len(scopes)-1] {
-				closed.inScope = false
-			}
-			scopes = scopes[:len(scopes)-1]
-		case declared != nil && declared.inRegisters():
-			promoted = true
-			continue
-		case declared != nil:
-			declared.inScope, scopes[len(scopes)-1] = true, append(scopes[len(scopes)-1], declared)
-		}
 		f.rewrite(w, in)
 	}
 	b.Set(w.Code)
-	return promoted
+	return true
 }
 
-func (fr *frame) inRegisters() bool { return fr.accesses > 0 && !fr.escapes && !fr.slot.inMemory }
-
-// accessOf returns a plain load or store of a place, with its offset from the start of the frame.
-func (f *frameFinder) accessOf(in *ptxir.Statement) (access, *place) {
-	a, ok := accessOf(in)
-	if !ok || in.Assembly || !in.Op.IsPlain() || in.Op.Space != ptxir.Generic && in.Op.Space != ptxir.LocalSpace {
-		return a, nil
+// targets returns the places in variables that an operand may hold.
+func (f *placeFinder) targets(o ptxir.Operand) []place {
+	if p := f.held[o.Reg()]; p != nil {
+		return slices.DeleteFunc(slices.Clone(p.list), func(at place) bool { return at.variable == nil })
+	} else if f.variables[o.Local] != nil {
+		return f.in(o).list
 	}
-	at := f.placeOf(a.address.Reg())
-	if at == nil || at.generic != (in.Op.Space == ptxir.Generic) || at.offset+a.offset < 0 {
-		return a, nil
-	}
-	a.offset += at.offset
-	return a, at
+	return nil
 }
 
-// made returns the place that an instruction works out, or nil.
-func (f *frameFinder) made(in *ptxir.Statement) *place {
-	if in.Kind != ptxir.Instruction || !in.Op.HasResult || len(in.Operands) < 2 || in.Operands[0].Kind != ptxir.Register {
-		return nil
-	}
-	return f.placeOf(in.Operands[0].Reg())
-}
-
-func (f *frameFinder) noteUses(in *ptxir.Statement) {
-	if f.made(in) != nil {
+func (f *placeFinder) noteUses(in *ptxir.Statement) {
+	if in.Kind == ptxir.Instruction && passesAddress(in) && len(f.targets(in.Operands[0])) > 0 || f.onlyCompares(in) {
 		return
 	}
-	a, accessed := f.accessOf(in)
-	if accessed != nil {
-		fr := f.frames[accessed.variable]
-		fr.slot.note(a)
-		fr.accesses, fr.escapes = fr.accesses+1, fr.escapes || a.offset >= largestInRegisters
-	}
+	a, isAccess := accessOf(in)
+	isAccess = isAccess && !in.Assembly && in.Op.IsPlain() && (in.Op.Space == ptxir.Generic || in.Op.Space == ptxir.LocalSpace)
 	for o := range in.Leaves() {
-		if at := f.placeOf(o.Reg()); at != nil && (accessed == nil || o != a.address) {
-			f.frames[at.variable].escapes = true
+		for _, at := range f.targets(*o) {
+			if !isAccess || o != a.address || at.generic != (in.Op.Space == ptxir.Generic) || !at.variable.note(a, at.offset) {
+				at.variable.escape()
+			}
 		}
 	}
 }
 
-func (f *frameFinder) rewrite(w *ptxir.Builder, in *ptxir.Statement) {
-	if at := f.made(in); at != nil && f.frames[at.variable].inRegisters() {
+// onlyCompares reports whether an instruction learns nothing from an address that a made-up one would not tell it.
+func (f *placeFinder) onlyCompares(in *ptxir.Statement) bool {
+	switch {
+	case in.Is("setp"):
+		return in.Op.Type().IsInteger() && in.Op.Type().Bits() == 64 && !slices.ContainsFunc(in.Operands, func(o ptxir.Operand) bool { return f.variables[o.Local] != nil })
+	case !isSimple(in, 3, "sub") || !isScalar(in.Operands[1]) || !isScalar(in.Operands[2]):
+		return false
+	}
+	a, b := f.in(in.Operands[1]), f.in(in.Operands[2])
+	both := slices.Concat(a.list, b.list)
+	return !a.anything && !b.anything && !slices.ContainsFunc(both, func(at place) bool { return at.variable != both[0].variable || at.generic != both[0].generic })
+}
+
+// note reports whether registers can take an access, whose address is some bytes into the variable.
+func (v *variable) note(a access, offset int64) bool {
+	if a.offset += offset; a.offset < 0 || a.offset+a.size() > v.Size {
+		return false
+	}
+	v.slot.note(a)
+	return !v.slot.inMemory
+}
+
+func (f *placeFinder) rewrite(w *ptxir.Builder, in *ptxir.Statement) {
+	promoted := func(o ptxir.Operand) []place {
+		if targets := f.targets(o); len(targets) > 0 && !targets[0].variable.escapes {
+			return targets
+		}
+		return nil
+	}
+	if v := f.variables[in.Local]; v != nil && !v.escapes {
 		return
+	} else if a, ok := accessOf(in); ok && promoted(*a.address) != nil {
+		lowerChoice(w, a, promoted(*a.address))
+		return
+	} else if in.Kind == ptxir.Instruction && passesAddress(in) && promoted(in.Operands[0]) != nil {
+		if in.Op.Name == "cvta" {
+			in.Op = ptxir.Op("mov.u64")
+		}
+		for o := range in.Leaves() {
+			if v := f.variables[o.Local]; v != nil {
+				*o = ptxir.Int(v.address + o.Value)
+			}
+		}
 	}
-	switch a, at := f.accessOf(in); {
-	case at != nil && f.frames[at.variable].inRegisters():
-		f.frames[at.variable].slot.lower(w, a)
-	case at != nil && at.generic && f.frames[at.variable].inScope:
-		in.Op, *a.address = in.Op.InSpace(ptxir.LocalSpace), ptxir.At(at.variable.Operand(), a.offset)
-		fallthrough
-	default:
-		w.Add(in)
-	}
+	w.Add(in)
 }
 
-// placeOf returns the place that a name stands for, or nil.
-func (f *frameFinder) placeOf(r ptxir.Reg) *place {
-	if f.frames[r.Local] != nil {
-		return &place{variable: r.Local}
+// lowerChoice replaces an access with one for each place that it may go to.
+func lowerChoice(w *ptxir.Builder, a access, targets []place) {
+	takePragma(w)
+	guards := make([]*ptxir.Operand, len(targets))
+	for i, at := range targets { // all are worked out first, since a load may overwrite its address
+		if guards[i] = a.Guard; len(targets) == 1 || i == 0 && !a.isStore() {
+			continue
+		}
+		guards[i] = new(w.Compute(ptxir.Pred, "setp.eq.u64", a.address.Reg().Operand(), ptxir.Int(at.variable.address+at.offset)))
+		if a.Guard != nil {
+			w.EmitIf(a.Guard.Not(), "mov.pred", *guards[i], ptxir.Int(0))
+		}
 	}
-	at, known := f.places[r]
-	if sets := f.writers[r]; !known && len(sets) == 1 && sets[0].Guard == nil {
-		f.places[r] = nil // in case it follows from itself
-		at = f.written(sets[0])
-		f.places[r] = at
+	for i, at := range targets {
+		one := *a.Statement
+		one.Guard = guards[i]
+		at.variable.slot.lower(w, access{&one, a.address, a.offset + at.offset})
 	}
-	return at
-}
-
-// written returns the place that an instruction gives, or nil.
-func (f *frameFinder) written(in *ptxir.Statement) *place {
-	if !in.Is("mov", "cvta", "add") || !isOfAddresses(in) || in.Operands[1].Local == nil || in.Operands[1].Lane != 0 {
-		return nil
-	}
-	from := f.placeOf(in.Operands[1].Reg())
-	if from == nil {
-		return nil
-	}
-	at := *from
-	at.offset += in.Operands[1].Value
-	switch op := in.Op; {
-	case op.Name == "mov":
-	case op.Name == "cvta" && op.Space == ptxir.LocalSpace && op.Has(".to") == at.generic:
-		at.generic = !at.generic
-	case op.Name == "add" && len(op.Modifiers) == 1 && len(in.Operands) == 3 && in.Operands[2].Kind == ptxir.Integer:
-		at.offset += in.Operands[2].Value
-	default:
-		return nil
-	}
-	return &at
-}
-
-// isOfAddresses reports whether an instruction sets one register to a 64-bit integer.
-func isOfAddresses(in *ptxir.Statement) bool {
-	t := in.Op.Type()
-	return t.IsInteger() && t.Bits() == 64 && len(in.Operands) >= 2 && in.Operands[0].Kind == ptxir.Register && in.Operands[0].Local.Lanes == 1
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 )
@@ -39,6 +40,9 @@ func paramAccess(in *ptxir.Statement) (access, bool) {
 }
 
 func (a access) isStore() bool { return a.Op.Name == "st" }
+
+// size is in bytes.
+func (a access) size() int64 { return a.Op.Type().Size() * int64(a.Op.Lanes) }
 
 func (a access) values() []ptxir.Operand {
 	if a.isStore() {
@@ -89,11 +93,14 @@ const (
 
 func newSlot(b *ptxir.Body, size int64, align int) *slot {
 	like := ptxir.Param{Type: ".b8", Array: true, Size: size, Align: max(align, int(min(widestAccess, int64(1)<<(bits.Len64(uint64(size|1))-1))))}
-	return &slot{registers: map[piece]ptxir.Operand{}, split: map[piece]bool{}, variable: ptxir.NewVariable(b.NewName("%argument"), ptxir.LocalSpace, like)}
+	return &slot{variable: ptxir.NewVariable(b.NewName("%argument"), ptxir.LocalSpace, like)}
 }
 
 // note must be given every access before any is lowered.
 func (s *slot) note(a access) {
+	if s.split == nil {
+		s.registers, s.split = map[piece]ptxir.Operand{}, map[piece]bool{}
+	}
 	size := a.Op.Type().Size()
 	for i, value := range a.values() {
 		if size > largestPiece || value.Bits() > 8*largestPiece || len(a.values()) != a.Op.Lanes {
@@ -109,8 +116,9 @@ func (s *slot) note(a access) {
 	}
 }
 
-func (s *slot) declare(w *ptxir.Builder) {
+func (s *slot) declare(w *ptxir.Builder, lifetime *ptxir.Lifetime) {
 	if s.inMemory {
+		s.variable.Lifetime = lifetime
 		w.Add(ptxir.Declare(s.variable))
 	}
 }
@@ -118,11 +126,12 @@ func (s *slot) declare(w *ptxir.Builder) {
 // lower adds the instructions that replace an access.
 func (s *slot) lower(w *ptxir.Builder, a access) {
 	t, values := a.Op.Type(), a.values()
-	if s.inMemory && (a.offset%(t.Size()*int64(a.Op.Lanes)) == 0 || t.Size() > largestPiece || len(values) != a.Op.Lanes) {
+	if s.inMemory && (a.offset%a.size() == 0 || t.Size() > largestPiece || len(values) != a.Op.Lanes) {
 		a.Op, *a.address = a.Op.InSpace(ptxir.LocalSpace), ptxir.At(s.variable.Operand(), a.offset)
 		w.Add(a.Statement)
 		return
 	}
+	takePragma(w)
 	m := mover{s, w}
 	w.Guard = a.Guard
 	for i, value := range values {
@@ -135,6 +144,20 @@ func (s *slot) lower(w *ptxir.Builder, a access) {
 		}
 	}
 	w.Guard = nil
+}
+
+// takePragma removes and returns the one that says which bytes of the next load are used, if w ends with it. It must not come to another load.
+func takePragma(w *ptxir.Builder) []*ptxir.Statement {
+	i := len(w.Code) - 1
+	for i >= 0 && w.Code[i].Kind == ptxir.Location {
+		i--
+	}
+	if i < 0 || w.Code[i].Kind != ptxir.Directive || !strings.Contains(w.Code[i].String(), "used_bytes_mask") {
+		return nil
+	}
+	pragma := w.Code[i]
+	w.Code = slices.Delete(w.Code, i, i+1)
+	return []*ptxir.Statement{pragma}
 }
 
 // A mover writes the instructions that move values in and out of a slot.
