@@ -105,6 +105,7 @@ var all = []*pass.Pass{
 	// On the linked PTX.
 	lower.MismatchedCall,
 	lower.ZeroShared,
+	optimize.StableNames,
 	optimize.InlineWrappers,
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,

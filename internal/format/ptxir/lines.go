@@ -26,9 +26,12 @@ func (in *Statement) InlinedAt(label string, call *Statement) *Statement {
 	})}
 }
 
+// CitesLocals reports whether m has DWARF, which names the labels and variables within functions.
+func (m *Module) CitesLocals() bool { return m.Debug || m.hasDWARF() || m.units != nil }
+
 // CanNameInlined reports whether m's locations may say what was inlined. DWARF that describes functions would contradict them.
 func (m *Module) CanNameInlined() bool {
-	return len(m.files) > 0 && !m.Debug && !m.hasDWARF() && m.units == nil && m.Version.Compare(target.DecodePTX(72)) >= 0
+	return len(m.files) > 0 && !m.CitesLocals() && m.Version.Compare(target.DecodePTX(72)) >= 0
 }
 
 // NameLabels gives each of some functions a label in .debug_str, for [Statement.InlinedAt]. A label follows from the name alone.

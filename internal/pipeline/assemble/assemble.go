@@ -72,6 +72,7 @@ type assembler struct {
 	gpu           target.Arch
 	debug         bool                     // the PTX is marked so, which nvlink must be told too
 	constantsMove bool                     // so a kernel that uses one cannot be assembled as a whole program
+	bound         int                      // on the registers of functions that machine code calls, or 0
 	padded        bool                     // see Machine.IsPadded
 	printed       string                   // by the tools
 	linked        bool                     // the cubin is nvlink's
@@ -96,6 +97,9 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 		a.ptxasIdentity = cache.Programs(ctx, path)
 	}
 	cubin, err := a.run(ctx, graph.MachineModules())
+	for a.tightenBound(err) {
+		cubin, err = a.run(ctx, graph.MachineModules())
+	}
 	if tool.IsMachineFault(err) {
 		return Machine{}, cuda.Explain("cannot make the machine code for "+a.gpu.String(), err)
 	} else if err != nil {
@@ -149,7 +153,7 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 				cubin, err = a.inUnits(ctx, units, ptxasFlags, files, flags)
 			}
 		}
-		if err == nil || ctx.Err() != nil || tool.IsMachineFault(err) {
+		if _, isBound := errors.AsType[*boundError](err); err == nil || isBound || ctx.Err() != nil || tool.IsMachineFault(err) {
 			return cubin, err
 		}
 		// If the program is at fault, the whole of it gives the better message.
@@ -167,7 +171,9 @@ func (a *assembler) run(ctx context.Context, cubins []*input.Module) ([]byte, er
 func (a *assembler) asWhole(ctx context.Context, needsNvlink bool, ptxasFlags, files, flags []string) ([]byte, error) {
 	// A report on PTX that still has externs can only be had as if for a later link.
 	if needsNvlink || a.Relocatable || !a.Emit.IsMachineCode() && a.AllowUndefined {
-		ptxasFlags = append(ptxasFlags, "-c")
+		if ptxasFlags = append(ptxasFlags, "-c"); a.bound != 0 && !a.limitsRegisters(ptxasFlags) {
+			ptxasFlags = append(ptxasFlags, limitTo(a.bound))
+		}
 	} else if a.code.Module != nil {
 		ptxasFlags = append(ptxasFlags, a.frameFlags(a.code.Module.Symbols)...)
 	}

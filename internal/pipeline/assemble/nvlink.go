@@ -80,6 +80,9 @@ func (a *assembler) nvlinkError(err error) error {
 		if len(units) > 2 && (strings.Contains(line, "Undefined reference to") || strings.Contains(line, "Unresolved extern")) {
 			explained = append(explained, a.ReportUndefinedInLTO(units[1]))
 		}
+		if overBound := a.explainBound(line); overBound != nil {
+			explained = append(explained, overBound)
+		}
 		if before, quoted, ok := strings.Cut(line, " doesn't match for '"); ok {
 			explained = append(explained, a.disagreement(strings.TrimSpace(before[strings.LastIndex(before, ":")+1:]), strings.Split(quoted, "'")))
 		}

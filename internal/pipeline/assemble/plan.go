@@ -59,7 +59,7 @@ const (
 // plan returns the units of the program, or nil if it is best assembled whole.
 func (a *assembler) plan() []unit {
 	// Beside other cubins, the alternative is ptxas -c for all of it.
-	m, always := a.code.Module, a.SmallestUnits || a.Whole != nil && len(a.MachineModules()) > 0
+	m, always := a.code.Module, a.SmallestUnits || a.bound != 0 || a.Whole != nil && len(a.MachineModules()) > 0
 	switch {
 	case m == nil || a.OneUnit || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70:
 		return nil

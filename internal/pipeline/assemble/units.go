@@ -18,6 +18,7 @@ var errIndivisible = errors.New("its DWARF cannot be divided")
 
 // inUnits assembles units side by side, and links them with the other files.
 func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files, nvlinkFlags []string) ([]byte, error) {
+	a.keepToBound(units)
 	constants, err := a.placeConstants(ctx, units, ptxasFlags)
 	if err != nil {
 		return nil, err

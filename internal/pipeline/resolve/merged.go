@@ -186,6 +186,10 @@ func (r *resolver) crossings() (pairs [][2]side) {
 		}
 	}
 	for _, user := range sides {
+		// The cubin of a Rust object was assembled without knowing its callers, which costs its own kernels registers too.
+		if user.source != nil && user.source.Host.IsFromRust() {
+			pairs = append(pairs, [2]side{user, user})
+		}
 		for _, symbol := range user.Symbols {
 			if symbol.Binding >= input.Local {
 				continue
@@ -282,10 +286,13 @@ func codeOptions(image *input.Image) string {
 
 // forHost returns a module of PTX in which the private variables that a host may register are kept too.
 func forHost(m *input.Module) *input.Module {
+	isCompilers := func(name string) bool {
+		return slices.ContainsFunc([]string{"$", "_$_str", "__unnamed_", "__const_$_", "__cudart_"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	}
 	kept := *m
 	kept.Symbols = slices.Clone(m.Symbols)
 	for i, s := range m.PTX.Symbols {
-		if s.Linkage == ptxir.Private && s.Kind == ptxir.Variable && s.Space != ptxir.SharedSpace && !strings.HasPrefix(s.Name, "$") && !m.Symbols[i].Localized {
+		if s.Linkage == ptxir.Private && s.Kind == ptxir.Variable && s.Space != ptxir.SharedSpace && !isCompilers(s.Name) && !m.Symbols[i].Localized {
 			kept.Symbols[i].Keep = true
 		}
 	}
