@@ -107,6 +107,7 @@ var all = []*pass.Pass{
 	lower.ZeroShared,
 	optimize.StableNames,
 	optimize.InlineWrappers,
+	optimize.Devirtualize,
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,
 	optimize.AddressSpaces,

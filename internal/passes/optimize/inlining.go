@@ -16,13 +16,30 @@ var InlineWrappers = &pass.Pass{
 	}}},
 }
 
+// Devirtualize gives the inliner the calls of virtual functions.
+var Devirtualize = &pass.Pass{
+	Name: "devirtualize", Kind: pass.Optimize,
+	Summary: "turns a call through a pointer that has few targets into calls by name, with --whole-program",
+	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
+		if m.HasAllTargets && !m.Debug {
+			m.MadeDirect = inline.MakeDirect(m.Module)
+		}
+	}}},
+}
+
 // InlineAcrossFiles is what makes a whole program of separately compiled files.
 var InlineAcrossFiles = &pass.Pass{
 	Name: "inline-across-files", Kind: pass.Optimize,
 	Summary: "inlines the calls between bitcode and PTX, and with --whole-program those between all files",
 	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
+		refuses := func(caller, callee *ptxir.Symbol) string {
+			if m.MadeDirect[ptxir.Edge{Caller: caller.Name, Callee: callee.Name}] && !callee.FromLLVM {
+				return "" // no compiler has seen this call
+			}
+			return m.RefusesToInline(caller, callee)
+		}
 		if m.WholeProgram {
-			m.CallsLeft = inline.Program(m.Module, inline.Policy{Refuses: m.RefusesToInline, Roots: m.Roots, Threads: m.Threads})
+			m.CallsLeft = inline.Program(m.Module, inline.Policy{Refuses: refuses, Roots: m.Roots, Threads: m.Threads})
 		}
 	}}},
 }

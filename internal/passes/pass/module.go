@@ -32,6 +32,10 @@ type Module struct {
 	SharedZeros map[string]bool
 	// RefusesToInline says why a whole program is to keep a function's calls of another, or is empty.
 	RefusesToInline func(caller, callee *ptxir.Symbol) string
+	// HasAllTargets is set if a whole program holds every function that a pointer may lead to.
+	HasAllTargets bool
+	// MadeDirect is set by a pass, and holds the calls by name that were through pointers.
+	MadeDirect map[ptxir.Edge]bool
 	// CallsLeft is set by the inliner, and says why each call has stayed.
 	CallsLeft map[ptxir.Edge]string
 	// HasMismatchedCalls is set if a function is declared with another type than it is defined with.

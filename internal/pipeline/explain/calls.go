@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
@@ -30,7 +31,15 @@ func describeCall(caller, callee string, count int, why string) string {
 	if count > 1 {
 		callee += fmt.Sprintf(" in %d places", count)
 	}
-	return fmt.Sprintf("  %s calls %s: %s", text.Demangle(caller), callee, why)
+	return fmt.Sprintf("  %s calls %s: %s", plainName(caller), callee, why)
+}
+
+// plainName is without the number that the link may have added.
+func plainName(name string) string {
+	if stem, isNumbered := strings.CutSuffix(strings.TrimRight(name, "0123456789"), "_$_"); isNumbered {
+		name = stem
+	}
+	return text.Demangle(name)
 }
 
 func callsInPTX(p pack.Program) (lines []string) {
@@ -45,7 +54,7 @@ func callsInPTX(p pack.Program) (lines []string) {
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(counts)) {
-			lines = append(lines, describeCall(s.Name, text.Demangle(name), counts[name], whyCalled(p, s, name)))
+			lines = append(lines, describeCall(s.Name, plainName(name), counts[name], whyCalled(p, s, name)))
 		}
 		if s.CallsIndirectly() {
 			lines = append(lines, describeCall(s.Name, "through a pointer", 1, "the function is not known until it runs"))

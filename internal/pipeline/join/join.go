@@ -136,6 +136,7 @@ func (j *joiner) runPasses() error {
 	m := &pass.Module{
 		Module: j.ptx, Name: j.Arch.String(), Target: j.PassTarget, Threads: j.Threads, Roots: j.roots(),
 		IsWrapper: provide.IsWrapper, WholeProgram: j.Whole != nil, RefusesToInline: j.Whole.Refusals(),
+		HasAllTargets:      j.Whole.HasAllTargets() && !j.Relocatable,
 		HasMismatchedCalls: j.Indivisible,
 		Closed:             !j.AllowUndefined && !hasCubins && !j.Emit.IsHost(),
 		IsBitcode:          func(name string) bool { return modules()[name] != nil && modules()[name].Bitcode != nil },

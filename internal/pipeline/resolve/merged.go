@@ -130,7 +130,7 @@ func (m *merger) ptxOf(source *input.Source) (*input.Image, hindrance) {
 	case image == nil:
 		return nil, hindrance{
 			"has no PTX for " + compute.String(),
-			fmt.Sprintf("compile with the nvcc that ptxlink setup writes, or add -gencode arch=%s,code=%[1]s", compute),
+			fmt.Sprintf("compile through ptxlink setup DIR -- --whole-program, or add -gencode arch=%s,code=%[1]s", compute),
 		}
 	case slices.Contains(strings.Fields(image.Options), "-g"):
 		return nil, isDebug

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/format/llvmir"
@@ -89,6 +90,11 @@ func meaningOfCallAtHome(home *ptxir.Module, caller, callee *ptxir.Symbol) strin
 		return leftByCompiler
 	}
 	return ""
+}
+
+// HasAllTargets reports whether --whole-program has the code of every function that a pointer may lead to. cudadevrt hands out none.
+func (w *WholeProgram) HasAllTargets() bool {
+	return w != nil && w.isAsked && w.isFinal && !slices.ContainsFunc(w.graph.MachineModules(), func(m *input.Module) bool { return m != w.graph.Runtime })
 }
 
 // IsNVIDIAs reports whether a module is of one of the toolkit's libraries, which are always linked as they are.
