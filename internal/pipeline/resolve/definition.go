@@ -63,6 +63,8 @@ type Traits struct {
 	Size int // in instructions
 	// Optimised is set if it shows that rustc has optimised its module.
 	Optimised, NoInline, Constant bool
+	// InRegisters is set if it shows that of itself alone, as a function that calls nothing may have to.
+	InRegisters bool
 	// MustInline is set if a pass has asked for that.
 	MustInline bool
 	// CallsPointer, IndexedLocals and BranchesOnPhi are those of [llvmir.Behaviour].
@@ -75,6 +77,8 @@ type Traits struct {
 	PassesConstantTo []*Definition
 	// Sites counts its calls of each function that it calls in more than one place.
 	Sites map[*Definition]int
+	// OnlyFloats is set for a function that takes floats and nothing else.
+	OnlyFloats bool
 	// Loops is set if it has a loop, and Cold if its author says that it seldom runs.
 	Loops, Cold bool
 }
