@@ -47,3 +47,21 @@ func (f *ELF) CubinSymbolEntries() iter.Seq2[[]byte, []byte] {
 		}
 	}
 }
+
+// CubinRegisters returns how many registers each function of a cubin uses, or nothing if the cubin is damaged.
+func CubinRegisters(data []byte) map[string]int {
+	const registerCount = 0x2f // a symbol, and a count
+	f, err := ParseELF(data)
+	if err != nil {
+		return nil
+	}
+	symbols, _ := f.Symbols()
+	info, _ := f.Section(".nv.info")
+	counts := map[string]int{}
+	for attribute, value := range CubinAttributes(info) {
+		if attribute == registerCount && len(value) == 8 && int64(binary.LittleEndian.Uint32(value)) < int64(len(symbols)) {
+			counts[string(symbols[binary.LittleEndian.Uint32(value)].Name)] = int(binary.LittleEndian.Uint32(value[4:]))
+		}
+	}
+	return counts
+}

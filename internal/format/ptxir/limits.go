@@ -2,6 +2,7 @@ package ptxir
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -72,6 +73,12 @@ func (m *Module) OverShared() (*Symbol, MemoryUse) {
 
 // MostRegisters is what a thread can have.
 const MostRegisters = 255
+
+// LimitRegisters gives a kernel a .maxnreg.
+func (s *Symbol) LimitRegisters(registers int) {
+	s.Body().Touch()
+	s.Directives = append(slices.Clip(s.Directives), FunctionDirective{".maxnreg", []int64{int64(registers)}, fmt.Sprint(".maxnreg ", registers)})
+}
 
 // Registers returns the most that a kernel's bounds leave each thread.
 func (s *Symbol) Registers() int {

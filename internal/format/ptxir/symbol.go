@@ -73,6 +73,8 @@ type History struct {
 	FromLLVM bool
 	// Inlined is set if calls in it have given way to their bodies.
 	Inlined bool
+	// Devirtualized is set if some of its calls were through pointers, and now test the pointer and go by name.
+	Devirtualized bool
 	// Finished is set once the last passes over single functions have run.
 	Finished bool
 	// Original is the name of the function that this one was made from, or for. It is "" for most.

@@ -100,6 +100,9 @@ func Assemble(ctx context.Context, graph *resolve.Graph, code join.Code, request
 	for a.tightenBound(err) {
 		cubin, err = a.run(ctx, graph.MachineModules())
 	}
+	if err == nil {
+		cubin, err = a.keepBlockSizes(ctx, cubin)
+	}
 	if tool.IsMachineFault(err) {
 		return Machine{}, cuda.Explain("cannot make the machine code for "+a.gpu.String(), err)
 	} else if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/fatbin"
 	"github.com/ptxlink/ptxlink/internal/diag"
+	"github.com/ptxlink/ptxlink/internal/format/object"
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/target"
@@ -44,7 +45,10 @@ type merger struct {
 // chooseMerged sets r.Whole, if the link is to inline between files.
 func (r *resolver) chooseMerged() *merger {
 	m := &merger{r, map[*input.Source]*input.Image{}, map[*input.Source]hindrance{}}
-	whole := &WholeProgram{graph: r.Graph, isAsked: r.WholeProgram, isFinal: !r.AllowUndefined, fromRust: map[string]bool{}, unmerged: map[*input.Module]hindrance{}}
+	whole := &WholeProgram{
+		graph: r.Graph, IsAsked: r.WholeProgram, isFinal: !r.AllowUndefined,
+		fromRust: map[string]bool{}, unmerged: map[*input.Module]hindrance{}, registers: map[*input.Module]func() map[string]int{},
+	}
 	if r.WholeProgram {
 		r.Whole = whole
 		m.choose(r.set.Sources)
@@ -226,10 +230,21 @@ func (m *merger) chooseCrossed(crossings [][2]side, whole *WholeProgram) {
 	}
 }
 
-// noteMachineCode records why a source's module is that.
-func (m *merger) noteMachineCode(source *input.Source, module *input.Module) {
-	if m.Whole != nil && module != nil && module.Machine != nil {
+// note records what later steps may ask of the module that a source has given. picked is the image that a plain link takes.
+func (m *merger) note(source *input.Source, picked *input.Image, module *input.Module) {
+	if m.Whole == nil || module == nil {
+		return
+	}
+	if module.Machine != nil {
 		m.Whole.unmerged[module] = cmp.Or(m.left[source], notCrossed)
+	}
+	if picked.Kind == fatbin.Cubin {
+		m.Whole.registers[module] = sync.OnceValue(func() map[string]int {
+			if opened, err := picked.Open(true); err == nil {
+				return object.CubinRegisters(opened.Machine.Data)
+			}
+			return nil // the link has had no other use for it
+		})
 	}
 }
 

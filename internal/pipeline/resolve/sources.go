@@ -31,7 +31,7 @@ func (r *resolver) selectModules() ([]*input.Module, error) {
 		} else if err == nil {
 			err = r.checkRelease(m)
 		}
-		merger.noteMachineCode(source, m)
+		merger.note(source, image, m)
 		modules, errs = append(modules, m), append(errs, err)
 	}
 	if err := errors.Join(diag.JoinFirst(errs...), r.reportLacking(lacking)); err != nil {

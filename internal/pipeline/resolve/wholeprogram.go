@@ -17,14 +17,17 @@ type WholeProgram struct {
 	// PtxasOptions are those that the merged PTX was compiled with, and HasLines is set if any has -lineinfo.
 	PtxasOptions []string
 	HasLines     bool
+	// IsAsked is set by the flag. Without it, only the calls between the languages are inlined.
+	IsAsked bool
 
 	graph   *Graph
-	isAsked bool // by the flag; otherwise only the calls between the languages are inlined
 	isFinal bool // no later link can replace a weak definition
 	// fromRust holds the names of the modules of PTX that were compiled from Rust.
 	fromRust map[string]bool
 	// unmerged says why each module of machine code is linked as it is.
 	unmerged map[*input.Module]hindrance
+	// registers returns those of each function in the machine code that a module's source has, merged or not.
+	registers map[*input.Module]func() map[string]int
 }
 
 // Why a call stays, for reasons that several rules have.
@@ -60,7 +63,7 @@ func (w *WholeProgram) Refusals() func(caller, callee *ptxir.Symbol) string {
 	return func(caller, callee *ptxir.Symbol) string {
 		// A thunk between the languages has an Original.
 		switch d := definitions[cmp.Or(callee.Original, callee.Name)]; {
-		case !w.isAsked && !isRust(caller) && !isRust(callee):
+		case !w.IsAsked && !isRust(caller) && !isRust(callee):
 			return "calls within C++ are inlined only with --whole-program"
 		case d == nil && caller.Original != "":
 			return ""
@@ -94,7 +97,27 @@ func meaningOfCallAtHome(home *ptxir.Module, caller, callee *ptxir.Symbol) strin
 
 // HasAllTargets reports whether --whole-program has the code of every function that a pointer may lead to. cudadevrt hands out none.
 func (w *WholeProgram) HasAllTargets() bool {
-	return w != nil && w.isAsked && w.isFinal && !slices.ContainsFunc(w.graph.MachineModules(), func(m *input.Module) bool { return m != w.graph.Runtime })
+	return w != nil && w.IsAsked && w.isFinal && !slices.ContainsFunc(w.graph.MachineModules(), func(m *input.Module) bool { return m != w.graph.Runtime })
+}
+
+// RegistersApart returns at least how many a kernel would have if its objects were linked as they are, or 0 if its own has no machine code.
+func (w *WholeProgram) RegistersApart(kernel string) (most int) {
+	of := func(d *Definition) int {
+		if counts := w.registers[d.Module]; counts != nil {
+			return counts()[d.Name]
+		}
+		return 0
+	}
+	work := []*Definition{w.graph.ByOutput(kernel)}
+	if of(work[0]) == 0 {
+		return 0
+	}
+	for seen := map[*Definition]bool{}; len(work) > 0; work = work[1:] {
+		if d := work[0]; !seen[d] && (d.Kind == input.Function || len(seen) == 0) {
+			seen[d], most, work = true, max(most, of(d)), append(work, d.Uses...)
+		}
+	}
+	return most
 }
 
 // IsNVIDIAs reports whether a module is of one of the toolkit's libraries, which are always linked as they are.

@@ -2,6 +2,7 @@ package inline
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
@@ -27,7 +28,35 @@ func MakeDirect(m *ptxir.Module) map[ptxir.Edge]bool {
 			}
 		}
 	}
+	if len(made) > 0 && !slices.ContainsFunc(m.Symbols, func(s *ptxir.Symbol) bool { return s.CallsIndirectly() }) {
+		takeStubs(m, made)
+	}
 	return made
+}
+
+// takeStubs has the program take the address of an empty function in place of each target's, now that addresses are only compared.
+// Once a target is inlined it can then go. ptxas would compile it again, and give a kernel that names it the registers for its ABI.
+func takeStubs(m *ptxir.Module, made map[ptxir.Edge]bool) {
+	stubs, claim := map[string]string{}, m.NewNames()
+	for edge := range made {
+		stubs[edge.Callee] = ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(stubs)) {
+		stubs[name] = claim(name + "$stub")
+		stub := ptxir.NewFunction(stubs[name], ptxir.Signature{})
+		stub.Body().Set([]*ptxir.Statement{ptxir.NewInstruction("trap")})
+		stub.Origin, stub.Finished = m.Lookup(name).Origin, true
+		m.Add(stub)
+	}
+	for _, s := range m.Symbols {
+		s.Redirect(func(name string, called bool) string {
+			if called {
+				return name
+			}
+			return cmp.Or(stubs[name], name)
+		})
+	}
+	m.Index()
 }
 
 // isIndirectCaller leaves out Rust, where nearly all such calls format a panic's message.
@@ -98,6 +127,7 @@ func makeDirect(s *ptxir.Symbol, made map[ptxir.Edge]bool, targetsOf func(*ptxir
 	}
 	if changed {
 		b.Set(w.Code)
+		s.Devirtualized = true
 	}
 	return changed
 }

@@ -11,7 +11,7 @@ type template struct {
 	name         string
 	body         *ptxir.Body
 	instructions int
-	fromLLVM     bool
+	history      ptxir.History
 	uses         []string
 	// label names the function in locations. Without one, its code counts as part of the line that called it.
 	label string
@@ -42,7 +42,7 @@ func newTemplate(m *ptxir.Module, s *ptxir.Symbol, claim func(string) string) *t
 		m.Add(shared)
 	}
 	s.Summarise()
-	t := &template{name: s.Name, body: s.Body(), instructions: s.Instructions, fromLLVM: s.FromLLVM}
+	t := &template{name: s.Name, body: s.Body(), instructions: s.Instructions, history: s.History}
 	for name := range s.Uses() {
 		t.uses = append(t.uses, name)
 	}
@@ -240,7 +240,8 @@ func bracesAround(code []*ptxir.Statement, sites map[*ptxir.Statement]*site, isC
 const returnStem = "return"
 
 func (e *expansion) inline(at *site, guard *ptxir.Operand) {
-	e.changed, e.symbol.FromLLVM = true, e.symbol.FromLLVM || at.fromLLVM
+	e.changed, e.symbol.FromLLVM = true, e.symbol.FromLLVM || at.history.FromLLVM
+	e.symbol.Devirtualized = e.symbol.Devirtualized || at.history.Devirtualized
 	end, call := e.NewLabel(returnStem), e.location
 	if guard != nil {
 		e.EmitIf(guard.Not(), "bra", end.Operand())
