@@ -1,28 +1,42 @@
 package llvmir
 
-import "path"
+import (
+	"path"
+	"path/filepath"
+)
 
 // Records of debug information whose first fields have been the same since LLVM 4.
 const (
-	mdLocation       = 7 // distinct, line, column, scope, inlined at
-	mdEnumerator     = 14
-	mdBasicType      = 15
-	mdFile           = 16 // distinct, name, folder
-	mdDerivedType    = 17
-	mdComposite      = 18
-	mdSubroutineType = 19
-	mdSubprogram     = 21 // the file is field 4
-	mdBlock          = 22 // the file is field 2
-	mdBlockFile      = 23 // likewise
-	mdNamespace      = 24
-	mdTemplateType   = 25
-	mdGlobalVariable = 27
-	mdLocalVariable  = 28
-	mdArgList        = 46
+	mdLocation         = 7 // distinct, line, column, scope, inlined at
+	mdSubrange         = 13
+	mdEnumerator       = 14
+	mdBasicType        = 15
+	mdFile             = 16 // distinct, name, folder
+	mdDerivedType      = 17
+	mdComposite        = 18
+	mdSubroutineType   = 19
+	mdSubprogram       = 21 // the file is field 4
+	mdBlock            = 22 // the file is field 2
+	mdBlockFile        = 23 // likewise
+	mdNamespace        = 24
+	mdTemplateType     = 25
+	mdTemplateValue    = 26
+	mdGlobalVariable   = 27
+	mdLocalVariable    = 28
+	mdImport           = 31
+	mdGlobalExpression = 37
+	mdLabel            = 40
+	mdArgList          = 46
+	mdAssignment       = 47
 )
 
 // Fields of those records.
 const (
+	locationScope    = 3
+	fileChecksumKind = 3
+
+	unitEnums, unitGlobals = 9, 12
+
 	subprogramName, subprogramLinkageName = 2, 3
 
 	basicFlags, basicTag, basicName, basicSize = 0, 1, 2, 3
@@ -38,7 +52,7 @@ func isUnit(m *Module, owner *body, basic node) bool {
 	if field(basic.ops, basicFlags)&sizeIsNode == 0 || size == 0 {
 		return size == 0
 	}
-	_, n := m.nodes(true).lookUp(owner, size-1)
+	n := m.nodes(true).lookUp(owner, size-1)
 	if n.code != mdValue {
 		return false
 	}
@@ -54,8 +68,19 @@ func emptyStruct(basic node) []uint64 {
 	return ops
 }
 
-// fileOf returns the path of the source file of a scope.
-func (d *Definition) fileOf(scope uint64) string {
+// SourceFolder returns the folder that a function was compiled in, if its source is under that and its debug information was read.
+func (d *Definition) SourceFolder() string {
+	if d.body == nil || !d.body.hasDebug {
+		return ""
+	}
+	if folder, name := d.fileOf(d.body.subprogram()); !filepath.IsAbs(name) {
+		return folder
+	}
+	return ""
+}
+
+// fileOf returns the source file of a scope, and the folder that it was compiled in.
+func (d *Definition) fileOf(scope uint64) (folder, name string) {
 	lookup := func(id uint64) node { return d.node(id - 1) }
 	var file node
 	switch n := lookup(scope); n.code {
@@ -65,9 +90,9 @@ func (d *Definition) fileOf(scope uint64) string {
 		file = lookup(field(n.ops, 2))
 	}
 	if file.code != mdFile {
-		return ""
+		return "", ""
 	}
-	return path.Join(string(lookup(field(file.ops, 2)).text), string(lookup(field(file.ops, 1)).text))
+	return string(lookup(field(file.ops, 2)).text), string(lookup(field(file.ops, 1)).text)
 }
 
 // LocateAtCalls gives code that was inlined from some files the location of the
@@ -78,7 +103,7 @@ func (d *Definition) LocateAtCalls(skip func(file string) bool) {
 	skipped := map[uint64]bool{}
 	skips := func(scope uint64) bool {
 		if _, known := skipped[scope]; !known {
-			skipped[scope] = skip(d.fileOf(scope))
+			skipped[scope] = skip(path.Join(d.fileOf(scope)))
 		}
 		return skipped[scope]
 	}

@@ -45,7 +45,7 @@ func (a *assembler) keepBlockSizes(ctx context.Context, cubin []byte) ([]byte, e
 		return nil, err
 	}
 	again := *a
-	again.code.Text, again.printed, again.linked, again.openUnits = m.Bytes(), "", false, nil
+	again.printed, again.linked, again.openUnits = "", false, nil
 	held, err := again.run(ctx, a.MachineModules())
 	if err != nil && ctx.Err() == nil && !tool.IsMachineFault(err) { // as when it calls machine code that needs more
 		return cubin, nil

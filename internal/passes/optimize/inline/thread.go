@@ -38,24 +38,40 @@ func ThreadReturns(s *ptxir.Symbol) {
 	}
 	// A copy may come before the declaration of its registers.
 	var declarations []*ptxir.Statement
+	reached := reachable(blocks[0])
 	for _, block := range blocks {
 		var code []*ptxir.Statement
 		for in, nested := range block.Nesting() {
 			if !nested && isHoistable(in) {
 				declarations = append(declarations, in)
-			} else {
+			} else if reached[block] || nested || in.Kind != ptxir.Instruction && !isPragma(in) {
 				code = append(code, in)
 			}
 		}
-		block.Code = code
+		if block.Code = code; !reached[block] {
+			block.Taken, block.Next = nil, nil
+		}
 	}
 	b.SetBlocks(out)
 	b.Set(append(declarations, b.Statements...))
+	dropUnused(b)
+}
+
+func reachable(entry *ptxir.Block) map[*ptxir.Block]bool {
+	reached := map[*ptxir.Block]bool{}
+	for work := []*ptxir.Block{entry}; len(work) > 0; work = work[1:] {
+		if b := work[0]; !reached[b] {
+			reached[b], work = true, append(work, b.Successors()...)
+		}
+	}
+	return reached
 }
 
 func isReturn(b *ptxir.Block) bool {
 	return b.Label != nil && strings.HasPrefix(b.Label.Name, "$L__"+returnStem)
 }
+
+func isPragma(in *ptxir.Statement) bool { return in.Kind == ptxir.Directive && in.Op.Name == ".pragma" }
 
 // isHoistable picks the declarations that could hide nothing of the module's.
 func isHoistable(in *ptxir.Statement) bool {
