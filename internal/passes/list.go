@@ -112,7 +112,7 @@ var all = []*pass.Pass{
 	optimize.Devirtualize,
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,
-	optimize.AddressSpaces,
+	optimize.InferSpaces,
 	optimize.GlobalPointers,
 	optimize.ShareFrames,
 	optimize.ThreadReturns,

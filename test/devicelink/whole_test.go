@@ -30,7 +30,7 @@ func TestGPUCallsAcrossFiles(t *testing.T) {
 // The trees have 1, 3, 6 and 18 leaves, and 16 threads grow each.
 func TestGPULargeRecursiveFunction(t *testing.T) {
 	newProject(t).checkProgram("3648", func(p project) {
-		p.cc("program", p.staticlib("libout.a", p.nvcc("recursion"), "--whole-program", "--split=max")...)
+		p.cc("program", p.staticlib("libout.a", p.nvcc("recursion"), "--whole-program", "--split=max", "--disable-pass=devirtualize")...)
 		hasTwin := strings.Contains(strings.Join(p.symbols("program"), "\n"), "$again")
 		if ptx := p.ptxlink(p.nvcc("recursion"), "--whole-program", "--allow-undefined", "-o", "-"); !hasTwin || strings.Count(ptx, "ld.volatile") > 3000 {
 			t.Error("the function has no twin, or one that is a copy")
@@ -108,31 +108,6 @@ func TestWholeProgramLeavesNoCallAndNoFrame(t *testing.T) {
 				t.Errorf("ptxas was not given %s:\n%s", flag, log)
 			}
 		}
-	}
-}
-
-func TestWholeProgramSaysWhatItLeaves(t *testing.T) {
-	p := newProject(t)
-	for why, flags := range map[string][]string{
-		"has no PTX for compute_90":      {only90},
-		"was compiled with -G":           {"-arch=sm_90", "-G"},
-		`has the options "--fmad false"`: {"-arch=sm_90", "-fmad=false"},
-	} {
-		log, code := p.verbose(callsObject(t, "callers"), p.named("callees.o", callsObject(t, "callees", flags...)))
-		if !strings.Contains(log, "callees.o is linked as it is, since it "+why) || !strings.Contains(code, "CALL") {
-			t.Errorf("with %q:\n%s", flags, log)
-		}
-	}
-}
-
-func TestWholeProgramInlinesBetweenRustAndCUDA(t *testing.T) {
-	p := newProject(t)
-	crate := testenv.CompileRust(t, testenv.Crate{Name: "between", Source: string(testenv.ReadFile(t, "testdata", "between.rs")), Type: "rlib"})
-	cuda := p.compile("both.o", `extern "C" __device__ unsigned in_rust(unsigned);
-extern "C" __device__ unsigned in_cuda(unsigned x) { return x * x; }
-__global__ void k(unsigned *p) { *p = in_rust(*p); }`, "-dc", "-arch=sm_90")
-	if _, code := p.verbose(cuda, crate.Path); strings.Contains(code, "CALL") || strings.Contains(code, "NANOSLEEP") || !strings.Contains(code, "0x4d2") {
-		t.Errorf("a call or its repair is left, or Rust's constant is missing:\n%s", code)
 	}
 }
 

@@ -53,10 +53,11 @@ var OwnLabels = &pass.Pass{
 	Name: "own-labels", Kind: pass.DebugInfo,
 	Summary: "numbers each function's labels from 0, whatever comes before it",
 	When:    func(t pass.Target) bool { return t.Debug != llvmir.FullDebug },
-	Steps:   []pass.Step{{Stage: pass.Emitted, Function: restartLabels}},
+	Steps:   []pass.Step{{Stage: pass.Emitted, Function: RestartLabels}},
 }
 
-func restartLabels(f pass.Function) {
+// RestartLabels numbers them so in one function.
+func RestartLabels(f pass.Function) {
 	const block, digits = "$L__BB", "0123456789"
 	stems := [...]string{"$L__tmp", "$L__func_begin", "$L__func_end", "$L_brx_", "prototype_", "__local_depot"}
 	var counts [len(stems)]int

@@ -58,9 +58,9 @@ var GlobalPointers = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PlaceInGlobal)}},
 }
 
-// AddressSpaces is for a function that passed a pointer to one of its variables, or to the program's.
-var AddressSpaces = &pass.Pass{
-	Name: "address-spaces", Kind: pass.Optimize,
+// InferSpaces is for a function that passed a pointer to one of its variables, or to the program's.
+var InferSpaces = &pass.Pass{
+	Name: "infer-spaces", Kind: pass.Optimize,
 	Summary: "makes an inlined function's accesses shared, constant or local, where its pointers can only be",
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PlaceInSpaces)}},
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/ptxlink/ptxlink/internal/format/ptxir"
+	"github.com/ptxlink/ptxlink/internal/passes/debuginfo"
 	"github.com/ptxlink/ptxlink/internal/passes/pass"
 )
 
@@ -26,29 +27,13 @@ func stabiliseNames(m *pass.Module) {
 		return
 	}
 	_ = m.Each(m.Threads, func(s *ptxir.Symbol) bool { return s.HasBody() && !s.FromLLVM }, func(s *ptxir.Symbol) error {
-		numberLocals(s)
+		debuginfo.RestartLabels(pass.Function{Symbol: s, Module: m})
+		s.Body().Touch() // to be printed again, without the comments that number its calls
 		return nil
 	})
 	// libdevice's functions use its tables.
 	nameByContent(m, ptxir.Variable)
 	nameByContent(m, ptxir.Function)
-}
-
-// numberLocals also has the function printed again, without the comments that number its calls.
-func numberLocals(s *ptxir.Symbol) {
-	names := map[string]string{}
-	s.RenameLocals(func(name string) string {
-		for _, stem := range [...]string{"$L__BB", "$L__tmp", "$L__func_begin", "$L__func_end", "$L_brx_", "prototype_", "__local_depot"} {
-			if number, ok := strings.CutPrefix(name, stem); ok && number != "" && strings.Trim(number, "0123456789_") == "" {
-				if names[name] == "" {
-					names[name] = fmt.Sprint(stem, len(names))
-				}
-				return names[name]
-			}
-		}
-		return name
-	})
-	s.Body().Touch()
 }
 
 // madeUp matches what nvcc and clang add to a file by themselves, and never change: strings, the first

@@ -47,7 +47,8 @@ func (r *resolver) chooseMerged() *merger {
 	m := &merger{r, map[*input.Source]*input.Image{}, map[*input.Source]hindrance{}}
 	whole := &WholeProgram{
 		graph: r.Graph, IsAsked: r.WholeProgram, isFinal: !r.AllowUndefined,
-		fromRust: map[string]bool{}, unmerged: map[*input.Module]hindrance{}, registers: map[*input.Module]func() map[string]int{},
+		fromRust: map[string]bool{}, fromNVCC: map[string]bool{},
+		unmerged: map[*input.Module]hindrance{}, registers: map[*input.Module]func() map[string]int{},
 	}
 	if r.WholeProgram {
 		r.Whole = whole
@@ -62,9 +63,8 @@ func (r *resolver) chooseMerged() *merger {
 			whole.HasLines = whole.HasLines || slices.ContainsFunc(strings.Fields(image.Options), asksForLines)
 			whole.PtxasOptions = m.optionsOf(source, whole.PtxasOptions)
 		}
-		if source.Host.IsFromRust() {
-			whole.fromRust[source.String()] = true
-		}
+		whole.fromRust[source.String()] = source.Host.IsFromRust()
+		whole.fromNVCC[source.String()] = source.Host == nil || !source.Host.IsFromRust() && !source.Host.IsFromClang()
 	}
 	return m
 }

@@ -22,8 +22,8 @@ type WholeProgram struct {
 
 	graph   *Graph
 	isFinal bool // no later link can replace a weak definition
-	// fromRust holds the names of the modules of PTX that were compiled from Rust.
-	fromRust map[string]bool
+	// These hold the names of the sources that came from each compiler. PTX in a fatbin has lost the comment that would say.
+	fromRust, fromNVCC map[string]bool
 	// unmerged says why each module of machine code is linked as it is.
 	unmerged map[*input.Module]hindrance
 	// registers returns those of each function in the machine code that a module's source has, merged or not.
@@ -76,18 +76,18 @@ func (w *WholeProgram) Refusals() func(caller, callee *ptxir.Symbol) string {
 		case d.Module.PTX != nil && d.Module.PTX.Debug, d.Module.IsIR() && w.graph.DebugInfo == llvmir.FullDebug:
 			return "it is compiled for a debugger"
 		case d.Module.PTX != nil && calledAtHome[d.Module.PTX.Symbols[d.Index]]:
-			return meaningOfCallAtHome(d.Module.PTX, caller, callee)
+			return w.meaningOfCallAtHome(d.Module.PTX, caller, callee)
 		}
 		return ""
 	}
 }
 
 // meaningOfCallAtHome judges a function that its own file calls. PTX does not record __noinline__, but such a call shows it.
-func meaningOfCallAtHome(home *ptxir.Module, caller, callee *ptxir.Symbol) string {
+func (w *WholeProgram) meaningOfCallAtHome(home *ptxir.Module, caller, callee *ptxir.Symbol) string {
 	// LLVM leaves a function of this many instructions for its size, not knowing that it may have only one caller.
 	const large = 400
 	switch {
-	case strings.Contains(home.Producer, "NVVM"): // nvcc inlines all else, however large
+	case w.fromNVCC[callee.Origin] || strings.Contains(home.Producer, "NVVM"): // nvcc inlines all else, however large
 		return markedNoInline
 	case caller.Origin == callee.Origin && callee.Instructions < large:
 		return leftByCompiler
