@@ -26,35 +26,46 @@ import (
 
 // A task is a unit that has been extracted.
 type task struct {
-	job   *llvm.Job
-	names *dwarf.NameTable
-	key   cache.Key
+	job *llvm.Job
+	tokens
+	key cache.Key
 	// ptx has its text if the cache had that.
 	ptx passes.Unit
 }
 
 // compileEach gives LLVM each unit as soon as the cache is known to lack it, and parses the others meanwhile.
 func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit, []error) {
-	results, errs, cached := make([]Unit, len(units)), make([]error, len(units)), make([]*passes.Unit, len(units))
+	results, errs, cached := make([]Unit, len(units)), make([]error, len(units)), make([]*task, len(units))
 	done := c.log.Expect("compiling", len(units))
 	var compiling sync.WaitGroup
 	var group errgroup.Group
 	group.SetLimit(c.Threads)
+	// A light unit is extracted sooner than a heavy one, so each waits until the one before it has a permit, or needs none.
+	last := make(chan struct{})
+	close(last)
 	for _, i := range heaviestFirst(units) {
+		before, turn := last, make(chan struct{})
+		last = turn
 		group.Go(func() error {
 			var t *task
 			errs[i] = c.Guard(func() (err error) {
 				t, err = c.prepare(fmt.Sprintf("%s.unit%d", c.Arch, i), units[i])
 				return err
 			})
+			if errs[i] != nil || t.ptx.Text != nil {
+				compiling.Go(func() { <-before; close(turn) })
+			}
 			switch {
 			case errs[i] != nil:
 				done()
 			case t.ptx.Text != nil:
-				cached[i] = new(t.ptx)
+				t.job, cached[i] = nil, t
 			default:
 				compiling.Go(func() {
 					defer done()
+					<-before
+					c.Engines.request.Permits <- struct{}{}
+					close(turn)
 					errs[i] = c.Guard(func() (err error) {
 						results[i], err = c.compile(ctx, t)
 						return err
@@ -65,11 +76,13 @@ func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit,
 		})
 	}
 	_ = group.Wait()
-	for i, unit := range cached {
-		if unit != nil {
+	for i, t := range cached {
+		if t != nil {
 			group.Go(func() (err error) {
 				defer done()
-				results[i].Module, err = passes.Restore(*unit)
+				if results[i].Module, err = passes.Restore(t.ptx); err == nil {
+					t.lines.restore(results[i].Module)
+				}
 				errs[i] = explainPTX(err)
 				return nil
 			})
@@ -104,24 +117,27 @@ func (c *compiler) prepare(name string, unit *plan.Unit) (_ *task, err error) {
 		const namesEach = 8 // about as many as Rust has
 		t.names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(unit.Definitions), c.sharesTypes), c.sharesTypes
 	}
+	if len(c.Workspaces) > 0 && !c.Emit.IsIR() {
+		t.lines = &lineTable{tokens: map[sourceLine]uint32{}}
+	}
 	for _, d := range unit.Definitions {
 		if unit.Roles[d] != plan.Private {
 			job.Keep = append(job.Keep, d.Output)
 		}
 	}
-	if job.Modules, err = c.extractUnit(unit, t.names); err != nil {
+	if job.Modules, err = c.extractUnit(unit, t.tokens); err != nil {
 		return nil, err
 	}
 	c.lookUp(t, unit)
 	return t, nil
 }
 
+// compile gives back the caller's permit once LLVM is done.
 func (c *compiler) compile(ctx context.Context, t *task) (out Unit, err error) {
-	c.Engines.request.Permits <- struct{}{}
 	t.ptx.Text, err = c.runUnit(ctx, t.job)
 	<-c.Engines.request.Permits
 	if err != nil || c.Emit.IsIR() || c.runner().DryRun {
-		return Unit{IR: t.ptx.Text}, err
+		return Unit{IR: t.ptx.Text}, t.lines.explain(err)
 	}
 	defer c.log.Job("PTX passes")()
 	if out.Module, err = c.Passes.Emit(t.ptx); err != nil {
@@ -133,6 +149,7 @@ func (c *compiler) compile(ctx context.Context, t *task) (out Unit, err error) {
 	if err == nil && t.key != (cache.Key{}) {
 		out.key, out.made = t.key, out.Module.Bytes()
 	}
+	t.lines.restore(out.Module)
 	return out, err
 }
 
@@ -207,6 +224,7 @@ func (c *compiler) run(ctx context.Context, job *llvm.Job) ([]byte, error) {
 func (c *compiler) passOnWarnings() {
 	for _, line := range slices.Sorted(strings.Lines(c.engine.Warnings())) {
 		if line = strings.TrimSpace(line); line != "" {
+			line = citedToken().ReplaceAllString(line, "") // nothing tells whose it is
 			c.log.Warn(&diag.Error{Message: "LLVM: " + strings.TrimPrefix(line, "warning: ")})
 		}
 	}
