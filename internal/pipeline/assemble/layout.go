@@ -104,7 +104,10 @@ func (l *layout) weight(s *ptxir.Symbol) (size int) {
 	for _, own := range l.whole[s] {
 		size += codeSize(own)
 	}
-	return max(size, s.TextSize())
+	if s.Kind == ptxir.Variable {
+		return s.TextSize()
+	}
+	return max(size, codeSize(s))
 }
 
 // needsABI reports whether code calls through a pointer. After -ewp, nvlink would give it too few registers for that.

@@ -116,11 +116,13 @@ func sizeToAssemble(m *ptxir.Module) (size int) {
 	return size
 }
 
+// codeSize returns about the length of a function's text, less its .loc directives, which change with the lines of the source.
 func codeSize(s *ptxir.Symbol) int {
-	if s.Kind == ptxir.Variable {
+	const ofHead, ofInstruction = 256, 32
+	if !s.HasBody() {
 		return 0
 	}
-	return s.TextSize()
+	return ofHead + ofInstruction*s.Instructions
 }
 
 // mustStayPrivate reports whether s could be taken for something in another cubin if units shared it.
