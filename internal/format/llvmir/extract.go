@@ -142,9 +142,10 @@ func (m *Module) Extract(extract *Extract) ([]byte, error) {
 		size += 12*d.Size + 256
 	}
 	if extract.Debug != NoDebug {
-		size *= 6
+		size *= 3
 	}
 	c.startNodes()
+	defer c.nodes.release()
 	for i := range extract.Define {
 		c.gatherDefinition(c.globals[i])
 	}

@@ -3,6 +3,7 @@ package llvmir
 import (
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // This file finds the metadata that an Extract needs, and numbers it in the order of first use. So
@@ -43,8 +44,7 @@ type ownedNode struct {
 type nodeTable struct {
 	// keepsNumbers is set if all nodes are copied.
 	keepsNumbers bool
-	places       []nodePlace // of the module's nodes
-	classes      [localNodes][]ownedNode
+	*nodeRoom
 	// asItIs holds, for each string, whether it is used as anything but a name.
 	asItIs []bool
 	// followed is how many distinct nodes have had their operands gathered.
@@ -52,6 +52,24 @@ type nodeTable struct {
 	lists    []namedList
 	// trimmed are tuples that are written with other operands.
 	trimmed map[uint64][]uint64
+}
+
+// A nodeRoom is the bulk of a nodeTable, which one extract leaves to the next.
+type nodeRoom struct {
+	places  []nodePlace // of the module's nodes
+	classes [localNodes][]ownedNode
+}
+
+var nodeRooms = sync.Pool{New: func() any { return new(nodeRoom) }}
+
+func (r *nodeRoom) release() {
+	clear(r.places)
+	for i, nodes := range r.classes {
+		clear(nodes)
+		r.classes[i] = nodes[:0]
+	}
+	r.places = r.places[:0]
+	nodeRooms.Put(r)
 }
 
 // first returns the number at which a class starts.
@@ -67,12 +85,13 @@ const maxNodeDepth = 1_000_000
 
 func (c *extractor) startNodes() {
 	version := c.m.LLVMVersion()
+	c.nodes.nodeRoom = nodeRooms.Get().(*nodeRoom) //nolint:forcetypeassert // the pool holds nothing else
 	c.nodes.keepsNumbers = c.Debug != NoDebug && (version < firstShaped || version > lastShaped || c.md.unshaped ||
 		slices.ContainsFunc(c.Define, func(d *Definition) bool { return d.body != nil && d.body.metadata.unshaped }))
 	if c.nodes.keepsNumbers {
 		return
 	}
-	if c.nodes.places = make([]nodePlace, len(c.md.nodes)); c.Debug != NoDebug {
+	if c.nodes.places = slices.Grow(c.nodes.places, len(c.md.nodes))[:len(c.md.nodes)]; c.Debug != NoDebug {
 		c.trimUnits()
 	}
 }
