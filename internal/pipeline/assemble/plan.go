@@ -73,7 +73,7 @@ const largeProgram = 2 << 20
 // plan returns the units of the program, or nil if it is best assembled whole.
 func (a *assembler) plan() (units []unit) {
 	// Beside other cubins, the alternative is ptxas -c for all of it.
-	m, always := a.code.Module, a.SmallestUnits || a.Whole != nil && len(a.MachineModules()) > 0
+	m, always := a.code.Module, a.SmallestUnits || a.bound != 0 || a.Whole != nil && len(a.MachineModules()) > 0
 	if m == nil || a.OneUnit || a.Relocatable || !a.Emit.IsMachineCodeFor(a.Arch) || a.gpu.SM < 70 {
 		return nil
 	}
@@ -87,7 +87,8 @@ func (a *assembler) plan() (units []unit) {
 		units = a.byClass(m, unitSize(size))
 	}
 	hasCode := func(p unit) bool { return p.cost > 0 }
-	followsABI := func(p unit) bool { return hasCode(p) && !p.whole && !m.Debug }
+	isCalled := func(s *ptxir.Symbol) bool { return s.Instructions > 1 } // unlike a stub, which is there for its address
+	followsABI := func(p unit) bool { return !p.whole && !m.Debug && slices.ContainsFunc(p.Own, isCalled) }
 	if !slices.ContainsFunc(units, hasCode) || !always && (len(units) == 1 && m.Debug || size < worthTheABI && slices.ContainsFunc(units, followsABI)) {
 		return nil
 	}
@@ -116,11 +117,13 @@ func sizeToAssemble(m *ptxir.Module) (size int) {
 	return size
 }
 
+// codeSize returns about the length of a function's text, less its .loc directives, which change with the lines of the source.
 func codeSize(s *ptxir.Symbol) int {
-	if s.Kind == ptxir.Variable {
+	const ofHead, ofInstruction = 256, 32
+	if !s.HasBody() {
 		return 0
 	}
-	return s.TextSize()
+	return ofHead + ofInstruction*s.Instructions
 }
 
 // mustStayPrivate reports whether s could be taken for something in another cubin if units shared it.
