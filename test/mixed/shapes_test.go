@@ -36,7 +36,7 @@ func TestStubsCheckEachLaunch(t *testing.T) {
 		args = append(args, "-isystem", dir)
 	}
 	for _, stream := range []string{"-U", "-D"} {
-		p.run(testenv.Program(t, "g++"), append(args, stream+"CUDA_API_PER_THREAD_DEFAULT_STREAM")...)
+		p.run(testenv.Program(t, "g++"), append(args, stream+"PER_THREAD")...)
 		if got, want := p.run(p.path("program")), string(testenv.ReadFile(t, sources, "launches.txt")); got != want {
 			t.Errorf("with %s, it printed:\n%s\nwant:\n%s", stream, got, want)
 		}
@@ -91,7 +91,7 @@ func TestGPUExample(t *testing.T) {
 			return "orbits"
 		},
 		"cmake": func(p project) string {
-			p.run(p.configure(testenv.Ptxlink(p.t), "-GNinja"), "--build", "build")
+			p.run(p.configure(testenv.Ptxlink(p.t), "-GNinja", "-DCMAKE_BUILD_TYPE=Release"), "--build", "build")
 			return "build/orbits"
 		},
 	} {
@@ -108,6 +108,8 @@ func TestGPUExample(t *testing.T) {
 				program := build(p)
 				code := p.dump("-sass", program)
 				contains(t, code, "Function : advance", "FFMA")
+				// Each language's function is inlined into the other's kernel.
+				lacks(t, code, "CALL.ABS")
 				testenv.Check(t, os.WriteFile(filepath.Join(dir, "program"), []byte(p.read(program)), 0o755))
 			})
 			runOnGPU(t, dir, "after half an orbit, x is -1.00 and the angular momentum 1.00\n")

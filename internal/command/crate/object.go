@@ -35,8 +35,9 @@ func (b *builder) buildObject(ctx context.Context) error {
 	for _, p := range products {
 		source, header = append(source, p.code...), append(header, p.header...)
 	}
+	// Optimising would nearly triple the time, for a few checks in front of a call of the driver.
 	const sourceName, objectName = "stubs.cpp", "stubs.o"
-	object, args := filepath.Join(b.targetDir(), objectName), []string{"-c", sourceName, "-o", objectName, "-std=c++14", "-O1", "-fPIC", "-fno-exceptions", "-w", "-Wno-psabi"}
+	object, args := filepath.Join(b.targetDir(), objectName), []string{"-c", sourceName, "-o", objectName, "-std=c++14", "-fPIC", "-fno-exceptions", "-w", "-Wno-psabi"}
 	for _, dir := range toolkit.IncludeDirs() {
 		args = append(args, "-I"+dir)
 	}

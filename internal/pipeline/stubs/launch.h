@@ -33,7 +33,7 @@ public:
   }
 
   // Returns the address to pass: no reference may be null, even to nothing.
-  __attribute__((noinline)) void *buffer(const char *label, const void *start, size_t length, size_t size, size_t align, access use) {
+  void *buffer(const char *label, const void *start, size_t length, size_t size, size_t align, access use) {
     uintptr_t from = reinterpret_cast<uintptr_t>(start), bytes, to;
     if (length == 0 || size == 0) return reinterpret_cast<void *>(align);
     if (__builtin_mul_overflow(length, size, &bytes) || __builtin_add_overflow(from, bytes, &to) || bytes > PTRDIFF_MAX) {
@@ -96,7 +96,7 @@ public:
 private:
   size_t width() const { return size_t{blocks.x} * threads.x; }
 
-  __attribute__((noinline)) void refuse(const char *subject, const char *format, size_t a = 0, size_t b = 0, size_t c = 0) {
+  void refuse(const char *subject, const char *format, size_t a = 0, size_t b = 0, size_t c = 0) {
     if (is_refused) return;
     is_refused = true;
     char why[200];

@@ -80,7 +80,7 @@ func (ts *types) writeStub(w *bytes.Buffer, it *item) {
 		names[i] = fmt.Sprint("a", i)
 		addresses, passed, references = addresses+"&"+names[i]+", ", passed+", "+names[i], references+", "+ts.declare(p.Type, "&"+names[i])
 	}
-	fmt.Fprintf(w, "\n__attribute__((noinline)) static void launch_%s(const void *stub, cudaStream_t stream%s) {\n  ptxlink_launch launch(%[1]q, stub, stream);\n", it.symbol, references)
+	fmt.Fprintf(w, "\nstatic void launch_%s(const void *stub, cudaStream_t stream%s) {\n  ptxlink_launch launch(%[1]q, stub, stream);\n", it.symbol, references)
 	fmt.Fprintf(w, "  ptxlink_launch::span spans[%d];\n  launch.spans = launch.spans_end = spans;\n", len(names)+1)
 	if it.bounds.Block != nil {
 		sides := slices.Concat(it.bounds.Block, []int{1, 1})

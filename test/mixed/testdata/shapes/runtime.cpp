@@ -1,10 +1,14 @@
 // Calls the stubs with a CUDA runtime of its own, which prints each launch in place of making it.
-#include "shapes.rs.h"
-
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+// This comes after the runtime's header, which would rename the functions that are defined here.
+#ifdef PER_THREAD
+#define CUDA_API_PER_THREAD_DEFAULT_STREAM
+#endif
+#include "shapes.rs.h"
 
 static struct {
   const void *stub;
@@ -19,7 +23,7 @@ static cudaError_t launch(const char *how, const void *stub, dim3 blocks, void *
   for (int i = 0; i < registered; i++) {
     if (kernels[i].stub == stub) name = kernels[i].name;
   }
-#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#ifdef PER_THREAD
   // A kernel that is declared by hand is like one from a file with the legacy stream.
   if (stream != cudaStreamPerThread && strcmp(name, "double_it") != 0) how = "used the legacy stream for";
 #else
@@ -30,10 +34,6 @@ static cudaError_t launch(const char *how, const void *stub, dim3 blocks, void *
   look = nullptr;
   return cudaSuccess;
 }
-
-// The stubs call these, whatever this file's default stream is.
-#undef cudaLaunchKernel
-#undef cudaLaunchCooperativeKernel
 
 extern "C" {
 // The test gives this the name that a device link would define.
