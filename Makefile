@@ -4,7 +4,7 @@ CONCURRENT := ./link ./internal/diag ./internal/pipeline/... ./internal/passes/.
 
 export CGO_ENABLED := 0
 
-.PHONY: seeds build demo test passes race lint api bench bench-device-link gpu-tests dist clean
+.PHONY: seeds build demo test passes race lint api bench bench-device-link bench-loop gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -56,12 +56,17 @@ api:
 bench:
 	scripts/setup rust cuda llvm crates $(if $(findstring -llvm,$(filter -%,$(BENCH))),other-llvms)
 	go run ./bench $(BENCH)
-	test -n "$(BENCH)" || $(MAKE) bench-device-link
+	test -n "$(BENCH)" || $(MAKE) -j1 bench-device-link bench-loop
 
 # Time the device link beside nvcc -dlink.
 bench-device-link:
 	scripts/setup cuda host
 	go run ./bench/devicelink
+
+# Time cargo run after an edit to a kernel, beside nvcc in a build.rs.
+bench-loop:
+	scripts/setup rust cuda host
+	go run ./bench/loop
 
 # Pack the GPU tests and benchmarks for a machine that has a GPU but no Go or Rust.
 gpu-tests:

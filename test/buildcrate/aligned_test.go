@@ -3,6 +3,7 @@
 package buildcrate_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -60,9 +61,46 @@ func TestGPUAlignedInstructionsStayWhole(t *testing.T) {
 				checkOneCopy(t, ptx)
 				lacks(t, p.build(t, "-v"), "Dirty")
 				testenv.Check(t, os.WriteFile(filepath.Join(dir, "kernels.ptx"), []byte(ptx), 0o644))
+				if name == "release" {
+					checkEditsWithTheWrapper(t, p)
+				}
 			})
 			checkEdges(t, testenv.GPU(t), testenv.ReadFile(t, dir, "kernels.ptx"))
 		})
+	}
+}
+
+// checkEditsWithTheWrapper checks that the wrapper is used just while it is needed, and that no edit compiles a dependency again.
+func checkEditsWithTheWrapper(t *testing.T, p *project) {
+	t.Helper()
+	const library = "kernels/src/lib.rs"
+	only := func(pattern string) string {
+		paths, _ := filepath.Glob(p.path("target/debug/build/host-*/out/ptxlink", pattern))
+		if len(paths) != 1 {
+			t.Fatalf("%s matches %q", pattern, paths)
+		}
+		return paths[0]
+	}
+	macros := only("kernels.wrapped/release/deps")
+	before := dates(t, macros)
+
+	p.edit(t, library, "0x0101_0101", "nothing")
+	contains(t, p.refuses(t, "build"), "cannot find value `nothing`")
+	p.edit(t, library, "nothing", "123_456_789")
+	p.build(t)
+	ptx := testenv.Run(t, p.path("target/debug/host"))
+	contains(t, ptx, "123456789")
+	checkOneCopy(t, ptx)
+
+	for range 3 {
+		p.edit(t, library, "lane_id() < lanes", "true")
+	}
+	p.build(t)
+	if testenv.Run(t, p.path("target/debug/host")) != string(testenv.ReadFile(t, only("kernels/*/release/kernels.ptx"))) {
+		t.Error("the program does not have the kernels that were compiled with no wrapper")
+	}
+	if !maps.Equal(before, dates(t, macros)) {
+		t.Error("an edit had the macros compiled again")
 	}
 }
 

@@ -3,6 +3,7 @@
 package buildcrate_test
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -38,6 +39,12 @@ func TestKernelsOfOtherCrates(t *testing.T) {
 	}
 
 	contains(t, image(t), "step_param_0[8]", ".entry fill", "100001")
+	t.Run("a kernel that is only launched is not compiled for the CPU", func(t *testing.T) {
+		libraries, _ := filepath.Glob(p.path("target/debug/deps/libkernels-*.rlib"))
+		symbols := testenv.Run(t, testenv.LLVM(t, "llvm-nm"), append(libraries, "--demangle", "--defined-only")...)
+		contains(t, symbols, "__KERNEL")
+		lacks(t, symbols, " kernels::step")
+	})
 	edit(t, "kernels/src/lib.rs", "kernels")
 	t.Run("a dependency's kernel is edited", func(t *testing.T) {
 		p.edit(t, "ops/src/lib.rs", "100_001", "100_002")

@@ -8,7 +8,7 @@ use std::process::Command;
 use crate::error::{Error, Result};
 use crate::format::Output;
 use crate::host::{self, Invocation};
-use crate::launch::{IMAGE_VARIABLE, LAYOUT_PREFIX};
+use crate::launch::{IMAGE_VARIABLE, LAYOUT_PREFIX, Layouts};
 use crate::messages::Messages;
 use crate::package::Package;
 use crate::tools::{self, Tools};
@@ -35,12 +35,15 @@ pub(crate) fn describes_host(name: &str) -> bool {
 
 pub(crate) struct Cargo<'a> {
     pub builder: &'a Builder,
-    pub tools: &'a Tools,
+    pub tools: Tools,
     pub package: &'a Package,
     pub invocation: &'a Invocation,
+    pub out_dir: &'a Path,
     pub output: Output,
     /// Its target folder. The host's cargo holds the lock on its own until this script ends.
-    pub work: &'a Path,
+    pub work: PathBuf,
+    /// Whether rustc is run through ptxlink.
+    pub is_wrapped: bool,
 }
 
 impl Cargo<'_> {
@@ -88,9 +91,9 @@ impl Cargo<'_> {
             .args(self.invocation.is_offline().then_some("--offline"))
             .current_dir(self.folder())
             .env(host::NESTED_VARIABLE, "1")
-            .env("CARGO_TARGET_DIR", self.work)
-            .env("CARGO_BUILD_BUILD_DIR", self.work)
-            .env("CARGO_BUILD_DEP_INFO_BASEDIR", self.work);
+            .env("CARGO_TARGET_DIR", &self.work)
+            .env("CARGO_BUILD_BUILD_DIR", &self.work)
+            .env("CARGO_BUILD_DEP_INFO_BASEDIR", &self.work);
         if self.package.is_own {
             command
                 .arg("--manifest-path")
@@ -129,7 +132,7 @@ impl Cargo<'_> {
             let root = package.lock.folder.join("");
             flags.push(format!("--remap-path-prefix={}=", root.display()));
         }
-        flags.extend_from_slice(&tools.rustc_args);
+        flags.extend_from_slice(&tools.rustc.args);
         flags.extend_from_slice(&builder.rustc_args);
 
         let mut command = self.command("rustc", &package.gpu_features(builder));
@@ -161,7 +164,7 @@ impl Cargo<'_> {
         let mut link_args = self.output.link_args().to_vec();
         link_args.push(format!(
             "--dependency-file={}",
-            inputs::link_rule(self.work).display()
+            inputs::link_rule(&self.work).display()
         ));
         link_args.push(format!("--manifest={}", self.contents().display()));
         link_args.extend(archives.iter().map(|path| path.display().to_string()));
@@ -169,18 +172,10 @@ impl Cargo<'_> {
         link_args.extend(self.own_link_args());
         command.args(link_args.iter().map(|arg| format!("-Clink-arg={arg}")));
 
-        let (mut first, result) = self.run(&mut command);
-        // The linker has found that rustc may have copied an instruction such as `mma` into
-        // branches. The wrapper stops that, but changes other code too, so it is not the default.
-        if result
-            .as_ref()
-            .is_err_and(|error| error.to_string().contains("RUSTC_WRAPPER=ptxlink"))
-        {
-            let (mut messages, result) = self.run(command.env("RUSTC_WRAPPER", &tools.ptxlink));
-            messages.variables.append(&mut first.variables);
-            return (messages, result);
+        if self.is_wrapped {
+            command.env("RUSTC_WRAPPER", &tools.ptxlink);
         }
-        (first, result)
+        self.run(&mut command)
     }
 
     /// Returns the user's arguments for the linker. For a mirror it runs in `OUT_DIR`, so they get whole paths.
@@ -204,11 +199,10 @@ impl Cargo<'_> {
 
     /// Has rustc compare the host's layouts with the GPU's, in crates other than the script's own.
     /// The host's cargo would give those crates none of this script's variables.
-    pub fn check_layouts(
-        &self,
-        features: &BTreeSet<String>,
-        layouts: &[(String, &str)],
-    ) -> Result<()> {
+    pub fn check_layouts(&self, layouts: &Layouts) -> Result<()> {
+        let Some(features) = &self.package.host_features else {
+            return Ok(());
+        };
         let mut command = self.command("check", features);
         command.args(["--keep-going", "--target", &host::variable("TARGET")]);
         let (messages, _) = self.run(command.envs(layouts.iter().cloned()));

@@ -7,39 +7,26 @@ use std::path::{Path, PathBuf};
 use crate::cargo::Cargo;
 use crate::error::Result;
 use crate::inputs;
+use crate::launch::Layouts;
 use crate::messages::Messages;
 use crate::mirror::Mirror;
-use crate::selection::Selection;
+use crate::selection::{Choice, Selection};
 use crate::stamp::Stamp;
-use crate::watch::Watch;
 
-/// Returns the last run's messages, and how it ended.
+/// Returns the last run's messages, and how it ended. `consulted` gets the files on which the choice of dependencies rests.
 pub(crate) fn compile(
     cargo: &Cargo,
-    out_dir: &Path,
     stamp: &mut Stamp,
-    watch: &mut Watch,
+    consulted: &mut Vec<PathBuf>,
 ) -> (Messages, Result<()>) {
-    let Cargo {
-        builder, package, ..
-    } = cargo;
+    let package = cargo.package;
     if !package.is_own {
         return with_all_kernels(cargo, stamp);
     }
-    let (manifest, lock) = (&package.manifest, &package.lock);
-    let mirror = Mirror {
-        builder,
-        manifest,
-        lock,
-        out_dir,
-    };
-    let mut selection = Selection::new(manifest, lock, stamp.choice.clone());
-    selection
-        .inputs
-        .iter()
-        .for_each(|file| watch.file_alone(file));
+    let mut selection = Selection::new(&package.manifest, &package.lock, stamp.choice.clone());
+    consulted.append(&mut selection.inputs);
     loop {
-        if let Err(error) = mirror.write(&cargo.mirror(), &selection.dependencies()) {
+        if let Err(error) = write_mirror(cargo, &selection) {
             return (Messages::default(), Err(error));
         }
         let (messages, result) = with_all_kernels(cargo, stamp);
@@ -50,6 +37,28 @@ pub(crate) fn compile(
             return (messages, result);
         }
     }
+}
+
+/// Compares layouts with the host's, in a compilation that has the dependencies of `choice`.
+pub(crate) fn check(cargo: &Cargo, layouts: &Layouts, choice: &Choice) -> Result<()> {
+    let package = cargo.package;
+    if package.is_own {
+        write_mirror(
+            cargo,
+            &Selection::new(&package.manifest, &package.lock, choice.clone()),
+        )?;
+    }
+    cargo.check_layouts(layouts)
+}
+
+fn write_mirror(cargo: &Cargo, selection: &Selection) -> Result<()> {
+    let mirror = Mirror {
+        builder: cargo.builder,
+        manifest: &cargo.package.manifest,
+        lock: &cargo.package.lock,
+        out_dir: cargo.out_dir,
+    };
+    mirror.write(&cargo.mirror(), &selection.dependencies())
 }
 
 /// rustc gives the linker no crate that the source does not name, though it may have kernels.
@@ -65,7 +74,7 @@ fn with_all_kernels(cargo: &Cargo, stamp: &mut Stamp) -> (Messages, Result<()>) 
             cargo.build(&stamp.archives)
         }
     };
-    let linked: BTreeSet<_> = inputs::linked(cargo.work)
+    let linked: BTreeSet<_> = inputs::linked(&cargo.work)
         .iter()
         .filter_map(|file| Some(file.file_name()?.to_owned()))
         .collect();

@@ -4,6 +4,7 @@ use std::env;
 
 use crate::Builder;
 use crate::linker::Linker;
+use crate::setup::Setup;
 
 pub(crate) const ARCH_VARIABLE: &str = "PTXLINK_ARCH";
 
@@ -53,9 +54,9 @@ pub(crate) fn is_native(builder: &Builder) -> bool {
 }
 
 /// Goes by what is installed, and not by a trial: a toolkit that does not work fails the link.
-pub(crate) fn choose(builder: &Builder, linker: &Linker) -> Output {
+pub(crate) fn choose(builder: &Builder, setup: &Setup) -> Output {
     let archs = named(builder);
-    let found = if linker.fatbin {
+    let found = if setup.fatbin {
         Format::Fatbin
     } else {
         Format::Ptx
@@ -63,10 +64,10 @@ pub(crate) fn choose(builder: &Builder, linker: &Linker) -> Output {
     match builder.format.unwrap_or(found) {
         Format::Ptx => Output::new(Format::Ptx, &oldest(&archs)),
         Format::Fatbin if !archs.is_empty() => Output::new(Format::Fatbin, &archs),
-        Format::Fatbin if linker.gpus.is_empty() => Output::new(Format::Fatbin, BASELINE),
+        Format::Fatbin if setup.gpus.is_empty() => Output::new(Format::Fatbin, BASELINE),
         // The baseline's PTX keeps every GPU that it would have served without this machine's.
         Format::Fatbin => {
-            let archs = format!("{BASELINE},compute_75,{}", linker.gpus.join(","));
+            let archs = format!("{BASELINE},compute_75,{}", setup.gpus.join(","));
             Output::new(Format::Fatbin, &archs)
         }
     }

@@ -66,7 +66,11 @@ pub(crate) fn record(
 /// Watches what decides which tools are used, and the tools.
 pub(crate) fn watch_tools(watch: &mut Watch, tools: &Tools, linker: &Linker) {
     for file in linker.files.iter().chain([&tools.ptxlink]) {
-        watch.file(file);
+        // Cargo notices a new rustc itself, and would scan thousands of its files before each build.
+        match file.starts_with(tools.rustc.sysroot.join("lib")) {
+            true => watch.file_alone(file),
+            false => watch.file(file),
+        }
     }
     for path in &linker.absent {
         watch.file_alone(path);

@@ -15,6 +15,9 @@ pub(crate) const IMAGE_VARIABLE: &str = "PTXLINK_IMAGE";
 /// Followed by a kernel's name, it tells `#[kernel]` which layouts the GPU's compilation found.
 pub(crate) const LAYOUT_PREFIX: &str = "PTXLINK_LAYOUT_";
 
+/// Variables that start with [`LAYOUT_PREFIX`], and their values.
+pub(crate) type Layouts = Vec<(String, String)>;
+
 /// What `ptxlink --manifest` writes.
 #[derive(Deserialize)]
 pub(crate) struct Contents {
@@ -38,13 +41,13 @@ impl Contents {
     }
 
     /// Returns the variables that have the host's compilation of some crates check their layouts.
-    pub fn layouts(&self, has_crate: impl Fn(&str) -> bool) -> Vec<(String, &str)> {
+    pub fn layouts(&self, has_crate: impl Fn(&str) -> bool) -> Layouts {
         let items = self
             .items
             .iter()
             .filter(|item| !item.layout.is_empty() && has_crate(&item.krate));
         items
-            .map(|item| (format!("{LAYOUT_PREFIX}{}", item.name), &*item.layout))
+            .map(|item| (format!("{LAYOUT_PREFIX}{}", item.name), item.layout.clone()))
             .collect()
     }
 

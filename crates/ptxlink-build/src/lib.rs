@@ -32,6 +32,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod ahead;
 mod archive;
 mod builder;
 mod cargo;
@@ -41,6 +42,7 @@ mod format;
 mod host;
 mod image;
 mod inputs;
+mod job;
 mod launch;
 mod linker;
 mod lock;
@@ -51,6 +53,7 @@ mod package;
 mod rule;
 mod selection;
 mod settings;
+mod setup;
 mod stamp;
 mod steps;
 mod tools;

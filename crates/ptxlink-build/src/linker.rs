@@ -34,7 +34,7 @@ impl Linker {
         // A path among rustc's libraries leads the linker to rustc's LLVM, as the link's own will.
         command
             .args([FLAG, "--manifest=unwritten"])
-            .arg(tools.rust.join("lib/rustlib/."))
+            .arg(tools.rustc.sysroot.join("lib/rustlib/."))
             .args(native.then_some("--arch=native"))
             .args(args)
             .current_dir(folder);

@@ -19,7 +19,7 @@ use crate::{TARGET, digest, host, stamp};
 const DEVICE_CRATE: &str = "ptxlink-device";
 
 /// What the last build that succeeded has found out.
-#[derive(Clone, Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Choice {
     /// The dependencies that the library names.
     named: BTreeSet<String>,

@@ -1,6 +1,6 @@
 //! Records what the last build was made from, to catch the changes that the kernels' cargo misses.
 //!
-//! Cargo knows nothing of the linker, its tools and its own inputs. It takes a source for unchanged
+//! Cargo knows nothing of the linker's own inputs. It takes a source for unchanged
 //! unless its date is later than the last build, which that of a file from an archive seldom is.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +16,6 @@ use crate::selection::Choice;
 
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Stamp {
-    tools: String,
     /// The files and folders that cargo watches by date.
     pub sources: BTreeSet<PathBuf>,
     /// The files that only the linker reads.
@@ -33,24 +32,17 @@ pub(crate) struct Stamp {
 impl Stamp {
     /// Empties `work` unless cargo can be trusted to bring it up to date, and returns its stamp.
     /// That is off the disk until it is saved, so what an interrupted build leaves is not trusted.
-    pub fn take(work: &Path, tools: String) -> Result<Self> {
+    pub fn take(work: &Path) -> Result<Self> {
         let path = path(work);
         let text = fs::read(&path).unwrap_or_default();
         if let (Ok(stamp), Some(saved)) = (serde_json::from_slice::<Self>(&text), modified(&path))
-            && stamp.tools == tools
             && stamp.holds(saved)
         {
-            fs::remove_file(&path).map_err(|e| Error::io("remove", &path, e))?;
-            return Ok(stamp);
+            return remove(&path).map(|()| stamp);
         }
-        match fs::remove_dir_all(work) {
-            Err(e) if e.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", work, e)),
-            _ => fs::create_dir_all(work).map_err(|e| Error::io("create", work, e)),
-        }?;
-        Ok(Self {
-            tools,
-            ..Self::default()
-        })
+        remove(work)?;
+        fs::create_dir_all(work).map_err(|e| Error::io("create", work, e))?;
+        Ok(Self::default())
     }
 
     /// Saves the stamp of a build that began at `start`.
@@ -97,6 +89,18 @@ pub(crate) fn identity(path: &Path) -> String {
     #[cfg(not(unix))]
     let own = file.created().ok();
     format!("{} {:?} {own:?}", file.len(), file.modified().ok())
+}
+
+/// Removes a file or a folder, if it is there.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let result = match path.is_dir() {
+        true => fs::remove_dir_all(path),
+        false => fs::remove_file(path),
+    };
+    match result {
+        Err(e) if e.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", path, e)),
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn modified(path: &Path) -> Option<SystemTime> {

@@ -1,22 +1,16 @@
 //! The steps of a build.
 
+use std::env;
 use std::path::PathBuf;
-use std::time::SystemTime;
-use std::{env, fs};
 
-use crate::cargo::Cargo;
 use crate::error::{Error, Result};
 use crate::format::{self, Format};
 use crate::host::{self, Invocation};
 use crate::image::{self, Image};
-use crate::launch::{self, Contents};
-use crate::linker::Linker;
-use crate::messages::Messages;
+use crate::job::Job;
 use crate::package::Package;
-use crate::stamp::{self, Stamp};
-use crate::tools::Tools;
 use crate::watch::Watch;
-use crate::{Builder, compile, inputs, settings};
+use crate::{Builder, launch, settings};
 
 pub(crate) struct Steps<'a> {
     builder: &'a Builder,
@@ -114,82 +108,25 @@ impl<'a> Steps<'a> {
             name,
             watch,
         } = self;
-        let start = SystemTime::now();
         watch.variable(format::ARCH_VARIABLE);
         settings::watch_variables(watch, &builder.profile);
-        let tools = &Tools::find(watch).map_err(Error::can_wait)?;
-        let folder = if package.is_own {
-            &package.manifest.folder
-        } else {
-            &package.manifest.root
-        };
-        let linker = Linker::ask(
-            tools,
-            folder,
-            &builder.link_args,
-            format::is_native(builder),
-        )
-        .map_err(Error::can_wait)?;
-        inputs::watch_tools(watch, tools, &linker);
-
-        let work = &out_dir.join("ptxlink").join(&name);
-        let output = format::choose(builder, &linker);
-        let cargo = Cargo {
+        let job = Job {
             builder,
-            tools,
             package,
             invocation,
-            output,
-            work,
+            out_dir,
+            name,
         };
-        // What was run may be a script, which the linker knows nothing of.
-        let identity = format!("{} {}", linker.identity, stamp::identity(&tools.ptxlink));
-        let mut stamp = Stamp::take(work, identity)?;
-        let (messages, result) = compile::compile(&cargo, out_dir, &mut stamp, watch);
-        let contents = result.and_then(|()| Contents::read(&cargo.contents()));
-        let checked = contents.as_ref().map_or(Ok(()), |contents| {
-            check_layouts(&cargo, contents, &messages)
-        });
-        inputs::record(&mut stamp, package, &messages, work)?;
-        inputs::watch_sources(watch, &cargo, &messages, &stamp);
-        stamp.save(work, start)?;
-        let contents = contents.map_err(|error| {
-            // Nothing else may compile a crate in its own folder, so `cargo check` reports its errors.
-            let can_wait = package.is_own || error.to_string().contains("ptxlink: error");
-            if can_wait { error.can_wait() } else { error }
-        })?;
-        checked?;
-
-        format::warnings(builder, &linker)
-            .iter()
-            .chain(&messages.warnings)
-            .for_each(|text| warn(text));
-        let linked = messages.linked()?;
-        let bytes = fs::read(linked).map_err(|e| Error::io("read", linked, e))?;
-        let (image, bytes) = Image::write(bytes, cargo.output.format, out_dir, name)?;
+        let linked = job.run(watch)?;
+        linked.warnings.iter().for_each(|text| warn(text));
+        let (image, bytes) = Image::write(linked.bytes, linked.format, out_dir, name)?;
         if package.may_be_launched() {
             let own = package.is_own.then(|| package.manifest.library());
-            contents
+            (linked.contents)
                 .link(&bytes, own.as_deref(), out_dir, name)
                 .map_err(Error::can_wait)?;
         }
         Ok(image)
-    }
-}
-
-/// Checks the kernels of other crates that the host compiles. A crate that makes its own image checks itself.
-fn check_layouts(cargo: &Cargo, contents: &Contents, messages: &Messages) -> Result<()> {
-    let Package {
-        manifest,
-        is_own,
-        host_features,
-        ..
-    } = cargo.package;
-    let is_own = |krate: &str| *is_own && krate == manifest.library();
-    let layouts = contents.layouts(|krate| !is_own(krate) && !messages.with_image.contains(krate));
-    match host_features {
-        Some(features) if !layouts.is_empty() => cargo.check_layouts(features, &layouts),
-        _ => Ok(()),
     }
 }
 

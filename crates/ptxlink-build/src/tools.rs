@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs, path};
 
+use serde::{Deserialize, Serialize};
+
 use crate::TARGET;
 use crate::error::{Error, Result};
 use crate::watch::Watch;
@@ -12,31 +14,43 @@ pub(crate) const LINKER_VARIABLE: &str = "PTXLINK";
 pub(crate) const SYSROOT_VARIABLE: &str = "PTXLINK_SYSROOT";
 pub(crate) const INSTALL: &str = "go install github.com/ptxlink/ptxlink/cmd/ptxlink@latest";
 
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Tools {
     pub ptxlink: PathBuf,
-    /// rustc's own sysroot.
-    pub rust: PathBuf,
+    pub rustc: Rustc,
     /// Where the GPU's `core` is, if not in rustc's own sysroot.
     pub sysroot: Option<PathBuf>,
-    /// What rustc needs to be told of GPUs.
-    pub rustc_args: Vec<String>,
+}
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Rustc {
+    pub sysroot: PathBuf,
+    /// What it needs to be told of GPUs.
+    pub args: Vec<String>,
 }
 
 impl Tools {
-    pub fn find(watch: &mut Watch) -> Result<Self> {
+    pub fn find(rustc: Rustc, watch: &mut Watch) -> Result<Self> {
         watch.variable(LINKER_VARIABLE);
         watch.variable(SYSROOT_VARIABLE);
-        let rust = PathBuf::from(ask_rustc(&["--print", "sysroot"])?.trim());
-        match (find_ptxlink(watch), find_sysroot(&rust)) {
+        match (find_ptxlink(watch), find_sysroot(&rustc.sysroot)) {
             (Ok(ptxlink), Ok(sysroot)) => Ok(Self {
                 ptxlink,
-                rust,
+                rustc,
                 sysroot,
-                rustc_args: rustc_args()?,
             }),
             (Err(first), Err(second)) => Err(first.and(second)),
             (Err(error), _) | (_, Err(error)) => Err(error),
         }
+    }
+}
+
+impl Rustc {
+    pub fn ask() -> Result<Self> {
+        Ok(Self {
+            sysroot: ask_rustc(&["--print", "sysroot"])?.trim().into(),
+            args: rustc_args()?,
+        })
     }
 }
 

@@ -10,8 +10,8 @@
 //! assert_eq!(F8E5M2::from_f32(1e9).to_f32(), 57344.0);
 //! ```
 
+use crate::half::widened;
 use crate::{F16, F16x2, arch, ptx};
-use core::fmt;
 
 const NAN: u8 = 0x7f;
 const HALF_NAN: F16 = F16::from_bits(0x7fff);
@@ -160,33 +160,7 @@ macro_rules! formats {
             }
         }
 
-        impl From<$scalar> for f32 {
-            #[inline(always)]
-            fn from(x: $scalar) -> f32 {
-                x.to_f32()
-            }
-        }
-
-        impl PartialEq for $scalar {
-            #[inline(always)]
-            fn eq(&self, other: &Self) -> bool {
-                self.to_f32() == other.to_f32()
-            }
-        }
-
-        impl fmt::Debug for $scalar {
-            #[inline]
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                fmt::Debug::fmt(&self.to_f32(), f)
-            }
-        }
-
-        impl fmt::Debug for $pair {
-            #[inline]
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                fmt::Debug::fmt(&(self.low(), self.high()), f)
-            }
-        }
+        widened!($scalar, $pair);
     )*};
 }
 

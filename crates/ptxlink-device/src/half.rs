@@ -142,6 +142,40 @@ arithmetic! {
     Bf16x2, u32, "bf16x2", Bf16;
 }
 
+/// Has a narrow float convert, compare and print as the `f32` that it widens to, and its pair print as two.
+macro_rules! widened {
+    ($scalar:ident, $pair:ident) => {
+        impl From<$scalar> for f32 {
+            #[inline(always)]
+            fn from(x: $scalar) -> f32 {
+                x.to_f32()
+            }
+        }
+
+        impl PartialEq for $scalar {
+            #[inline(always)]
+            fn eq(&self, other: &Self) -> bool {
+                self.to_f32() == other.to_f32()
+            }
+        }
+
+        impl core::fmt::Debug for $scalar {
+            #[inline]
+            fn fmt(&self, f: &mut core::fmt::Formatter) -> core::fmt::Result {
+                core::fmt::Debug::fmt(&self.to_f32(), f)
+            }
+        }
+
+        impl core::fmt::Debug for $pair {
+            #[inline]
+            fn fmt(&self, f: &mut core::fmt::Formatter) -> core::fmt::Result {
+                core::fmt::Debug::fmt(&(self.low(), self.high()), f)
+            }
+        }
+    };
+}
+pub(crate) use widened;
+
 macro_rules! formats {
     ($($scalar:ident, $pair:ident, $suffix:literal, one is $one:literal, like $other:ty;)*) => {$(
         impl $scalar {
@@ -163,12 +197,7 @@ macro_rules! formats {
             }
         }
 
-        impl From<$scalar> for f32 {
-            #[inline(always)]
-            fn from(x: $scalar) -> f32 {
-                x.to_f32()
-            }
-        }
+        widened!($scalar, $pair);
 
         #[cfg(not(target_arch = "nvptx64"))]
         impl From<$other> for $scalar {
@@ -186,13 +215,6 @@ macro_rules! formats {
             }
         }
 
-        impl PartialEq for $scalar {
-            #[inline(always)]
-            fn eq(&self, other: &Self) -> bool {
-                self.to_f32() == other.to_f32()
-            }
-        }
-
         impl PartialOrd for $scalar {
             #[inline(always)]
             fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
@@ -204,13 +226,6 @@ macro_rules! formats {
             #[inline]
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 fmt::Display::fmt(&self.to_f32(), f)
-            }
-        }
-
-        impl fmt::Debug for $scalar {
-            #[inline]
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                fmt::Debug::fmt(&self.to_f32(), f)
             }
         }
 
@@ -251,13 +266,6 @@ macro_rules! formats {
             #[inline(always)]
             fn eq(&self, other: &Self) -> bool {
                 self.low() == other.low() && self.high() == other.high()
-            }
-        }
-
-        impl fmt::Debug for $pair {
-            #[inline]
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                fmt::Debug::fmt(&(self.low(), self.high()), f)
             }
         }
     )*};

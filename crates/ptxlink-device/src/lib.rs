@@ -99,6 +99,8 @@ mod plain;
 mod print;
 mod shared;
 mod store_matrix;
+#[cfg(not(target_arch = "nvptx64"))]
+mod sync;
 pub mod tensor;
 pub mod time;
 mod unroll;

@@ -26,7 +26,7 @@ pub use crate::{
 
 #[cfg(all(feature = "cudarc", not(target_arch = "nvptx64")))]
 pub use {
-    crate::launch::{Argument, Image, Launch, upload},
+    crate::launch::{Image, Launch, address_of, upload},
     cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, ValidAsZeroBits},
 };
 

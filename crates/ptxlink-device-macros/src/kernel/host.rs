@@ -2,7 +2,7 @@
 //! with `launch` and `emulate`. A type, unlike a module, sees all that the function sees.
 
 use super::parameters::Count;
-use super::{Instance, Kernel, Kind, Parameter, instances};
+use super::{Instance, Kernel, Kind, instances};
 use crate::image;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -20,9 +20,17 @@ pub(super) fn expand(kernel: &Kernel) -> TokenStream {
         abi: None,
         ..kernel.signature.clone()
     };
+    // An inline function is compiled only where it is called, so a program that just launches pays nothing for it.
+    let has_own_say = |attribute: &syn::Attribute| {
+        ["inline", "cfg_attr", "unsafe", "no_mangle", "export_name"]
+            .iter()
+            .any(|name| attribute.path().is_ident(name))
+    };
+    let inline = (!attributes.iter().any(has_own_say)).then(|| quote!(#[inline]));
     let function = quote! {
         #[cfg(not(target_arch = "nvptx64"))]
         #[allow(dead_code)]
+        #inline
         #(#attributes)*
         #visibility #signature #body
     };
@@ -113,11 +121,15 @@ fn describe(kernel: &Kernel, instance: &Instance) -> TokenStream {
     }
 }
 
-/// The generics of `launch` and `emulate`, and an expression for the instance that they pick.
-fn generics(kernel: &Kernel) -> (Generics, TokenStream) {
-    let mut generics = kernel.signature.generics.clone();
+/// The type that stands for the instance which `launch` and `emulate` pick.
+fn key(kernel: &Kernel) -> TokenStream {
     let names = instances::names(&kernel.signature.generics);
-    let key = quote!(Listed<#(#names),*>);
+    quote!(Listed<#(#names),*>)
+}
+
+/// The generics of `launch` and `emulate`.
+fn generics(kernel: &Kernel) -> Generics {
+    let (mut generics, key) = (kernel.signature.generics.clone(), key(kernel));
     let bounds = &mut generics.make_where_clause().predicates;
     if kernel.is_generic() {
         bounds.push(parse_quote!(#key: private::Instance));
@@ -132,7 +144,7 @@ fn generics(kernel: &Kernel) -> (Generics, TokenStream) {
             bounds.push(parse_quote!(for<'any> #element: ::ptxlink_device::Plain));
         }
     }
-    (generics, quote!(<#key as private::Instance>::kernel()))
+    generics
 }
 
 /// A name for one of our own parameters or variables that none of the kernel's has.
@@ -143,37 +155,38 @@ fn own_name(kernel: &Kernel, name: &str) -> Ident {
     }
 }
 
-/// Documentation, and `unsafe` if the caller has promises to make.
-fn preamble(kernel: &Kernel, about: &str) -> TokenStream {
-    match kernel.is_unsafe() {
-        true => quote! {
-            #[doc = #about]
+/// The signature of `launch` or `emulate`, which is `unsafe` if the caller has promises to make.
+fn method(
+    kernel: &Kernel,
+    name: TokenStream,
+    about: &str,
+    parameters: &[TokenStream],
+) -> TokenStream {
+    let safety = kernel.is_unsafe().then(|| {
+        quote! {
             ///
             /// # Safety
             /// The arguments and the grid must be as the kernel asks.
-            #[inline]
-            pub unsafe
-        },
-        false => quote!(#[doc = #about] #[inline] pub),
+        }
+    });
+    let (unsafety, generics) = (kernel.is_unsafe().then(|| quote!(unsafe)), generics(kernel));
+    let bounds = &generics.where_clause;
+    quote! {
+        #[doc = #about]
+        #safety
+        #[inline]
+        pub #unsafety fn #name #generics(#(#parameters),*)
+            -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds
     }
 }
 
 fn emulate(kernel: &Kernel) -> TokenStream {
-    let (generics, instance) = generics(kernel);
-    let (bounds, path) = (&generics.where_clause, kernel.path());
     let [grid, run] = ["grid", "run"].map(|name| own_name(kernel, name));
-    let (mut parameters, mut set_up, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
-    for (
-        at,
-        Parameter {
-            name,
-            element,
-            kind,
-            ..
-        },
-    ) in kernel.parameters.iter().enumerate()
-    {
-        let (ty, argument) = match kind {
+    let mut parameters = vec![quote!(#grid: ::ptxlink_device::Grid)];
+    let (mut set_up, mut arguments) = (Vec::new(), Vec::new());
+    for (at, parameter) in kernel.parameters.iter().enumerate() {
+        let (name, element) = (&parameter.name, &parameter.element);
+        let (ty, argument) = match &parameter.kind {
             Kind::Value | Kind::Opaque => (quote!(#element), quote!(#name)),
             Kind::TensorMap { is_mut } => {
                 let (map, mutable) = (
@@ -221,15 +234,12 @@ fn emulate(kernel: &Kernel) -> TokenStream {
         parameters.push(quote!(#name: #ty));
         arguments.push(argument);
     }
-    let preamble = preamble(
-        kernel,
-        "Runs the kernel on the CPU, and checks it for races and missed barriers.",
-    );
+    let about = "Runs the kernel on the CPU, and checks it for races and missed barriers.";
+    let method = method(kernel, quote!(emulate), about, &parameters);
+    let (key, path) = (key(kernel), kernel.path());
     quote! {
-        #preamble fn emulate #generics(#grid: ::ptxlink_device::Grid, #(#parameters),*)
-            -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds
-        {
-            let #run = #instance.fit(#grid)?;
+        #method {
+            let #run = <#key as private::Instance>::kernel().fit(#grid)?;
             #(#set_up)*
             #run.emulate(&|| unsafe { #path(#(#arguments),*) })
         }
@@ -252,20 +262,14 @@ fn with_columns(
 }
 
 fn launch(kernel: &Kernel) -> TokenStream {
-    let (generics, instance) = generics(kernel);
-    let bounds = &generics.where_clause;
     let [stream, grid, launch] = ["stream", "grid", "launch"].map(|name| own_name(kernel, name));
-    let (mut parameters, mut set_up, mut names) = (Vec::new(), Vec::new(), Vec::new());
-    for (
-        at,
-        Parameter {
-            name,
-            element,
-            kind,
-            ..
-        },
-    ) in kernel.parameters.iter().enumerate()
-    {
+    let mut parameters = vec![
+        quote!(#stream: &private::CudaStream),
+        quote!(#grid: ::ptxlink_device::Grid),
+    ];
+    let (mut set_up, mut names) = (Vec::new(), Vec::new());
+    for (at, parameter) in kernel.parameters.iter().enumerate() {
+        let (name, element) = (&parameter.name, &parameter.element);
         let buffer = |is_mut| match is_mut {
             true => (
                 quote!(&mut impl private::DevicePtrMut<#element>),
@@ -276,10 +280,8 @@ fn launch(kernel: &Kernel) -> TokenStream {
                 quote!(#launch.read(#at, #name)?),
             ),
         };
-        let (ty, argument) = match kind {
-            Kind::Value | Kind::Opaque => {
-                (quote!(#element), quote!(private::Argument::value(#name)))
-            }
+        let (ty, argument) = match &parameter.kind {
+            Kind::Value | Kind::Opaque => (quote!(#element), quote!(#name)),
             Kind::Pointer { is_mut } => buffer(*is_mut),
             Kind::TensorMap { is_mut } => {
                 let map = quote!(<#element as private::Map>);
@@ -293,19 +295,21 @@ fn launch(kernel: &Kernel) -> TokenStream {
                         quote!(read),
                     ),
                 };
+                set_up.push(quote!(let #name = (#launch.#lend(#at, #name.0)?, #name.1);));
                 (
                     quote!((#buffer, impl ::core::convert::Into<#map::Layout>)),
-                    quote!(#launch.tensor_map::<#element, _>(#at, #launch.#lend(#at, #name.0)?, #name.1.into())?),
+                    quote!(#launch.tensor_map::<#element, _>(#at, #name.0, #name.1.into())?),
                 )
             }
             Kind::Borrowed { count, atomic } => {
                 let (ty, lent) = buffer(atomic.is_some());
+                set_up.push(quote!(let #name = #lent;));
                 (
                     ty,
                     match count {
-                        Count::One => quote!(#launch.exactly(#at, #lent, 1)?),
-                        Count::Array(len) => quote!(#launch.exactly(#at, #lent, #len)?),
-                        Count::Slice => lent,
+                        Count::One => quote!(#launch.exactly(#at, #name, 1)?),
+                        Count::Array(len) => quote!(#launch.exactly(#at, #name, #len)?),
+                        Count::Slice => quote!(#name),
                     },
                 )
             }
@@ -324,19 +328,15 @@ fn launch(kernel: &Kernel) -> TokenStream {
         set_up.push(quote!(let #name = #argument;));
         names.push(name);
     }
-    let image = image::declaration();
-    let preamble = preamble(
-        kernel,
-        "Starts the kernel on a stream, after that stream's earlier work.",
-    );
+    let about = "Starts the kernel on a stream, after that stream's earlier work.";
+    let method = method(kernel, quote!(launch), about, &parameters);
+    let (key, image) = (key(kernel), image::declaration());
     quote! {
-        #preamble fn launch #generics(#stream: &private::CudaStream, #grid: ::ptxlink_device::Grid, #(#parameters),*)
-            -> ::core::result::Result<(), ::ptxlink_device::Error> #bounds
-        {
+        #method {
             #image
-            let #launch = private::Launch::new(#instance.fit(#grid)?, #stream)?;
+            let mut #launch = private::Launch::new(<#key as private::Instance>::kernel(), #grid, #stream)?;
             #(#set_up)*
-            unsafe { #launch.start(&raw const __IMAGE, &mut [#(#names.address()),*]) }
+            unsafe { #launch.start(&raw const __IMAGE, &mut [#(private::address_of(&#names)),*]) }
         }
     }
 }

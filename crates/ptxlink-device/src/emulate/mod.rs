@@ -31,15 +31,8 @@ pub(crate) use order::Reach;
 pub(crate) use schedule::run;
 pub(crate) use shadow::Access;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 /// A line of the user's source.
 type Line = &'static core::panic::Location<'static>;
 
 /// Each byte of a value that a GPU leaves unspecified. As a number of any type it is far from zero.
 const GARBAGE: u8 = 0xfb;
-
-/// Takes a lock, even one that a thread held as it panicked.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

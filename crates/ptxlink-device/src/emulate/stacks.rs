@@ -4,7 +4,7 @@
 //! out, an allocation in any other test would fail. So each launch reserves stacks for one block
 //! before it starts, and those that need more take turns with the rest.
 
-use super::lock;
+use crate::sync::lock;
 use crate::{Error, ErrorKind};
 use corosensei::stack::DefaultStack;
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};

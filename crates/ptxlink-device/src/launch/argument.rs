@@ -5,15 +5,9 @@ use crate::fp8::{F8E4M3, F8E4M3x2, F8E5M2, F8E5M2x2};
 use crate::out::Partition;
 use crate::vector::{Aligned, F32x2, F32x4, F64x2, I32x2, I32x4, U8x4, U32x2, U32x4, U64x2};
 use crate::{Bf16, Bf16x2, Dim3, Error, F16, F16x2};
-use core::ffi::c_void;
+use core::{alloc::Layout, ffi::c_void};
 use cudarc::driver::{DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop, ValidAsZeroBits};
 use std::format;
-
-/// A parameter's value. When it is dropped, after the launch, cudarc notes the buffer's use.
-pub struct Argument<'a, T> {
-    pub(super) value: T,
-    pub(super) _use: Option<SyncOnDrop<'a>>,
-}
 
 /// A slice, or an `Out`. The driver reads only as much as the parameter has, so it serves for a pointer too.
 #[repr(C)]
@@ -22,75 +16,52 @@ pub struct Buffer<Extent = usize> {
     pub(super) extent: Extent,
 }
 
-impl<T> Argument<'_, T> {
-    /// One that is no buffer.
-    #[inline]
-    pub fn value(value: T) -> Self {
-        Self { value, _use: None }
-    }
-
-    /// Where the driver finds it, or null if it has no size.
-    #[inline]
-    pub fn address(&self) -> *mut c_void {
-        match size_of::<T>() {
-            0 => core::ptr::null_mut(),
-            _ => (&raw const self.value).cast_mut().cast(),
-        }
+/// Where the driver finds an argument, or null if it has no size.
+#[inline(always)]
+pub fn address_of<T>(argument: &T) -> *mut c_void {
+    match size_of::<T>() {
+        0 => core::ptr::null_mut(),
+        _ => core::ptr::from_ref(argument).cast_mut().cast(),
     }
 }
 
+// The user's crate compiles what is generic after every edit. So each of these is compiled once
+// there, and not once for each kernel, and the rest is compiled here.
 impl<'a> Launch<'a> {
     /// Takes a buffer that the kernel reads, after any other stream's writes.
-    #[inline]
-    pub fn read<T>(
-        &self,
-        at: usize,
-        buffer: &'a impl DevicePtr<T>,
-    ) -> Result<Argument<'a, Buffer>, Error> {
-        self.lend::<T, _>(
-            at,
-            buffer.len(),
-            buffer.len(),
-            buffer.device_ptr(self.stream),
-        )
+    #[inline(never)]
+    pub fn read<T>(&mut self, at: usize, buffer: &'a impl DevicePtr<T>) -> Result<Buffer, Error> {
+        let (len, stream) = (buffer.len(), self.stream);
+        self.lend(at, Layout::new::<T>(), len, buffer.device_ptr(stream))
     }
 
     /// Takes a buffer that the kernel writes, after any other stream's use.
-    #[inline]
+    #[inline(never)]
     pub fn write<T>(
-        &self,
+        &mut self,
         at: usize,
         buffer: &'a mut impl DevicePtrMut<T>,
-    ) -> Result<Argument<'a, Buffer>, Error> {
-        self.lend::<T, _>(
-            at,
-            buffer.len(),
-            buffer.len(),
-            buffer.device_ptr_mut(self.stream),
-        )
+    ) -> Result<Buffer, Error> {
+        let (len, stream) = (buffer.len(), self.stream);
+        self.lend(at, Layout::new::<T>(), len, buffer.device_ptr_mut(stream))
     }
 
     /// Takes the buffer for an `Out`.
-    #[inline]
+    #[inline(never)]
     pub fn out<T, By: Partition>(
-        &self,
+        &mut self,
         at: usize,
         buffer: &'a mut impl DevicePtrMut<T>,
         columns: Option<usize>,
-    ) -> Result<Argument<'a, Buffer<By::Extent>>, Error> {
+    ) -> Result<Buffer<By::Extent>, Error> {
         let extent = self.run.extent::<By>(at, buffer.len(), columns)?;
-        self.lend::<T, _>(at, buffer.len(), extent, buffer.device_ptr_mut(self.stream))
+        let Buffer { address, .. } = self.write(at, buffer)?;
+        Ok(Buffer { address, extent })
     }
 
     /// Checks the buffer for a reference to one value or an array, which has no length with it.
-    #[inline]
-    pub fn exactly(
-        &self,
-        at: usize,
-        buffer: Argument<'a, Buffer>,
-        len: usize,
-    ) -> Result<Argument<'a, Buffer>, Error> {
-        match buffer.value.extent {
+    pub fn exactly(&self, at: usize, buffer: Buffer, len: usize) -> Result<Buffer, Error> {
+        match buffer.extent {
             given if given == len => Ok(buffer),
             given => Err(self.run.refuse(
                 at,
@@ -99,17 +70,17 @@ impl<'a> Launch<'a> {
         }
     }
 
-    #[inline]
-    fn lend<T, Extent>(
-        &self,
+    fn lend(
+        &mut self,
         at: usize,
+        element: Layout,
         len: usize,
-        extent: Extent,
         (address, r#use): (u64, SyncOnDrop<'a>),
-    ) -> Result<Argument<'a, Buffer<Extent>>, Error> {
-        let align = align_of::<T>() as u64;
+    ) -> Result<Buffer, Error> {
+        self.uses.push(r#use);
+        let align = element.align() as u64;
         // cudarc's empty buffers are at null, where no reference may point.
-        let address = if len == 0 || size_of::<T>() == 0 {
+        let address = if len == 0 || element.size() == 0 {
             align
         } else {
             address
@@ -120,9 +91,9 @@ impl<'a> Launch<'a> {
                 format!("is at {address:#x}, but its elements must be aligned to {align} bytes"),
             ));
         }
-        Ok(Argument {
-            value: Buffer { address, extent },
-            _use: Some(r#use),
+        Ok(Buffer {
+            address,
+            extent: len,
         })
     }
 }

@@ -1,7 +1,7 @@
 //! What has been loaded in each of the driver's contexts, and the constants that have been set there.
 
 use super::module::{Image, Module};
-use crate::{Error, emulate::lock};
+use crate::{Error, sync::lock};
 use core::{mem::MaybeUninit, slice};
 use cudarc::driver::{CudaContext, CudaStream};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};

@@ -7,16 +7,16 @@ mod module;
 mod report;
 mod tensor;
 
-pub use argument::Argument;
+pub use argument::address_of;
 pub use context::upload;
 pub(crate) use function::Functions;
 pub use module::Image;
 
-use crate::kernel::Run;
-use crate::{Error, ErrorKind};
+use crate::kernel::{Kernel, Run};
+use crate::{Error, ErrorKind, Grid};
 use core::ffi::c_void;
-use cudarc::driver::{CudaStream, DriverError};
-use std::format;
+use cudarc::driver::{CudaStream, DriverError, SyncOnDrop};
+use std::{format, vec::Vec};
 
 /// Waits for a stream's work, and returns a kernel's panic if there was one.
 ///
@@ -43,14 +43,20 @@ impl From<DriverError> for Error {
 pub struct Launch<'a> {
     run: Run,
     stream: &'a CudaStream,
+    /// When these are dropped, after the launch, cudarc notes each buffer's use.
+    uses: Vec<SyncOnDrop<'a>>,
 }
 
 impl<'a> Launch<'a> {
-    #[inline]
     #[expect(missing_docs)]
-    pub fn new(run: Run, stream: &'a CudaStream) -> Result<Self, Error> {
+    pub fn new(kernel: &'static Kernel, grid: Grid, stream: &'a CudaStream) -> Result<Self, Error> {
+        let run = kernel.fit(grid)?;
         stream.context().bind_to_thread()?;
-        Ok(Self { run, stream })
+        Ok(Self {
+            run,
+            stream,
+            uses: Vec::new(),
+        })
     }
 
     /// Starts the kernel. A null argument is one of no size, which the kernel has no parameter for.

@@ -3,7 +3,7 @@
 //! A panic ends the context, and with it all access to the GPU's memory. So each module gets a page
 //! of the host's, in which the first thread that panics leaves a record.
 
-use crate::{Dim3, Error, Site, emulate::lock};
+use crate::{Dim3, Error, Site, sync::lock};
 use core::{cell::UnsafeCell, sync::atomic::AtomicU32, sync::atomic::Ordering};
 use cudarc::driver::{DriverError, result, sys};
 use std::sync::Mutex;

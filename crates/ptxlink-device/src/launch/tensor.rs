@@ -1,24 +1,24 @@
 //! Builds the tensor maps that a kernel takes.
 
 use super::Launch;
-use super::argument::{Argument, Buffer};
+use super::argument::Buffer;
 use crate::Error;
 use crate::tensor::{Element, Layout, Map, Tile};
 use cudarc::driver::sys::{self, CUtensorMapSwizzle as Swizzle};
 use std::format;
 
-impl<'a> Launch<'a> {
+impl Launch<'_> {
     /// Turns a buffer into the map of a tensor in it.
     pub fn tensor_map<M: Map<Layout = Layout<RANK>>, const RANK: usize>(
         &self,
         at: usize,
-        buffer: Argument<'a, Buffer>,
+        buffer: Buffer,
         layout: Layout<RANK>,
-    ) -> Result<Argument<'a, M>, Error> {
+    ) -> Result<M, Error> {
         let Buffer {
             address,
             extent: len,
-        } = buffer.value;
+        } = buffer;
         let mut map: M = self.run.tensor_map(at, len, layout)?;
         if !address.is_multiple_of(16) {
             return Err(self.run.refuse(
@@ -76,9 +76,6 @@ impl<'a> Launch<'a> {
         }
         // SAFETY: a `Map` is those bytes.
         unsafe { core::ptr::copy_nonoverlapping(encoded.as_ptr().cast::<M>(), &raw mut map, 1) };
-        Ok(Argument {
-            value: map,
-            _use: buffer._use,
-        })
+        Ok(map)
     }
 }

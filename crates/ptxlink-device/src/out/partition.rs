@@ -40,7 +40,6 @@ impl Extent for usize {
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
-    #[inline]
     fn new(len: usize, _: Option<usize>) -> Result<Self, String> {
         Ok(len)
     }
@@ -60,7 +59,6 @@ impl Extent for Matrix {
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
-    #[inline]
     fn new(len: usize, columns: Option<usize>) -> Result<Self, String> {
         let columns = columns.ok_or("is a matrix: write its partition as `Rows` or `Tiles`, with no alias, so that the launch takes its columns")?;
         if !len.is_multiple_of(columns) {
@@ -144,7 +142,6 @@ impl Partition for PerThread {
     const LAYOUT: u64 = 2;
 
     #[cfg(not(target_arch = "nvptx64"))]
-    #[inline]
     fn check(len: usize, blocks: Dim3, threads: Dim3) -> Result<(), String> {
         if (blocks.y, blocks.z, threads.y, threads.z) != (1, 1, 1, 1) {
             return Err(
@@ -166,7 +163,6 @@ impl Partition for PerBlock {
     const LAYOUT: u64 = 3;
 
     #[cfg(not(target_arch = "nvptx64"))]
-    #[inline]
     fn check(len: usize, blocks: Dim3, _: Dim3) -> Result<(), String> {
         match blocks.x as usize {
             all if all >= len => Ok(()),
@@ -190,7 +186,6 @@ impl Partition for Rows {
     const LAYOUT: u64 = 5;
 
     #[cfg(not(target_arch = "nvptx64"))]
-    #[inline]
     fn check(Matrix { rows, .. }: Matrix, blocks: Dim3, threads: Dim3) -> Result<(), String> {
         match blocks.x as usize * threads.y as usize {
             all if all >= rows => Ok(()),
@@ -210,7 +205,6 @@ impl<const W: usize, const H: usize> Partition for Tiles<W, H> {
     };
 
     #[cfg(not(target_arch = "nvptx64"))]
-    #[inline]
     fn check(Matrix { columns, rows }: Matrix, blocks: Dim3, threads: Dim3) -> Result<(), String> {
         if (blocks.z, threads.z) != (1, 1) {
             return Err("has a patch for each thread along x and y, so the grid can have no third dimension".into());
