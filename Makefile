@@ -1,5 +1,5 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptxlink-dev
-TEST_TOOLS := rust cuda other-cudas llvm other-llvms front-ends host builders arm old-rust crates
+TEST_TOOLS := rust cuda other-cudas llvm other-llvms front-ends host builders bazels arm old-rust crates
 CONCURRENT := ./link ./internal/diag ./internal/pipeline/... ./internal/passes/... ./internal/runtime/... ./fatbin ./ptx ./internal/format/llvmir ./internal/tools/llvm ./internal/support/outfile ./internal/tools/cache ./internal/tools/tool
 
 export CGO_ENABLED := 0

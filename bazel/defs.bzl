@@ -1,6 +1,8 @@
 """Compiles CUDA files separately, and device-links them with ptxlink."""
 
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+# Only this file of rules_cc's has CcInfo and cc_common in all its releases.
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("//private:actions.bzl", "compile", "device_link")
 load("//private:settings.bzl", "SettingInfo")
 
@@ -40,7 +42,7 @@ def _headers(ctx):
 
 def _cuda_library(ctx):
     tools = ctx.toolchains[_TOOLCHAIN]
-    toolchain = find_cpp_toolchain(ctx)
+    toolchain = find_cc_toolchain(ctx)
     cc = struct(toolchain = toolchain, features = cc_common.configure_features(
         ctx = ctx,
         cc_toolchain = toolchain,
@@ -82,9 +84,9 @@ cuda_library = rule(
         "compiler": attr.string(doc = "nvcc or clang, in place of --@ptxlink//:compiler."),
         "_archs": attr.label(default = "//:archs"),
         "_compiler": attr.label(default = "//:compiler"),
-        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+        "_cc_toolchain": attr.label(default = "@rules_cc//cc:current_cc_toolchain"),
     },
     fragments = ["cpp"],
-    toolchains = [_TOOLCHAIN] + use_cpp_toolchain(),
+    toolchains = [_TOOLCHAIN] + use_cc_toolchain(),
     provides = [CcInfo, DeviceCodeInfo],
 )

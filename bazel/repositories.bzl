@@ -1,6 +1,7 @@
 """Brings the installed ptxlink, CUDA toolkit and clang into a repository, so that actions can declare them."""
 
 _BUILD = """\
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("{toolchain_bzl}", "ptxlink_toolchain")
 
 package(default_visibility = ["//visibility:public"])

@@ -1,5 +1,7 @@
 """The tools of cuda_library, as files that Bazel knows."""
 
+load("@rules_cc//cc:defs.bzl", "CcInfo")
+
 def _ptxlink_toolchain(ctx):
     return [platform_common.ToolchainInfo(
         ptxlink = ctx.file.ptxlink,

@@ -31,4 +31,6 @@ jobs:
             ~/.cache/ptxlink-dev/*
             !~/.cache/ptxlink-dev/builds
           key: tools-${{ runner.os }}-${{ hashFiles('scripts/setup', 'scripts/build-sysroot') }}
+      # The remote executor of the Bazel tests runs each action in a namespace of its own.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

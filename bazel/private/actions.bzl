@@ -1,6 +1,7 @@
 """The commands of cuda_library. Each names its tools by their paths from the execution root."""
 
-load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:defs.bzl", "cc_common")
 
 _OPTIMISATION = {"opt": ["-O2", "-DNDEBUG"], "dbg": [], "fastbuild": []}
 

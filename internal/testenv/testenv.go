@@ -105,6 +105,18 @@ func Builder(tb testing.TB, name string) string {
 	return found(tb, toolchain.Builder, name)
 }
 
+// Bazel returns the folder that Bazel "7", "8" or "9" is installed in.
+func Bazel(tb testing.TB, release string) string {
+	tb.Helper()
+	return found(tb, toolchain.Bazel, release)
+}
+
+// BuildBox returns the path of a program of that remote executor's.
+func BuildBox(tb testing.TB, name string) string {
+	tb.Helper()
+	return found(tb, toolchain.BuildBox, name)
+}
+
 // OtherCUDA returns the root of CUDA "12.4", "13.2" or "newest".
 func OtherCUDA(tb testing.TB, release string) string {
 	tb.Helper()
