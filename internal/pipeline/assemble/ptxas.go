@@ -38,7 +38,7 @@ func (m assembled) file(runner *tool.Runner) (string, error) {
 // ptxas assembles some PTX, unless the cache has the result. It is safe for concurrent use.
 func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags []string) (m assembled, err error) {
 	m.name, flags = name, slices.Concat(flags, a.reportFlags(), a.PtxasArgs)
-	store, key := a.cacheFor(text, flags)
+	store, key := a.cacheFor(name, text, flags)
 	if entry, ok := store.Get(key); ok {
 		log, cubin, _ := bytes.Cut(entry, []byte{0})
 		a.log.Say(name + ".cubin: found in the cache")
@@ -65,11 +65,11 @@ func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags [
 }
 
 // cacheFor returns no store if the key cannot hold all that the cubin depends on.
-func (a *assembler) cacheFor(text []byte, flags []string) (*cache.Store, cache.Key) {
+func (a *assembler) cacheFor(name string, text []byte, flags []string) (*cache.Store, cache.Key) {
 	if a.Cache == nil || a.ptxasIdentity == "" || slices.ContainsFunc(flags, readsFile) {
 		return nil, cache.Key{}
 	}
-	return a.Cache, cache.NewKey(append([]string{a.ptxasIdentity, a.gpu.String()}, flags...), text)
+	return a.Cache, cache.NewKey(append([]string{a.ptxasIdentity, a.gpu.String(), name}, flags...), text)
 }
 
 func readsFile(flag string) bool {
@@ -78,16 +78,16 @@ func readsFile(flag string) bool {
 }
 
 // ptxasError adds the first line that ptxas cites, since its file will be gone.
-func (a *assembler) ptxasError(err error, log string) error {
+func (a *assembler) ptxasError(err error, log string, text []byte) error {
 	err = cuda.Explain("cannot assemble the linked PTX for "+a.gpu.String(), err)
 	e, ok := errors.AsType[*diag.Error](err)
 	_, cited, _ := strings.Cut(log, ".ptx, line ")
 	cited, _, _ = strings.Cut(cited, ";")
 	if number, _ := strconv.Atoi(cited); ok && number > 0 {
-		if lines := bytes.SplitN(a.code.Text, []byte("\n"), number+1); number <= len(lines) {
+		if lines := bytes.SplitN(text, []byte("\n"), number+1); number <= len(lines) {
 			e.Notes = append(e.Notes, fmt.Sprintf("line %d is  %.200s", number, bytes.Join(bytes.Fields(lines[number-1]), []byte(" "))))
 		}
-		if site := ptxir.SiteOfLine(a.code.Text, number); site != "" {
+		if site := ptxir.SiteOfLine(text, number); site != "" {
 			e.Message = fmt.Sprintf("%s: ptxas cannot assemble this ptx! for %s", site, a.gpu)
 			e.Help = "check the instruction, and the classes of its operands, against NVIDIA's PTX manual"
 		}

@@ -63,18 +63,26 @@ type Traits struct {
 	Size int // in instructions
 	// Optimised is set if it shows that rustc has optimised its module.
 	Optimised, NoInline, Constant bool
+	// InRegisters is set if it shows that of itself alone, as a function that calls nothing may have to.
+	InRegisters bool
 	// MustInline is set if a pass has asked for that.
 	MustInline bool
 	// CallsPointer, IndexedLocals and BranchesOnPhi are those of [llvmir.Behaviour].
 	CallsPointer, IndexedLocals, BranchesOnPhi bool
 	// Bulk is set for a large table of plain data, which LLVM would take many times its size to print.
 	Bulk bool
+	// IsLocation is set for a core::panic::Location.
+	IsLocation bool
+	// Folder is that of [llvmir.Definition.SourceFolder].
+	Folder string
 	// Reflects is set if it asks LLVM about the target.
 	Reflects bool
 	// PassesConstantTo lists the functions that it gives the address of a constant.
 	PassesConstantTo []*Definition
 	// Sites counts its calls of each function that it calls in more than one place.
 	Sites map[*Definition]int
+	// OnlyFloats is set for a function that takes floats and nothing else.
+	OnlyFloats bool
 	// Loops is set if it has a loop, and Cold if its author says that it seldom runs.
 	Loops, Cold bool
 }
