@@ -84,7 +84,7 @@ cuda_library = rule(
         "compiler": attr.string(doc = "nvcc or clang, in place of --@ptxlink//:compiler."),
         "_archs": attr.label(default = "//:archs"),
         "_compiler": attr.label(default = "//:compiler"),
-        "_cc_toolchain": attr.label(default = "@rules_cc//cc:current_cc_toolchain"),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },
     fragments = ["cpp"],
     toolchains = [_TOOLCHAIN] + use_cc_toolchain(),
