@@ -21,6 +21,7 @@ var errIndivisible = errors.New("its DWARF cannot be divided")
 
 // inUnits assembles units side by side, and links them with the other files.
 func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files, nvlinkFlags []string) ([]byte, error) {
+	a.keepToBound(units)
 	constants, err := a.placeConstants(ctx, units, ptxasFlags)
 	if err != nil {
 		return nil, err
@@ -28,6 +29,7 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	lists, order := make([]ptxir.Unit, len(units)), make([]int, len(units))
 	for i, p := range units {
 		lists[i], order[i] = p.Unit, i
+		lists[i].HidesLines = true
 	}
 	moduleOf := a.code.Module.Partition(lists)
 	if moduleOf == nil {
@@ -45,9 +47,13 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 	results, paths, done := make([]assembled, len(units)), make([]string, len(units)), a.log.Expect("assembling", len(units))
 	group, unitsCtx := errgroup.WithContext(ctx)
 	group.SetLimit(cap(a.Permits) + 1) // one is made ready while the others run
-	for _, i := range order {
+	ended := make(chan struct{}, len(units))
+	for place, i := range order {
+		if place == cap(a.Permits) {
+			<-ended // or it would be ready before the longest, and take its permit
+		}
 		group.Go(func() (err error) {
-			defer done()
+			defer func() { done(); ended <- struct{}{} }()
 			if a.limitsRegisters(ptxasFlags) {
 				units[i].registers = 0 // the user's limit stands
 			}
@@ -61,7 +67,11 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 			if units[i].whole {
 				flags = append(flags, a.frameFlags(units[i].Own)...)
 			}
-			if results[i], err = a.ptxas(unitsCtx, name, module.Bytes(), flags); err == nil {
+			if results[i], err = a.ptxas(unitsCtx, name, module.Bytes(), flags); err == nil && module.Hidden != nil {
+				results[i].cubin, err = withLines(results[i].cubin, *module.Hidden)
+				results[i].name, results[i].path = name+".lines", ""
+			}
+			if err == nil {
 				paths[i], err = results[i].file(a.Runner)
 			}
 			return err

@@ -63,8 +63,6 @@ type Traits struct {
 	Size int // in instructions
 	// Optimised is set if it shows that rustc has optimised its module.
 	Optimised, NoInline, Constant bool
-	// InRegisters is set if it shows that of itself alone, as a function that calls nothing may have to.
-	InRegisters bool
 	// MustInline is set if a pass has asked for that.
 	MustInline bool
 	// CallsPointer, IndexedLocals and BranchesOnPhi are those of [llvmir.Behaviour].
@@ -73,8 +71,8 @@ type Traits struct {
 	Bulk bool
 	// IsLocation is set for a core::panic::Location.
 	IsLocation bool
-	// Folder is that of [llvmir.Definition.SourceFolder].
-	Folder string
+	// InWorkspace is set if its source is under one of the graph's Workspaces.
+	InWorkspace bool
 	// Reflects is set if it asks LLVM about the target.
 	Reflects bool
 	// PassesConstantTo lists the functions that it gives the address of a constant.

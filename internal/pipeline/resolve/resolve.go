@@ -29,6 +29,8 @@ type Request struct {
 
 	Exports, Require            []string
 	AllowUndefined, Relocatable bool
+	// OnlyExports keeps no more for a later link than for a final one.
+	OnlyExports bool
 	// AllowMissingArch leaves out a source that has no code for the target, with a warning.
 	AllowMissingArch bool
 	// NvlinkArgs may say which kernels to keep.
@@ -117,6 +119,7 @@ func Resolve(ctx context.Context, set *input.Set, request Request, log *diag.Log
 		return nil, nil, err
 	}
 	log.Say(fmt.Sprintf("%s: %d definitions reached, in %d modules", g.Arch, len(g.Live), len(g.Linked)))
+	r.warnOfUnmerged()
 
 	c := &checker{Graph: g, defined: r.defined, emit: r.Emit, log: log}
 	c.moveTables()

@@ -153,6 +153,9 @@ func BuildBox(name string) (string, error) {
 	return installed("bazels", "buildbox", "site-packages/buildstream/subprojects/buildbox", name)
 }
 
+// Python finds the one that has hatchling, NumPy and pytest.
+func Python() (string, error) { return installed("python", "python", "bin", "python") }
+
 // RulesCC finds the one repository that Bazel would download to build C++.
 func RulesCC() (string, error) { return installed("builders", "rules-cc", "usr/share/bazel/rules/cc") }
 
