@@ -116,6 +116,7 @@ var all = []*pass.Pass{
 	optimize.GlobalPointers,
 	optimize.ShareFrames,
 	optimize.ThreadReturns,
+	optimize.HoistInvariants,
 	debuginfo.PanicKernel,
 	optimize.WgmmaPanics,
 	optimize.IsolateKernels,

@@ -72,6 +72,13 @@ var ThreadReturns = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.ThreadReturns)}},
 }
 
+// HoistInvariants is for a function that a loop calls.
+var HoistInvariants = &pass.Pass{
+	Name: "hoist-invariants", Kind: pass.Optimize,
+	Summary: "moves out of a loop the arithmetic that an inlined function does on values which the loop leaves alone",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.HoistInvariants)}},
+}
+
 // ShareFrames keeps inlining from costing stack.
 var ShareFrames = &pass.Pass{
 	Name: "share-frames", Kind: pass.Optimize,

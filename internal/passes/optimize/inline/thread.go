@@ -36,7 +36,11 @@ func ThreadReturns(s *ptxir.Symbol) {
 	if len(out) == len(blocks) {
 		return
 	}
-	// A copy may come before the declaration of its registers.
+	setBlocks(b, out)
+}
+
+// setBlocks gives a body new blocks, less the code that none leads to. Registers are declared first, since code may have moved up.
+func setBlocks(b *ptxir.Body, blocks []*ptxir.Block) {
 	var declarations []*ptxir.Statement
 	reached := reachable(blocks[0])
 	for _, block := range blocks {
@@ -52,7 +56,7 @@ func ThreadReturns(s *ptxir.Symbol) {
 			block.Taken, block.Next = nil, nil
 		}
 	}
-	b.SetBlocks(out)
+	b.SetBlocks(blocks)
 	b.Set(append(declarations, b.Statements...))
 	dropUnused(b)
 }
