@@ -26,6 +26,28 @@ func nvccLibraryPaths(cudaPath string) (dirs []string) {
 	return append(dirs, nvlinkLibraryPaths()...)
 }
 
+// searchAsNVCC adds the libraries and the folders that nvcc's device link would have beyond those of -l and -L.
+func (f *linkFlags) searchAsNVCC() {
+	var rest []string
+	for args := f.NvlinkArgs; len(args) > 0; args = args[1:] {
+		flag, value := args[0][:min(2, len(args[0]))], args[0][min(2, len(args[0])):]
+		if flag != "-l" && flag != "-L" || value != "" && lookUpNvlink(args[0]).role != notNvlink {
+			rest = append(rest, args[0])
+			continue
+		} else if value == "" && len(args) > 1 {
+			value, args = args[1], args[1:]
+		}
+		if flag == "-l" {
+			f.Inputs = append(f.Inputs, link.Input{Path: value, Library: true})
+		} else {
+			f.LibraryPaths = append(f.LibraryPaths, value)
+		}
+	}
+	if f.NvlinkArgs = rest; slices.ContainsFunc(f.Inputs, func(in link.Input) bool { return in.Library }) {
+		f.LibraryPaths = append(f.LibraryPaths, nvccLibraryPaths(f.CUDAPath)...)
+	}
+}
+
 func nvlinkLibraryPaths() []string {
 	return slices.DeleteFunc(filepath.SplitList(os.Getenv("LIBRARY_PATH")), func(dir string) bool { return dir == "" })
 }

@@ -104,8 +104,8 @@ func (f *linkFlags) parse(c *cobra.Command, args []string) error {
 	if f.Output == "" && !f.printLinkFlags {
 		f.Output = f.nvcc.defaultOutput()
 	}
-	if f.nvcc.deviceLink && f.nvcc.items.has("library") {
-		f.LibraryPaths = append(f.LibraryPaths, nvccLibraryPaths(f.CUDAPath)...)
+	if f.nvcc.deviceLink {
+		f.searchAsNVCC()
 	}
 	f.NoCache = f.NoCache || f.CacheLimit == 0 // which in Options would mean the default
 	if f.Optimize == "lto" {                   // the ptx flavour's way to ask for optimisation

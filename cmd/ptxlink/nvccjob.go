@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
+	"github.com/ptxlink/ptxlink/internal/tools/driver"
 	"github.com/ptxlink/ptxlink/internal/tools/tool"
 	"github.com/ptxlink/ptxlink/link"
 )
@@ -155,10 +156,17 @@ func (j *nvccJob) forDeviceLink(item nvccItem) []string {
 		return []string{j.objects[item.words[0]]}
 	case item.name == "optimize", item.role == nvccOtherPhase: // nvcc's -O is for host code
 		return nil
+	case item.role == nvccArch && item.value == "native" && !hasGPU(): // nvcc compiled for its default, which is what the inputs share
+		return nil
 	case !j.deviceLink && (item.name == "o" || item.name == "output-file"):
 		return nil
 	}
 	return item.words
+}
+
+func hasGPU() bool {
+	devices, _ := driver.Devices() // there are none without a driver
+	return len(devices) > 0
 }
 
 // forHostLink is the edit that makes the last step's command line.

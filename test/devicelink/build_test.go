@@ -80,7 +80,11 @@ func (p project) nvcc(name string, flags ...string) string {
 }
 
 func (p project) clang(name string, flags ...string) string {
-	path, err := cudacc.Clang(name+".o", p.source(name), append(flags, "-c", "-O2", "-fPIC", "-fgpu-rdc", "--offload-arch=sm_90")...)
+	return p.clangSource(name, p.source(name), flags...)
+}
+
+func (p project) clangSource(name, source string, flags ...string) string {
+	path, err := cudacc.Clang(name+".o", source, append(flags, "-c", "-O2", "-fPIC", "-fgpu-rdc", "--offload-arch=sm_90")...)
 	testenv.Check(p.t, err)
 	return path
 }

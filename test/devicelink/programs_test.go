@@ -67,6 +67,25 @@ func TestGPUCallsIntoOtherCode(t *testing.T) {
 	}
 }
 
+// LLVM declares another file's kernel as a plain function, which nvlink refuses.
+func TestGPUClangLaunchesAnotherFilesKernel(t *testing.T) {
+	const launcher = `extern __device__ int value;
+		__global__ void set(int);
+		int main() {
+			int result;
+			set<<<1, 1>>>(5);
+			check(cudaMemcpyFromSymbol(&result, value, sizeof result));
+			std::printf("%d\n", result);
+		}`
+	checkProgram(t, "5", func(p project) {
+		objects := []string{
+			p.clangSource("launcher", string(testenv.ReadFile(t, "testdata", "check.cuh"))+launcher, oldDriver),
+			p.clangSource("set", "__device__ int value; __global__ void set(int n) { value = n; }", oldDriver),
+		}
+		p.cc("program", p.staticlib("libout.a", objects...)...)
+	})
+}
+
 func TestGPUDynamicParallelism(t *testing.T) {
 	for name, arch := range map[string]string{"cubins": "-arch=sm_90", "LTO": onlyLTO} {
 		t.Run(name, func(t *testing.T) {

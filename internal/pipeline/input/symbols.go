@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/ptxlink/ptxlink/fatbin"
@@ -23,7 +24,7 @@ func fromCubin(where Origin, data []byte, info *fatbin.Module, host *Host) (*Mod
 	}
 	// nvlink drops the functions that nothing reaches, but no variable.
 	m.keepVariables()
-	if err := m.localizeCubin(host); err != nil {
+	if err := cmp.Or(m.localizeCubin(host), m.declareKernels()); err != nil {
 		return nil, diag.Damaged(where, err)
 	}
 	return m, nil
