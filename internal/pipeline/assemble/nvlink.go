@@ -57,6 +57,7 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 		return nil, a.nvlinkError(err)
 	}
 	a.linked = true
+	a.countReserved(cubin)
 	return cubin, nil
 }
 
