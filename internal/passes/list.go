@@ -116,6 +116,8 @@ var all = []*pass.Pass{
 	optimize.GlobalPointers,
 	optimize.ShareFrames,
 	optimize.ThreadReturns,
+	optimize.PromoteAccumulators,
+	optimize.NarrowInlined,
 	debuginfo.PanicKernel,
 	optimize.WgmmaPanics,
 	optimize.IsolateKernels,

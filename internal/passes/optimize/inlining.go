@@ -72,6 +72,13 @@ var ThreadReturns = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.ThreadReturns)}},
 }
 
+// PromoteAccumulators is for a reduction whose step is in another file.
+var PromoteAccumulators = &pass.Pass{
+	Name: "promote-accumulators", Kind: pass.Optimize,
+	Summary: "keeps in registers what a loop with inlined calls updates through a fixed pointer",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PromoteAccumulators)}},
+}
+
 // ShareFrames keeps inlining from costing stack.
 var ShareFrames = &pass.Pass{
 	Name: "share-frames", Kind: pass.Optimize,

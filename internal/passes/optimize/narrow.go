@@ -14,7 +14,14 @@ var NarrowIntegers = &pass.Pass{
 	Name: "narrow-integers", Kind: pass.Optimize,
 	Summary: "compares and scales in 32 bits the indices that came from 32",
 	When:    pass.Optimises,
-	Steps:   []pass.Step{{Stage: pass.Emitted, Function: narrowIntegers}},
+	Steps:   []pass.Step{{Stage: pass.Emitted, Function: func(f pass.Function) { narrowIntegers(f.Symbol) }}},
+}
+
+// NarrowInlined is for an index of 32 bits that was passed as one of 64.
+var NarrowInlined = &pass.Pass{
+	Name: "narrow-inlined", Kind: pass.Optimize,
+	Summary: "does as narrow-integers where calls in PTX have been inlined",
+	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(narrowIntegers)}},
 }
 
 // An extension says what a register's high half is, after any instruction that sets it.
@@ -25,8 +32,8 @@ const (
 	signs
 )
 
-func narrowIntegers(f pass.Function) {
-	body := f.Body()
+func narrowIntegers(s *ptxir.Symbol) {
+	body := s.Body()
 	if !slices.ContainsFunc(body.Statements, func(in *ptxir.Statement) bool { return widens(in) != 0 }) {
 		return
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/ptxlink/ptxlink/internal/format/object"
 )
 
-// hostUses is where clang lists what a file's host code names and other files define. It is there to bring in an archive's
+// HostUses is where clang lists what a file's host code names and other files define. It is there to bring in an archive's
 // members, which the host's own use does anyway. LLVM declares each kernel in it as a plain function, and nvlink refuses that.
-const hostUses = "__clang_gpu_used_external"
+const HostUses = "__clang_gpu_used_external"
 
 // declareKernels corrects those declarations in a cubin.
 func (m *Module) declareKernels() error {
-	i := slices.IndexFunc(m.Symbols, func(s Symbol) bool { return s.Name == hostUses })
+	i := slices.IndexFunc(m.Symbols, func(s Symbol) bool { return s.Name == HostUses })
 	if i < 0 {
 		return nil
 	}

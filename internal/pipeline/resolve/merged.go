@@ -302,7 +302,7 @@ func codeOptions(image *input.Image) string {
 // forHost returns a module of PTX in which the private variables that a host may register are kept too.
 func forHost(m *input.Module) *input.Module {
 	isCompilers := func(name string) bool {
-		return slices.ContainsFunc([]string{"$", "_$_str", "__unnamed_", "__const_$_", "__cudart_"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		return slices.ContainsFunc([]string{"$", "_$_str", "__unnamed_", "__const_$_", "__cudart_", input.HostUses}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	}
 	kept := *m
 	kept.Symbols = slices.Clone(m.Symbols)
