@@ -51,6 +51,15 @@ func cubinArch(f *object.ELF) string {
 	return archName(uint64(sm), 0)
 }
 
+func cubinVirtualSM(f *object.ELF) int {
+	if f.ABIVersion < secondLayout {
+		return int(f.Flags >> 16 & 0xff)
+	} else if note, _ := f.Section(".note.nv.cuinfo"); len(note) >= 28 { // see cubinToolkit
+		return int(u16(note[26:]))
+	}
+	return 0
+}
+
 // cubinToolkit reads the release, which is written as 130 for 13.0.
 func cubinToolkit(f *object.ELF) Version {
 	release := uint64(f.Version)

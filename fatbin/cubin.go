@@ -13,6 +13,8 @@ import (
 // A Module describes a cubin.
 type Module struct {
 	Arch string // sm_90 or sm_90a; a cubin does not record the f of sm_100f
+	// VirtualSM is that of the PTX which it was assembled from, such as 80 for compute_80, or 0.
+	VirtualSM int
 	// Toolkit is the CUDA release whose ptxas or nvlink made the cubin.
 	Toolkit Version
 	// Relocatable reports that nvlink can take it. Otherwise it is ready to load.
@@ -108,7 +110,7 @@ func ParseCubin(data []byte) (*Module, error) {
 		slices.Sort(r.symbols[i].Refs)
 		r.symbols[i].Refs = slices.Compact(r.symbols[i].Refs)
 	}
-	return &Module{Arch: cubinArch(f), Toolkit: cubinToolkit(f), Relocatable: f.Type == object.TypeRelocatable, Symbols: r.symbols}, nil
+	return &Module{Arch: cubinArch(f), VirtualSM: cubinVirtualSM(f), Toolkit: cubinToolkit(f), Relocatable: f.Type == object.TypeRelocatable, Symbols: r.symbols}, nil
 }
 
 // maxAlignment is far above what any compiler asks for.

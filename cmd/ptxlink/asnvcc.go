@@ -57,7 +57,7 @@ func (j *nvccJob) theirs(args []string) []string {
 
 // linkLikeNVCC links with nvcc's arguments, and returns the exit code. It prints no warning whose message is among quiet.
 func (j *nvccJob) linkLikeNVCC(ctx context.Context, args []string, quiet ...string) int {
-	return j.standIn.link(ctx, args, j.stdout, j.stderr, func(c *cobra.Command, flags *linkFlags) error {
+	return j.link(ctx, args, j.stdout, j.stderr, func(c *cobra.Command, flags *linkFlags) error {
 		strict, _ := j.items.last("Werror")
 		flags.AllowMissingArch = flags.AllowMissingArch || !strings.Contains(strict, "all-warnings")
 		flags.isQuiet = func(message string) bool { return j.items.has("disable-warnings") || slices.Contains(quiet, message) }

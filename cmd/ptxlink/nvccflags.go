@@ -101,19 +101,19 @@ func (l *nvccLine) read(args []string, depth int) error {
 			flag = nvccFlag{role: nvccIgnored}
 		}
 		words, value, err := takeFlag(args, name, value, flag.wantsValue && !joined)
-		before := l.items
-		if l.items = nil; err == nil {
+		first := len(l.items)
+		if err == nil {
 			err = l.apply(flag.role, name, value, words, depth)
 		}
 		if err != nil {
-			l.items = append(before, nvccItem{words: args}) // nvcc may yet make sense of the rest
+			l.items = append(l.items[:first], nvccItem{words: args}) // nvcc may yet make sense of the rest
 			return err
 		}
-		item := nvccItem{role: flag.role, name: flag.name, value: value, words: words, inner: l.items}
+		item := nvccItem{role: flag.role, name: flag.name, value: value, words: words, inner: slices.Clone(l.items[first:])}
 		if flag.role == notNVCC {
 			item.isInput, item.isOurs = !strings.HasPrefix(name, "-") || name == "-", isOnlyOurs(l.own, name)
 		}
-		l.items, args = append(before, item), args[len(words):]
+		l.items, args = append(l.items[:first], item), args[len(words):]
 	}
 	return nil
 }

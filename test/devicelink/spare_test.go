@@ -54,7 +54,7 @@ func TestGPUSparePTXFromNVCC(t *testing.T) {
 	p.checkProgram("42", func(p project) {
 		nvcc := p.setUp("nvcc")
 		p.writeCallerAndCallee()
-		archs := []string{"-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90"}
+		archs := []string{"-gencode=arch=compute_80,code=sm_86", "-gencode=arch=compute_90,code=sm_90"}
 		p.run(nvcc, append(archs, "-dc", "caller.cu", "callee.cu")...)
 		p.run(nvcc, append(archs, "caller.o", "callee.o", "-o", "program")...)
 		p.checkInlinedWithNoPTX("program")

@@ -38,7 +38,8 @@ type MachineCode struct {
 	// Options are those for ptxas, where Data holds PTX.
 	Options string
 
-	ptx func() *ptxir.Module
+	ptx       func() *ptxir.Module
+	virtualSM int
 }
 
 // PTX returns that which came with the code, or nil. It says much that a cubin does not.
@@ -239,13 +240,19 @@ func (source *Source) Pick(arch target.Arch, emit target.Format) (best *Image) {
 
 // PTXFor returns the PTX that stands for the same code as an image does, or nil.
 func (source *Source) PTXFor(picked *Image, arch target.Arch) *Image {
-	// That of an earlier GPU was compiled with another __CUDA_ARCH__.
 	all := &Source{Images: slices.Concat(source.Images, source.spare)}
 	if image := all.Pick(arch, target.ToPTX); image != nil && image.Kind == fatbin.PTX &&
-		image.Arch.SM >= picked.Arch.SM && (image.Arch.Suffix != 0 || picked.Arch.Suffix == 0) {
+		(image.Arch.SM >= picked.Arch.SM || picked.isFrom(image)) && (image.Arch.Suffix != 0 || picked.Arch.Suffix == 0) {
 		return image
 	}
 	return nil
+}
+
+// isFrom reports whether a cubin was assembled from the PTX of an earlier GPU, as with
+// arch=compute_80,code=sm_86. Otherwise that PTX was compiled with another __CUDA_ARCH__.
+func (image *Image) isFrom(ptx *Image) bool {
+	m, err := image.Open(true)
+	return err == nil && m.Machine != nil && m.Machine.virtualSM == ptx.Arch.SM
 }
 
 // IsOptional reports whether a link can do without the source. Kernels are always kept.

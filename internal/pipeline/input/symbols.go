@@ -14,7 +14,7 @@ import (
 
 func fromCubin(where Origin, data []byte, info *fatbin.Module, host *Host) (*Module, error) {
 	m := &Module{Origin: where, Symbols: make([]Symbol, len(info.Symbols))}
-	m.Machine = &MachineCode{Data: data, Extension: ".cubin", Toolkit: target.CUDA(info.Toolkit)}
+	m.Machine = &MachineCode{Data: data, Extension: ".cubin", Toolkit: target.CUDA(info.Toolkit), virtualSM: info.VirtualSM}
 	if !info.Relocatable {
 		m.Machine.Finished = info.Arch
 	}

@@ -106,7 +106,7 @@ func (l *loop) has(block *ptxir.Block) bool { return slices.Contains(l.blocks, b
 // reachedAround returns the blocks that an iteration can come to, or leave the loop for, without passing through one of them.
 func (l *loop) reachedAround(avoided *ptxir.Block) []*ptxir.Block {
 	reached := []*ptxir.Block{l.blocks[0]}
-	for i := 0; i < len(reached); i++ { //nolint:intrange // reached grows
+	for i := 0; i < len(reached); i++ {
 		if reached[i] == avoided || !l.has(reached[i]) {
 			continue
 		}
