@@ -216,3 +216,18 @@ __global__ void also_stays(double *p) { *p = second(p[1]); }`
 		}
 	}
 }
+
+// It has virtual functions of two bases, new and delete, an nvstd::function, and a pointer that goes through the host.
+func TestGPUVirtualFunctionsAndPointers(t *testing.T) {
+	for name, flags := range map[string][2][]string{"lineinfo": {{"-lineinfo"}, {"--split=none"}}, "units": {nil, {"--split=max"}}, "debug": {{"-G"}, nil}} {
+		t.Run(name, func(t *testing.T) {
+			newProject(t).checkProgram("88770 4344 9600 14240 64", func(p project) {
+				header, args := string(testenv.ReadFile(t, "testdata", "virtual.cuh")), append(flags[1], "--whole-program")
+				for _, file := range []string{"virtual", "shapes"} {
+					args = append(args, p.compile(file+".o", header+p.source(file), append(flags[0], "-dc", "-arch=sm_90")...))
+				}
+				p.cc("program", p.staticlib("libout.a", args...)...)
+			})
+		})
+	}
+}
