@@ -91,8 +91,8 @@ var all = []*pass.Pass{
 
 	// On the PTX that LLVM makes.
 	workaround.AssemblyLines,
-	debuginfo.OwnLabels,
 	lower.EmptyParams,
+	debuginfo.OwnLabels,
 	workaround.NegativeOffset,
 	optimize.LoopChecks,
 	optimize.LoopVersioning,

@@ -134,8 +134,8 @@ func TestMovedLinesAreRightInCodeFromTheCache(t *testing.T) {
 					t.Errorf("the functions' lines are\n%v\nand assembled whole they are\n%v", got, want)
 				}
 				if profile == kernels.Debug {
-					source := strings.Repeat("\n", moved) + p.Source
-					if got, want := declaredLine(t, warm, "scramble"), 1+strings.Count(source[:strings.Index(source, "fn scramble")], "\n"); got != want {
+					above, _, _ := strings.Cut(p.Source, "fn scramble")
+					if got, want := declaredLine(t, warm, "scramble"), 1+moved+strings.Count(above, "\n"); got != want {
 						t.Errorf("scramble is declared on line %d, want %d", got, want)
 					}
 				}

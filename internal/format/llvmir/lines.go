@@ -85,13 +85,13 @@ func (c *extractor) line(f *function, file, line uint64) uint64 {
 
 // withLines returns a node with the lines that are to be written.
 func (c *extractor) withLines(f *function, n node) node {
-	layout, file := layoutOf(n), uint64(0)
 	if c.Line == nil {
 		return n
-	} else if n.code == mdLocation {
+	}
+	layout := layoutOf(n)
+	file := field(n.ops, layout.file)
+	if n.code == mdLocation {
 		layout.lines, file = []int{1}, c.md.fileNode(f.source(), field(n.ops, locationScope))
-	} else {
-		file = field(n.ops, layout.file)
 	}
 	for _, i := range layout.lines {
 		if line := c.line(f, file, field(n.ops, i)); line != field(n.ops, i) {

@@ -83,7 +83,7 @@ func (p *bodyPrinter) local(l *Local) {
 		}
 		p.write(" " + string(l.Type))
 	}
-	if p.write(" "); l.Space != ParamSpace {
+	if p.write(" "); l.Space != ParamSpace && l.Space != SharedSpace {
 		p.write("\t")
 	}
 	if p.write(l.Name); l.Count > 0 {

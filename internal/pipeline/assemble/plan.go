@@ -174,6 +174,8 @@ func (a *assembler) byClass(m *ptxir.Module, unitSize int) (units []unit) {
 			limit = 1 << 20 // data is quick
 		case a.SmallestUnits:
 			limit = 0
+		case c.Kind == ptxir.Function:
+			limit *= 2 // most are libraries', which an edit leaves alone
 		}
 		slices.SortFunc(classes[c], func(a, b *ptxir.Symbol) int { return cmp.Compare(a.Name, b.Name) })
 		for _, run := range runs.Split(classes[c], limit, func(s *ptxir.Symbol) (string, int) { return s.Name, l.weight(s) }) {

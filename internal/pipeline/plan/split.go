@@ -170,11 +170,12 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 		if weights[g.optLevel] < notWorthAUnit {
 			c.optLevel = most
 		}
-		if s.SmallestUnits {
+		switch {
+		case s.SmallestUnits:
 			units = append(units, s.newUnit(g.optLevel, g))
-		} else if g.weight >= size { // which leaves the rest as they would be without it
+		case g.weight >= size: // which leaves the rest as they would be without it
 			units = append(units, s.newUnit(c.optLevel, g))
-		} else {
+		default:
 			classes[c] = append(classes[c], g)
 		}
 	}
