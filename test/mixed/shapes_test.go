@@ -25,6 +25,7 @@ func withShapes(t *testing.T, profile string) (p project, sources string) {
 func TestStubsCheckEachLaunch(t *testing.T) {
 	t.Parallel()
 	p, sources := withShapes(t, "release")
+	lacks(t, p.read("shapes.rs.h"), "same_halves")
 	toolkit, err := cuda.Find(testenv.CUDA(t))
 	testenv.Check(t, err)
 	args := []string{
@@ -34,9 +35,11 @@ func TestStubsCheckEachLaunch(t *testing.T) {
 	for _, dir := range toolkit.IncludeDirs() {
 		args = append(args, "-isystem", dir)
 	}
-	p.run(testenv.Program(t, "g++"), args...)
-	if got, want := p.run(p.path("program")), string(testenv.ReadFile(t, sources, "launches.txt")); got != want {
-		t.Errorf("it printed:\n%s\nwant:\n%s", got, want)
+	for _, stream := range []string{"-U", "-D"} {
+		p.run(testenv.Program(t, "g++"), append(args, stream+"PER_THREAD")...)
+		if got, want := p.run(p.path("program")), string(testenv.ReadFile(t, sources, "launches.txt")); got != want {
+			t.Errorf("with %s, it printed:\n%s\nwant:\n%s", stream, got, want)
+		}
 	}
 }
 
@@ -50,7 +53,7 @@ func TestGPULaunchesEachShape(t *testing.T) {
 			p.run("shim/nvcc", "-arch=sm_90", "-rdc=true", "-Werror=all-warnings", "-I.", source, "shapes.o", "-o", "program")
 		}},
 		"debug": {"dev", func(p project, source string) {
-			p.nvcc("-dc", "-G", "-I.", source, "-o", "main.o")
+			p.nvcc("-dc", "-G", "--default-stream=per-thread", "-I.", source, "-o", "main.o")
 			p.program("program", "main.o", "shapes.o")
 		}},
 		"clang": {"release", func(p project, source string) {
@@ -88,7 +91,7 @@ func TestGPUExample(t *testing.T) {
 			return "orbits"
 		},
 		"cmake": func(p project) string {
-			p.run(p.configure(testenv.Ptxlink(p.t), "-GNinja"), "--build", "build")
+			p.run(p.configure(testenv.Ptxlink(p.t), "-GNinja", "-DCMAKE_BUILD_TYPE=Release"), "--build", "build")
 			return "build/orbits"
 		},
 	} {
@@ -105,6 +108,8 @@ func TestGPUExample(t *testing.T) {
 				program := build(p)
 				code := p.dump("-sass", program)
 				contains(t, code, "Function : advance", "FFMA")
+				// Each language's function is inlined into the other's kernel.
+				lacks(t, code, "CALL.ABS")
 				testenv.Check(t, os.WriteFile(filepath.Join(dir, "program"), []byte(p.read(program)), 0o755))
 			})
 			runOnGPU(t, dir, "after half an orbit, x is -1.00 and the angular momentum 1.00\n")
