@@ -118,7 +118,6 @@ var all = []*pass.Pass{
 	optimize.ThreadReturns,
 	optimize.PromoteAccumulators,
 	optimize.NarrowInlined,
-	optimize.HoistInvariants,
 	debuginfo.PanicKernel,
 	optimize.WgmmaPanics,
 	optimize.IsolateKernels,

@@ -79,13 +79,6 @@ var PromoteAccumulators = &pass.Pass{
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PromoteAccumulators)}},
 }
 
-// HoistInvariants is for a function that a loop calls.
-var HoistInvariants = &pass.Pass{
-	Name: "hoist-invariants", Kind: pass.Optimize,
-	Summary: "moves out of a loop the arithmetic that an inlined function does on values which the loop leaves alone",
-	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.HoistInvariants)}},
-}
-
 // ShareFrames keeps inlining from costing stack.
 var ShareFrames = &pass.Pass{
 	Name: "share-frames", Kind: pass.Optimize,

@@ -260,18 +260,12 @@ func (g *generator) call(depth int, exit string) {
 	}
 }
 
-// loop swaps two pointers each time round, and divides a value that it may leave alone.
+// loop swaps two pointers each time round.
 func (g *generator) loop(depth int, exit string) {
 	count, top := g.set("r", "mov.u32", "%d", 1+g.IntN(3)), g.label()
 	a, b := g.set("rd", "mov.u64", "%s", g.pointer()), g.set("rd", "mov.u64", "%s", g.pointer())
 	g.pointers = append(g.pointers, a, b)
-	step := g.set("rd", "mov.u64", "%%sum")
 	g.line("%s:", top)
-	g.mix(g.set("rd", "div.u64", "%s, 7", g.set("rd", "rem.u64", "%s, 1000003", g.set("rd", "mov.b64", "%s", step))))
-	if g.chance(40) {
-		g.line("%smov.u64 %s, %%sum;", g.guard(), step)
-		g.mix(g.set("rd", "div.u64", "%s, 9", step))
-	}
 	g.statements(1+g.IntN(4), depth-1, exit)
 	g.line("mov.u64 %[1]s, %[2]s; mov.u64 %[2]s, %[3]s;", a, b, g.set("rd", "mov.u64", "%s", a))
 	g.line("sub.s32 %s, %[1]s, 1;", count)

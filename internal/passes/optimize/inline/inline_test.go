@@ -30,7 +30,7 @@ func optimise(t *testing.T, text, kept string) (*ptxir.Module, map[ptxir.Edge]st
 	}})
 	m.DropUnreached(nil)
 	for _, s := range m.Symbols {
-		for _, tidy := range []func(*ptxir.Symbol){inline.PromoteFrames, inline.PlaceInSpaces, inline.PlaceInGlobal, inline.ShareFrames, inline.ThreadReturns, inline.PromoteAccumulators, inline.HoistInvariants} {
+		for _, tidy := range []func(*ptxir.Symbol){inline.PromoteFrames, inline.PlaceInSpaces, inline.PlaceInGlobal, inline.ShareFrames, inline.ThreadReturns, inline.PromoteAccumulators} {
 			if s.Inlined {
 				tidy(s)
 			}
