@@ -110,6 +110,7 @@ var all = []*pass.Pass{
 	optimize.StableNames,
 	optimize.InlineWrappers,
 	optimize.Devirtualize,
+	optimize.RerollCalls,
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,
 	optimize.InferSpaces,

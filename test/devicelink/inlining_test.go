@@ -88,7 +88,7 @@ func TestALargeFunctionIsInlinedOnceButNotAHundredTimes(t *testing.T) {
 	if _, stack := p.report([]string{"--whole-program", large, p.dc("once.o", fmt.Sprintf(advancing, 8, inALoop))}, "No call is left for sm_90."); stack != 0 {
 		t.Errorf("the state takes %d bytes of stack", stack)
 	}
-	often := p.dc("often.o", fmt.Sprintf(advancing, 8, strings.Repeat("advance(s);", 100)))
+	often := p.dc("often.o", fmt.Sprintf(advancing, 8, strings.Repeat("if (p[n++].v[0] > 0) advance(s);", 100)))
 	p.report([]string{"--whole-program", large, often}, "k(State*, int) calls advance(State&) in 100 places: 100 copies of its 12")
 }
 

@@ -27,6 +27,17 @@ var Devirtualize = &pass.Pass{
 	}}},
 }
 
+// RerollCalls undoes what a compiler did in the belief that a function of another file is small.
+var RerollCalls = &pass.Pass{
+	Name: "reroll-calls", Kind: pass.Optimize,
+	Summary: "makes a loop again of one that was unrolled around calls of a large function which is to be inlined",
+	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
+		if m.WholeProgram && !m.Debug {
+			inline.RerollCalls(m.Module, inline.Policy{Refuses: m.RefusesToInline, Threads: m.Threads})
+		}
+	}}},
+}
+
 // InlineAcrossFiles is what makes a whole program of separately compiled files.
 var InlineAcrossFiles = &pass.Pass{
 	Name: "inline-across-files", Kind: pass.Optimize,

@@ -25,9 +25,10 @@ func optimise(t *testing.T, text, kept string) (*ptxir.Module, map[ptxir.Edge]st
 	m := ptxtest.Parse(t, []byte(text))
 	m.DropUnreached(nil)
 	inline.MakeDirect(m)
-	left := inline.Program(m, inline.Policy{Threads: 2, Refuses: func(_, callee *ptxir.Symbol) string {
-		return map[bool]string{true: "kept"}[callee.Name == kept]
-	}})
+	policy := inline.Policy{Threads: 2, Refuses: func(_, callee *ptxir.Symbol) string { return map[bool]string{true: "kept"}[callee.Name == kept] }}
+	inline.RerollCalls(m, policy)
+	m.Index()
+	left := inline.Program(m, policy)
 	m.DropUnreached(nil)
 	for _, s := range m.Symbols {
 		for _, tidy := range []func(*ptxir.Symbol){inline.PromoteFrames, inline.PlaceInSpaces, inline.PlaceInGlobal, inline.ShareFrames, inline.ThreadReturns, inline.PromoteAccumulators} {
