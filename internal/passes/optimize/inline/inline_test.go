@@ -88,11 +88,11 @@ func TestPtxasTakesRandomPrograms(t *testing.T) {
 	}
 }
 
-// function returns one with some instructions of its own, that makes some calls.
+// function returns one with some instructions of its own, that makes some calls. Their labels keep them from being made a loop.
 func function(head string, size int, callees ...string) string {
 	text := head + "() { .reg .b32 %r; mov.u32 %r, %tid.x;" + strings.Repeat("st.global.u32 [8], %r;", size)
-	for _, callee := range callees {
-		text += "{ call " + callee + ", (); }"
+	for i, callee := range callees {
+		text += fmt.Sprintf("at%d: { call %s, (); }", i, callee)
 	}
 	return text + "ret; }\n"
 }
