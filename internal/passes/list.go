@@ -91,8 +91,8 @@ var all = []*pass.Pass{
 
 	// On the PTX that LLVM makes.
 	workaround.AssemblyLines,
-	debuginfo.OwnLabels,
 	lower.EmptyParams,
+	debuginfo.OwnLabels,
 	workaround.NegativeOffset,
 	optimize.LoopChecks,
 	optimize.LoopVersioning,
@@ -110,6 +110,7 @@ var all = []*pass.Pass{
 	optimize.StableNames,
 	optimize.InlineWrappers,
 	optimize.Devirtualize,
+	optimize.RerollCalls,
 	optimize.InlineAcrossFiles,
 	optimize.PromoteFrames,
 	optimize.InferSpaces,
@@ -118,7 +119,6 @@ var all = []*pass.Pass{
 	optimize.ThreadReturns,
 	optimize.PromoteAccumulators,
 	optimize.NarrowInlined,
-	optimize.HoistInvariants,
 	debuginfo.PanicKernel,
 	optimize.WgmmaPanics,
 	optimize.IsolateKernels,

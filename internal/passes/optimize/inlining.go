@@ -27,6 +27,17 @@ var Devirtualize = &pass.Pass{
 	}}},
 }
 
+// RerollCalls undoes what a compiler did in the belief that a function of another file is small.
+var RerollCalls = &pass.Pass{
+	Name: "reroll-calls", Kind: pass.Optimize,
+	Summary: "makes a loop again of one that was unrolled around calls of a large function which is to be inlined",
+	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
+		if m.WholeProgram && !m.Debug {
+			inline.RerollCalls(m.Module, inline.Policy{Refuses: m.RefusesToInline, Threads: m.Threads})
+		}
+	}}},
+}
+
 // InlineAcrossFiles is what makes a whole program of separately compiled files.
 var InlineAcrossFiles = &pass.Pass{
 	Name: "inline-across-files", Kind: pass.Optimize,
@@ -77,13 +88,6 @@ var PromoteAccumulators = &pass.Pass{
 	Name: "promote-accumulators", Kind: pass.Optimize,
 	Summary: "keeps in registers what a loop with inlined calls updates through a fixed pointer",
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PromoteAccumulators)}},
-}
-
-// HoistInvariants is for a function that a loop calls.
-var HoistInvariants = &pass.Pass{
-	Name: "hoist-invariants", Kind: pass.Optimize,
-	Summary: "moves out of a loop the arithmetic that an inlined function does on values which the loop leaves alone",
-	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.HoistInvariants)}},
 }
 
 // ShareFrames keeps inlining from costing stack.
