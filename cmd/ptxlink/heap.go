@@ -9,9 +9,9 @@ import (
 // tuneHeap puts off Go's first collection of garbage until most links are over, and then restores the usual GOGC.
 func tuneHeap(args []string) {
 	const (
-		forMost = 32 << 20
+		forMost = 64 << 20
 		// rustc's debug builds are several times the size.
-		forDebug = 96 << 20
+		forDebug = 160 << 20
 	)
 	size, usual := forMost, debug.SetGCPercent(-1)
 	if slices.Contains(args, "-O0") && slices.Contains(args, "--debug") {

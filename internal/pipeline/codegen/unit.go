@@ -35,72 +35,81 @@ type task struct {
 
 // compileEach gives LLVM each unit as soon as the cache is known to lack it, and parses the others meanwhile.
 func (c *compiler) compileEach(ctx context.Context, units []*plan.Unit) ([]Unit, []error) {
-	results, errs, cached := make([]Unit, len(units)), make([]error, len(units)), make([]*task, len(units))
-	done := c.log.Expect("compiling", len(units))
-	var compiling sync.WaitGroup
-	var group errgroup.Group
-	group.SetLimit(c.Threads)
-	// A light unit is extracted sooner than a heavy one, so each waits until the one before it has a permit, or needs none.
-	last := make(chan struct{})
-	close(last)
-	for _, i := range heaviestFirst(units) {
-		before, turn := last, make(chan struct{})
-		last = turn
-		group.Go(func() error {
-			var t *task
-			errs[i] = c.Guard(func() (err error) {
-				t, err = c.prepare(fmt.Sprintf("%s.unit%d", c.Arch, i), units[i])
-				return err
-			})
-			if errs[i] != nil || t.ptx.Text != nil {
-				compiling.Go(func() { <-before; close(turn) })
-			}
-			switch {
-			case errs[i] != nil:
-				done()
-			case t.ptx.Text != nil:
-				t.job, cached[i] = nil, t
-			default:
-				compiling.Go(func() {
-					defer done()
-					<-before
-					c.Engines.request.Permits <- struct{}{}
-					close(turn)
-					errs[i] = c.Guard(func() (err error) {
-						results[i], err = c.compile(ctx, t)
-						return err
-					})
-				})
-			}
-			return nil
-		})
+	results, errs, done := make([]Unit, len(units)), make([]error, len(units)), c.log.Expect("compiling", len(units))
+	order, tasks := urgentFirst(units), make([]chan *task, len(units))
+	for i := range tasks {
+		tasks[i] = make(chan *task, 1)
 	}
-	_ = group.Wait()
-	for i, t := range cached {
-		if t != nil {
-			group.Go(func() (err error) {
-				defer done()
-				if results[i].Module, err = passes.Restore(t.ptx); err == nil {
-					t.lines.restore(results[i].Module)
-				}
-				errs[i] = explainPTX(err)
+	var work sync.WaitGroup
+	var own errgroup.Group // the work that is not LLVM's
+	own.SetLimit(c.Threads)
+	work.Go(func() {
+		for _, i := range order {
+			own.Go(func() error {
+				var t *task
+				errs[i] = c.Guard(func() (err error) {
+					t, err = c.prepare(fmt.Sprintf("%s.unit%d", c.Arch, i), units[i])
+					return err
+				})
+				tasks[i] <- t
 				return nil
 			})
 		}
+	})
+	var restores []func() error
+	for _, i := range order {
+		switch t := <-tasks[i]; {
+		case t == nil:
+			done()
+		case t.ptx.Text != nil:
+			t.job, restores = nil, append(restores, func() error {
+				defer done()
+				results[i], errs[i] = t.restore()
+				return nil
+			})
+		default:
+			c.Engines.request.Permits <- struct{}{} // which compile gives back
+			work.Go(func() {
+				defer done()
+				errs[i] = c.Guard(func() (err error) {
+					results[i], err = c.compile(ctx, t)
+					return err
+				})
+			})
+		}
 	}
-	_ = group.Wait()
-	compiling.Wait()
+	for _, restore := range restores {
+		own.Go(restore)
+	}
+	work.Wait()
+	_ = own.Wait()
 	return results, errs
 }
 
-// heaviestFirst returns the order in which to start units, so that they end together.
-func heaviestFirst(units []*plan.Unit) []int {
-	order := make([]int, len(units))
-	for i := range order {
-		order[i] = i
+// urgentFirst returns the order in which to start units. The heaviest come early, so that all end together.
+// Before them come the few that an edit is likely to have changed.
+func urgentFirst(units []*plan.Unit) []int {
+	var edited, others []int
+	for i, unit := range units {
+		if unit.OptLevel == plan.CompileOnly && len(unit.Definitions) > 0 && unit.Definitions[0].InWorkspace {
+			edited = append(edited, i)
+		} else {
+			others = append(others, i)
+		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return units[b].Weight - units[a].Weight })
-	return order
+	heaviestFirst := func(a, b int) int { return units[b].Weight - units[a].Weight }
+	slices.SortStableFunc(edited, heaviestFirst)
+	slices.SortStableFunc(others, heaviestFirst)
+	return append(edited, others...)
+}
+
+// restore parses the PTX that the cache had.
+func (t *task) restore() (Unit, error) {
+	module, err := passes.Restore(t.ptx)
+	if err == nil {
+		t.lines.restore(module)
+	}
+	return Unit{Module: module}, explainPTX(err)
 }
 
 // prepare extracts a unit, and looks for it in the cache.
