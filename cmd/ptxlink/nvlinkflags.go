@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/pflag"
 )
@@ -47,16 +47,22 @@ func lookUpNvlink(flag string) nvlinkFlag {
 	if !strings.HasPrefix(flag, "-") {
 		return nvlinkFlag{}
 	}
+	return nvlinkSpellings()[strings.TrimLeft(flag, "-")]
+}
+
+var nvlinkSpellings = sync.OnceValue(func() map[string]nvlinkFlag {
+	spellings := map[string]nvlinkFlag{}
 	for role, flags := range nvlinkFlags {
 		for entry := range strings.FieldsSeq(flags) {
 			list, wantsValue := strings.CutSuffix(entry, "=")
-			if names := strings.Split(list, ","); slices.Contains(names, strings.TrimLeft(flag, "-")) {
-				return nvlinkFlag{role, "--" + names[0], wantsValue}
+			names := strings.Split(list, ",")
+			for _, name := range names {
+				spellings[name] = nvlinkFlag{role, "--" + names[0], wantsValue}
 			}
 		}
 	}
-	return nvlinkFlag{}
-}
+	return spellings
+})
 
 // An nvlinkLine rewrites nvlink's command line for the link command.
 type nvlinkLine struct {

@@ -128,18 +128,23 @@ func (s *splitter) group(head *resolve.Definition) group {
 	return g
 }
 
-// unitSize returns about the most that a unit should weigh. Each unit costs as much as compiling some forty instructions, and in a
-// debug build repeats the types that it shares with others. Small units keep many cores busy, and an edit compiles one again.
-func (s *splitter) unitSize(total int) int {
-	switch {
-	case s.Optimize == target.O0 && s.ForPtxas:
+// unitSize returns about the most that a unit should weigh, given the weight of the program, and for the user's own code in
+// a debug build the weight of that. Each unit costs as much as compiling some forty instructions, and in a debug build
+// repeats the types that it shares with others. Small units keep many cores busy, and an edit compiles one again.
+func (s *splitter) unitSize(total, own int) int {
+	switch debug := s.Optimize == target.O0; {
+	case !debug && total < 2000:
+		return 700
+	case !debug:
+		return 1400
+	case !s.ForPtxas:
+		return 4000
+	case own == 0 || own > 10000:
 		return 1500
-	case s.Optimize == target.O0:
-		return 6000
-	case total < 2000:
+	case own > 2000:
 		return 700
 	}
-	return 1400
+	return 300
 }
 
 // A class is the groups that may share a unit.
@@ -151,9 +156,12 @@ type class struct {
 
 // pack makes units of groups in the order of their names, which keeps neighbours together and which no edit changes.
 func (s *splitter) pack(groups []group) (units []*Unit) {
-	total, weights, most := 0, map[OptLevel]int{}, CompileOnly
+	total, own, weights, most := 0, 0, map[OptLevel]int{}, CompileOnly
 	for _, g := range groups {
 		total, weights[g.optLevel], most = total+g.weight, weights[g.optLevel]+g.weight, max(most, g.optLevel)
+		if g.defs[0].InWorkspace {
+			own += g.weight
+		}
 	}
 	// With debug information, a module's functions share the descriptions of their types.
 	place := map[*input.Module]int{}
@@ -164,7 +172,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 		return cmp.Or(place[b.defs[0].Module]-place[a.defs[0].Module], cmp.Compare(a.defs[0].Output, b.defs[0].Output))
 	})
 	const notWorthAUnit = 40
-	size, classes := s.unitSize(total), map[class][]group{}
+	sizes, classes := map[bool]int{false: s.unitSize(total, 0), true: s.unitSize(total, own)}, map[class][]group{}
 	for _, g := range groups {
 		c := class{g.optLevel, g.defs[0].InWorkspace}
 		if weights[g.optLevel] < notWorthAUnit {
@@ -173,7 +181,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 		switch {
 		case s.SmallestUnits:
 			units = append(units, s.newUnit(g.optLevel, g))
-		case g.weight >= size: // which leaves the rest as they would be without it
+		case g.weight >= sizes[c.edited]: // which leaves the rest as they would be without it
 			units = append(units, s.newUnit(c.optLevel, g))
 		default:
 			classes[c] = append(classes[c], g)
@@ -181,11 +189,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 	}
 	for _, edited := range [...]bool{false, true} {
 		for optLevel := range ThreadAndOptimise + 1 {
-			limit := size
-			if edited && s.Optimize == target.O0 {
-				limit /= 3
-			}
-			for _, run := range runs.Split(classes[class{optLevel, edited}], limit, group.describe) {
+			for _, run := range runs.Split(classes[class{optLevel, edited}], sizes[edited], group.describe) {
 				units = append(units, s.newUnit(optLevel, run...))
 			}
 		}
