@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -54,6 +55,14 @@ func TestWholeProgramWarnsOfWhatItLeaves(t *testing.T) {
 		if !ok || !strings.Contains(printed, "warning: --whole-program has no effect on callees.o for sm_90, since it "+why) || !strings.Contains(printed, ": callees.o "+why) {
 			t.Errorf("with %q:\n%s", flags, printed)
 		}
+	}
+}
+
+func TestWholeProgramWarnsOfDebugPTX(t *testing.T) {
+	p := newProject(t)
+	callees := p.named("callees.ptx", compileCalls(t, "callees.ptx", []string{"callees"}, "-arch=sm_90", "-G", "-rdc=true", "-ptx"))
+	if printed, ok := p.tryLink("--whole-program", callsObject(t, "callers"), callees); !ok || !strings.Contains(printed, "no effect on callees.ptx for sm_90, since it was compiled with -G") {
+		t.Errorf("it printed\n%s", printed)
 	}
 }
 
@@ -222,7 +231,7 @@ func TestGPUVirtualFunctionsAndPointers(t *testing.T) {
 	for name, flags := range map[string][2][]string{"lineinfo": {{"-lineinfo"}, {"--split=none"}}, "units": {nil, {"--split=max"}}, "debug": {{"-G"}, nil}} {
 		t.Run(name, func(t *testing.T) {
 			newProject(t).checkProgram("88770 4344 9600 14240 64", func(p project) {
-				header, args := string(testenv.ReadFile(t, "testdata", "virtual.cuh")), append(flags[1], "--whole-program")
+				header, args := string(testenv.ReadFile(t, "testdata", "virtual.cuh")), slices.Concat(flags[1], []string{"--whole-program"})
 				for _, file := range []string{"virtual", "shapes"} {
 					args = append(args, p.compile(file+".o", header+p.source(file), append(flags[0], "-dc", "-arch=sm_90")...))
 				}

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -253,7 +254,12 @@ func (r *resolver) warnOfUnmerged() {
 	if !r.WholeProgram {
 		return
 	}
-	unmerged, affected := r.Whole.unmerged, map[*input.Module]bool{}
+	unmerged, affected := maps.Clone(r.Whole.unmerged), map[*input.Module]bool{}
+	for _, m := range r.Linked {
+		if m.PTX != nil && m.PTX.Debug {
+			unmerged[m] = isDebug
+		}
+	}
 	for _, user := range r.Live {
 		for _, d := range user.Uses {
 			if d.Kind != input.Function || d.Module == nil || d.Module == user.Module || r.Whole.IsNVIDIAs(d.Module) {
@@ -264,7 +270,7 @@ func (r *resolver) warnOfUnmerged() {
 			}
 		}
 	}
-	isIdle := !slices.ContainsFunc(r.Linked, func(m *input.Module) bool { return m.Machine == nil || m.Machine.LTO })
+	isIdle := !slices.ContainsFunc(r.Linked, func(m *input.Module) bool { return unmerged[m] != isDebug && (m.Machine == nil || m.Machine.LTO) })
 	var hindrances []hindrance
 	files := map[hindrance][]string{}
 	for _, m := range r.Modules {

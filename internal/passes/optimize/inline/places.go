@@ -113,10 +113,11 @@ func (f *placeFinder) result(in *ptxir.Statement) (out places) {
 		out.add(f.in(in.Operands[2]))
 		return out
 	case "add", "sub", "or":
-		by, isFixed := in.Operands[2], false
+		by := in.Operands[2]
 		if f.held[by.Reg()] != nil && name != "sub" {
 			from, by = by, from
 		}
+		var isFixed bool
 		if step, isFixed = f.constant(by); !isFixed {
 			return places{anything: true}
 		}

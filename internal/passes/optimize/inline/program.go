@@ -100,10 +100,11 @@ func Program(m *ptxir.Module, policy Policy) map[ptxir.Edge]string {
 	return left
 }
 
-func (root *node) pick(from *template, name string) *template {
-	caller, callee := root, root.inlines[name]
+// pick returns what a root puts in place of a call.
+func (n *node) pick(from *template, name string) *template {
+	caller, callee := n, n.inlines[name]
 	if from != nil {
-		caller = root.inlines[from.name]
+		caller = n.inlines[from.name]
 	}
 	if callee == nil || caller.callees[callee] == 0 {
 		return nil
