@@ -171,3 +171,18 @@ func TestAnArrayThatIsNotLaidOutAsADepotStaysWhole(t *testing.T) {
 		}
 	}
 }
+
+// LLVM reaches one array from another by adding the distance between them.
+func TestASumIsInItsPointersSpaceOnlyIfTheRestIsNoAddress(t *testing.T) {
+	const program = `.shared .align 8 .b8 tile[64]; .func f() { ret; } .entry k(.param .u64 data) { .reg .b64 %%rd<5>; .reg .b32 %%r;
+	{ call f, (); } ld.param.u64 %%rd0, [data]; cvta.shared.u64 %%rd1, tile; %s add.s64 %%rd3, %%rd1, %%rd2; st.u64 [%%rd3], 7; ret; }`
+	for step, isShared := range map[string]bool{
+		"ld.global.u32 %r, [%rd0]; mul.wide.u32 %rd2, %r, 8;": true,
+		"sub.s64 %rd2, %rd0, %rd1;":                           false,
+		"ld.global.u64 %rd2, [%rd0];":                         false,
+	} {
+		if m, _ := optimise(t, header+fmt.Sprintf(program, step), ""); strings.Contains(m.Lookup("k").Text(), "st.shared") != isShared {
+			t.Errorf("after %s:\n%s", step, m.Lookup("k").Text())
+		}
+	}
+}
