@@ -109,7 +109,9 @@ func (s *session) link(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	output, err := step(ctx, s, "pack", func() (pack.Output, error) {
-		return pack.Pack(ctx, set, slices.Concat(programs, later), s.packRequest())
+		request := s.packRequest()
+		request.HostFlags = stubs.CooperativeSymbols(set, programs)
+		return pack.Pack(ctx, set, slices.Concat(programs, later), request)
 	})
 	if err != nil {
 		return nil, err

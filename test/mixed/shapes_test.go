@@ -60,7 +60,7 @@ func TestGPULaunchesEachShape(t *testing.T) {
 			clang, flags, err := cudacc.ClangCommand()
 			testenv.Check(p.t, err)
 			cccl := filepath.Join(flags[0][len("--cuda-path="):], "include", "cccl")
-			p.run(clang, append(flags, "-isystem", cccl, "-std=c++17", "-O2", "-Wall", "-Werror", "-fPIC", "-fgpu-rdc", "--offload-arch=sm_90", "-I.", "-c", source, "-o", "main.o")...)
+			p.run(clang, append(flags, "-isystem", cccl, "-std=c++17", "-O2", "-Wall", "-Werror", "-fPIC", "-fgpu-rdc", "--no-offload-new-driver", "--offload-arch=sm_90", "-I.", "-c", source, "-o", "main.o")...)
 			p.program("program", "main.o", "shapes.o")
 		}},
 	} {
@@ -69,6 +69,10 @@ func TestGPULaunchesEachShape(t *testing.T) {
 			dir := testenv.Stored(t, "build", func(dir string) {
 				p, sources := withShapes(t, c.profile)
 				c.build(p, filepath.Join(sources, "main.cu"))
+				// saxpy calls C++ that uses the grid too, but does not synchronise it.
+				flags := p.run(testenv.Program(t, "nm"), "--defined-only", "program")
+				contains(t, flags, "_cooperative_everyone_through_cpp\n")
+				lacks(t, flags, "_cooperative_saxpy")
 				// Each level holds an array of 128 bytes.
 				for kernel, levels := range map[string]int{"shallow": 32, "deep": 200} {
 					found := regexp.MustCompile(`Function ` + kernel + `:\s+REG:\d+ STACK:(\d+)`).FindStringSubmatch(p.dump("-res-usage", "program"))

@@ -15,6 +15,8 @@ type Link struct {
 	Records []Record // in any order; a template's comes from every object that uses it
 	// HasPTX is set if Fatbin has the whole program as PTX, so that the driver is not to link the modules' own.
 	HasPTX bool
+	// Flags are more symbols to define, whose being there is all that they say.
+	Flags []string
 }
 
 // A machine is the code for one host, from asm/.
@@ -90,6 +92,9 @@ func (l *Link) Write() (data []byte, defines []string, err error) {
 		// known before the program's own constructors launch them.
 		b.section(".init_array.00101", sectionInitArray, flagAlloc|flagWrite, 8).pointer(text.at(int(m.count)))
 		b.define(l.Anchor(), text.at(int(m.count)), 0)
+	}
+	for _, flag := range l.Flags {
+		b.define(flag, text.at(0), 0)
 	}
 	return b.bytes(), b.defined, nil
 }

@@ -21,7 +21,7 @@ const linkMember = "device_link.o"
 // packHost wraps the linked fatbin in a device-link object, and that in a
 // library if one is asked for.
 func (p *packer) packHost(fatbin []byte) error {
-	link := &hostobj.Link{Machine: p.hostMachine(), Fatbin: fatbin}
+	link := &hostobj.Link{Machine: p.hostMachine(), Fatbin: fatbin, Flags: p.HostFlags}
 	link.HasPTX = slices.ContainsFunc(p.programs, func(program Program) bool { return program.Arch.Virtual })
 	pending := slices.DeleteFunc(slices.Clone(p.hosts), func(h *input.Host) bool { return !h.IsPending() })
 	runtime := p.linkedRuntime()

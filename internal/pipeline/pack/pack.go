@@ -34,6 +34,8 @@ type Request struct {
 	FatbinArgs  []string
 	Toolkit     cuda.Finder
 	Runner      *tool.Runner
+	// HostFlags are symbols for a device-link object to define.
+	HostFlags []string
 	// Runtime returns cudadevrt, which has been opened if any program has it.
 	Runtime func() (*input.Source, error)
 }

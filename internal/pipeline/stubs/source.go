@@ -29,7 +29,7 @@ func writeSource(header []byte, items []*item, ts *types, fatbin []byte) []byte 
 	for i, it := range items {
 		switch it.kind {
 		case input.Kernel:
-			ts.writeStub(w, it)
+			ts.writeStub(w, id, it)
 			for _, form := range stubForms {
 				fmt.Fprintf(&registration, "  __cudaRegisterFunction(module, (const char *)%s, (char *)%q, %[2]q, -1, nullptr, nullptr, nullptr, nullptr, nullptr);\n", ts.stubSymbol(it)+form.suffix, it.symbol)
 			}
@@ -74,13 +74,15 @@ func writeFatbin(w *bytes.Buffer, id string, fatbin []byte) {
 	w.WriteString(".popsection\n)\");\n")
 }
 
-func (ts *types) writeStub(w *bytes.Buffer, it *item) {
+func (ts *types) writeStub(w *bytes.Buffer, module string, it *item) {
 	names, addresses, passed, references := make([]string, len(it.params)), "", "", ""
 	for i, p := range it.params {
 		names[i] = fmt.Sprint("a", i)
 		addresses, passed, references = addresses+"&"+names[i]+", ", passed+", "+names[i], references+", "+ts.declare(p.Type, "&"+names[i])
 	}
-	fmt.Fprintf(w, "\nstatic void launch_%s(const void *stub, cudaStream_t stream%s) {\n  ptxlink_launch launch(%[1]q, stub, stream);\n", it.symbol, references)
+	flag := cooperativeSymbol(module, it.symbol)
+	fmt.Fprintf(w, "\nextern \"C\" __attribute__((weak)) const char %s[];\n", flag)
+	fmt.Fprintf(w, "static void launch_%s(const void *stub, cudaStream_t stream%s) {\n  ptxlink_launch launch(%[1]q, stub, stream);\n", it.symbol, references)
 	fmt.Fprintf(w, "  ptxlink_launch::span spans[%d];\n  launch.spans = launch.spans_end = spans;\n", len(names)+1)
 	if it.bounds.Block != nil {
 		sides := slices.Concat(it.bounds.Block, []int{1, 1})
@@ -94,7 +96,7 @@ func (ts *types) writeStub(w *bytes.Buffer, it *item) {
 	if it.bounds.Cluster.Size() > portableCluster {
 		w.WriteString("  launch.allow_large_cluster();\n")
 	}
-	fmt.Fprintf(w, "  void *arguments[] = {%snullptr};\n  launch.start(arguments, %t);\n}\n", addresses, it.cooperative)
+	fmt.Fprintf(w, "  void *arguments[] = {%snullptr};\n  launch.start(arguments, %t || %s != nullptr);\n}\n", addresses, it.cooperative, flag)
 	if !slices.ContainsFunc(it.params, func(p llvmir.DebugMember) bool { return checkedBuffer(p.Type) != nil }) {
 		w.WriteString(plainMark + "\n")
 	}

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <initializer_list>
 
-extern "C" __device__ float twice(float x) { return 2 * x; }
+extern "C" __device__ float twice(float x) { return cooperative_groups::this_grid().num_threads() > 0 ? 2 * x : 0; }
 extern "C" __device__ void meet_in_cpp() { cooperative_groups::this_grid().sync(); }
 
 #ifdef __clang__
@@ -81,10 +81,7 @@ int main() {
 
   everyone<<<8, 64>>>(copy<uint32_t>({0}), {words, 512});
   show("everyone", words, 2);
-  uint32_t *arrived = copy<uint32_t>({0});
-  ptxlink::slice<uint32_t> seen{words, 256};
-  void *arguments[] = {&arrived, &seen};
-  cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(everyone_through_cpp), 4, 64, arguments, 0, nullptr);
+  everyone_through_cpp<<<4, 64>>>(copy<uint32_t>({0}), {words, 256});
   show("through C++", words, 2);
 
   shallow<<<8, 64>>>(30, {words, 512});
