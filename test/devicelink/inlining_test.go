@@ -88,7 +88,7 @@ func TestALargeFunctionIsInlinedOnceButNotAHundredTimes(t *testing.T) {
 	if _, stack := p.report([]string{"--whole-program", large, p.dc("once.o", fmt.Sprintf(advancing, 8, inALoop))}, "No call is left for sm_90."); stack != 0 {
 		t.Errorf("the state takes %d bytes of stack", stack)
 	}
-	often := p.dc("often.o", fmt.Sprintf(advancing, 8, strings.Repeat("advance(s);", 100)))
+	often := p.dc("often.o", fmt.Sprintf(advancing, 8, strings.Repeat("if (p[n++].v[0] > 0) advance(s);", 100)))
 	p.report([]string{"--whole-program", large, often}, "k(State*, int) calls advance(State&) in 100 places: 100 copies of its 12")
 }
 
@@ -214,5 +214,20 @@ __global__ void also_stays(double *p) { *p = second(p[1]); }`
 		if _, cold := link(edited, "--no-cache"); before != 3 || after != 1 || !bytes.Equal(warm, cold) {
 			t.Errorf("with %q, %d kernels were assembled and then %d, and the bytes are a cold link's: %v", flags, before, after, bytes.Equal(warm, cold))
 		}
+	}
+}
+
+// It has virtual functions of two bases, new and delete, an nvstd::function, and a pointer that goes through the host.
+func TestGPUVirtualFunctionsAndPointers(t *testing.T) {
+	for name, flags := range map[string][2][]string{"lineinfo": {{"-lineinfo"}, {"--split=none"}}, "units": {nil, {"--split=max"}}, "debug": {{"-G"}, nil}} {
+		t.Run(name, func(t *testing.T) {
+			newProject(t).checkProgram("88770 4344 9600 14240 64", func(p project) {
+				header, args := string(testenv.ReadFile(t, "testdata", "virtual.cuh")), append(flags[1], "--whole-program")
+				for _, file := range []string{"virtual", "shapes"} {
+					args = append(args, p.compile(file+".o", header+p.source(file), append(flags[0], "-dc", "-arch=sm_90")...))
+				}
+				p.cc("program", p.staticlib("libout.a", args...)...)
+			})
+		})
 	}
 }
