@@ -1,6 +1,12 @@
 // Package passes lists every change that a link makes to a program's code, and runs them.
-// To add one, put it in the list, and give it a case of the same name in testdata.
+// To add one, put it in the list, give it a case of the same name in testdata, and run go generate.
+//
+// A pass has steps in one or more of the stages that [pass.Stage] describes. Those over LLVM IR are in
+// Go, so that both engines get the same input. Those of one stage make their edits together, so a dump
+// shows a codegen unit after all of them. With PTXLINK_SELF_CHECK=1, as in all tests, PTX is verified after every pass.
 package passes
+
+//go:generate go test -run TestThePageIsCurrent -update
 
 import (
 	"github.com/ptxlink/ptxlink/internal/passes/debuginfo"

@@ -17,6 +17,9 @@ func TestEveryPassIsDescribed(t *testing.T) {
 		if seen[p.Name] || p.Summary == "" || len(p.Steps) == 0 || (p.Kind == pass.Workaround) != (p.Fault.Tool != "") {
 			t.Errorf("%+v", p)
 		}
+		if p.Example.Before == "" || p.Example.After == "" || p.Example.Before == p.Example.After {
+			t.Errorf("%s needs an Example of the code before and after it", p.Name)
+		}
 		seen[p.Name] = true
 	}
 	cases, _ := filepath.Glob("testdata/*.txtar")

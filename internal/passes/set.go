@@ -29,15 +29,22 @@ type Set struct{ options Options }
 // NewSet refuses a name that no pass has.
 func NewSet(options Options) (Set, error) {
 	for _, name := range slices.Concat(options.Disabled, options.DumpAfter) {
-		if slices.ContainsFunc(all, func(p *pass.Pass) bool { return p.Name == name }) {
-			continue
+		if _, err := Find(name); err != nil {
+			return Set{}, err
 		}
-		nearest := slices.MinFunc(all, func(a, b *pass.Pass) int {
-			return levenshtein.ComputeDistance(a.Name, name) - levenshtein.ComputeDistance(b.Name, name)
-		})
-		return Set{}, diag.Usage("unknown pass: "+name, fmt.Sprintf("the nearest is %s; ptxlink passes lists them all", nearest.Name))
 	}
 	return Set{options}, nil
+}
+
+// Find returns the pass that has a name, or an error that suggests the nearest.
+func Find(name string) (*pass.Pass, error) {
+	if i := slices.IndexFunc(all, func(p *pass.Pass) bool { return p.Name == name }); i >= 0 {
+		return all[i], nil
+	}
+	nearest := slices.MinFunc(all, func(a, b *pass.Pass) int {
+		return levenshtein.ComputeDistance(a.Name, name) - levenshtein.ComputeDistance(b.Name, name)
+	})
+	return nil, diag.Usage("unknown pass: "+name, fmt.Sprintf("the nearest is %s; ptxlink passes lists them all", nearest.Name))
 }
 
 // Key is the same for two sets just if they make the same code.

@@ -15,6 +15,7 @@ import (
 var Sanitizer = &pass.Pass{
 	Name: "sanitizer", Kind: pass.DebugInfo,
 	Summary: "describes functions and types as compute-sanitizer needs",
+	Example: pass.Example{Before: `DW_TAG_base_type "()"`, After: `DW_TAG_structure_type "()"`},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.LinkageNames, c.UnitsAsStructs = true, true }}},
 }
 
@@ -23,6 +24,7 @@ var Sanitizer = &pass.Pass{
 var ComplexLocations = &pass.Pass{
 	Name: "dwarf", Kind: pass.DebugInfo,
 	Summary: "drops the locations of variables that ptxas would misread",
+	Example: pass.Example{Before: "DW_OP_piece 16", After: "(no location)"},
 	When:    func(t pass.Target) bool { return t.Debug == llvmir.FullDebug && !t.IR },
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.DebugRecord), Instruction: dropComplexLocation}},
 }
@@ -33,6 +35,7 @@ var ComplexLocations = &pass.Pass{
 var UsersLines = &pass.Pass{
 	Name: "users-lines", Kind: pass.DebugInfo,
 	Summary: "gives the standard library's inlined code its caller's line",
+	Example: pass.Example{Before: ".loc ptr/mod.rs:1917", After: ".loc kernel.rs:9"},
 	When:    func(t pass.Target) bool { return t.Debug != llvmir.NoDebug },
 	Steps: []pass.Step{
 		{Stage: pass.AfterOptimiser, Definition: locateAtUsersLines},

@@ -16,6 +16,7 @@ import (
 var UniqueLabels = &pass.Pass{
 	Name: "unique-labels", Kind: pass.DebugInfo,
 	Summary: "puts the number of their codegen unit in the labels that DWARF cites",
+	Example: pass.Example{Before: "$L__func_begin0", After: "$L__func_begin6809060"},
 	When:    func(t pass.Target) bool { return t.Debug == llvmir.FullDebug },
 	Steps: []pass.Step{
 		{Stage: pass.Emitted, Function: numberLabels},
@@ -52,6 +53,7 @@ func numberLabels(f pass.Function) {
 var OwnLabels = &pass.Pass{
 	Name: "own-labels", Kind: pass.DebugInfo,
 	Summary: "numbers each function's labels from 0, whatever comes before it",
+	Example: pass.Example{Before: "$L__BB1_2", After: "$L__BB0_2"},
 	When:    func(t pass.Target) bool { return t.Debug != llvmir.FullDebug },
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: RestartLabels}},
 }

@@ -15,6 +15,7 @@ import (
 var PanicKernel = &pass.Pass{
 	Name: "panic-kernel", Kind: pass.DebugInfo,
 	Summary: "tells the report of a panic which kernel is running",
+	Example: pass.Example{Before: "report(…, 0)", After: "report(…, HASH)"},
 	Steps: []pass.Step{
 		{Stage: pass.Emitted, Function: passKernel},
 		{Stage: pass.Linked, Module: noteKernels},

@@ -22,6 +22,7 @@ import (
 var InlinePTX = &pass.Pass{
 	Name: "inline-ptx", Kind: pass.Lower,
 	Summary: "turns each ptx! into inline assembly",
+	Example: pass.Example{Before: "__ptxlink_asm…(x)", After: `asm "shl.b64 …"(x)`},
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Call), Instruction: expandTemplate}},
 }
 

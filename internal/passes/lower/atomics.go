@@ -12,6 +12,7 @@ import (
 var CompilerFence = &pass.Pass{
 	Name: "compiler-fence", Kind: pass.Lower,
 	Summary: "keeps accesses in order across a fence that binds only the compiler",
+	Example: pass.Example{Before: `fence syncscope("singlethread")`, After: `asm "", "~{memory}"`},
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Fence), Instruction: replaceCompilerFence}},
 }
 
@@ -20,6 +21,7 @@ var CompilerFence = &pass.Pass{
 var AtomicOrdering = &pass.Pass{
 	Name: "atomic-ordering", Kind: pass.Lower,
 	Summary: "puts fences around an atomic operation for its ordering",
+	Example: pass.Example{Before: "atom.add", After: "fence.sc; atom.add; fence.acq_rel"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.AtomicUpdate, llvmir.CompareExchange, llvmir.AtomicLoad, llvmir.AtomicStore, llvmir.Fence), Instruction: fenceAtomic}},
 }
 
@@ -27,6 +29,7 @@ var AtomicOrdering = &pass.Pass{
 var WideAtomics = &pass.Pass{
 	Name: "atomic-128", Kind: pass.Lower,
 	Summary: "asks for the PTX version and the GPU that 128-bit atomics need",
+	Example: pass.Example{Before: ".version 7.8", After: ".version 8.4"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.AtomicUpdate, llvmir.CompareExchange, llvmir.AtomicLoad, llvmir.AtomicStore), Instruction: askForWideAtomics}},
 }
 

@@ -12,6 +12,7 @@ import (
 var Convergent = &pass.Pass{
 	Name: "convergent", Kind: pass.Lower,
 	Summary: "keeps the optimiser from copying barriers and warp operations",
+	Example: pass.Example{Before: "define @f()", After: "define @f() convergent"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.Add |= llvmir.Set(llvmir.Convergent) }}},
 }
 
@@ -19,6 +20,7 @@ var Convergent = &pass.Pass{
 var StackProtector = &pass.Pass{
 	Name: "stack-protector", Kind: pass.Lower,
 	Summary: "drops stack protectors",
+	Example: pass.Example{Before: "define @f() sspreq", After: "define @f()"},
 	Steps: []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) {
 		c.Drop |= llvmir.Set(llvmir.StackProtect, llvmir.StackProtectAlways, llvmir.StackProtectStrong, llvmir.SafeStack)
 	}}},
@@ -28,6 +30,7 @@ var StackProtector = &pass.Pass{
 var KernelCall = &pass.Pass{
 	Name: "kernel-call", Kind: pass.Lower,
 	Summary: "sends a call of a kernel to a copy of its body",
+	Example: pass.Example{Before: "call kernel", After: "call kernel$1"},
 	Steps: []pass.Step{
 		{Stage: pass.Source, Text: dropKernelConvention},
 		{Stage: pass.Binding, On: pass.On(llvmir.Call), Instruction: callKernelBody},
@@ -38,6 +41,7 @@ var KernelCall = &pass.Pass{
 var UnusedResult = &pass.Pass{
 	Name: "unused-result", Kind: pass.Lower,
 	Summary: "declares a call's unused result as the definition has it",
+	Example: pass.Example{Before: "call i32 @put", After: "call void @put"},
 	Steps:   []pass.Step{{Stage: pass.Binding, On: pass.On(llvmir.Call), Instruction: matchResult}},
 }
 

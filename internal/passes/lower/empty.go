@@ -12,6 +12,7 @@ import (
 var EmptyParams = &pass.Pass{
 	Name: "empty-params", Kind: pass.Lower,
 	Summary: "gives a parameter of no size one byte, and drops a result of no size",
+	Example: pass.Example{Before: ".param .b8 tag[0]", After: ".param .b8 tag[1]"},
 	Steps: []pass.Step{
 		{Stage: pass.Emitted, Function: fillEmptyParams},
 		{Stage: pass.Emitted, Module: fillEmptyDeclarations},

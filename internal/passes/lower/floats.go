@@ -11,10 +11,11 @@ import (
 
 // rustc has no float controls. They are a compiler's flags, which the link stands in for.
 
-// FloatControls decides what the other four do to each function, and picks the approximations of fast maths.
+// FloatControls decides what fmad, ftz, prec-div and prec-sqrt do to each function, and picks the approximations of fast maths.
 var FloatControls = &pass.Pass{
 	Name: "float-controls", Kind: pass.Lower,
 	Summary: "gives each function its float controls, with copies for a kernel that has its own",
+	Example: pass.Example{Before: "call work", After: "call work$1"},
 	Steps:   []pass.Step{{Stage: pass.Resolved, Graph: applyFloats}},
 }
 
@@ -22,6 +23,7 @@ var FloatControls = &pass.Pass{
 var FMAD = &pass.Pass{
 	Name: "fmad", Kind: pass.Lower,
 	Summary: "lets multiplications and additions fuse, or keeps them apart",
+	Example: pass.Example{Before: "mul.rn.f32; add.rn.f32", After: "fma.rn.f32"},
 	Steps: []pass.Step{
 		{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Add, llvmir.Subtract, llvmir.Multiply), Instruction: controlFusion},
 		{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Call), Instruction: splitMultiplyAdd},
@@ -32,6 +34,7 @@ var FMAD = &pass.Pass{
 var FTZ = &pass.Pass{
 	Name: "ftz", Kind: pass.Lower,
 	Summary: "flushes denormals to zero, or keeps them",
+	Example: pass.Example{Before: "add.rn.f32", After: "add.rn.ftz.f32"},
 	Steps: []pass.Step{
 		{Stage: pass.BeforeOptimiser, Definition: controlDenormals},
 		{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Call), Instruction: answerFlushing},
@@ -42,6 +45,7 @@ var FTZ = &pass.Pass{
 var PrecDiv = &pass.Pass{
 	Name: "prec-div", Kind: pass.Lower,
 	Summary: "approximates division",
+	Example: pass.Example{Before: "div.rn.f32", After: "div.full.f32"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Divide), Instruction: controlDivision}},
 }
 
@@ -49,6 +53,7 @@ var PrecDiv = &pass.Pass{
 var PrecSqrt = &pass.Pass{
 	Name: "prec-sqrt", Kind: pass.Lower,
 	Summary: "approximates square roots",
+	Example: pass.Example{Before: "sqrt.rn.f32", After: "sqrt.approx.f32"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Call), Instruction: controlRoot}},
 }
 

@@ -14,9 +14,12 @@ import (
 
 // SharedInstance is needed since a static cannot name a generic parameter, while a function can. So each
 // instance of a marked function asks for an array, with a call whose arguments are its size and alignment.
+// If two crates that do not depend on each other both make one instance, only -Csymbol-mangling-version=v0
+// shows that it is one. Otherwise each has an array.
 var SharedInstance = &pass.Pass{
 	Name: "shared-instance", Kind: pass.Lower,
 	Summary: "gives each instance of a generic function its own shared arrays",
+	Example: pass.Example{Before: "__ptxlink_shared_instance(24, 8)", After: ".shared .b8 array[24]"},
 	Steps: []pass.Step{
 		{Stage: pass.Reading, On: pass.On(llvmir.Call), Instruction: allocateInstance},
 		{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Call), Instruction: refuseInstance},

@@ -13,6 +13,7 @@ import (
 var KernelParams = &pass.Pass{
 	Name: "kernel-params", Kind: pass.Lower,
 	Summary: "gives a kernel's parameters widths that PTX has",
+	Example: pass.Example{Before: ".param .u24", After: ".param .u32"},
 	When:    pass.MakesPTX,
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Definition: widenKernelParams}},
 }
@@ -21,6 +22,7 @@ var KernelParams = &pass.Pass{
 var KernelMarker = &pass.Pass{
 	Name: "kernel-marker", Kind: pass.Lower,
 	Summary: "gives a marked kernel its launch bounds",
+	Example: pass.Example{Before: `section ".kernel,block=64"`, After: ".reqntid 64"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Definition: applyMarker}},
 }
 
@@ -28,6 +30,7 @@ var KernelMarker = &pass.Pass{
 var WorkGroupSize = &pass.Pass{
 	Name: "work-group-size", Kind: pass.Lower,
 	Summary: "passes on OpenCL's reqd_work_group_size",
+	Example: pass.Example{Before: "reqd_work_group_size(8,4,1)", After: ".reqntid 8,4,1"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Definition: requireBlockSize}},
 }
 

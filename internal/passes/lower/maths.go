@@ -11,6 +11,7 @@ import (
 var Maths = &pass.Pass{
 	Name: "maths", Kind: pass.Lower,
 	Summary: "calls a library for the maths that the GPU lacks",
+	Example: pass.Example{Before: "llvm.sin.f32(x)", After: "__nv_sinf(x)"},
 	Steps:   []pass.Step{{Stage: pass.Reading}},
 }
 
@@ -18,6 +19,7 @@ var Maths = &pass.Pass{
 var Remainder = &pass.Pass{
 	Name: "remainder", Kind: pass.Lower,
 	Summary: "calls fmod for the remainder of floats",
+	Example: pass.Example{Before: "frem x, y", After: "fmod(x, y)"},
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Remainder), Instruction: callRemainder}},
 }
 
@@ -25,6 +27,7 @@ var Remainder = &pass.Pass{
 var WideCasts = &pass.Pass{
 	Name: "wide-casts", Kind: pass.Lower,
 	Summary: "spells out casts between floats and 128-bit integers",
+	Example: pass.Example{Before: "fptoui double to i128", After: "lshr; shl; select; …"},
 	When:    func(t pass.Target) bool { return t.LLVM >= 16 },
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Option: "-expand-fp-convert-bits=64"}},
 }
@@ -33,6 +36,7 @@ var WideCasts = &pass.Pass{
 var SquareRoot = &pass.Pass{
 	Name: "square-root", Kind: pass.Lower,
 	Summary: "makes libdevice's square roots exact",
+	Example: pass.Example{Before: "sqrt.approx.f32", After: "sqrt.rn.f32"},
 	Steps: []pass.Step{
 		{Stage: pass.AfterOptimiser, When: func(t pass.Target) bool { return t.LLVM >= 21 }, Option: "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"},
 		{Stage: pass.BeforeOptimiser, When: func(t pass.Target) bool { return t.LLVM < 21 }, On: pass.On(llvmir.Call), Instruction: answerPreciseRoot},

@@ -14,6 +14,7 @@ import (
 var MismatchedCall = &pass.Pass{
 	Name: "mismatched-call", Kind: pass.Lower,
 	Summary: "passes a struct as the function's definition has it, where its caller has it otherwise",
+	Example: pass.Example{Before: ".param .align 1", After: ".param .align 4"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: adaptCalls}},
 }
 

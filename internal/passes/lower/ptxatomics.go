@@ -13,6 +13,7 @@ import (
 var AtomicScope = &pass.Pass{
 	Name: "atomic-scope", Kind: pass.Lower,
 	Summary: "gives atomic operations the system's scope",
+	Example: pass.Example{Before: "atom.global.add", After: "atom.sys.global.add"},
 	When:    func(t pass.Target) bool { return t.LLVM < 23 && t.SM >= 60 },
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: widenAtomicScope}},
 }
@@ -21,6 +22,7 @@ var AtomicScope = &pass.Pass{
 var StackAtomic = &pass.Pass{
 	Name: "stack-atomic", Kind: pass.Lower,
 	Summary: "does an atomic operation on the stack with a load and a store",
+	Example: pass.Example{Before: "atom.add", After: "isspacep.local ? (ld; add; st) : atom.add"},
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: guardAtomics}},
 }
 

@@ -12,6 +12,7 @@ import (
 var ArchQuery = &pass.Pass{
 	Name: "arch-query", Kind: pass.Lower,
 	Summary: "tells code which architecture it is linked for",
+	Example: pass.Example{Before: "arch::sm()", After: "90"},
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Call), Instruction: answerArch}},
 }
 
@@ -20,6 +21,7 @@ var ArchQuery = &pass.Pass{
 var UnrollHint = &pass.Pass{
 	Name: "unroll-hint", Kind: pass.Lower,
 	Summary: "has LLVM unroll a loop as its author asks",
+	Example: pass.Example{Before: "for i in unroll(0..400)", After: "!llvm.loop.unroll.full"},
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Call), Instruction: hintLoop}},
 }
 
@@ -28,6 +30,7 @@ var UnrollHint = &pass.Pass{
 var ParamInPlace = &pass.Pass{
 	Name: "param-in-place", Kind: pass.Lower,
 	Summary: "passes a kernel the value that it takes the address of, as for a tensor map",
+	Example: pass.Example{Before: ".param .u64 map", After: ".param .b8 map[128]"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Call), Instruction: passInPlace}},
 }
 

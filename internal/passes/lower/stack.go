@@ -12,9 +12,12 @@ import (
 // ReserveStack is needed since PTX cannot ask for stack. Where a kernel may recurse or calls through a pointer,
 // the driver gives it only its own frame, or the default. So that frame gets an array which nothing else
 // uses, and the kernel moves the stack pointer to the array's top. The frames of its calls then lie in the array.
+// That costs a register and a few instructions, and needs PTX 7.3. NVIDIA documents what stackrestore does, but
+// describes only a value from stacksave as correct use, so test/stack runs it on a GPU.
 var ReserveStack = &pass.Pass{
 	Name: "reserve-stack", Kind: pass.Lower,
 	Summary: "gives a kernel the stack for its calls within its own frame, in PTX for a driver",
+	Example: pass.Example{Before: "call f", After: ".local stack[12288]; stackrestore; call f"},
 	Steps:   []pass.Step{{Stage: pass.Loadable, Module: reserveStacks}},
 }
 

@@ -14,6 +14,7 @@ import (
 var TableInShared = &pass.Pass{
 	Name: "table-in-shared", Kind: pass.Lower,
 	Summary: "fills at run time a table of addresses in shared memory",
+	Example: pass.Example{Before: "table = {&A, &B}", After: "table[0] = &A; …"},
 	Steps:   []pass.Step{{Stage: pass.Binding, Definition: fillTables}},
 }
 
@@ -21,6 +22,7 @@ var TableInShared = &pass.Pass{
 var SharedTable = &pass.Pass{
 	Name: "shared-table", Kind: pass.Lower,
 	Summary: "keeps a switch over addresses in shared memory from becoming a table",
+	Example: pass.Example{Before: "switch.table[i]", After: "switch i"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Switch), Instruction: keepSwitch}},
 }
 
@@ -28,6 +30,7 @@ var SharedTable = &pass.Pass{
 var Cycle = &pass.Pass{
 	Name: "cycle", Kind: pass.Lower,
 	Summary: "declares ahead the variables whose initialisers lead back to themselves",
+	Example: pass.Example{Before: "ring = {ring}", After: ".extern ring; ring = {ring}"},
 	When:    pass.MakesPTX,
 	Steps: []pass.Step{
 		{Stage: pass.Binding, Definition: breakCycle},

@@ -11,6 +11,7 @@ import (
 var Vote = &pass.Pass{
 	Name: "vote", Kind: pass.Lower,
 	Summary: "gives a vote that names no threads those that are active",
+	Example: pass.Example{Before: "vote.ballot", After: "activemask; vote.sync.ballot"},
 	When:    func(t pass.Target) bool { return t.SM >= 70 },
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: synchroniseVotes}},
 }

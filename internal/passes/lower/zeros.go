@@ -12,6 +12,7 @@ import (
 var ZeroShared = &pass.Pass{
 	Name: "zero-shared", Kind: pass.Lower,
 	Summary: "has a kernel clear the shared variables that start as zeros",
+	Example: pass.Example{Before: ".shared count = 0", After: "st.shared [count], 0; barrier.sync"},
 	When:    pass.MakesPTX,
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: zeroShared}},
 }

@@ -14,6 +14,7 @@ import (
 var GlobalArguments = &pass.Pass{
 	Name: "global-arguments", Kind: pass.Optimize,
 	Summary: "tells LLVM that the pointers in a kernel's slices and structs are to global memory",
+	Example: pass.Example{Before: "ld.b32", After: "ld.global.b32"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.MakePointer), Instruction: placeInGlobalMemory}},
 }
@@ -22,6 +23,7 @@ var GlobalArguments = &pass.Pass{
 var ArgumentsInPlace = &pass.Pass{
 	Name: "arguments-in-place", Kind: pass.Optimize,
 	Summary: "reads a kernel's arguments where they are",
+	Example: pass.Example{Before: "st.local; ld.local", After: "ld.param"},
 	When:    func(t pass.Target) bool { return pass.Optimises(t) && t.LLVM >= 22 && t.SM >= 70 },
 	Steps: []pass.Step{
 		{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Store), Instruction: askForParamAddresses},

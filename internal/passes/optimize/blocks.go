@@ -12,6 +12,7 @@ import (
 var BlockSize = &pass.Pass{
 	Name: "block-size", Kind: pass.Optimize,
 	Summary: "tells LLVM the size of a kernel's block, and the range of its threads' indices",
+	Example: pass.Example{Before: "%ntid.x", After: "64"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Call), Instruction: boundIndex}},
 }

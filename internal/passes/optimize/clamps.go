@@ -9,6 +9,7 @@ import (
 var Clamp = &pass.Pass{
 	Name: "clamp", Kind: pass.Optimize,
 	Summary: "clamps an index with a maximum and a minimum",
+	Example: pass.Example{Before: "x < 0 ? 0 : min(x, n)", After: "min(max(x, 0), n)"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Select), Instruction: clampWithoutChoice}},
 }

@@ -12,6 +12,7 @@ import (
 var WideCopy = &pass.Pass{
 	Name: "wide-copy", Kind: pass.Optimize,
 	Summary: "copies memory up to 16 bytes at a time",
+	Example: pass.Example{Before: "ld.b64; ld.b64", After: "ld.v4.b32"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: widenCopy}},
 }

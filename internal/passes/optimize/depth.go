@@ -11,6 +11,7 @@ import (
 var DeepCalls = &pass.Pass{
 	Name: "deep-calls", Kind: pass.Optimize,
 	Summary: "inlines a small function with one caller, whatever it asks, if it is more than 32 calls deep",
+	Example: pass.Example{Before: "call f33", After: "add.s64"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.Resolved, Graph: inlineDeepCalls}},
 }

@@ -13,6 +13,7 @@ import (
 var SlowPath = &pass.Pass{
 	Name: "slow-path", Kind: pass.Optimize,
 	Summary: "keeps square roots and divisions behind their guards",
+	Example: pass.Example{Before: "sqrt.rn.f32", After: "@%slow bra skip; sqrt.rn.f32"},
 	When:    func(t pass.Target) bool { return pass.Optimises(t) && !t.Flushes },
 	Steps: []pass.Step{
 		{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: guardRoot},

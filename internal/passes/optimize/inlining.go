@@ -11,6 +11,7 @@ import (
 var InlineWrappers = &pass.Pass{
 	Name: "inline-wrappers", Kind: pass.Optimize,
 	Summary: "inlines the cooperative-groups wrappers",
+	Example: pass.Example{Before: "call cg_block_thread_rank", After: "mov %tid.x; …"},
 	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
 		inline.Calls(m.Module, func(s *ptxir.Symbol) bool { return m.IsWrapper(s.Name) }, m.Threads)
 	}}},
@@ -20,6 +21,7 @@ var InlineWrappers = &pass.Pass{
 var Devirtualize = &pass.Pass{
 	Name: "devirtualize", Kind: pass.Optimize,
 	Summary: "turns a call through a pointer that has few targets into calls by name, with --whole-program",
+	Example: pass.Example{Before: "call p", After: "p == f ? f() : g()"},
 	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
 		if m.HasAllTargets && !m.Debug {
 			m.MadeDirect = inline.MakeDirect(m.Module)
@@ -31,6 +33,7 @@ var Devirtualize = &pass.Pass{
 var RerollCalls = &pass.Pass{
 	Name: "reroll-calls", Kind: pass.Optimize,
 	Summary: "makes a loop again of one that was unrolled around calls of a large function which is to be inlined",
+	Example: pass.Example{Before: "f(); f(); …", After: "loop { f() }"},
 	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
 		if m.WholeProgram && !m.Debug {
 			inline.RerollCalls(m.Module, inline.Policy{Refuses: m.RefusesToInline, Threads: m.Threads})
@@ -42,6 +45,7 @@ var RerollCalls = &pass.Pass{
 var InlineAcrossFiles = &pass.Pass{
 	Name: "inline-across-files", Kind: pass.Optimize,
 	Summary: "inlines the calls between bitcode and PTX, and with --whole-program those between all files",
+	Example: pass.Example{Before: "call square", After: "mul.lo.s64"},
 	Steps: []pass.Step{{Stage: pass.Linked, Module: func(m *pass.Module) {
 		refuses := func(caller, callee *ptxir.Symbol) string {
 			if m.MadeDirect[ptxir.Edge{Caller: caller.Name, Callee: callee.Name}] && !callee.FromLLVM {
@@ -59,6 +63,7 @@ var InlineAcrossFiles = &pass.Pass{
 var PromoteFrames = &pass.Pass{
 	Name: "promote-frames", Kind: pass.Optimize,
 	Summary: "keeps in registers the local variables whose addresses only inlined functions took",
+	Example: pass.Example{Before: "st.local; ld.local", After: "mov; mov"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PromoteFrames)}},
 }
 
@@ -66,6 +71,7 @@ var PromoteFrames = &pass.Pass{
 var GlobalPointers = &pass.Pass{
 	Name: "global-pointers", Kind: pass.Optimize,
 	Summary: "makes an inlined function's accesses through a kernel's parameters global",
+	Example: pass.Example{Before: "ld.u64", After: "ld.global.u64"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PlaceInGlobal)}},
 }
 
@@ -73,6 +79,7 @@ var GlobalPointers = &pass.Pass{
 var InferSpaces = &pass.Pass{
 	Name: "infer-spaces", Kind: pass.Optimize,
 	Summary: "makes an inlined function's accesses shared, constant or local, where its pointers can only be",
+	Example: pass.Example{Before: "ld.u64", After: "ld.const.u64"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PlaceInSpaces)}},
 }
 
@@ -80,6 +87,7 @@ var InferSpaces = &pass.Pass{
 var ThreadReturns = &pass.Pass{
 	Name: "thread-returns", Kind: pass.Optimize,
 	Summary: "sends an inlined return of a constant straight to the side of the branch that it picks",
+	Example: pass.Example{Before: "ok = 0; if (ok) A else B", After: "goto B"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.ThreadReturns)}},
 }
 
@@ -87,6 +95,7 @@ var ThreadReturns = &pass.Pass{
 var PromoteAccumulators = &pass.Pass{
 	Name: "promote-accumulators", Kind: pass.Optimize,
 	Summary: "keeps in registers what a loop with inlined calls updates through a fixed pointer",
+	Example: pass.Example{Before: "loop { ld; add; st }", After: "ld; loop { add }; st"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.PromoteAccumulators)}},
 }
 
@@ -94,6 +103,7 @@ var PromoteAccumulators = &pass.Pass{
 var ShareFrames = &pass.Pass{
 	Name: "share-frames", Kind: pass.Optimize,
 	Summary: "has the variables of inlined calls share the stack, as those of real calls do",
+	Example: pass.Example{Before: ".local a[512], b[512]", After: ".local frame[512]"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(inline.ShareFrames)}},
 }
 

@@ -11,6 +11,7 @@ import (
 var LoopChecks = &pass.Pass{
 	Name: "loop-checks", Kind: pass.Optimize,
 	Summary: "checks once, before a loop, the indices that move by a fixed step",
+	Example: pass.Example{Before: "loop { check(i); a[i] }", After: "check(last); loop { a[i] }"},
 	When:    pass.OptimisesForSpeed,
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: func(f pass.Function) { versioning.HoistChecks(f.Symbol, helper.IsPanicSite) }}},
 }
@@ -19,6 +20,7 @@ var LoopChecks = &pass.Pass{
 var LoopVersioning = &pass.Pass{
 	Name: "loop-versioning", Kind: pass.Optimize,
 	Summary: "makes bounds checks and the tests of loops early, so that several loads can be in flight",
+	Example: pass.Example{Before: "check(i); a[i]; check(j); a[j]", After: "check(i, j); a[i]; a[j]"},
 	When:    pass.OptimisesForSpeed,
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: func(f pass.Function) { versioning.Rewrite(f.Symbol) }}},
 }
@@ -28,5 +30,6 @@ var LoopVersioning = &pass.Pass{
 var IsolateKernels = &pass.Pass{
 	Name: "isolate-kernels", Kind: pass.Optimize,
 	Summary: "keeps a kernel from paying for the function pointers of others",
+	Example: pass.Example{Before: "call p", After: "p == f$stub ? f() : p()"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: isolate.Kernels}},
 }

@@ -10,6 +10,7 @@ import (
 var Size = &pass.Pass{
 	Name: "size", Kind: pass.Optimize,
 	Summary: "marks functions to be optimised for size, at -Os and -Oz",
+	Example: pass.Example{Before: "define @f()", After: "define @f() optsize"},
 	When:    func(t pass.Target) bool { return t.Level == target.Os || t.Level == target.Oz },
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Definition: optimiseForSize}},
 }
@@ -18,6 +19,7 @@ var Size = &pass.Pass{
 var Unroll = &pass.Pass{
 	Name: "unroll", Kind: pass.Optimize,
 	Summary: "unrolls loops of known length, up to 1,000 instructions",
+	Example: pass.Example{Before: "for i in 0..16 { f(i) }", After: "f(0); … f(15)"},
 	When:    func(t pass.Target) bool { return t.LLVM >= 22 && pass.OptimisesForSpeed(t) },
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Option: "-unroll-threshold=1000"}},
 }
@@ -27,6 +29,7 @@ var Unroll = &pass.Pass{
 var SkipReassociation = &pass.Pass{
 	Name: "skip-reassociation", Kind: pass.Optimize,
 	Summary: "turns off LLVM's nary-reassociate, which is slow and finds nothing",
+	Example: pass.Example{Before: "&a[i] + j", After: "&a[i+j]"},
 	When:    func(t pass.Target) bool { return t.LLVM == 22 },
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Option: "-opt-disable=nary-reassociate"}},
 }

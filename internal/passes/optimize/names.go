@@ -19,6 +19,7 @@ import (
 var StableNames = &pass.Pass{
 	Name: "stable-names", Kind: pass.Optimize,
 	Summary: "names the labels and literals of PTX inputs by what they are, and keeps one of each literal, where calls between files are inlined",
+	Example: pass.Example{Before: "$str$1", After: "$str_$_HASH"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: stabiliseNames}},
 }
 

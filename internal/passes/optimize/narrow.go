@@ -13,6 +13,7 @@ import (
 var NarrowIntegers = &pass.Pass{
 	Name: "narrow-integers", Kind: pass.Optimize,
 	Summary: "compares and scales in 32 bits the indices that came from 32",
+	Example: pass.Example{Before: "setp.gt.u64", After: "setp.gt.u32"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: func(f pass.Function) { narrowIntegers(f.Symbol) }}},
 }
@@ -20,7 +21,8 @@ var NarrowIntegers = &pass.Pass{
 // NarrowInlined is for an index of 32 bits that was passed as one of 64.
 var NarrowInlined = &pass.Pass{
 	Name: "narrow-inlined", Kind: pass.Optimize,
-	Summary: "does as narrow-integers where calls in PTX have been inlined",
+	Summary: "compares and scales indices in 32 bits once calls in PTX are inlined",
+	Example: pass.Example{Before: "setp.eq.b64", After: "setp.eq.b32"},
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: afterInlining(narrowIntegers)}},
 }
 

@@ -11,6 +11,7 @@ import (
 var Panic = &pass.Pass{
 	Name: "panic", Kind: pass.Optimize,
 	Summary: "sends a panic straight to a handler that ignores its message",
+	Example: pass.Example{Before: "panic_bounds_check(i, len)", After: "__ptxlink_panic()"},
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Call), Instruction: divertPanic}},
 }
 
@@ -18,6 +19,7 @@ var Panic = &pass.Pass{
 var StubFormatters = &pass.Pass{
 	Name: "stub-formatters", Kind: pass.Optimize,
 	Summary: "drops, in a debug build, the formatters of messages that the panic handler ignores",
+	Example: pass.Example{Before: "fmt() {…}", After: "fmt() { unreachable }"},
 	Steps:   []pass.Step{{Stage: pass.Resolved, Graph: func(g pass.Graph) error { panics.StubFormatters(g); return nil }}},
 }
 

@@ -9,6 +9,7 @@ import (
 var RowProducts = &pass.Pass{
 	Name: "row-products", Kind: pass.Optimize,
 	Summary: "shares the products that address the rows of a matrix",
+	Example: pass.Example{Before: "(y+1)*w; (y+2)*w", After: "y*w + w; y*w + 2*w"},
 	When:    func(t pass.Target) bool { return t.LLVM == 22 && pass.Optimises(t) },
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Definition: shareProducts}},
 }

@@ -10,6 +10,7 @@ import (
 var InclusiveRange = &pass.Pass{
 	Name: "inclusive-range", Kind: pass.Optimize,
 	Summary: "gives a loop over an inclusive range a plain counter",
+	Example: pass.Example{Before: "i += (i < last)", After: "i += 1"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.Phi), Instruction: straightenCounter}},
 }

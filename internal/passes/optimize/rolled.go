@@ -9,6 +9,7 @@ import (
 var UnrollOnce = &pass.Pass{
 	Name: "unroll-once", Kind: pass.Optimize,
 	Summary: "keeps ptxas from unrolling a function's loops where no more loads could be in flight",
+	Example: pass.Example{Before: "loop:", After: `loop: .pragma "nounroll"`},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: keepRolled}},
 }

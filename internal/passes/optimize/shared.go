@@ -13,6 +13,7 @@ import (
 var SharedAddress = &pass.Pass{
 	Name: "shared-address", Kind: pass.Optimize,
 	Summary: "shows LLVM that an address from assembly is in shared memory",
+	Example: pass.Example{Before: "st.b64", After: "cvta.to.shared; st.shared.b64"},
 	When:    func(t pass.Target) bool { return t.Level != target.O0 },
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Call), Instruction: exposeSharedAddress}},
 }

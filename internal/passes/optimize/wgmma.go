@@ -16,6 +16,7 @@ import (
 var WgmmaPanics = &pass.Pass{
 	Name: "wgmma-panics", Kind: pass.Optimize,
 	Summary: "keeps panics and traps from serialising a kernel's wgmma",
+	Example: pass.Example{Before: "call report; trap", After: "st …; brkpt"},
 	When:    func(t pass.Target) bool { return t.SM == 90 && pass.Optimises(t) },
 	Steps:   []pass.Step{{Stage: pass.Linked, Module: spareWgmma}},
 }

@@ -16,12 +16,17 @@ type Pass struct {
 	Kind Kind
 	// Summary is one line, for the list that users see.
 	Summary string
+	Example Example
 	// Fault is set for a workaround, and for no other.
 	Fault Fault
 	// When says whether the pass is needed. If it is nil, it always is.
 	When  func(Target) bool
 	Steps []Step
 }
+
+// An Example sketches the code as it is without a pass, and with it: a few instructions of PTX or LLVM IR, or else
+// pseudocode. In it, hide(x) is x in a form that LLVM cannot see through, and %never is a predicate that is always false.
+type Example struct{ Before, After string }
 
 // A Kind says why a pass is run.
 type Kind string

@@ -10,6 +10,7 @@ import (
 var ChangedArgument = &pass.Pass{
 	Name: "changed-argument", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "treats a struct that a kernel takes by value and changes as a local",
+	Example: pass.Example{Before: "load arg", After: "load hide(arg)"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Definition: hideChangedArguments}},
 }
 
@@ -17,6 +18,7 @@ var ChangedArgument = &pass.Pass{
 var NextArgument = &pass.Pass{
 	Name: "next-argument", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 19, Last: 22},
 	Summary: "spells out how a variadic function gets its next argument",
+	Example: pass.Example{Before: "va_arg i8", After: "load i8; getelementptr"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.NextArgument), Instruction: loadNextArgument}},
 }
 
@@ -24,6 +26,7 @@ var NextArgument = &pass.Pass{
 var PackedArgument = &pass.Pass{
 	Name: "packed-argument", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "passes a packed struct as bytes",
+	Example: pass.Example{Before: ".param .align 8", After: ".param .align 1"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(e *llvmir.Extract) { e.PackedAsBytes = true }}},
 }
 

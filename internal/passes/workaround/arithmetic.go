@@ -11,6 +11,7 @@ import (
 var HalfOverflow = &pass.Pass{
 	Name: "half-overflow", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "keeps the overflow of an integer that becomes an f16",
+	Example: pass.Example{Before: "cvt.rn.f64.u64", After: "cvt.rn.f16.u64; cvt.f64.f16"},
 	When:    pass.Optimises,
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, On: pass.On(llvmir.UnsignedToFloat, llvmir.SignedToFloat), Instruction: fenceHalf}},
 }
@@ -19,6 +20,7 @@ var HalfOverflow = &pass.Pass{
 var Magnitude = &pass.Pass{
 	Name: "magnitude", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 23},
 	Summary: "hides the sign of a float whose magnitude is taken",
+	Example: pass.Example{Before: "fabs(x)", After: "fabs(hide(x))"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: fenceSign}},
 }
 

@@ -6,5 +6,6 @@ import "github.com/ptxlink/ptxlink/internal/passes/pass"
 var FloatAtomic = &pass.Pass{
 	Name: "float-atomic", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 23, Last: 23},
 	Summary: "keeps an atomic sum of floats one instruction",
+	Example: pass.Example{Before: "loop { atom.cas }", After: "atom.add.f32"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Option: "-nvptx-allow-ftz-atomics"}},
 }

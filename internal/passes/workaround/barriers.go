@@ -13,6 +13,7 @@ import (
 var Barrier = &pass.Pass{
 	Name: "barrier", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Rustc},
 	Summary: "lets the threads of a warp meet at different copies of a barrier",
+	Example: pass.Example{Before: "bar.sync 0", After: "barrier.sync 0"},
 	When:    hasIndependentThreads,
 	Steps:   []pass.Step{{Stage: pass.Emitted, Function: unalignBarriers}},
 }
@@ -22,6 +23,7 @@ var Barrier = &pass.Pass{
 var OneBarrier = &pass.Pass{
 	Name: "one-barrier", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "sends the barriers of a kernel that calls functions to one copy",
+	Example: pass.Example{Before: "barrier.sync 0", After: "call __ptxlink_barrier"},
 	When:    hasIndependentThreads,
 	Steps:   []pass.Step{{Stage: pass.Final, Function: shareBarrier, Supply: oneBarrier}},
 }

@@ -13,6 +13,7 @@ import (
 var BoolBits = &pass.Pass{
 	Name: "bool-bits", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "hides a float that has a bool's bits from the instruction that converts it",
+	Example: pass.Example{Before: "mov.b32", After: "prmt.b32; mov.b32"},
 	Steps:   []pass.Step{{Stage: pass.Final, Function: hideBoolBits}},
 }
 

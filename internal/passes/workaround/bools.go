@@ -11,6 +11,7 @@ import (
 var FloatToBit = &pass.Pass{
 	Name: "float-to-bit", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, Last: 22},
 	Summary: "converts a float to one bit by way of 32",
+	Example: pass.Example{Before: "setp.eq.b64", After: "cvt.rzi.s32.f64; setp.ne.b32"},
 	Steps: []pass.Step{
 		{Stage: pass.AfterOptimiser, On: pass.On(llvmir.FloatToUnsigned, llvmir.FloatToSigned), Instruction: convertToBit},
 		{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: saturateToBit},
@@ -21,6 +22,7 @@ var FloatToBit = &pass.Pass{
 var BitToBfloat = &pass.Pass{
 	Name: "bit-to-bfloat", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, Last: 22},
 	Summary: "converts a signed bit to a bf16 by way of 32",
+	Example: pass.Example{Before: "sitofp i1", After: "sext i1; sitofp i32"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.SignedToFloat), Instruction: convertFromBit}},
 }
 

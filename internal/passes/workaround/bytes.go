@@ -12,6 +12,7 @@ import (
 var WidenByte = &pass.Pass{
 	Name: "widen-byte", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "widens a signed byte to 16 bits by way of 32",
+	Example: pass.Example{Before: "cvt.s16.s8", After: "cvt.s32.s8; cvt.u16.u32"},
 	Steps:   []pass.Step{{Stage: pass.Final, Function: widenBytes, AnyCompiler: true}},
 }
 
@@ -19,6 +20,7 @@ var WidenByte = &pass.Pass{
 var MisalignedParam = &pass.Pass{
 	Name: "misaligned-param", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "loads and stores a misaligned part of a parameter by bytes",
+	Example: pass.Example{Before: "ld.param.b32 [x+1]", After: "ld.param.u8 [x+1]; …"},
 	Steps:   []pass.Step{{Stage: pass.Final, Function: splitMisaligned, AnyCompiler: true}},
 }
 

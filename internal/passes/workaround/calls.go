@@ -14,6 +14,7 @@ import (
 var NoReturn = &pass.Pass{
 	Name: "no-return", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "takes .noreturn off functions",
+	Example: pass.Example{Before: ".func f() .noreturn", After: ".func f()"},
 	Steps: []pass.Step{
 		{Stage: pass.Final, Function: dropNoReturn, AnyCompiler: true},
 		{Stage: pass.Emitted, Module: dropFromDeclarations},
@@ -24,6 +25,7 @@ var NoReturn = &pass.Pass{
 var DivergentCall = &pass.Pass{
 	Name: "divergent-call", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "starts each function with a nanosleep that never runs",
+	Example: pass.Example{Before: "f() {…}", After: "f() { @%never nanosleep; … }"},
 	When:    func(t pass.Target) bool { return t.SM >= 70 && ptxasOptimises(t) },
 	Steps:   []pass.Step{{Stage: pass.Final, Function: addYield, AnyCompiler: true}},
 }

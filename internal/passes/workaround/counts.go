@@ -12,6 +12,7 @@ import (
 var LeadingZeros = &pass.Pass{
 	Name: "leading-zeros", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 21},
 	Summary: "keeps a count of a 64-bit integer's leading zeros from being taken for a narrower one's",
+	Example: pass.Example{Before: "ctlz(x)", After: "hide(ctlz(x))"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: fenceLeadingZeros}},
 }
 

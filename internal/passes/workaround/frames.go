@@ -13,6 +13,7 @@ import (
 var FrameAddress = &pass.Pass{
 	Name: "frame-address", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "takes the address of a function's frame before any branch",
+	Example: pass.Example{Before: "bra; mov __local_depot", After: "mov __local_depot; bra"},
 	When:    ptxasOptimises,
 	Steps:   []pass.Step{{Stage: pass.Final, Function: hoistFrames, AnyCompiler: true}},
 }

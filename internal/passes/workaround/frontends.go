@@ -9,6 +9,7 @@ import (
 var PointerMask = &pass.Pass{
 	Name: "pointer-mask", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Rustc},
 	Summary: "widens the mask of a pointer to 64 bits",
+	Example: pass.Example{Before: "llvm.ptrmask.p0.i32", After: "llvm.ptrmask.p0.i64"},
 	Steps:   []pass.Step{{Stage: pass.Reading, On: pass.On(llvmir.Call), Instruction: widenPointerMask}},
 }
 
@@ -16,6 +17,7 @@ var PointerMask = &pass.Pass{
 var Speculatable = &pass.Pass{
 	Name: "speculatable", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LDC},
 	Summary: "drops the attribute speculatable",
+	Example: pass.Example{Before: "call @cosf(x) speculatable", After: "call @cosf(x)"},
 	Steps:   []pass.Step{{Stage: pass.BeforeOptimiser, Extract: func(c *llvmir.Extract) { c.Drop |= llvmir.Set(llvmir.Speculatable) }}},
 }
 

@@ -9,6 +9,7 @@ import (
 var WrongAddress = &pass.Pass{
 	Name: "wrong-address", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 22, Last: 22},
 	Summary: "turns off straight-line strength reduction",
+	Example: pass.Example{Before: "&a[x-y] + y", After: "&a[x]"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Option: "-opt-disable=slsr"}},
 }
 
@@ -17,6 +18,7 @@ var WrongAddress = &pass.Pass{
 var NarrowIndex = &pass.Pass{
 	Name: "narrow-index", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "hides narrow indexes from the vectoriser",
+	Example: pass.Example{Before: "t[x]; t[x+64]", After: "t[hide(x)]; t[hide(x+64)]"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Definition: hideNarrowIndexes}},
 }
 
@@ -24,6 +26,7 @@ var NarrowIndex = &pass.Pass{
 var WrappingIndex = &pass.Pass{
 	Name: "wrapping-index", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "hides an index whose addition may wrap",
+	Example: pass.Example{Before: "&a[x] + 5", After: "&a[hide(x+5)]"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Step), Instruction: hideWrappingIndexes}},
 }
 

@@ -13,6 +13,7 @@ import (
 var Initialiser = &pass.Pass{
 	Name: "initialiser", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "writes an initialiser with unusual members as bytes",
+	Example: pass.Example{Before: "i24 0x010203", After: "{3, 2, 1, 0}"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, Definition: flattenInitialiser}},
 }
 
@@ -20,6 +21,7 @@ var Initialiser = &pass.Pass{
 var NegativeOffset = &pass.Pass{
 	Name: "negative-offset", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "writes an address before a variable as x+-4",
+	Example: pass.Example{Before: "generic(table)-8", After: "generic(table)+-8"},
 	Steps:   []pass.Step{{Stage: pass.Emitted, Module: signOffsets}},
 }
 

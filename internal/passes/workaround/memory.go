@@ -11,6 +11,7 @@ import (
 var LargeCopy = &pass.Pass{
 	Name: "large-copy", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "copies a large value where it is loaded",
+	Example: pass.Example{Before: "store (load p)", After: "store hide(load p)"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Store), Instruction: separateLargeCopy}},
 }
 
@@ -19,6 +20,7 @@ var LargeCopy = &pass.Pass{
 var CoherentLoad = &pass.Pass{
 	Name: "coherent-load", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "keeps volatile and atomic loads out of the read-only cache",
+	Example: pass.Example{Before: "ld.global.nc", After: "ld.volatile.global"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.VolatileLoad, llvmir.AtomicLoad), Instruction: keepLoadCoherent}},
 }
 
@@ -27,6 +29,7 @@ var CoherentLoad = &pass.Pass{
 var DroppedMemmove = &pass.Pass{
 	Name: "dropped-memmove", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "gives generic addresses to a memmove between two address spaces",
+	Example: pass.Example{Before: "llvm.memmove.p3.p1", After: "llvm.memmove.p0.p0"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: moveInGenericSpace}},
 }
 
@@ -34,6 +37,7 @@ var DroppedMemmove = &pass.Pass{
 var MaskedLoad = &pass.Pass{
 	Name: "masked-load", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 22},
 	Summary: "sets the lanes that a masked load leaves out",
+	Example: pass.Example{Before: "{a, b, c, d}", After: "{a, 7, c, 7}"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.Call), Instruction: selectMaskedLanes}},
 }
 

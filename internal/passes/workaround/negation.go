@@ -9,6 +9,7 @@ import (
 var Negate16 = &pass.Pass{
 	Name: "negate-16", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "subtracts and negates 16-bit integers without a sign",
+	Example: pass.Example{Before: "neg.s16 x", After: "sub.u16 0, x"},
 	Steps:   []pass.Step{{Stage: pass.Final, Function: wrapSigned16}},
 }
 
@@ -16,6 +17,7 @@ var Negate16 = &pass.Pass{
 var Negate32 = &pass.Pass{
 	Name: "negate-32", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "negates a 32-bit integer with a complement and an addition",
+	Example: pass.Example{Before: "neg.s32 x", After: "not.b32 x; add.s32 1"},
 	Steps:   []pass.Step{{Stage: pass.Final, Function: spellOutNegation}},
 }
 

@@ -15,6 +15,7 @@ import (
 var RecursionTwin = &pass.Pass{
 	Name: "recursion-twin", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "has a recursive function and a twin call each other, in relocatable code",
+	Example: pass.Example{Before: "f() { f() }", After: "f() { f$again() }"},
 	Steps:   []pass.Step{{Stage: pass.Relocatable, Module: addTwins}},
 }
 

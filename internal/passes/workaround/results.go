@@ -16,6 +16,7 @@ import (
 var LoadedResult = &pass.Pass{
 	Name: "loaded-result", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "gives a function's result a second value, which it never takes",
+	Example: pass.Example{Before: "st.param r", After: "@%never mov r, 0; st.param r"},
 	When:    ptxasOptimises,
 	Steps:   []pass.Step{{Stage: pass.Final, Function: hideResult, AnyCompiler: true}},
 }
@@ -24,7 +25,8 @@ var LoadedResult = &pass.Pass{
 // other is not always enough. It would slow optimised code that has many calls by as much as two fifths.
 var PinnedResult = &pass.Pass{
 	Name: "pinned-result", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
-	Summary: "does the same for the caller's copy of each result, in unoptimised code",
+	Summary: "gives the caller's copy of each result a second value, in unoptimised code",
+	Example: pass.Example{Before: "ld.param r", After: "ld.param r; @%never ld.volatile r"},
 	When:    func(t pass.Target) bool { return ptxasOptimises(t) && (t.Level == target.O0 || t.HasOptNone) },
 	Steps:   []pass.Step{{Stage: pass.Final, Function: pinResults, AnyCompiler: true}},
 }

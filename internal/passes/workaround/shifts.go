@@ -11,6 +11,7 @@ var shifts = pass.On(llvmir.ShiftLeft, llvmir.ShiftRight, llvmir.ShiftRightSigne
 var GuardedShift = &pass.Pass{
 	Name: "guarded-shift", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 22, Last: 22},
 	Summary: "keeps the test of a shift's amount",
+	Example: pass.Example{Before: "shl.b64", After: "setp.lt.u64; shl.b64; selp.b64"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: shifts, Instruction: maskWideAmount}},
 }
 
@@ -19,6 +20,7 @@ var GuardedShift = &pass.Pass{
 var TopBitShift = &pass.Pass{
 	Name: "top-bit-shift", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM, First: 22, Last: 22},
 	Summary: "keeps a shift into the sign bit from becoming a product",
+	Example: pass.Example{Before: "mul.wide.s32", After: "shl.b32; cvt.s64.s32"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: pass.On(llvmir.ShiftLeft), Instruction: letTopBitWrap}},
 }
 
@@ -27,6 +29,7 @@ var TopBitShift = &pass.Pass{
 var WideShift = &pass.Pass{
 	Name: "wide-shift", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.LLVM},
 	Summary: "shifts an integer of over 64 bits by less than 64, and then by whole words",
+	Example: pass.Example{Before: "x << n", After: "x << n%64 << n/64*64"},
 	Steps:   []pass.Step{{Stage: pass.AfterOptimiser, On: shifts, Instruction: splitWideShift}},
 }
 

@@ -15,6 +15,7 @@ import (
 var RegisterTypes = &pass.Pass{
 	Name: "register-types", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "keeps floats in registers of their own type, and spells out changes of type and width",
+	Example: pass.Example{Before: "st.b8 %half", After: "mov.b16; cvt.u8.u16; st.b8"},
 	Steps:   []pass.Step{{Stage: pass.Final, Function: typeRegisters}},
 }
 

@@ -9,6 +9,7 @@ import (
 var WidenFloat = &pass.Pass{
 	Name: "widen-float", Kind: pass.Workaround, Fault: pass.Fault{Tool: pass.Ptxas},
 	Summary: "widens the bits of a float with a multiplication",
+	Example: pass.Example{Before: "cvt.u64.u32 x", After: "mul.wide.u32 x, 1"},
 	Steps:   []pass.Step{{Stage: pass.Final, Function: widenByProduct}},
 }
 

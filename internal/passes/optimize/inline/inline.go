@@ -1,5 +1,8 @@
 // Package inline replaces calls in PTX with the bodies of their functions, and tidies what that exposes.
 // ptxas does not inline across functions that were compiled apart, even within one module.
+//
+// Nor does ptxas keep a variable in registers once its address is generic, or let two variables of a frame share
+// their bytes, so the tidying does both. It crashes on a .param variable that no call uses, so those become registers.
 package inline
 
 import (
