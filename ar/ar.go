@@ -14,6 +14,8 @@
 //     name is a path, relative to the archive's folder.
 //
 // The reader works in place on a byte slice, which is typically a mapped file.
+// That of blakesmith/ar, which writes the members, would not do: it checks no magic, knows
+// no long names or index, and panics on the blank fields in rlibs.
 // It copies no member and reads none, so the cost of a large member that the
 // caller never looks at is nil.
 package ar

@@ -1,5 +1,9 @@
 // Package stack works out how much stack a kernel needs where ptxas and nvlink cannot: once it can
 // recurse, call through a pointer or allocate. The frames and calls come from PTX or from a cubin.
+//
+// For a cubin that ptxas has made whole, they are what ptxas prints. One that nvlink has linked has its own records,
+// so nvcc's objects count too. Either way the size is written into the cubin. For PTX the registers that each function
+// saves are estimated generously, and the pass reserve-stack holds the stack in the kernel's frame.
 package stack
 
 import (

@@ -9,6 +9,8 @@
 // variable. The device-link object holds the linked fatbin, defines those
 // functions, and when all have been called registers the fatbin, calls the
 // callbacks and registers the records.
+//
+// nvcc -dlink spends most of its time having a C compiler make that object.
 package hostobj
 
 import (

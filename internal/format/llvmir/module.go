@@ -13,6 +13,11 @@
 //   - [Definition.SetParams] changes a function's signature.
 //   - [Definition.SetImage] changes a variable's initialiser.
 //   - A [Binding] renames a global, or moves it to another address space.
+//
+// LLVM's own lazy loading would still parse each module's debug metadata, and would let the order of the inputs pick among
+// definitions. In an extract the losers are declarations, so LLVM's linker has no choice left. The price is that this package must
+// know every kind of instruction record. A new one, which LLVM adds every few years, is an error. A module with an unknown kind of
+// debug node has all its nodes copied, and an edit then compiles more. The library llir/llvm reads only LLVM's text.
 package llvmir
 
 import (

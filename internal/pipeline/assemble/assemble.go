@@ -1,5 +1,7 @@
 // Package assemble is the seventh step of a link. It has ptxas turn the linked PTX
 // into machine code, a large program in units, and nvlink link that with the cubins among the inputs.
+//
+// nvlink ignores archives of cubins, and only warns of a wrong architecture. So it gets loose files, which resolve has picked.
 package assemble
 
 import (

@@ -11,12 +11,19 @@ import (
 // The kinds of failure, for errors.Is.
 var (
 	// ErrTrap is the program's own doing: a trap instruction, or a failed assertion.
-	ErrTrap        = errors.New("trap")
-	ErrMisaligned  = errors.New("misaligned access")
+	ErrTrap = errors.New("trap")
+	// ErrMisaligned is for an access that is not aligned to its size. Variables and parameters get only the alignment that they declare.
+	ErrMisaligned = errors.New("misaligned access")
+	// ErrOutOfBounds is also for a freed block, the frame of a call that has returned, and calls that outgrow the kernel's stack.
 	ErrOutOfBounds = errors.New("access out of bounds")
-	ErrWrongSpace  = errors.New("access in the wrong space")
-	ErrUnset       = errors.New("use of a value that was never set")
-	ErrBadCall     = errors.New("bad call")
+	// ErrWrongSpace is also for a write to constant memory or to a kernel's parameter, and for an atomic on local memory.
+	ErrWrongSpace = errors.New("access in the wrong space")
+	// ErrUnset is for such a bit that decides a branch, an address or a callee, or that the host reads.
+	ErrUnset = errors.New("use of a value that was never set")
+	// ErrBadCall is for a call or a prototype that differs from the callee in size, or a prototype that does in alignment.
+	ErrBadCall = errors.New("bad call")
+	// ErrDivergent is for lanes that miss an aligned instruction, or reach different copies of it.
+	// For mma and ldmatrix they must also come by the same calls.
 	ErrDivergent   = errors.New("lanes disagree")
 	ErrDeadlock    = errors.New("deadlock")
 	ErrUnsupported = errors.New("the simulator cannot run this")

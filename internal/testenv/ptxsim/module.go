@@ -7,6 +7,16 @@
 // Every bit of a register or of memory is either set or unset. Compilers do copy undefined values,
 // so an unset bit only spreads to what is computed from it. It is an error once it decides a branch,
 // an address or a callee, or when the host reads it.
+//
+// It cannot see:
+//
+//   - faults of ptxas or the driver, or anything in a cubin;
+//   - races and missing fences, since threads take turns, and blocks run one by one unless the launch is cooperative;
+//   - an access that skips the gap around its variable and lands in another, or a load of the rest of an aligned 4-byte word;
+//   - a GPU's own rounding. It never fuses mul with add, gives .approx forms the nearest result, and rounds mma's sums once.
+//
+// It lacks clusters, mbarrier, wmma, wgmma, bulk copies, textures and 8-bit floats.
+// TestGPUInstructionsMatchTheSimulator compares its instructions with a GPU's on edge values.
 package ptxsim
 
 import (

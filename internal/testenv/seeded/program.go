@@ -14,6 +14,11 @@
 //
 // From the seed FirstWide on, a program is one small crate. It may use tensor cores, and call
 // generated C, which clang or nvcc compiles for the GPU and clang for the CPU.
+//
+// These wide programs aim at the seams: mma between branches that test the same lanes, random ptx! and
+// assembly in every layout, tables of functions with mixed signatures, large tables, packed structs, and shifts that
+// reach the sign bit. One in eight has CUDA files, linked with --whole-program. Each has four links: to PTX
+// and to a cubin, on LLVM 22 and 23.
 package seeded
 
 import (
