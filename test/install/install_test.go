@@ -123,11 +123,26 @@ func publish(t *testing.T) []string {
 	)
 }
 
+// lineOf returns the command that starts so on a page of the manual.
+func lineOf(t *testing.T, page, start string) string {
+	t.Helper()
+	_, rest, found := strings.Cut(string(testenv.ReadFile(t, testenv.Root(t), page)), start)
+	if !found {
+		t.Fatalf("%s has no %s", page, start)
+	}
+	line, _, _ := strings.Cut(rest, "\n")
+	return start + line
+}
+
 func TestGoModule(t *testing.T) {
 	env := publish(t)
 	t.Run("go install", func(t *testing.T) {
 		bin := t.TempDir()
-		runIn(t, bin, append(env, "GOBIN="+bin), "go", "install", module+"/cmd/ptxlink@"+version)
+		line := lineOf(t, "README.md", "go install ")
+		if inTutorial := lineOf(t, "docs/tutorial.md", "go install "); inTutorial != line {
+			t.Errorf("the tutorial has %s, and the README %s", inTutorial, line)
+		}
+		runIn(t, bin, append(env, "GOBIN="+bin), "sh", "-c", line)
 		checkInstalled(t, bin)
 	})
 	t.Run("library", func(t *testing.T) {
@@ -141,7 +156,7 @@ func TestGoModule(t *testing.T) {
 			#[unsafe(no_mangle)]
 			pub unsafe extern "ptx-kernel" fn answer(p: *mut u32) { unsafe { *p = 42 } }`})
 		runIn(t, dir, env, "go", "mod", "init", "example.com/user")
-		runIn(t, dir, env, "go", "get", module+"/link@"+version)
+		runIn(t, dir, env, "sh", "-c", lineOf(t, "docs/how-to/go.md", "go get "))
 		runIn(t, dir, env, "go", "run", ".", rlib.Path, "answer.ptx")
 		checkKernel(t, filepath.Join(dir, "answer.ptx"), "answer")
 	})

@@ -77,7 +77,8 @@ func TestPipInstallsFromGit(t *testing.T) {
 	t.Parallel()
 	bin := newEnvironment(t)
 	toRepository := slices.DeleteFunc(publish(t), func(variable string) bool { return !strings.HasPrefix(variable, "GIT_") })
-	runIn(t, bin, toRepository, filepath.Join(bin, "python"), append(strings.Fields(pipInstall), "git+https://"+module)...)
+	requirement := strings.Trim(strings.TrimPrefix(lineOf(t, "docs/how-to/python.md", "pip install "), "pip install "), `"`)
+	runIn(t, bin, toRepository, filepath.Join(bin, "python"), append(strings.Fields(pipInstall), requirement)...)
 	if got := runBare(t, nil, filepath.Join(bin, "ptxlink"), "--version"); got != "ptxlink version "+version+"\n" {
 		t.Errorf("--version prints %q", got)
 	}

@@ -15,6 +15,7 @@ import (
 var foreign = regexp.MustCompile(`^(` + strings.Join([]string{
 	`-C[a-z-]+`,             // rustc
 	`--repo_env|--@ptxlink`, // Bazel
+	`-ignore-host-info`,     // nvlink
 	`-mdcompute-targets`,    // LDC
 	`--cuda-device-only|-nocudainc|-nocudalib|--no-offload-new-driver`, // clang
 }, "|") + `)$`)

@@ -76,3 +76,10 @@ func TestPythonPageQuotesItsExample(t *testing.T) {
 		}
 	}
 }
+
+func TestGoProgram(t *testing.T) {
+	r := newReader(t, "")
+	// test/install runs the page's go get. A workspace spares compiling the module again.
+	r.standIns = append(r.standIns, "go get github.com/ptxlink/ptxlink/link", fmt.Sprintf("go work init . %q", testenv.Root(t)))
+	r.follow(t, "docs/how-to/go.md")
+}
