@@ -58,6 +58,9 @@ type Result struct {
 //
 // If the link fails, the error is an [*Error], or several joined as by
 // errors.Join, or else ctx's error. An earlier output is then left as it was.
+//
+// Any number of links may run at once. Cancelling ctx stops LLVM and every program that the link
+// started. The result and the errors are the caller's own memory, whatever becomes of the inputs.
 func Run(ctx context.Context, options Options) (*Result, error) {
 	if err := options.complete(); err != nil {
 		return nil, err

@@ -12,10 +12,12 @@ import (
 )
 
 // foreign matches the flags of other programs that the manual names with no program before them.
+// ptxlink itself takes nearly all of nvcc's, so those need no entry.
 var foreign = regexp.MustCompile(`^(` + strings.Join([]string{
 	`-C[a-z-]+`,             // rustc
 	`--repo_env|--@ptxlink`, // Bazel
-	`-ignore-host-info`,     // nvlink
+	`-ignore-host-info|--(register-link-binaries|dump-callgraph|emit-ptx|gen-host-linker-script)`,     // nvlink
+	`-buildmode`, // go
 	`-mdcompute-targets`,    // LDC
 	`--cuda-device-only|-nocudainc|-nocudalib|--no-offload-new-driver`, // clang
 }, "|") + `)$`)
