@@ -205,19 +205,33 @@ impl<const W: usize, const H: usize> Partition for Tiles<W, H> {
     };
 
     #[cfg(not(target_arch = "nvptx64"))]
-    fn check(Matrix { columns, rows }: Matrix, blocks: Dim3, threads: Dim3) -> Result<(), String> {
-        if (blocks.z, threads.z) != (1, 1) {
-            return Err("has a patch for each thread along x and y, so the grid can have no third dimension".into());
-        }
-        let (width, height) = (columns.div_ceil(W), rows.div_ceil(H));
-        match (
-            blocks.x as usize * threads.x as usize,
-            blocks.y as usize * threads.y as usize,
-        ) {
-            (x, y) if rows == 0 || (x >= width && y >= height) => Ok(()),
-            (x, y) => Err(format!(
-                "has {columns} columns and {rows} rows, which need {width} by {height} threads, but the grid has only {x} by {y}: launch with Grid::covering_2d({width}, {height})"
-            )),
-        }
+    fn check(matrix: Matrix, blocks: Dim3, threads: Dim3) -> Result<(), String> {
+        check_tiles(matrix, (W, H), blocks, threads)
+    }
+}
+
+/// It is not generic, so the user's crate need not compile it.
+#[cfg(not(target_arch = "nvptx64"))]
+fn check_tiles(
+    Matrix { columns, rows }: Matrix,
+    patch: (usize, usize),
+    blocks: Dim3,
+    threads: Dim3,
+) -> Result<(), String> {
+    if (blocks.z, threads.z) != (1, 1) {
+        return Err(
+            "has a patch for each thread along x and y, so the grid can have no third dimension"
+                .into(),
+        );
+    }
+    let (width, height) = (columns.div_ceil(patch.0), rows.div_ceil(patch.1));
+    match (
+        blocks.x as usize * threads.x as usize,
+        blocks.y as usize * threads.y as usize,
+    ) {
+        (x, y) if rows == 0 || (x >= width && y >= height) => Ok(()),
+        (x, y) => Err(format!(
+            "has {columns} columns and {rows} rows, which need {width} by {height} threads, but the grid has only {x} by {y}: launch with Grid::covering_2d({width}, {height})"
+        )),
     }
 }
