@@ -23,8 +23,9 @@ class ptxlink_launch {
 public:
   enum access { reads, shares, owns };
 
-  ptxlink_launch(const char *name, const void *stub) : name(name), stub(stub) {
+  ptxlink_launch(const char *name, const void *stub, cudaStream_t default_stream) : name(name), stub(stub) {
     if (__cudaPopCallConfiguration(&blocks, &threads, &shared, &stream) != cudaSuccess) refuse("it", "is a kernel, and was called with no <<<>>>");
+    if (stream == nullptr) stream = default_stream;
   }
 
   void block(unsigned x, unsigned y, unsigned z) {
