@@ -67,11 +67,12 @@ def compile(ctx, tools, cc, compiler, archs, context, source):
     args.add_all(depset(transitive = [context.system_includes, context.external_includes]), before_each = "-isystem")
     args.add_all(ctx.attr.copts + [source, "-o", output])
     ctx.actions.run(
-        executable = program,
-        arguments = [args],
-        inputs = depset(ctx.files.srcs, transitive = inputs + [context.headers]),
+        # GCC takes the folder for its debug information from PWD. Some executors replace that in an action's own variables.
+        executable = "/usr/bin/env",
+        arguments = ["PWD=/proc/self/cwd", program.path, args],
+        inputs = depset(ctx.files.srcs + [program], transitive = inputs + [context.headers]),
         outputs = [output],
-        env = env | {"PWD": "/proc/self/cwd"},
+        env = env,
         mnemonic = "CudaCompile",
         progress_message = "Compiling %s with %s" % (source.short_path, compiler),
     )

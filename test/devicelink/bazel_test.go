@@ -103,7 +103,8 @@ func TestGPUBazel(t *testing.T) {
 	var first, second workspace
 	var remote []string
 	if !testenv.Replaying() {
-		first, second, remote = newWorkspace(t), newWorkspace(t), startExecutor(t)
+		// The executor's protocol is too new for Bazel 7.
+		first, second, remote = newModule(t, "8"), newModule(t, "8"), startExecutor(t)
 	}
 	for _, compiler := range []string{"nvcc", "clang"} {
 		t.Run(compiler, func(t *testing.T) {

@@ -46,18 +46,20 @@ func newModule(t *testing.T, release string) workspace {
 		testenv.Check(t, os.CopyFS(filepath.Join(modules, "rules_cc"), os.DirFS(rules)))
 	}
 	testenv.Check(t, toolchain.WriteFiles(modules, files))
-	w.flags = append(w.flags, "--registry=file://"+t.TempDir(), "--@ptxlink//:archs=sm_90")
+	w.flags = append(w.flags, "--registry=file://"+t.TempDir())
 	if release == "8" {
 		w.flags = append(w.flags, "--incompatible_autoload_externally=") // which would load the rules of Java and Python
 	}
 	return w
 }
 
+// TestGPUBazel covers Bazel 8.
 func TestBazelModules(t *testing.T) {
 	t.Parallel()
-	for _, release := range []string{"7", "8", "9"} {
+	for _, release := range []string{"7", "9"} {
 		t.Run(release, func(t *testing.T) {
 			w, output := newModule(t, release), "bazel-bin/amicable"
+			w.flags = append(w.flags, "--@ptxlink//:archs=sm_90")
 			if release == "9" {
 				w.buildTarget(":search", "--output_groups=device_link")
 				output = "bazel-bin/_objs/search/device_link.pic.o"
