@@ -25,12 +25,13 @@ func optimise(t *testing.T, text, kept string) (*ptxir.Module, map[ptxir.Edge]st
 	m := ptxtest.Parse(t, []byte(text))
 	m.DropUnreached(nil)
 	inline.MakeDirect(m)
-	left := inline.Program(m, inline.Policy{Threads: 2, Refuses: func(_, callee *ptxir.Symbol) string {
-		return map[bool]string{true: "kept"}[callee.Name == kept]
-	}})
+	policy := inline.Policy{Threads: 2, Refuses: func(_, callee *ptxir.Symbol) string { return map[bool]string{true: "kept"}[callee.Name == kept] }}
+	inline.RerollCalls(m, policy)
+	m.Index()
+	left := inline.Program(m, policy)
 	m.DropUnreached(nil)
 	for _, s := range m.Symbols {
-		for _, tidy := range []func(*ptxir.Symbol){inline.PromoteFrames, inline.PlaceInSpaces, inline.PlaceInGlobal, inline.ShareFrames, inline.ThreadReturns, inline.PromoteAccumulators, inline.HoistInvariants} {
+		for _, tidy := range []func(*ptxir.Symbol){inline.PromoteFrames, inline.PlaceInSpaces, inline.PlaceInGlobal, inline.ShareFrames, inline.ThreadReturns, inline.PromoteAccumulators} {
 			if s.Inlined {
 				tidy(s)
 			}
@@ -87,11 +88,11 @@ func TestPtxasTakesRandomPrograms(t *testing.T) {
 	}
 }
 
-// function returns one with some instructions of its own, that makes some calls.
+// function returns one with some instructions of its own, that makes some calls. Their labels keep them from being made a loop.
 func function(head string, size int, callees ...string) string {
 	text := head + "() { .reg .b32 %r; mov.u32 %r, %tid.x;" + strings.Repeat("st.global.u32 [8], %r;", size)
-	for _, callee := range callees {
-		text += "{ call " + callee + ", (); }"
+	for i, callee := range callees {
+		text += fmt.Sprintf("at%d: { call %s, (); }", i, callee)
 	}
 	return text + "ret; }\n"
 }
