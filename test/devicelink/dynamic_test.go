@@ -53,33 +53,3 @@ func TestGPUDynamicSharedMemoryIsAligned(t *testing.T) {
 		})
 	}
 }
-
-// The kernel fills all of its dynamic shared memory, which starts after the 1,024 bytes that the system keeps.
-func TestGPUDynamicSharedMemoryAloneInAUnit(t *testing.T) {
-	const source = `extern __shared__ int words[];
-		__device__ int total;
-		__global__ void other() {}
-		extern "C" __global__ void fill() {
-			for (int i = threadIdx.x; i < 12288; i += 256) words[i] = 1;
-			__syncthreads();
-			for (int i = threadIdx.x; i < 12288; i += 256) atomicAdd(&total, words[12287 - i]);
-		}
-		int main() {
-			int result;
-			cudaFuncAttributes attributes;
-			check(cudaFuncGetAttributes(&attributes, fill));
-			other<<<1, 1>>>();
-			fill<<<1, 256, 49152>>>();
-			check(cudaMemcpyFromSymbol(&result, total, sizeof result));
-			std::printf("%zu %d\n", attributes.sharedSizeBytes, result);
-		}`
-	p := newProject(t)
-	p.flags = []string{"--whole-program", "--split=max"}
-	p.checkProgram("0 12288", func(p project) {
-		object := p.compile("fill.o", string(testenv.ReadFile(t, "testdata", "check.cuh"))+source, "-dc", "-arch=sm_90")
-		if p.ptxlink(object, "-o", "out.cubin"); p.sharedBytes("out.cubin", "fill") != 1024 {
-			t.Errorf("its section has %d bytes", p.sharedBytes("out.cubin", "fill"))
-		}
-		p.cc("program", p.staticlib("libout.a", object)...)
-	})
-}

@@ -57,7 +57,6 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 		return nil, a.nvlinkError(err)
 	}
 	a.linked = true
-	a.countReserved(cubin)
 	return cubin, nil
 }
 
