@@ -15,6 +15,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
+	"github.com/ptxlink/ptxlink/internal/tools/cuda"
 )
 
 var (
@@ -163,6 +164,11 @@ func TestRandomChangesUnderCargo(t *testing.T) {
 func TestRandomChangesUnderCMake(t *testing.T) {
 	t.Parallel()
 	c := newChanging(t)
+	toolkit, err := cuda.Find(testenv.CUDA(t))
+	testenv.Check(t, err)
+	for _, name := range []string{"wrapped", "plain"} { // the host stubs need headers
+		c.link(name+"/include", toolkit.IncludeDirs()[0])
+	}
 	include, cmake := c.setUp(t, c.path("bin/ptxlink")), testenv.Builder(t, "cmake")
 	for _, folder := range []string{"incremental", "clean"} {
 		c.run(t, cmake, "-B", folder, include, "-DCMAKE_CUDA_COMPILER_TOOLKIT_ROOT="+c.path("cuda"))

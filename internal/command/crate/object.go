@@ -27,6 +27,9 @@ func (b *builder) buildObject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if _, err := toolkit.Header("cuda_runtime_api.h"); err != nil {
+		return &diag.Error{Message: "cannot compile the host stubs, since " + err.Error(), Help: "install the CUDA runtime's headers there, or name a complete toolkit with --cuda-path"}
+	}
 	products, err := b.linkAll(ctx)
 	if err != nil {
 		return err

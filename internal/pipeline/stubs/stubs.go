@@ -70,7 +70,7 @@ func gather(programs []pack.Program, log *diag.Log) (items []*item, _ error) {
 		case it != nil:
 			it.cooperative = d.Kind == input.Kernel && slices.ContainsFunc(programs, func(p pack.Program) bool { return explain.IsCooperative(p, d.Output) })
 			items = append(items, it)
-		case d.Kind == input.Kernel:
+		case d.Kind == input.Kernel && d.Module.Bitcode != nil && d.Module.Bitcode.FromRust():
 			log.Warn(&diag.Error{
 				Message: fmt.Sprintf("%s gets no host stub, since its parameters' types are not known", d),
 				Notes:   []string{"defined in  " + d.Module.String()},
