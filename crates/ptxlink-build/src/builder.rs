@@ -79,6 +79,9 @@ impl Builder {
     }
 
     /// Makes this format whether or not there is a toolkit. A fatbin without one is an error.
+    ///
+    /// With no call, a toolkit that fails is an error too, and one that lacks `ptxas` or
+    /// `fatbinary` gives PTX and a warning.
     pub fn format(mut self, format: Format) -> Self {
         self.format = Some(format);
         self
@@ -118,7 +121,8 @@ impl Builder {
     }
 
     /// Picks one of the kernel crate's profiles, such as `dev`. The default is `release` whatever
-    /// the host's profile, since unoptimised kernels are very slow.
+    /// the host's profile, since unoptimised kernels are very slow. The profile's `lto` is ignored,
+    /// since the linker optimises across crates.
     pub fn profile(mut self, profile: impl Into<String>) -> Self {
         self.profile = profile.into();
         self

@@ -1,34 +1,4 @@
-//! Builds a package's GPU kernels from its `build.rs`, on stable Rust.
-//!
-//! ```no_run
-//! // In build.rs.
-//! ptxlink_build::build(".");
-//! ```
-//!
-//! That compiles the package's library for the GPU, with the same features and with the
-//! dependencies that it names there, and links the result into the program. The `launch` of each
-//! `#[kernel]` finds it. The path may also be the folder of another package that has the kernels.
-//!
-//! To load the kernels yourself, include `NAME.rs` from `OUT_DIR`, where `NAME` is the library's.
-//! The file is an expression for the bytes that `cuModuleLoadData` takes:
-//!
-//! ```text
-//! static KERNELS: &[u8] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
-//! ```
-//!
-//! They are a fatbin, which is machine code plus PTX, if there is a CUDA toolkit, and otherwise PTX
-//! that ends in a NUL. The build script runs again when anything that they were made from changes.
-//! The linker's warnings become cargo's. [`Builder`] has the settings.
-//!
-//! # Environment
-//!
-//! | Variable | Meaning |
-//! |---|---|
-//! | `PTXLINK` | The linker, in place of the one on `PATH` or in Go's `bin` folder |
-//! | `PTXLINK_SYSROOT` | A sysroot with the GPU's `core`, for a Rust that rustup did not install |
-//! | `PTXLINK_ARCH` | Architectures, with commas between, in place of [`Builder::arch`]'s |
-//!
-//! The host's `RUSTFLAGS`, and `rustflags` in cargo's configuration, do not reach the kernels.
+#![doc = include_str!("guide.md")]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 

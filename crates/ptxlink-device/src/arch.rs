@@ -17,6 +17,17 @@
 //!     }
 //!     x
 //! }
+//!
+//! #[kernel(block = 32)]
+//! pub fn sum_lanes(sums: Out<u32, PerThread>) {
+//!     let (_, sum) = sums.element().unwrap();
+//!     *sum = warp_sum(lane_id());
+//! }
+//!
+//! // On the host the architecture is 0, so the branch for older GPUs serves there too.
+//! let mut sums = [0; 32];
+//! sum_lanes::emulate(Grid::new(1, 32), &mut sums).unwrap();
+//! assert_eq!(sums, [496; 32]);
 //! ```
 
 #[cfg(target_arch = "nvptx64")]

@@ -38,9 +38,44 @@ use core::mem::MaybeUninit;
 /// | `[reg32; N]`, and so for the other widths | An array, which is written as the vector `{a, b, ...}`. `N` may be a generic parameter |
 ///
 /// The options are `pure`, `nomem`, `readonly`, `noreturn` and `raw`. `nostack` and `preserves_flags`
-/// are allowed, and mean nothing on a GPU. PTX's own braces are written `{{` and `}}`.
+/// are allowed, and mean nothing on a GPU. There is no `sym` or `label`. PTX's own braces are written
+/// `{{` and `}}`. Put labels and `.reg` declarations between such braces, since the code may be copied.
 ///
-/// On the host a `ptx!` compiles, and ends `emulate` with an error if a thread reaches it.
+/// The linker puts the assembly where the macro is, so it makes no call even in a debug build. The note
+/// on copied calls in [`mma`](crate::mma) holds for any instruction that is `.aligned`.
+///
+/// `asm!` has no `pred` and no arrays. With an array, many registers are one operand:
+///
+/// ```
+/// # use ptxlink_device::prelude::*;
+/// unsafe fn load_tensor_memory<const N: usize>(address: u32) -> [f32; N] {
+///     let values: [f32; N];
+///     unsafe {
+///         ptx!("tcgen05.ld.sync.aligned.32x32b.x{n}.b32 {}, [{}];", "tcgen05.wait::ld.sync.aligned;",
+///             out([reg32; N]) values, in(reg32) address, n = const N);
+///     }
+///     values
+/// }
+/// ```
+///
+/// # On the CPU
+///
+/// On the host a `ptx!` compiles. If a thread reaches one under `emulate`, the run ends with an error
+/// of the kind `NeedsGpu`, which names the line and the instruction. To avoid that, branch on
+/// [`arch::sm`](crate::arch), as the first example does. If the other branch needs `std`, put it under
+/// `#[cfg(not(target_arch = "nvptx64"))]`.
+///
+/// # Mistakes
+///
+/// Each is reported at the line of the `ptx!`. Give a function of your own `#[inline(always)]` and
+/// `#[track_caller]`, and the link's errors name the line that calls it.
+///
+/// | Mistake | Found by |
+/// |---|---|
+/// | An operand that is missing, unused or of the wrong type; a lone brace; options that conflict | rustc, and so `cargo check` |
+/// | Text that is not PTX, as with no semicolon; an instruction that the architecture lacks | The link |
+/// | An instruction of an unknown name | The link, as a warning, since a later PTX may have it |
+/// | Wrong modifiers, or a register of the wrong class | ptxas, if the link makes machine code. Otherwise the driver, which names no line; the PTX has it in a comment |
 ///
 /// # Safety
 /// The rules are those of `asm!`: the PTX must write only its outputs and memory that the code around

@@ -4,16 +4,19 @@
 //! use ptxlink_device::prelude::*;
 //!
 //! #[kernel(block = 64)]
-//! pub unsafe fn reverse(from: &[F32x4; 64], to: *mut F32x4) {
-//!     shared! { static STAGE: [F32x4; 64]; }
-//!     let i = thread_idx().x as usize;
-//!     unsafe {
-//!         async_copy::start(&STAGE[i], &from[i]);
-//!         async_copy::wait_all();
-//!         sync_threads();
-//!         *to.add(i) = STAGE[63 - i].read();
-//!     }
+//! pub fn reverse(from: &[u32; 64], to: Out<u32, PerThread>) {
+//!     shared! { static STAGE: [u32; 64]; }
+//!     let (i, to) = to.element().unwrap();
+//!     // Nothing uses the stage until after the wait and the barrier.
+//!     unsafe { async_copy::start(&STAGE[i], &from[i]) };
+//!     async_copy::wait_all();
+//!     sync_threads();
+//!     *to = STAGE[63 - i].load();
 //! }
+//!
+//! let (from, mut to) = (core::array::from_fn(|i| i as u32), [0; 64]);
+//! reverse::emulate(Grid::new(1, 64), &from, &mut to).unwrap();
+//! assert_eq!(to[..3], [63, 62, 61]);
 //! ```
 
 use crate::Shared;

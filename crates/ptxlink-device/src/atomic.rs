@@ -9,7 +9,7 @@
 //! #[kernel(block = 256)]
 //! pub fn histogram(bytes: &[u8], totals: &[Atomic<u32>; 256]) {
 //!     shared! { static COUNTS: [u32; 256]; }
-//!     let count = |bin: usize| unsafe { COUNTS[bin].atomic() };
+//!     let count = |bin: usize| COUNTS[bin].atomic();
 //!     let own = thread_idx().x as usize;
 //!     count(own).store(0);
 //!     sync_threads();
@@ -19,6 +19,10 @@
 //!     sync_threads();
 //!     totals[own].fetch_add(count(own).load());
 //! }
+//!
+//! let mut totals = [0; 256];
+//! histogram::emulate(Grid::new(2, 256), b"abracadabra", &mut totals).unwrap();
+//! assert_eq!(totals[usize::from(b'a')], 5);
 //! ```
 
 use crate::{Bf16, Bf16x2, F16, F16x2, sealed::Sealed};

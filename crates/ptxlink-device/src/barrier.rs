@@ -3,6 +3,7 @@
 /// Waits for every thread of the block, and makes their writes visible: `__syncthreads()`.
 ///
 /// The launch may hang unless every thread that is still running makes the call.
+/// [`shared!`](crate::shared!) has an example.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sync_threads() {

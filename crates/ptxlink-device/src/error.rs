@@ -6,6 +6,22 @@ use std::{boxed::Box, fmt, string::String};
 /// Why a kernel did not start, or did not finish.
 ///
 /// It prints as a message for a person, with `{}` and with `{:?}`, so `unwrap` and `main` show it well.
+///
+/// ```
+/// use ptxlink_device::{ErrorKind, prelude::*};
+///
+/// #[kernel]
+/// pub fn copy(from: &[u32], to: Out<u32>) {
+///     for (i, to) in to.grid_stride() {
+///         *to = from[i];
+///     }
+/// }
+///
+/// let error = copy::emulate(Grid::new(1, 4), &[7; 3], &mut [0; 4]).unwrap_err();
+/// assert_eq!((error.kind(), error.kernel()), (ErrorKind::Panic, Some("copy")));
+/// assert_eq!(error.bounds(), Some((3, 3)));
+/// assert_eq!(error.site().unwrap().thread.x, 3);
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 

@@ -9,6 +9,7 @@
 //! fn sigmoid(x: f32) -> f32 {
 //!     fast::div(1.0, 1.0 + fast::exp(-x))
 //! }
+//! assert!((sigmoid(0.0) - 0.5).abs() < 1e-6);
 //! ```
 
 use core::f32::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};

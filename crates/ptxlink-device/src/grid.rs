@@ -9,9 +9,19 @@ use crate::Dim3;
 /// ```
 /// use ptxlink_device::prelude::*;
 ///
-/// let line = Grid::new(4, 256);
-/// let square = Grid::new((8, 8), (16, 16)).shared_memory(64 << 10);
-/// let enough = Grid::covering(1_000_000);
+/// #[kernel]
+/// pub fn count(threads: &Atomic<u32>) {
+///     threads.fetch_add(1);
+/// }
+///
+/// let threads_of = |grid| {
+///     let mut threads = 0;
+///     count::emulate(grid, &mut threads).unwrap();
+///     threads
+/// };
+/// assert_eq!(threads_of(Grid::new(4, 256)), 1024);
+/// assert_eq!(threads_of(Grid::new((2, 2), (16, 16))), 1024);
+/// assert_eq!(threads_of(Grid::covering(1000)), 1024);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
@@ -69,14 +79,14 @@ impl Grid {
         }
     }
 
-    /// Gives each block so many bytes of [dynamic shared memory](crate::dynamic_shared).
+    /// Gives each block so many bytes of [dynamic shared memory](crate::dynamic_shared), up to all that the GPU has.
     #[must_use]
     pub fn shared_memory(mut self, bytes: usize) -> Self {
         self.shared_bytes = bytes;
         self
     }
 
-    /// Groups the blocks in clusters of this extent, for a kernel with no `cluster` of its own.
+    /// Groups the blocks in clusters of this extent, of up to 16 blocks, for a kernel with no `cluster` of its own.
     #[must_use]
     pub fn cluster(mut self, blocks: impl Into<Dim3>) -> Self {
         self.cluster = Some(blocks.into());

@@ -6,12 +6,17 @@ use core::{cmp::Ordering, fmt, ops};
 
 /// An IEEE half-precision float: `__half`.
 ///
+/// The 16-bit floats pass to and from C++ functions as CUDA's types do. C++ passes a pair by address,
+/// so the link adapts such a call, for which the C++ object needs PTX beside its machine code. On the
+/// host, `F16` and [`Bf16`] convert to and from the `half` crate's types with `From`.
+///
 /// ```
 /// use ptxlink_device::prelude::*;
 ///
 /// fn halve(x: F16) -> F16 {
 ///     x * F16::from_f32(0.5)
 /// }
+/// assert_eq!(halve(F16::ONE).to_f32(), 0.5);
 /// ```
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -31,6 +36,7 @@ pub struct Bf16(u16);
 /// fn line(x: F16x2) -> F16x2 {
 ///     x.mul_add(F16x2::from_f32(2.0, 2.0), F16x2::splat(F16::ONE))
 /// }
+/// assert_eq!(line(F16x2::from_f32(1.0, 3.0)).high().to_f32(), 7.0);
 /// ```
 #[derive(Clone, Copy, Default)]
 #[repr(C)]

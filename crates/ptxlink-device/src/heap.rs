@@ -19,13 +19,22 @@ const MALLOC_ALIGN: usize = 16;
 /// ```
 /// extern crate alloc;
 ///
-/// #[ptxlink_device::kernel]
-/// pub unsafe fn median(values: &[u32], out: *mut u32) {
-///     let mut sorted = alloc::vec::Vec::from(values);
-///     sorted.sort_unstable();
-///     unsafe { *out = sorted[sorted.len() / 2] };
+/// use ptxlink_device::prelude::*;
+///
+/// #[kernel]
+/// pub fn median(values: &[u32], out: Out<u32, PerBlock>) {
+///     if let Some((_, out)) = out.element() {
+///         let mut sorted = alloc::vec::Vec::from(values);
+///         sorted.sort_unstable();
+///         *out = sorted[sorted.len() / 2];
+///     }
 /// }
-/// # fn main() {}
+///
+/// fn main() {
+///     let mut out = [0];
+///     median::emulate(Grid::new(1, 1), &[9, 1, 5], &mut out).unwrap();
+///     assert_eq!(out, [5]);
+/// }
 /// ```
 pub struct Heap;
 

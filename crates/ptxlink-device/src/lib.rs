@@ -20,6 +20,18 @@
 //! cannot write, this crate declares as C functions named `__ptxlink_*`, which the linker supplies
 //! and inlines.
 //!
+//! # Where to look
+//!
+//! | Page | Has |
+//! |---|---|
+//! | [`guide::from_cuda`] | The Rust name for each name of CUDA C++, and what this crate lacks |
+//! | [`kernel`] | A kernel's parameters and options, and generic kernels |
+//! | [`out`] | The ways in which threads share out what a kernel writes |
+//! | [`guide::launching`] | How the host starts a kernel on a GPU |
+//! | [`guide::emulating`] | How to test kernels on the CPU, and what that finds |
+//! | [`guide::hopper`] | Tensor maps, `wgmma` and clusters, for the H100 |
+//! | [`ptx!`] | Inline PTX, for any other instruction |
+//!
 //! # Features
 //!
 //! | Feature | Effect |
@@ -48,17 +60,7 @@ pub mod atomic;
 mod barrier;
 pub mod bulk;
 pub mod cache;
-/// Cooperative groups. Import all of the module, since the methods of tiles come from traits.
-///
-/// Unlike the rest of the crate, these need a CUDA toolkit when they are linked.
-///
-/// ```no_run
-/// use ptxlink_device::cg::*;
-///
-/// fn warp_sum(x: f32) -> f32 {
-///     this_thread_block().tiled_partition::<32>().reduce_add(x)
-/// }
-/// ```
+#[cfg_attr(doc, doc = include_str!("guide/groups.md"))]
 #[allow(missing_docs)]
 #[cfg_attr(not(target_arch = "nvptx64"), path = "emulate/cg.rs")]
 #[rustfmt::skip]
@@ -78,6 +80,8 @@ pub mod fp8;
 mod frozen;
 #[cfg(not(target_arch = "nvptx64"))]
 mod grid;
+#[cfg(all(doc, feature = "cudarc", not(target_arch = "nvptx64")))]
+pub mod guide;
 mod half;
 mod heap;
 #[cfg(target_arch = "nvptx64")]
@@ -150,7 +154,7 @@ pub use cudarc;
 /// - `NAME::launch(&stream, grid, arguments...)` starts the kernel on a stream of cudarc's.
 /// - `NAME::emulate(grid, arguments...)` runs it on the CPU, and finds races and missed barriers.
 ///
-/// Both return an [`Error`], and both are `unsafe` if the kernel is, or takes a raw pointer.
+/// Both can fail with an [`Error`], and both are `unsafe` if the kernel is, or takes a raw pointer.
 ///
 /// # Parameters
 ///
@@ -186,6 +190,8 @@ pub use cudarc;
 ///
 /// List the values of each parameter, and the GPU gets an instance for every combination. The host
 /// picks one by its types. Another language's host finds it by a name such as `block_sums_f32_64`.
+/// There may be up to 4,096 instances, and a type that is not listed does not compile. The list is
+/// needed because the two compilations have no other name for an instance that they agree on.
 ///
 /// ```
 /// use ptxlink_device::prelude::*;

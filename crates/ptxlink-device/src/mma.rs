@@ -15,6 +15,13 @@
 //!     let lane = lane_id() as usize;
 //!     unsafe { *out.add(lane) = mma::m16n8k16_f16(a[lane], b[lane], F32x4::splat(0.0)) };
 //! }
+//!
+//! // Both matrices are all ones, and k is 16.
+//! let ones = F16x2::splat(F16::ONE).to_bits();
+//! let (a, b) = ([U32x4::splat(ones); 32], [U32x2::splat(ones); 32]);
+//! let mut out = [F32x4::splat(0.0); 32];
+//! unsafe { product::emulate(Grid::new(1, 32), &a, &b, &mut out) }.unwrap();
+//! assert_eq!(out, [F32x4::splat(16.0); 32]);
 //! ```
 
 use crate::Shared;

@@ -10,7 +10,7 @@ use core::{marker::PhantomData, mem::offset_of};
 /// A safe kernel's arguments, what it keeps in [`Shared`](crate::Shared) memory and what it
 /// shuffles are all plain. Numbers are, and so are `bool`, `char`, the vectors, and arrays and tuples
 /// of plain types. Derive it for a struct with `#[repr(C)]`, or an enum with a `repr` such as `u32`.
-/// The derive also lets cudarc keep the type in a buffer.
+/// It may have any alignment. The derive also lets cudarc keep the type in a buffer.
 ///
 /// ```
 /// use ptxlink_device::prelude::*;
@@ -21,6 +21,17 @@ use core::{marker::PhantomData, mem::offset_of};
 ///     pub position: [f32; 3],
 ///     pub mass: f32,
 /// }
+///
+/// #[kernel]
+/// pub fn lift(height: f32, bodies: Out<Body>) {
+///     for (_, body) in bodies.grid_stride() {
+///         body.position[2] += height;
+///     }
+/// }
+///
+/// let mut bodies = [Body { position: [0.0; 3], mass: 1.0 }];
+/// lift::emulate(Grid::new(1, 1), 2.0, &mut bodies).unwrap();
+/// assert_eq!(bodies[0].position, [0.0, 0.0, 2.0]);
 /// ```
 ///
 /// # Safety

@@ -25,6 +25,11 @@ use core::{cell::UnsafeCell, mem::MaybeUninit, ops::Deref, slice};
 ///         *to = TILE[x][y].load();
 ///     }
 /// }
+///
+/// let (mut from, mut to) = ([[0.0; 16]; 16], [0.0; 256]);
+/// from[0][1] = 7.0;
+/// transpose::emulate(Grid::new(1, (16, 16)), &from, (&mut to, 16)).unwrap();
+/// assert_eq!(to[16], 7.0);
 /// ```
 #[macro_export]
 macro_rules! shared {

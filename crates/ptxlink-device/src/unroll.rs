@@ -31,6 +31,10 @@ unsafe extern "C" {
 ///         sums[i] *= factor;
 ///     }
 /// }
+///
+/// let mut sums = [1.0; 128];
+/// scale(&mut sums, 3.0);
+/// assert_eq!(sums, [3.0; 128]);
 /// ```
 #[inline(always)]
 pub fn unroll<T>(range: Range<T>) -> Unrolled<T, 0> {

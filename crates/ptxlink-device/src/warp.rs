@@ -19,6 +19,16 @@ use core::mem::MaybeUninit;
 ///     }
 ///     x
 /// }
+///
+/// #[kernel(block = 32)]
+/// pub fn greatest_lane(out: Out<f32, PerThread>) {
+///     let (_, out) = out.element().unwrap();
+///     *out = half_warp_max(lane_id() as f32);
+/// }
+///
+/// let mut out = [0.0; 32];
+/// greatest_lane::emulate(Grid::new(1, 32), &mut out).unwrap();
+/// assert_eq!((out[0], out[16]), (15.0, 31.0));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Warp {

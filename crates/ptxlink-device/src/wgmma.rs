@@ -28,9 +28,21 @@
 //! }
 //! ```
 //!
-//! All from the fence to the wait must end up in one function, with no call between, or ptxas makes the products
-//! one at a time and warns of it. Mark your own functions `#[inline(always)]`. The note on copied calls in
-//! [`mma`](crate::mma) holds here too.
+//! The elements may be `F16`, `Bf16`, `f32` as tf32, both kinds of fp8, `i8` or `u8`. Shapes that do not agree
+//! do not compile. The note on copied calls in [`mma`](crate::mma) holds here too.
+//!
+//! # Keeping products overlapped
+//!
+//! All from the fence to the wait must end up in one function, with no call between. Otherwise ptxas makes
+//! the products one at a time, and warns of it.
+//!
+//! - Mark each function between a [`fence`] and its [`wait`] `#[inline(always)]`, and pass both the registers
+//!   that they are for.
+//! - Index the sums only by constants, as in `for i in unroll(0..128)`. Otherwise they are kept in memory.
+//! - Do not use `println!`, the heap or the feature `panic-message` in that kernel, since they make calls.
+//!   Bounds checks do no harm.
+//!
+//! A debug build gives the same results, but makes the products one at a time and reallocates no registers.
 
 use crate::assembly::shared_address;
 use crate::fp8::{F8E4M3, F8E5M2};

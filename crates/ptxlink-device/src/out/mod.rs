@@ -14,6 +14,18 @@
 //! A grid that is too small is an error at the launch. So is one with an axis that [`PerThread`] or
 //! [`Tiles`] does not use, since a test in the kernel would slow short ones. With the other
 //! partitions, threads along such an axis get nothing.
+//!
+//! | Partition | The kernel writes |
+//! |---|---|
+//! | `Strided` | `for (i, y) in out.grid_stride()` |
+//! | `PerThread`, `PerBlock` | `if let Some((i, y)) = out.element()` |
+//! | `Chunks<N>` | `for (first, chunk) in out.grid_stride()` |
+//! | `Rows` | `if let Some((row, elements)) = out.row()` |
+//! | `Tiles` | `if let Some(((x, y), cell)) = out.element()` |
+//! | `Tiles<W, H>` | `out.for_each(...)`, over the patch at `out.origin()` |
+//!
+//! These methods use up the `Out`. To go over it twice, call them on [`Out::reborrow`]. For any other
+//! pattern, take [atomics](crate::atomic), or use the unsafe methods [`Out::write`] and [`Out::read`].
 
 mod partition;
 

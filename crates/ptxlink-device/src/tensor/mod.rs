@@ -2,9 +2,10 @@
 //!
 //! A kernel takes a `&TensorMap` or a `&TensorMapMut`, whose type gives the tile. For it, `launch` takes a
 //! buffer and the tensor's [`Layout`], and builds the map. One thread starts each copy. Where a tile sticks
-//! out of the tensor, a load gives zeros and a store writes nothing.
+//! out of the tensor, a load gives zeros and a store writes nothing. The launch checks that the tensor is
+//! within its buffer, and that its address and strides are multiples of 16 bytes.
 //!
-//! ```no_run
+//! ```
 //! use ptxlink_device::prelude::*;
 //! use ptxlink_device::tensor::{RowMajor, TensorMap, TensorMapMut, Tile};
 //!
