@@ -1,117 +1,101 @@
-// Apicheck prints what apidiff finds incompatible between the public packages of
-// two copies of a module, and fails if there is anything.
+// Apicheck fails if a name that a release's manual shows is gone from the
+// current tree, unless the changelog says so and gives the upgrade step.
 //
-//	apicheck OLD-FOLDER NEW-FOLDER
+//	apicheck CURRENT-FOLDER RELEASE-FOLDER...
 //
-// The apidiff command will not do. It reports a type that has moved to an internal
-// package and left an alias as changed, and looks at none of its fields or methods.
+// The names are the Go API, subcommands, flags, environment variables, the crates'
+// items and features, and those of CMake, Bazel and Python. A Go name must also
+// keep its type. A name that the release's manual does not show may change freely.
 //
-// This is a module of its own, to keep apidiff out of ptxlink's dependencies.
+// It runs go and cargo. This is a module of its own, to keep apidiff out of ptxlink's dependencies.
 package main
 
 import (
+	"errors"
 	"fmt"
-	"go/types"
 	"log"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/exp/apidiff"
-	"golang.org/x/tools/go/packages"
 )
-
-// accepted holds the changes that CHANGELOG.md tells users how to follow.
-var accepted = []string{"github.com/ptxlink/ptxlink/ptx: (*Module).Rename: removed"}
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 3 {
-		log.Fatal("usage: apicheck OLD-FOLDER NEW-FOLDER")
+	if len(os.Args) < 3 {
+		log.Fatal("usage: apicheck CURRENT-FOLDER RELEASE-FOLDER...")
 	}
-	before, err := loadPublic(os.Args[1])
-	if err != nil {
+	if err := check(os.Args[1], os.Args[2:]); err != nil {
 		log.Fatal(err)
 	}
-	after, err := loadPublic(os.Args[2])
-	if err != nil {
-		log.Fatal(err)
-	}
-	changes := slices.DeleteFunc(incompatible(before, after), func(change string) bool { return slices.Contains(accepted, change) })
-	if len(changes) > 0 {
-		log.Fatal(strings.Join(changes, "\n"))
-	}
 }
 
-// An api is a module's public packages, by import path.
-type api map[string]*types.Package
-
-func incompatible(before, after api) (changes []string) {
-	for _, path := range slices.Sorted(maps.Keys(before)) {
-		if after[path] == nil {
-			changes = append(changes, path+": removed")
-			continue
+func check(currentDir string, releaseDirs []string) error {
+	current, err := readTree(currentDir)
+	if err != nil {
+		return err
+	}
+	changelog, err := os.ReadFile(filepath.Join(currentDir, "CHANGELOG.md"))
+	if err != nil {
+		return err
+	}
+	var problems []error
+	for _, dir := range releaseDirs {
+		release, err := readTree(dir)
+		if err != nil {
+			return err
 		}
-		// Two packages may alias one type. The one being compared must own it.
-		adoptAliases(before[path])
-		adoptAliases(after[path])
-		for _, change := range apidiff.Changes(before[path], after[path]).Changes {
-			if !change.Compatible {
-				changes = append(changes, path+": "+change.Message)
-			}
+		for _, lost := range release.broken(current, string(changelog)) {
+			problems = append(problems, fmt.Errorf("%s, but the manual of %s shows it in %s", lost, filepath.Base(dir), release.manual.pageOf(lost.name)))
 		}
 	}
-	return changes
+	if len(problems) > 0 {
+		problems = append(problems, errors.New("help: keep each name, or write in CHANGELOG.md \"`NAME` is gone\" or \"`NAME` has changed\", and then the upgrade step"))
+	}
+	return errors.Join(problems...)
 }
 
-func loadPublic(dir string) (api, error) {
-	all, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedFiles}, "./...")
-	if err != nil {
+// A name is something that users write. Its kind says where, as "flag of ptxlink link" does.
+type name struct{ kind, text string }
+
+type nameSet map[name]bool
+
+// A loss is a name that no longer works as it did.
+type loss struct {
+	name
+	how string
+}
+
+func (l loss) String() string { return fmt.Sprintf("%s %s: %s", l.kind, l.text, l.how) }
+
+// A tree is one version of the project.
+type tree struct {
+	manual manual
+	goAPI  api
+	names  nameSet // all but Go's
+}
+
+func readTree(dir string) (*tree, error) {
+	t := &tree{names: nameSet{}}
+	var err error
+	if t.manual, err = readManual(dir); err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, p := range all {
-		if p.Name != "main" && len(p.GoFiles) > 0 && !isInternal(p.PkgPath) {
-			paths = append(paths, p.PkgPath)
-		}
-	}
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("%s has no public packages", dir)
-	}
-	// With -trimpath, Go's build cache serves a release whichever folder it is unpacked in.
-	loaded, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes, BuildFlags: []string{"-trimpath"}}, paths...)
-	if err != nil {
+	if t.goAPI, err = loadPublic(dir); err != nil {
 		return nil, err
 	}
-	if packages.PrintErrors(loaded) > 0 {
-		return nil, fmt.Errorf("%s does not compile", dir)
-	}
-	public := api{}
-	for _, p := range loaded {
-		public[p.PkgPath] = p.Types
-		adoptAliases(p.Types)
-	}
-	return public, nil
+	return t, errors.Join(t.names.addCommands(dir), t.names.addCrates(dir), t.names.addSources(dir))
 }
 
-// adoptAliases gives each internal type that pkg aliases the name and package by
-// which users know it, so that apidiff compares it as if pkg defined it.
-func adoptAliases(pkg *types.Package) {
-	for _, name := range pkg.Scope().Names() {
-		alias, ok := pkg.Scope().Lookup(name).(*types.TypeName)
-		if !ok || !alias.Exported() || !alias.IsAlias() {
-			continue
-		}
-		named, ok := types.Unalias(alias.Type()).(*types.Named)
-		if !ok || named.Obj().Pkg() == nil {
-			continue
-		}
-		// An object that was made here is in no scope.
-		if obj := named.Obj(); isInternal(obj.Pkg().Path()) || obj.Parent() == nil {
-			*obj = *types.NewTypeName(alias.Pos(), pkg, name, named)
+// broken returns what t's manual shows and current has lost, but for what the changelog explains.
+func (t *tree) broken(current *tree, changelog string) []loss {
+	lost := incompatible(t.goAPI, current.goAPI)
+	for n := range maps.Keys(t.names) {
+		if !current.names[n] {
+			lost = append(lost, loss{n, "removed"})
 		}
 	}
+	slices.SortFunc(lost, func(a, b loss) int { return strings.Compare(a.String(), b.String()) })
+	return slices.DeleteFunc(lost, func(l loss) bool { return t.manual.pageOf(l.name) == "" || hasUpgradeStep(changelog, l.name) })
 }
-
-func isInternal(path string) bool { return slices.Contains(strings.Split(path, "/"), "internal") }

@@ -1,46 +1,80 @@
 package main
 
 import (
-	"os"
+	"maps"
 	"strings"
 	"testing"
-	"testing/fstest"
 )
 
-func load(t *testing.T, sources map[string]string) api {
-	t.Helper()
-	files := fstest.MapFS{"go.mod": {Data: []byte("module m\ngo 1.26\n")}}
-	for name, source := range sources {
-		files[name] = &fstest.MapFile{Data: []byte(source)}
+// In this release each name with "shown" is in the manual, and none with "hidden" is.
+var release = map[string]string{
+	"README.md": "Hidden is prose. `ptxlink shown --shown -shown-nvcc`, `PTXLINK_SHOWN` and `link.Shown`.",
+	"docs/how-to/a.md": "```\nlink.Options{ShownField: 1}; warp.shown_method(); #[kernel(shown_option = 1)]\n```\n" +
+		"`shown-feature`, `shown_function(SHOWN)`, `shown_rule(shown_attribute = 1)`, `shown_python`",
+	"docs/design/overview.md": "`link.Hidden`",
+	"CHANGELOG.md":            "",
+	"link/link.go":            "package link\nfunc Shown() {}\nfunc Hidden() {}\ntype Options struct{ ShownField, HiddenField int }",
+	"cmd/ptxlink/main.go": `package main
+import ("fmt"; "os")
+var _ = []string{"PTXLINK_SHOWN", "PTXLINK_HIDDEN", "-shown-nvcc", "-hidden-nvcc"}
+func main() {
+	if len(os.Args) == 2 {
+		fmt.Print("\nAvailable Commands:\n  shown  a\n  hidden  b\n\nFlags:\n      --shown  c\n      --hidden  d\n")
 	}
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, files); err != nil {
-		t.Fatal(err)
-	}
-	public, err := loadPublic(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return public
+}`,
+	"crates/c/Cargo.toml":     "[package]\nname = \"c\"\nedition = \"2024\"\n[features]\nshown-feature = []\nhidden-feature = []\n",
+	"crates/c/src/lib.rs":     "pub struct Warp; impl Warp { pub fn shown_method(self) {} pub fn hidden_method(self) {} }",
+	"crates/c/src/options.rs": "    (\"shown_option\", 1),\n    (\"hidden_option\", 1),\n",
+	"internal/p.cmake":        "function(shown_function)\n  cmake_parse_arguments(PARSE_ARGV 0 arg SHOWN HIDDEN \"\")\n",
+	"bazel/defs.bzl":          "shown_rule = rule(attrs = {\"shown_attribute\": attr.int(), \"hidden_attribute\": attr.int()})\n",
+	"python/p.py":             "def shown_python(): ...\ndef hidden_python(): ...\n",
 }
 
-func TestTypesBehindAliasesAreCompared(t *testing.T) {
-	released := load(t, map[string]string{
-		"a/a.go": `package a; import "m/b"; type V struct{ N int }; func (V) Less(V) bool { return false }; func F(*V) {}; var X b.Own`,
-		"b/b.go": `package b; type V struct{ N int }; type Own int; const One Own = 1; func F(V) {}`,
-	})
-	for moved, want := range map[string]string{
-		`type T struct{ N, More int }; func (T) Less(T) bool { return false }`: "",
-		`type T struct{ N int }`: "Less: removed",
-		`type T struct{ N string }; func (T) Less(T) bool { return false }`: "V.N: changed from int to string",
+// renamed returns the release with a word changed in all its cases.
+func renamed(t *testing.T, lower, title string) string {
+	files := maps.Clone(release)
+	for path, text := range files {
+		files[path] = strings.NewReplacer(lower, "other", title, "Other", strings.ToUpper(lower), "OTHER").Replace(text)
+	}
+	return write(t, files)
+}
+
+func TestOnlyTheNamesThatTheManualShowsAreGuarded(t *testing.T) {
+	t.Setenv("CARGO_TARGET_DIR", t.TempDir())
+	released := []string{write(t, release)}
+	if err := check(renamed(t, "hidden", "Hidden"), released); err != nil {
+		t.Errorf("names that the manual does not show were renamed:\n%v", err)
+	}
+	err := check(renamed(t, "shown", "Shown"), released)
+	if err == nil {
+		t.Fatal("names that the manual shows were renamed, and the check passed")
+	}
+	for _, want := range []string{
+		"Go name link.Shown", "Go name link.Options.ShownField", "subcommand of ptxlink shown", "flag of ptxlink --shown",
+		"flag of another tool shown-nvcc", "variable PTXLINK_SHOWN", "Rust item c::Warp::shown_method",
+		"feature shown-feature", "option of #[kernel] shown_option", "CMake function shown_function", "CMake keyword SHOWN",
+		"Bazel name shown_rule", "Bazel attribute shown_attribute", "Python name shown_python",
 	} {
-		now := load(t, map[string]string{
-			"internal/i/i.go": "package i; type U int; " + moved,
-			"a/a.go":          `package a; import ("m/b"; "m/internal/i"); type V = i.T; func F(*i.T) {}; var X b.Own`,
-			"b/b.go":          `package b; import "m/internal/i"; type V = i.T; type Own = i.U; const One Own = 1; func F(V) {}`,
-		})
-		if got := strings.Join(incompatible(released, now), "\n"); (got == "") != (want == "") || !strings.Contains(got, want) {
-			t.Errorf("%s: got %q, want %q", moved, got, want)
+		if !strings.Contains(err.Error(), want+": removed") {
+			t.Errorf("no %s in:\n%v", want, err)
+		}
+	}
+}
+
+func TestTheChangelogMustGiveAStep(t *testing.T) {
+	flag := name{"flag of ptxlink link", "--map"}
+	released := &tree{manual: manual{"README.md": codeWords("`--map`")}, names: nameSet{flag: true}}
+	for changelog, excused := range map[string]bool{
+		"| `--map` is gone | Use `--report` instead |":        true,
+		"- `--why` and `--map` are\n  gone. Use the report.":  true,
+		"- `--map` is gone.\n- Links are faster than before.": false,
+		"| `--map` is faster | There is nothing to do |":      false,
+		"| `--why` is gone | Use `--map` in its place |":      false,
+		"- `--map` is new.\n- `--why` is gone. Do not use it": false,
+		"`--map-file` is gone. Use the report.":               false,
+	} {
+		if lost := released.broken(&tree{}, changelog); (len(lost) == 0) != excused {
+			t.Errorf("%q: got %v", changelog, lost)
 		}
 	}
 }
