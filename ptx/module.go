@@ -67,42 +67,6 @@ func (m *Module) Lookup(name string) *Symbol { return m.byName[name] }
 // before its first use. Bodies keep their layout and comments, unless calls were inlined into them.
 func (m *Module) Bytes() []byte { return m.current().Bytes() }
 
-// A Part is a share of a module, to be assembled apart from the rest and linked by nvlink.
-type Part struct {
-	// Own are definitions that the other parts can use. Each may be in only one part.
-	Own []*Symbol
-	// Copies are definitions that the part has privately, whether or not others have them.
-	Copies []*Symbol
-	// LoadsAddresses has it load a function's address from a variable that the
-	// function's owner defines, since ptxas -ewp lets no instruction name one.
-	LoadsAddresses bool
-	// Constants are variables in constant memory to declare first, in order, if it uses any of them.
-	// ptxas -ewp takes those that are declared to lie end to end, and leaves nvlink no way to move them.
-	Constants []*Symbol
-}
-
-// Parts prints some parts of m. Each declares what it uses and does not define, and holds nothing
-// else of the others, so it stays the same when they change.
-//
-// A part has the DWARF of the inputs that its definitions came from. If m has DWARF and is
-// not the result of linking several inputs that had, Parts returns nil.
-func (m *Module) Parts(parts []Part) (texts [][]byte) {
-	ir, units := m.current(), make([]ptxir.Unit, len(parts))
-	find := func(symbols []*Symbol) (found []*ptxir.Symbol) {
-		for _, s := range symbols {
-			found = append(found, ir.Lookup(s.ir.Name))
-		}
-		return found
-	}
-	for i, p := range parts {
-		units[i] = ptxir.Unit{Own: find(p.Own), Copies: find(p.Copies), LoadsAddresses: p.LoadsAddresses, Constants: find(p.Constants)}
-	}
-	for i, unit := 0, ir.Partition(units); unit != nil && i < len(units); i++ {
-		texts = append(texts, unit(i).Bytes())
-	}
-	return texts
-}
-
 // A Version is a release of the PTX language. It has the fields Major and Minor,
 // and the methods String and Compare.
 type Version = target.PTX

@@ -37,9 +37,6 @@ func NewVariable(name string, space Space, like Param) *Local {
 // Resize changes the bytes of an array.
 func (l *Local) Resize(size int64) { l.Size, l.dimensions = size, "" }
 
-// Retype changes a register's type for another of the same width.
-func (l *Local) Retype(t Type) { l.Type, l.spelling = t, "" }
-
 // NewInstruction returns one with no guard.
 func NewInstruction(opcode string, operands ...Operand) *Statement {
 	return &Statement{Op: Op(opcode), Operands: cloneOperands(operands)}

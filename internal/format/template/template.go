@@ -34,8 +34,8 @@ type Template struct {
 	text string
 }
 
-// Options are those of asm! that mean something on a GPU.
-type Options struct{ Pure, NoMemory, ReadOnly, Raw bool }
+// Options are those of asm! that change what the linker does.
+type Options struct{ Pure, NoMemory, Raw bool }
 
 // An Operand is one of a template's. A constant neither reads nor writes, and has no class.
 type Operand struct {
@@ -84,12 +84,18 @@ func Parse(name string) (t Template, err error) {
 		}
 		t.Operands = append(t.Operands, o)
 	}
-	options := map[string]*bool{"pure": &t.Pure, "nomem": &t.NoMemory, "readonly": &t.ReadOnly, "raw": &t.Raw}
 	for word := range strings.FieldsSeq(lines[3]) {
-		if options[word] == nil {
+		switch word {
+		case "pure":
+			t.Pure = true
+		case "nomem":
+			t.NoMemory = true
+		case "raw":
+			t.Raw = true
+		case "readonly": // pure assembly is already taken to read at most, and any other must stay in order
+		default:
 			return t, ErrNewer
 		}
-		*options[word] = true
 	}
 	return t, nil
 }
