@@ -115,6 +115,8 @@ func publish(t *testing.T) []string {
 	} {
 		runIn(t, repository, env, git, args...)
 	}
+	// A build fetches only the modules that it compiles, and go install reads the go.mod of others too.
+	testenv.Run(t, "go", "mod", "download")
 	downloads := filepath.Join(strings.TrimSpace(testenv.Run(t, "go", "env", "GOMODCACHE")), "cache", "download")
 	return append(env,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
