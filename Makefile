@@ -2,9 +2,14 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptxlink-dev
 TEST_TOOLS := rust cuda other-cudas llvm other-llvms front-ends host builders bazels arm old-rust crates python
 CONCURRENT := ./link ./internal/diag ./internal/pipeline/... ./internal/passes/... ./internal/runtime/... ./fatbin ./ptx ./internal/format/llvmir ./internal/tools/llvm ./internal/support/outfile ./internal/tools/cache ./internal/tools/tool
 
-export CGO_ENABLED := 0
+# The packages in test/ that make check runs. The others drive whole builds, which take minutes.
+QUICK := assemble|cases|generated|manual|punning
 
-.PHONY: seeds build demo test passes race lint api bench bench-device-link bench-loop gpu-tests dist clean
+export CGO_ENABLED := 0
+# The command, the tests and the linter then share what Go has compiled.
+export GOFLAGS += -trimpath
+
+.PHONY: seeds build demo check test passes race lint lint-sources api bench bench-device-link bench-loop gpu-tests dist clean
 
 # Build build/ptxlink.
 build:
@@ -14,10 +19,21 @@ build:
 demo: build
 	scripts/demo
 
-# Run the tests. Outside CI, those whose tools cannot be installed skip.
+# Lint, and run the tests that catch most mistakes, in about a minute.
+check: lint-sources build/crates.checked
+	scripts/setup rust cuda llvm other-llvms host
+	go test -short -vet=off $$(go list ./... | grep -Ev '/(test|bench)(/|$$)'; go list ./test/... | grep -E '/($(QUICK))$$')
+
+# The crates' own tests do not use the linker, so make check repeats them only when a crate changes.
+build/crates.checked: $(shell find crates -name target -prune -o -name Cargo.lock -o -type f -print)
+	scripts/setup rust host
+	scripts/lint-rust crates/*/Cargo.toml
+	touch $@
+
+# Run all the tests. Outside CI, those whose tools cannot be installed skip.
 test:
 	scripts/setup $(TEST_TOOLS) || test -z "$$CI"
-	go test -timeout 40m ./...
+	go test -count=1 -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -timeout 60m ./...
 
 # Turn off each pass in turn, and check that its case then fails. This needs no GPU.
 passes:
@@ -39,20 +55,24 @@ seeds:
 	scripts/setup rust cuda other-llvms
 	go test ./test/generated -v -timeout 0 -seeds $(or $(SEEDS),1-50)
 
-# Check the Go, the Rust and the Python.
-lint: build
-	scripts/setup lint rust cuda crates host python
+# Check the Go, the Rust and the Python, and run the crates' tests and the examples in their docs.
+lint: build lint-sources
+	scripts/setup rust cuda crates host
 	scripts/lint-rust
-	"$(CACHE)/python/bin/ruff" check --no-cache .
-	"$(CACHE)/python/bin/ruff" format --no-cache --check .
-	"$(CACHE)/python/bin/mypy" --cache-dir build/mypy
-	go vet ./...
-	PATH="$(CACHE)/lint/bin:$$PATH" golangci-lint run ./...
 	GOOS=darwin go build ./cmd/ptxlink/... ./link/...
 	GOOS=windows go build ./cmd/ptxlink/... ./link/...
 
-# Check that the public packages are compatible with every release.
+# Check the Go and the Python. golangci-lint includes go vet.
+lint-sources:
+	scripts/setup lint python
+	"$(CACHE)/python/bin/ruff" check --no-cache .
+	"$(CACHE)/python/bin/ruff" format --no-cache --check .
+	"$(CACHE)/python/bin/mypy" --cache-dir build/mypy
+	PATH="$(CACHE)/lint/bin:$$PATH" golangci-lint run ./...
+
+# Check that no name which a release's manual shows is gone.
 api:
+	scripts/setup rust host
 	scripts/check-api
 
 # Time ptxlink beside its peers. For the options: make bench BENCH=-help

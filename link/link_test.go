@@ -56,6 +56,7 @@ func linkRust(t *testing.T, source string) string {
 }
 
 func TestWhatRustLeavesToTheLinker(t *testing.T) {
+	testenv.Slow(t)
 	for source, c := range map[string]struct{ want, wantNot string }{
 		"trap_on_panic.rs":   {`trap;`, `call|fmt|\.local`},
 		"flag_on_panic.rs":   {`st\.volatile\.global.*FAILED`, `fmt`},

@@ -27,6 +27,7 @@ func TestBitcodeScripts(t *testing.T) { runScripts(t, "bitcode", nil, testenv.Ru
 
 // TestToolkitScripts runs the scripts that need CUDA. $CUDA is the toolkit on their PATH, and $OLD_CUDA is 12.4.
 func TestToolkitScripts(t *testing.T) {
+	testenv.Slow(t)
 	root := testenv.CUDA(t)
 	runScripts(t, "toolkit", []string{"CUDA=" + root, "OLD_CUDA=" + testenv.OtherCUDA(t, "12.4")}, filepath.Join(root, "bin"))
 }

@@ -33,6 +33,15 @@ func Check(tb testing.TB, err error) {
 	}
 }
 
+// Slow skips the test under -short, and so in make check. Call it in a test that
+// takes over a second of processor time and is seldom the only one to fail.
+func Slow(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("slow; make test runs it")
+	}
+}
+
 func found(tb testing.TB, find func(string) (string, error), name string) string {
 	tb.Helper()
 	path, err := find(name)

@@ -69,7 +69,10 @@ func eachCase(t *testing.T, f func(t *testing.T, c *linkCase)) {
 		t.Fatal("the cases are missing")
 	}
 	for _, path := range append(own, ofPasses...) {
-		for _, v := range variants {
+		for i, v := range variants {
+			if testing.Short() && i > 0 {
+				break
+			}
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar")+"/"+v.name, func(t *testing.T) {
 				t.Parallel()
 				f(t, readCase(t, path, v))

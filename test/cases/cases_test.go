@@ -22,7 +22,7 @@ func TestCases(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%.6000s", err, text)
 		}
-		if text == nil {
+		if text == nil || testing.Short() {
 			return
 		}
 		again, err := c.link(t, inputs)

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/ptxlink/ptxlink/internal/passes"
+	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/ptxsim"
 )
 
 // Each pass has a case of its name, which holds with the pass and fails without it. With -v, this says how.
 func TestEachPassIsNeeded(t *testing.T) {
+	testenv.Slow(t)
 	for _, p := range passes.All() {
 		t.Run(p.Name, func(t *testing.T) {
 			t.Parallel()

@@ -23,6 +23,9 @@ import (
 const quickRange = "1-3,6-7,12-14,10000,10005-10007,10001-10003:cubin,21028:cubin,21131:cubin," +
 	"4-5:quick,8:quick,15-16:quick,10008-10011:quick,100000-100004:quick,100010-100017:quick,100024-100033:quick"
 
+// shortRange takes its place under -short.
+const shortRange = "10002:cubin,4-5:quick,8:quick,100000-100003:quick"
+
 var (
 	seeds    = flag.String("seeds", cmp.Or(os.Getenv("PTXLINK_TEST_SEEDS"), quickRange), "the seeds: a `LIST` such as 7,100-350,400-900:once, where :once links each in one way of its four, :cubin does so to a cubin, and :quick is :once to PTX with no second link, and no ptxas unless a GPU needs it")
 	keep     = flag.String("keep", "", "write each seed's sources, link commands and PTX under `DIR`")
@@ -44,8 +47,12 @@ type seed struct {
 
 func chosenSeeds(t *testing.T) []seed {
 	t.Helper()
+	list := *seeds
+	if testing.Short() && list == quickRange {
+		list = shortRange
+	}
 	var all []seed
-	for span := range strings.SplitSeq(*seeds, ",") {
+	for span := range strings.SplitSeq(list, ",") {
 		span, oneLink := strings.CutSuffix(span, ":once")
 		span, cubin := strings.CutSuffix(span, ":cubin")
 		span, quick := strings.CutSuffix(span, ":quick")
@@ -89,6 +96,7 @@ func eachSeed(t *testing.T, all []seed, test func(*testing.T, seed, *seeded.Prog
 // A program whose results change with optimisation is the generator's fault, and
 // no test of the linker.
 func TestProgramsHaveOneResult(t *testing.T) {
+	testenv.Slow(t)
 	all := chosenSeeds(t)
 	eachSeed(t, all[:min(*twins, len(all))], func(t *testing.T, _ seed, p *seeded.Program) {
 		run := func(opt string) *kernels.Results {

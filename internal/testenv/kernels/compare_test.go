@@ -46,6 +46,7 @@ func TestCompareFindsWrongAndExtraResults(t *testing.T) {
 
 // With no GPU to compare with, this keeps the programs' CPU side working.
 func TestProgramsRunOnTheCPU(t *testing.T) {
+	testenv.Slow(t)
 	programs, err := All()
 	testenv.Check(t, err)
 	for _, p := range programs {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -82,6 +83,9 @@ var buildPtxlink = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := statSources(root); err != nil {
+		return "", err
+	}
 	// go build leaves an up-to-date file alone, so all packages' tests share one.
 	latest := Cache("ptxlink", "latest")
 	var path string
@@ -96,6 +100,20 @@ var buildPtxlink = sync.OnceValues(func() (string, error) {
 	})
 	return path, err
 })
+
+// statSources looks at each of the command's source files. go test reuses a result until a file that the test
+// itself looked at changes, and would otherwise pass a changed linker on an earlier one's result.
+func statSources(root string) error {
+	const files = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{println (print $.Dir "/" .)}}{{end}}` +
+		`{{range .EmbedFiles}}{{println (print $.Dir "/" .)}}{{end}}{{println .Dir}}{{end}}`
+	cmd := exec.CommandContext(context.Background(), "go", "list", "-deps", "-buildvcs=false", "-f", files, "./cmd/ptxlink")
+	cmd.Dir = root
+	list, err := Output(cmd)
+	for path := range strings.Lines(list + filepath.Join(root, "go.mod")) {
+		exists(strings.TrimSuffix(path, "\n"))
+	}
+	return err
+}
 
 // Ptxlink builds the repository's ptxlink command and returns its path.
 // PTXLINK_TEST_BINARY names one to use in its place.

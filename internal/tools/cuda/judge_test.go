@@ -70,6 +70,7 @@ func TestTablesLackNothingOfPtxas(t *testing.T) {
 
 // ptxas warns of a number of blocks that a multiprocessor cannot hold.
 func TestResidencyAgreesWithPtxas(t *testing.T) {
+	testenv.Slow(t)
 	eachPtxas(t, func(t *testing.T, toolkit *Toolkit, runner *tool.Runner) {
 		for _, a := range target.Archs() {
 			if a.Suffix != 0 || toolkit.CheckArch(a) != nil {
@@ -90,6 +91,7 @@ func TestResidencyAgreesWithPtxas(t *testing.T) {
 }
 
 func TestTablesAgreeWithPtxas(t *testing.T) { eachPtxas(t, tablesAgree) }
+	testenv.Slow(t)
 
 func tablesAgree(t *testing.T, toolkit *Toolkit, runner *tool.Runner) {
 	accepts := func(version target.PTX, written, asked target.Arch) bool {
