@@ -90,8 +90,10 @@ func TestResidencyAgreesWithPtxas(t *testing.T) {
 	})
 }
 
-func TestTablesAgreeWithPtxas(t *testing.T) { eachPtxas(t, tablesAgree) }
+func TestTablesAgreeWithPtxas(t *testing.T) {
 	testenv.Slow(t)
+	eachPtxas(t, tablesAgree)
+}
 
 func tablesAgree(t *testing.T, toolkit *Toolkit, runner *tool.Runner) {
 	accepts := func(version target.PTX, written, asked target.Arch) bool {
