@@ -29,6 +29,7 @@ type reader struct {
 
 func newReader(t *testing.T, later string) *reader {
 	t.Helper()
+	testenv.Slow(t)
 	home := t.TempDir() + "/" // so that no page writes in the user's own
 	r := &reader{dir: t.TempDir(), standIns: []string{publicURL, publishCrates(t), "~/", home, "$HOME/", home}, later: later}
 	r.env = append(testenv.StableCargo(t, r.dir).Env, gitEnv...)

@@ -30,7 +30,7 @@ const (
 	Unknown     Kind = "unknown"
 )
 
-// An Item is a file, or something inside one. docs/inspecting.md defines the
+// An Item is a file, or something inside one. docs/reference/inspecting.md defines the
 // JSON fields, which may gain company but never change.
 type Item struct {
 	Name         string   `json:"name"`
