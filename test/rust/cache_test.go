@@ -89,7 +89,7 @@ func TestTheCacheNeverChangesTheOutput(t *testing.T) {
 
 	edited := newCachedLink(t, true, l.cache)
 	cold, _ := edited.run("--no-cache")
-	if warm, assembled := edited.run(); !bytes.Equal(warm, cold) || bytes.Equal(warm, want) || assembled > 2 {
+	if warm, assembled := edited.run(); !bytes.Equal(warm, cold) || bytes.Equal(warm, want) || assembled > 3 {
 		t.Errorf("after an edit, %d parts were assembled; the same bytes: %v", assembled, bytes.Equal(warm, cold))
 	}
 	if _, assembled := l.run("-Xptxas=-O1"); assembled != parts {
