@@ -123,6 +123,7 @@ func slotCase(seed int) (stores, loads []field) {
 }
 
 func TestArgumentsStayInRegisters(t *testing.T) {
+	testenv.Slow(t)
 	for seed := range 8 {
 		code := ptxtest.MachineCode(t, inlineAll(t, slotProgram(slotCase(seed))).Bytes())
 		if len(code) != 1 || strings.Contains(code[0], "CALL") || strings.Contains(code[0], "STL") {
