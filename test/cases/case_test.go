@@ -50,6 +50,9 @@ var variants = []variant{
 	{"llvm23-O0-none", toolchain.NextLLVM, "-O0 --split none"},
 }
 
+// shortVariants are those that -short keeps: between them, both levels and both splits.
+var shortVariants = []string{"llvm22-O3-none", "llvm22-O0-max"}
+
 var keywords = []string{"args", "rustc", "clang", "nvcc", "has", "lacks", "sass has", "sass lacks", "warns", "fails", "run", "threads", "kernels", "params"}
 
 const passCases = "../../internal/passes/testdata"
@@ -69,9 +72,9 @@ func eachCase(t *testing.T, f func(t *testing.T, c *linkCase)) {
 		t.Fatal("the cases are missing")
 	}
 	for _, path := range append(own, ofPasses...) {
-		for i, v := range variants {
-			if testing.Short() && i > 0 {
-				break
+		for _, v := range variants {
+			if testing.Short() && !slices.Contains(shortVariants, v.name) {
+				continue
 			}
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar")+"/"+v.name, func(t *testing.T) {
 				t.Parallel()
