@@ -135,7 +135,7 @@ var declarations = []struct{ kind, paths, pattern string }{
 	{"option of #[kernel]", `^crates/.*/options\.rs$`, `(?m)^ +\("(\w+)", `},
 	{"CMake function", cmakeFiles, `(?m)^(?:function|macro)\(([a-z]\w*)`},
 	{"CMake keyword", cmakeFiles, `cmake_parse_arguments\(PARSE_ARGV \d+ \w+ ([^)]*)\)`},
-	{"Bazel name", bazelFiles, `(?m)^(?:def )?([A-Za-z]\w*)(?:\(| = )`},
+	{"Bazel name", bazelFiles, `(?m)^(?:def ([A-Za-z]\w*)|([A-Za-z]\w*) = )`},
 	{"Bazel attribute", `^bazel/.*\.bzl$`, `"([a-z]\w*)": attr\.|(?m)^def [a-z]\w*\(([^)]*)\)`},
 	{"Bazel target", `^bazel/BUILD\.bazel$`, `\bname = "(\w+)"`},
 	{"Python name", `^python/.*\.py$`, `(?m)^ *(?:def|class) ([A-Za-z]\w*)`},
