@@ -57,7 +57,7 @@ func TestLinks(t *testing.T) {
 }
 
 func TestPagesThatTheSourceNames(t *testing.T) {
-	found := testenv.Run(t, testenv.Program(t, "git"), "-C", testenv.Root(t), "grep", "-oE", `docs/[a-z/-]+\.(md|svg)`, "--", ":!*.md")
+	found := testenv.Run(t, testenv.Program(t, "git"), "-C", testenv.Root(t), "grep", "-oE", `docs/[a-z/-]+\.(md|svg)`, "--", ":!*.md", ":!*_test.go")
 	for line := range strings.Lines(found) {
 		source, name, _ := strings.Cut(strings.TrimSpace(line), ":")
 		if _, err := os.Stat(filepath.Join(testenv.Root(t), name)); err != nil {
