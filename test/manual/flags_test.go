@@ -16,9 +16,9 @@ import (
 var foreign = regexp.MustCompile(`^(` + strings.Join([]string{
 	`-C[a-z-]+`,             // rustc
 	`--repo_env|--@ptxlink`, // Bazel
-	`-ignore-host-info|--(register-link-binaries|dump-callgraph|emit-ptx|gen-host-linker-script)`,     // nvlink
-	`-buildmode`, // go
-	`-mdcompute-targets`,    // LDC
+	`-ignore-host-info|--(register-link-binaries|dump-callgraph|emit-ptx|gen-host-linker-script)`, // nvlink
+	`-buildmode`,         // go
+	`-mdcompute-targets`, // LDC
 	`--cuda-device-only|-nocudainc|-nocudalib|--no-offload-new-driver`, // clang
 }, "|") + `)$`)
 

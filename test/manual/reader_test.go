@@ -32,7 +32,7 @@ func newReader(t *testing.T, later string) *reader {
 	testenv.Slow(t)
 	home := t.TempDir() + "/" // so that no page writes in the user's own
 	r := &reader{dir: t.TempDir(), standIns: []string{publicURL, publishCrates(t), "~/", home, "$HOME/", home}, later: later}
-	r.env = append(testenv.StableCargo(t, r.dir).Env, gitEnv...)
+	r.env = slices.Concat(testenv.StableCargo(t, r.dir).Env, gitEnv)
 	r.env = append(r.env, "CARGO_TERM_COLOR=never", "CARGO_BUILD_BUILD_DIR="+testenv.CargoTarget())
 	r.addToPath(t, testenv.Ptxlink(t))
 	return r
