@@ -50,6 +50,9 @@ func (r *resolving) NewReader() func(resolve.Place, *llvmir.Definition) {
 		if r.divertsPanics() {
 			facts.Panics = r.panics.Within(at.Module)
 		}
+		if r.graph.DebugInfo == llvmir.FullDebug {
+			code.KeepVariables()
+		}
 		if outcome := w.Apply(code, facts); outcome.Expanded || len(outcome.Mistakes) > 0 {
 			r.mu.Lock()
 			defer r.mu.Unlock()

@@ -70,13 +70,33 @@ func analyse(m *Module, b *body) Behaviour {
 	}
 	a.IndexedLocals = slices.ContainsFunc(a.locals, func(s *local) bool { return s.observed && s.indexed && !s.passed })
 	if a.Diverts {
-		for i := range b.insts {
-			if s := a.storedTo(i); s != nil && !s.observed {
-				b.edit(i).replaced = true
+		a.dropUnreadStores()
+	}
+	return a.Behaviour
+}
+
+// KeepVariables is for before [Definition.Scan]. The stores to variables that a debugger shows then stay, though no code reads them.
+func (d *Definition) KeepVariables() { d.body.keepsVariables = true }
+
+func (a *analysis) dropUnreadStores() {
+	shown := map[*local]bool{}
+	for i := 0; a.keepsVariables && i < len(a.insts); i++ {
+		if a.insts[i].class == debugRecord {
+			if holder, ok := (&Definition{m: a.m, body: a.body}).holder(i); ok {
+				shown[a.local(use{id: holder})] = true
 			}
 		}
 	}
-	return a.Behaviour
+	for i := range a.insts {
+		s := a.storedTo(i)
+		if s == nil || s.observed {
+			continue
+		}
+		// A message's arguments are variables too, and the addresses of their formatters must go.
+		if value := a.usesOf(i)[1].id; !shown[s] || int(value) < len(a.m.Globals) && a.m.Globals[value].Kind == Function {
+			a.edit(i).replaced = true
+		}
+	}
 }
 
 func (a *analysis) findLocals() {

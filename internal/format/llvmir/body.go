@@ -26,6 +26,8 @@ type body struct {
 	shared      bool          // see Definition.Fork
 	entry       *entry        // if the parameters have been changed
 	hints       []loopHint
+	// keepsVariables is set by Definition.KeepVariables.
+	keepsVariables bool
 	// keptCalls are the globals given to KeepCalls.
 	keptCalls []int
 }
