@@ -56,14 +56,11 @@ const (
 	worthTheABI = 256 << 10
 )
 
-// unitSize returns the limit for a program of some size. Smaller units make the first link slower, and
+// unitSize returns the limit for the kernels of a program of some size. Smaller units make the first link slower, and
 // the link after an edit faster. The rest of that link grows with the program, and so the gain matters less.
 func unitSize(program int) int {
-	switch {
-	case program < 128<<10:
+	if program < largeProgram {
 		return 8 << 10
-	case program < largeProgram:
-		return 16 << 10
 	}
 	return 32 << 10
 }
@@ -175,7 +172,7 @@ func (a *assembler) byClass(m *ptxir.Module, unitSize int) (units []unit) {
 		case a.SmallestUnits:
 			limit = 0
 		case c.Kind == ptxir.Function:
-			limit *= 2 // most are libraries', which an edit leaves alone
+			limit = min(4*limit, 64<<10) // most are libraries', which an edit leaves alone
 		}
 		slices.SortFunc(classes[c], func(a, b *ptxir.Symbol) int { return cmp.Compare(a.Name, b.Name) })
 		for _, run := range runs.Split(classes[c], limit, func(s *ptxir.Symbol) (string, int) { return s.Name, l.weight(s) }) {
