@@ -55,7 +55,7 @@ func TestCopiesOfAlignedInstructionsAreRefused(t *testing.T) {
 		"call":          {between("f(n)") + wrapper, "mma", `call\.uni`},
 		"controls":      {strings.Replace(between("f(n)"), "kernel", "kernel(ftz = true)", 1) + strings.Replace(wrapper, multiply, ofFloats, 1), "mma", `call\.uni`},
 		"pointer":       {between("F.read_volatile()(n)") + wrapper + "static G: unsafe fn(u32) = f; const F: *const unsafe fn(u32) = &G;", "mma", `\scall[ .]`},
-		"assembly":      {between(`core::arch::asm!("bar.sync 1;")`), "bar.sync", `bar\.sync 1`},
+		"assembly":      {between(`core::arch::asm!("bar.sync 1;")`), "bar.sync", `bar\.sync\s+1`},
 		"intrinsic": {
 			between("count(n)") + `unsafe extern "C" { #[link_name = "llvm.nvvm.barrier0.popc"] fn count(x: u32) -> u32; }`, "barrier", `bar\.red`,
 		},
@@ -88,7 +88,7 @@ func TestCopiesOfCallsOfMachineCodeAreRefused(t *testing.T) {
 
 func TestCopiesThatAllThreadsChooseAlikeAreTaken(t *testing.T) {
 	source := strings.Replace(between(`core::arch::asm!("bar.sync 1;")`), "lane_id() < n", "n < 7", 1)
-	wantCounts(t, link(t, release.nightly(t, source)), map[string]int{`bar\.sync 1`: 2})
+	wantCounts(t, link(t, release.nightly(t, source)), map[string]int{`bar\.sync\s+1`: 2})
 }
 
 func TestPureAlignedAssemblyIsRefused(t *testing.T) {
