@@ -111,6 +111,23 @@ func TestWholeProgramLeavesNoCallAndNoFrame(t *testing.T) {
 	}
 }
 
+func TestWholeProgramKeepsTheCodeOfAKernelThatCallsNothing(t *testing.T) {
+	p := newProject(t)
+	alone := p.dc("alone.o", `extern "C" __global__ void alone(long *sum, unsigned n) {
+		extern __shared__ long counts[];
+		for (unsigned i = threadIdx.x; i < n; i += blockDim.x) counts[threadIdx.x] += i % 2 == 0;
+		__syncthreads();
+		*sum = counts[0];
+	}`)
+	instructions := func(flags ...string) []string {
+		p.ptxlink(append(flags, alone, callsObject(t, "callers"), callsObject(t, "callees"), "--split=max", "-o", "out.cubin")...)
+		return regexp.MustCompile(`(?m)^\s+/\*\w{4}\*/.*;`).FindAllString(p.run(testenv.CUDATool(t, "cuobjdump"), "-sass", "-fun", "alone", "out.cubin"), -1)
+	}
+	if got, want := instructions("--whole-program"), instructions(); !slices.Equal(got, want) || len(want) == 0 {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
 func TestWholeProgramKeepsWhatTheHostCanName(t *testing.T) {
 	p := newProject(t)
 	named := func(flags ...string) (names []string) {

@@ -12,7 +12,8 @@ import (
 // ptxas -c has every call follow the ABI, even within one module, and gives up other things
 // that it does for a whole program. With -ewp it makes a whole program's code, but for
 // calls that nvlink is to resolve. So a kernel is assembled with -ewp, along with copies of what
-// it calls when hot, and the rest is assembled once, with -c.
+// it calls when hot, and the rest is assembled once, with -c. So is a kernel that nvcc -dc compiled and that
+// calls nothing: it then keeps the machine code that its author has timed.
 
 // Sizes of PTX, in bytes.
 const (
@@ -71,7 +72,7 @@ func (a *assembler) newLayout(m *ptxir.Module) *layout {
 	}
 	var roots []*ptxir.Symbol
 	for _, s := range m.Symbols {
-		if s.Kind == ptxir.Kernel && s.Defined && !used[s.Name] && !needsABI(s) {
+		if s.Kind == ptxir.Kernel && s.Defined && !used[s.Name] && !needsABI(s) && !a.Whole.GainsNothing(s) {
 			own, calls := l.closure(s)
 			if own != nil && (len(calls) == 0 || mayCallApart) {
 				l.whole[s], roots = own, append(roots, calls...)

@@ -84,7 +84,8 @@ func (a *assembler) plan() (units []unit) {
 		units = a.byClass(m, unitSize(size))
 	}
 	hasCode := func(p unit) bool { return p.cost > 0 }
-	isCalled := func(s *ptxir.Symbol) bool { return s.Instructions > 1 } // unlike a stub, which is there for its address
+	// A stub is there only for its address.
+	isCalled := func(s *ptxir.Symbol) bool { return s.Instructions > 1 && (s.Kind != ptxir.Kernel || s.HasCalls()) }
 	followsABI := func(p unit) bool { return !p.whole && !m.Debug && slices.ContainsFunc(p.Own, isCalled) }
 	if !slices.ContainsFunc(units, hasCode) || !always && (len(units) == 1 && m.Debug || size < worthTheABI && slices.ContainsFunc(units, followsABI)) {
 		return nil

@@ -100,6 +100,11 @@ func (w *WholeProgram) HasAllTargets() bool {
 	return w != nil && w.IsAsked && w.isFinal && !slices.ContainsFunc(w.graph.MachineModules(), func(m *input.Module) bool { return m != w.graph.Runtime })
 }
 
+// GainsNothing reports whether a kernel of a C++ object has no call, and had none. Its object's machine code is then as good as any.
+func (w *WholeProgram) GainsNothing(kernel *ptxir.Symbol) bool {
+	return w != nil && !kernel.FromLLVM && !w.fromRust[kernel.Origin] && !kernel.Inlined && !kernel.HasCalls() && w.RegistersApart(kernel.Name) > 0
+}
+
 // RegistersApart returns at least how many a kernel would have if its objects were linked as they are, or 0 if its own has no machine code.
 func (w *WholeProgram) RegistersApart(kernel string) (most int) {
 	of := func(d *Definition) int {
