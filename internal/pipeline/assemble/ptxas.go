@@ -24,7 +24,7 @@ import (
 type assembled struct {
 	name, log string
 	cubin     []byte
-	path      string // "" if it came from the cache
+	path      string // "" if it is in no file yet
 }
 
 // file returns the path of the cubin.
@@ -40,9 +40,13 @@ func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags [
 	m.name, flags = name, slices.Concat(flags, a.reportFlags(), a.PtxasArgs)
 	store, key := a.cacheFor(name, text, flags)
 	if entry, ok := store.Get(key); ok {
-		log, cubin, _ := bytes.Cut(entry, []byte{0})
 		a.log.Say(name + ".cubin: found in the cache")
-		return assembled{name: name, log: string(log), cubin: cubin}, nil
+		end := bytes.LastIndexByte(entry, 0)
+		m.cubin, m.log = entry[:end], string(entry[end+1:])
+		if path, err := a.Runner.Path(name + ".cached.cubin"); err == nil && store.Link(key, path) == nil {
+			m.path = path // nvlink ignores what follows the cubin
+		}
+		return m, nil
 	}
 	input, err := a.Runner.WriteFile(name+".ptx", text)
 	if err != nil {
@@ -59,7 +63,7 @@ func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags [
 		return m, err
 	}
 	if m.cubin, err = a.Runner.ReadOutput("ptxas", m.path, cuda.CheckCubin); err == nil && !strings.Contains(m.log, "\x00") {
-		store.Put(key, slices.Concat([]byte(m.log), []byte{0}, m.cubin))
+		store.Put(key, slices.Concat(m.cubin, []byte{0}, []byte(m.log)))
 	}
 	return m, err
 }

@@ -128,18 +128,20 @@ func (s *splitter) group(head *resolve.Definition) group {
 	return g
 }
 
-// unitSize returns about the most that a unit should weigh, given the weight of the program, and for the user's own code in
-// a debug build the weight of that. Each unit costs as much as compiling some forty instructions, and in a debug build
+// unitSize returns about the most that a unit of a class should weigh, given the weights of the program and of
+// the user's own code. Each unit costs as much as compiling some forty instructions, and in a debug build
 // repeats the types that it shares with others. Small units keep many cores busy, and an edit compiles one again.
-func (s *splitter) unitSize(total, own int) int {
+func (s *splitter) unitSize(c class, total, own int) int {
 	switch debug := s.Optimize == target.O0; {
+	case !debug && s.ForPtxas && c.optLevel == CompileOnly && total < 40000:
+		return 700 // ptxas hides the cost in a cold link, but in a larger program every link would pay it
 	case !debug && total < 2000:
 		return 700
 	case !debug:
 		return 1400
 	case !s.ForPtxas:
 		return 4000
-	case own == 0 || own > 10000:
+	case !c.edited || own > 10000:
 		return 1500
 	case own > 2000:
 		return 700
@@ -172,7 +174,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 		return cmp.Or(place[b.defs[0].Module]-place[a.defs[0].Module], cmp.Compare(a.defs[0].Output, b.defs[0].Output))
 	})
 	const notWorthAUnit = 40
-	sizes, classes := map[bool]int{false: s.unitSize(total, 0), true: s.unitSize(total, own)}, map[class][]group{}
+	classes := map[class][]group{}
 	for _, g := range groups {
 		c := class{g.optLevel, g.defs[0].InWorkspace}
 		if weights[g.optLevel] < notWorthAUnit {
@@ -181,7 +183,7 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 		switch {
 		case s.SmallestUnits:
 			units = append(units, s.newUnit(g.optLevel, g))
-		case g.weight >= sizes[c.edited]: // which leaves the rest as they would be without it
+		case g.weight >= s.unitSize(c, total, own): // which leaves the rest as they would be without it
 			units = append(units, s.newUnit(c.optLevel, g))
 		default:
 			classes[c] = append(classes[c], g)
@@ -189,7 +191,8 @@ func (s *splitter) pack(groups []group) (units []*Unit) {
 	}
 	for _, edited := range [...]bool{false, true} {
 		for optLevel := range ThreadAndOptimise + 1 {
-			for _, run := range runs.Split(classes[class{optLevel, edited}], sizes[edited], group.describe) {
+			c := class{optLevel, edited}
+			for _, run := range runs.Split(classes[c], s.unitSize(c, total, own), group.describe) {
 				units = append(units, s.newUnit(optLevel, run...))
 			}
 		}

@@ -50,7 +50,7 @@ func Open(root string, limit int64) *Store {
 
 func (s *Store) path(key Key) string { return filepath.Join(s.dir, hex.EncodeToString(key[:])) }
 
-// seal starts an entry. It covers the key, so that an entry under another's name counts as damaged.
+// seal ends an entry. It covers the key, so that an entry under another's name counts as damaged.
 func seal(key Key, data []byte) []byte {
 	h := sha256.New()
 	h.Write(key[:])
@@ -64,12 +64,16 @@ func (s *Store) Get(key Key) ([]byte, bool) {
 		return nil, false
 	}
 	entry, err := os.ReadFile(s.path(key))
-	if err != nil || len(entry) < sha256.Size || !bytes.Equal(entry[:sha256.Size], seal(key, entry[sha256.Size:])) {
+	end := len(entry) - sha256.Size
+	if err != nil || end < 0 || !bytes.Equal(entry[end:], seal(key, entry[:end])) {
 		return nil, false
 	}
 	_ = os.Chtimes(s.path(key), time.Time{}, time.Now()) // it only puts off eviction
-	return entry[sha256.Size:], true
+	return entry[:end:end], true
 }
+
+// Link gives an entry that Get has found a second name, which is quicker than a copy. The file starts with what was put, and must not be changed.
+func (s *Store) Link(key Key, path string) error { return os.Link(s.path(key), path) }
 
 // Put keeps data, which must not change afterwards. It writes in the background.
 func (s *Store) Put(key Key, data []byte) {
@@ -84,7 +88,7 @@ func (s *Store) write(key Key, data []byte) {
 	}
 	s.written.Store(true)
 	if os.MkdirAll(s.dir, 0o777) == nil && s.charge(int64(sha256.Size+len(data))) == nil {
-		_ = outfile.Replace(s.path(key), seal(key, data), data)
+		_ = outfile.Replace(s.path(key), data, seal(key, data))
 	}
 }
 
