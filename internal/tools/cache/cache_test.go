@@ -61,6 +61,18 @@ func TestADamagedEntryIsMissingUntilItIsPutAgain(t *testing.T) {
 	}
 }
 
+func TestASecondNameStartsWithTheDataAndOutlivesTheEntry(t *testing.T) {
+	root := t.TempDir()
+	s, path := Open(root, 1<<20), filepath.Join(root, "second")
+	put(root, 1<<20, 1)
+	key, data := entry(1)
+	testenv.Check(t, s.Link(key, path))
+	testenv.Check(t, s.Clean())
+	if !bytes.HasPrefix(testenv.ReadFile(t, path), data) || s.Link(key, path+".again") == nil {
+		t.Error("the second name holds other data, or one was given to an entry that is gone")
+	}
+}
+
 func TestTheLimitKeepsWhatWasUsedLast(t *testing.T) {
 	const limit = 8 * blockSize
 	root := t.TempDir()
