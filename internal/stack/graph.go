@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ptxlink/ptxlink/internal/runtime/helper"
 	"github.com/ptxlink/ptxlink/internal/support/graph"
 )
 
@@ -45,9 +46,9 @@ func (g *Graph) add(name string, frame int64) *function {
 	return f
 }
 
-// isPanic knows Rust's names, in both manglings, and Zig's.
+// isPanic knows Rust's names, in both manglings, Zig's, and that of the helper which takes the place of Rust's.
 func isPanic(name string) bool {
-	return hasAny(name, "4core9panicking", "rust_begin_unwind", "FullPanic", "defaultPanic", "panicExtra")
+	return hasAny(name, "4core9panicking", "rust_begin_unwind", "FullPanic", "defaultPanic", "panicExtra") || helper.IsPanicSite(name)
 }
 
 // startsPanic picks a call that starts a panic. In Zig that may be a failed check in the code that words another.

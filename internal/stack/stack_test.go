@@ -59,6 +59,7 @@ func TestNeeds(t *testing.T) {
 		{"formatting nests a quarter as deep", "k 1 &Show Write; Write 10 *; Show 100 Write", stack.Limits{}, 1 + 10 + 8*110},
 		{"a number formats nothing more", "k 1 &Nested Float; Float 1000 *; Nested 10 Float", stack.Limits{}, 1001},
 		{"a panic does not recurse", "k 1 f; f 100 Panic; Panic 10 f", stack.Limits{}, 1 + 100 + 10 + 100},
+		{"nor does its report", "k 1 __ptxlink_panic_site; __ptxlink_panic_site 10 report; report 100 __ptxlink_panic_site", stack.Limits{}, 1 + 10 + 100},
 		{"nor does one of Zig's", "k 1 outOfBounds; outOfBounds 10 panicExtra; panicExtra 4000 outOfBounds", stack.Limits{}, 1 + 10 + 4000},
 	} {
 		if got := needOf(t, names.Replace(c.program), c.limits); got != c.want {
