@@ -56,7 +56,9 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 	} else if err != nil {
 		return nil, a.nvlinkError(err)
 	}
-	a.linked = true
+	if a.linked = true; !a.Relocatable {
+		mendFrames(cubin)
+	}
 	return cubin, nil
 }
 
