@@ -57,7 +57,7 @@ func (a *assembler) runNvlink(ctx context.Context, files, flags []string) ([]byt
 		return nil, a.nvlinkError(err)
 	}
 	if a.linked = true; !a.Relocatable {
-		mendFrames(cubin)
+		fixUnwindTables(cubin)
 	}
 	return cubin, nil
 }
