@@ -36,6 +36,7 @@ func newExample(t *testing.T, release string) workspace {
 	w.flags = []string{
 		"--repository_disable_download", "--repo_env=PTXLINK_CLANG=" + testenv.LLVM(t, "clang"),
 		"--incompatible_strict_action_env", "--spawn_strategy=sandboxed", "--@ptxlink//:archs=sm_80,sm_90",
+		"--sandbox_add_mount_pair=" + toolchain.Cache(), // which the sandbox hides if it is under /tmp
 	}
 	t.Cleanup(func() {
 		cmd := exec.Command("env", append(w.startup, "clean", "--expunge", "--registry=file:///nowhere")...)
