@@ -42,6 +42,9 @@ func newCrateCommand() *cobra.Command {
 				return usageError(c, "--header declares host stubs, which only an object has")
 			}
 			for _, folder := range folders {
+				if _, err := os.Stat(filepath.Join(folder, "Cargo.toml")); err != nil {
+					return &link.Error{Message: folder + " has no Cargo.toml", Help: "give the kernel crate's folder"}
+				}
 				each.Folder, each.Features = folder, strings.Join(features, ",")
 				request.Crates = append(request.Crates, each)
 			}
@@ -170,11 +173,6 @@ func buildCrates(c *cobra.Command, request crate.Request) error {
 	for _, header := range request.Headers {
 		if outfile.Locate(header).Overlaps(outfile.Locate(request.Output)) {
 			return usageError(c, "-o and --header both write to "+header)
-		}
-	}
-	for _, each := range request.Crates {
-		if _, err := os.Stat(filepath.Join(each.Folder, "Cargo.toml")); err != nil {
-			return &link.Error{Message: each.Folder + " has no Cargo.toml", Help: "give the kernel crate's folder"}
 		}
 	}
 	return crate.Build(c.Context(), request)

@@ -68,7 +68,7 @@ func TestCMakeLinksCratesTogether(t *testing.T) {
 func TestCMakeKeepsOutHostFlags(t *testing.T) {
 	t.Parallel()
 	p := &project{dir: t.TempDir()}
-	for name, script := range map[string]string{"rustc": "echo 'LLVM version: 23.1.0'", "cargo": "env >seen; exit 1", "Cargo.toml": ""} {
+	for name, script := range map[string]string{"rustc": "echo 'LLVM version: 23.1.0'", "cargo": "env >seen; exit 1"} {
 		testenv.Check(t, os.WriteFile(p.path(name), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
 	}
 	p.run(t, testenv.Ptxlink(t), "setup", "shim")
