@@ -25,12 +25,19 @@ type assembled struct {
 	name, log string
 	cubin     []byte
 	path      string // "" if it is in no file yet
+	// linkTo is set if it is as the cache has it, and gives that entry a second name.
+	linkTo func(path string) error
 }
 
 // file returns the path of the cubin.
 func (m assembled) file(runner *tool.Runner) (string, error) {
 	if m.path != "" {
 		return m.path, nil
+	}
+	if m.linkTo != nil {
+		if path, err := runner.Path(m.name + ".cached.cubin"); err == nil && m.linkTo(path) == nil {
+			return path, nil // nvlink ignores what follows the cubin
+		}
 	}
 	return runner.WriteFile(m.name+".cubin", m.cubin)
 }
@@ -43,9 +50,7 @@ func (a *assembler) ptxas(ctx context.Context, name string, text []byte, flags [
 		a.log.Say(name + ".cubin: found in the cache")
 		end := bytes.LastIndexByte(entry, 0)
 		m.cubin, m.log = entry[:end], string(entry[end+1:])
-		if path, err := a.Runner.Path(name + ".cached.cubin"); err == nil && store.Link(key, path) == nil {
-			m.path = path // nvlink ignores what follows the cubin
-		}
+		m.linkTo = func(path string) error { return store.Link(key, path) }
 		return m, nil
 	}
 	input, err := a.Runner.WriteFile(name+".ptx", text)

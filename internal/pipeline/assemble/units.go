@@ -68,8 +68,9 @@ func (a *assembler) inUnits(ctx context.Context, units []unit, ptxasFlags, files
 				flags = append(flags, a.frameFlags(units[i].Own)...)
 			}
 			if results[i], err = a.ptxas(unitsCtx, name, module.Bytes(), flags); err == nil && module.Hidden != nil {
-				results[i].cubin, err = withLines(results[i].cubin, *module.Hidden)
-				results[i].name, results[i].path = name+".lines", ""
+				lined := assembled{name: name + ".lines", log: results[i].log}
+				lined.cubin, err = withLines(results[i].cubin, *module.Hidden)
+				results[i] = lined
 			}
 			if err == nil {
 				paths[i], err = results[i].file(a.Runner)
