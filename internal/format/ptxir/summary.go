@@ -48,11 +48,6 @@ func (m mention) span() span { return span{m.at, m.at + len(m.name)} }
 // CallsIndirectly reports whether it has any call through a pointer.
 func (s *Summary) CallsIndirectly() bool { return len(s.IndirectCalls) > 0 || s.OpaqueCalls }
 
-// HasCalls reports whether it has any call.
-func (s *Summary) HasCalls() bool {
-	return s.CallsIndirectly() || slices.ContainsFunc(s.mentions, func(m mention) bool { return m.called })
-}
-
 func summarise(b *Body, textStart int) (s Summary) {
 	for _, params := range [...][]*Local{b.Results, b.Params} {
 		for _, l := range params {

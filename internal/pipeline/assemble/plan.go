@@ -85,7 +85,9 @@ func (a *assembler) plan() (units []unit) {
 	}
 	hasCode := func(p unit) bool { return p.cost > 0 }
 	// A stub is there only for its address.
-	isCalled := func(s *ptxir.Symbol) bool { return s.Instructions > 1 && (s.Kind != ptxir.Kernel || s.HasCalls()) }
+	isCalled := func(s *ptxir.Symbol) bool {
+		return s.Instructions > 1 && (s.Kind != ptxir.Kernel || s.Effects&ptxir.Calls != 0)
+	}
 	followsABI := func(p unit) bool { return !p.whole && !m.Debug && slices.ContainsFunc(p.Own, isCalled) }
 	if !slices.ContainsFunc(units, hasCode) || !always && (len(units) == 1 && m.Debug || size < worthTheABI && slices.ContainsFunc(units, followsABI)) {
 		return nil

@@ -102,7 +102,7 @@ func (w *WholeProgram) HasAllTargets() bool {
 
 // GainsNothing reports whether a kernel of a C++ object has no call, and had none. Its object's machine code is then as good as any.
 func (w *WholeProgram) GainsNothing(kernel *ptxir.Symbol) bool {
-	return w != nil && !kernel.FromLLVM && !w.fromRust[kernel.Origin] && !kernel.Inlined && !kernel.HasCalls() && w.RegistersApart(kernel.Name) > 0
+	return w != nil && !kernel.FromLLVM && !w.fromRust[kernel.Origin] && !kernel.Inlined && kernel.Effects&ptxir.Calls == 0 && w.RegistersApart(kernel.Name) > 0
 }
 
 // RegistersApart returns at least how many a kernel would have if its objects were linked as they are, or 0 if its own has no machine code.
