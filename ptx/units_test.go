@@ -11,7 +11,7 @@ import (
 
 // abridged has a kernel, and a unit of DWARF whose name is a token for "abcde".
 func abridged() string {
-	g := dwarf.NewNameTable(1, true)
+	g := dwarf.NewNameTable(1)
 	token := g.Shorten([]byte("abcde"))
 	return fmt.Sprintf(`.entry k() { ret; }
 .section .debug_abbrev { .b8 1,17,0,3,8,0,0,0 }
@@ -37,7 +37,7 @@ func TestAbridgedDWARFIsWrittenInFull(t *testing.T) {
 }
 
 func TestAMisplacedOrDamagedNameTableIsRefused(t *testing.T) {
-	for _, text := range []string{abridged() + ".entry after() { ret; }", strings.Replace(abridged(), ".b32 10", ".b32 99", 1), ".section " + dwarf.NameTableSection + " { }"} {
+	for _, text := range []string{abridged() + ".entry after() { ret; }", strings.Replace(abridged(), ".b32 10", ".b32 99", 1), ".section " + dwarf.NameTableSection + " { BG4 }"} {
 		if _, err := ptx.Parse([]byte(header + text)); err == nil || !strings.Contains(err.Error(), "ptxlink's own section") {
 			t.Errorf("got %v for\n%s", err, text)
 		}

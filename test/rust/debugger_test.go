@@ -21,7 +21,7 @@ func nvcc(t *testing.T, output, source string, flags ...string) string {
 }
 
 // linkForDebugger writes the same program of Rust and CUDA C++ to dir: assembled in parts, from its merged
-// PTX, and as one part whose two modules share their types.
+// PTX, as one part whose two modules share their types, and as one part with both languages' bitcode.
 func linkForDebugger(t *testing.T, dir string) {
 	crate := testenv.CompileRust(t, testenv.Crate{
 		Name: "debugged", Source: string(testenv.ReadFile(t, "testdata", "debugged.rs")), Opt: "0", Debug: true, Flags: []string{"-Cincremental=incremental"},
@@ -30,6 +30,9 @@ func linkForDebugger(t *testing.T, dir string) {
 		testenv.Output(t, crate.Command(t.Context(), testenv.Ptxlink(t), filepath.Join(dir, name), "--split="+split, nvcc(t, "debugged.ptx", "debugged.cu", "-G", "-rdc=true", "-ptx")))
 	}
 	testenv.Run(t, testenv.CUDATool(t, "ptxas"), "-arch=sm_90", "-g", filepath.Join(dir, "merged.ptx"), "-o", filepath.Join(dir, "whole.cubin"))
+	bitcode, err := cudacc.Clang("debugged.bc", string(testenv.ReadFile(t, "testdata", "debugged.cu")), "-g", "-O0", "-fgpu-rdc", "--cuda-device-only", "-c", "-emit-llvm", "--cuda-gpu-arch=sm_90")
+	testenv.Check(t, err)
+	testenv.Output(t, crate.Command(t.Context(), testenv.Ptxlink(t), filepath.Join(dir, "mixed.cubin"), "--split=none", bitcode))
 }
 
 func checkMatches(t *testing.T, name, text string, patterns ...string) {
@@ -46,7 +49,7 @@ func TestEveryPartsDWARFIsKept(t *testing.T) {
 	linkForDebugger(t, dir)
 	for _, name := range []string{"parts.cubin", "whole.cubin"} {
 		dump := testenv.Run(t, testenv.LLVM(t, "llvm-dwarfdump"), "--name=corner", "--name=area", "--name=deeper", "--name=VISITS", filepath.Join(dir, name))
-		checkMatches(t, name, dump, `"corner"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(34\)\n.*"debugged::Point"`, `"area"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(26\)\n.*"i32"`,
+		checkMatches(t, name, dump, `"corner"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(35\)\n.*"debugged::Point"`, `"area"\)\n(.*\n)?.*debugged\.rs"\)\n.*\(27\)\n.*"i32"`,
 			`"deeper"\)\n.*debugged\.cu"\)\n.*\(2\)\n.*"volatile int"`)
 		if found := regexp.MustCompile(`\("VISITS"\)`).FindAllString(dump, -1); len(found) != 1 {
 			t.Errorf("%s describes a static %d times", name, len(found))
@@ -62,6 +65,19 @@ func TestModulesOfOnePartShareTheirTypes(t *testing.T) {
 		if got := strings.Count(dump, "DW_TAG_structure_type"); got != want {
 			t.Errorf("%s describes a struct %d times, want %d", name, got, want)
 		}
+	}
+}
+
+// compute-sanitizer crashes on such a reference, even if it stays in its unit.
+func TestNoEntryCitesAnotherByItsPlaceInTheSection(t *testing.T) {
+	dir := t.TempDir()
+	linkForDebugger(t, dir)
+	for _, name := range []string{"parts.cubin", "whole.cubin", "shared.cubin", "mixed.cubin"} {
+		dump := testenv.Run(t, testenv.LLVM(t, "llvm-dwarfdump"), "--show-form", filepath.Join(dir, name))
+		if strings.Contains(dump, "DW_FORM_ref_addr") {
+			t.Errorf("%s has DW_FORM_ref_addr", name)
+		}
+		checkMatches(t, name, dump, `DW_LANG_Rust`, `DW_LANG_C_plus_plus`, `"deep"\)\n(.*\n){0,2}.*"bool"`, `"seen"\)\n.*"bool"`)
 	}
 }
 
@@ -85,24 +101,34 @@ func TestDWARFNamesHundredsOfFiles(t *testing.T) {
 	}
 }
 
-func TestGPUDebuggerShowsFramesAndLocals(t *testing.T) {
+// eachImageUnder runs one of the toolkit's programs on each form of the program, with some arguments after the image.
+func eachImageUnder(t *testing.T, tool string, args, more []string, patterns ...string) {
 	dir := testenv.Stored(t, "program", func(dir string) {
 		needGPUOrRecording(t)
 		linkForDebugger(t, dir)
 		testenv.Check(t, os.WriteFile(filepath.Join(dir, "launch"), testenv.ReadFile(t, nvcc(t, "launch", "launch.cu")), 0o755))
 	})
 	testenv.GPU(t)
-	debugger, err := exec.LookPath("cuda-gdb")
+	path, err := exec.LookPath(tool)
 	if err != nil {
-		t.Skip("needs cuda-gdb beside the GPU")
+		t.Skipf("needs %s beside the GPU", tool)
 	}
-	for _, name := range []string{"parts.cubin", "whole.cubin", "merged.ptx", "shared.cubin"} {
-		args := []string{"--batch"}
-		for _, command := range []string{"set breakpoint pending on", "break debugged.cu:3", "run", "backtrace", "info locals", "up", "info locals", "print *point", "up", "info locals"} {
-			args = append(args, "-ex", command)
-		}
-		printed, _ := testenv.Command(t, debugger, append(args, "--args", filepath.Join(dir, "launch"), filepath.Join(dir, name))...).CombinedOutput()
-		checkMatches(t, name, string(printed), `#0 .*innermost \(depth=42\) at .*debugged\.cu:3`, `#1 .*middle .* at .*debugged\.rs:28`, `#2 .*outermost.* at .*debugged\.rs:35`,
-			`deeper = 142`, `area = 42`, `\$1 = .*across\W+6, down\W+7`, `corner = .*across\W+6, down\W+7`)
+	for _, name := range []string{"parts.cubin", "whole.cubin", "merged.ptx", "shared.cubin", "mixed.cubin"} {
+		printed, _ := testenv.Command(t, path, slices.Concat(args, []string{filepath.Join(dir, "launch"), filepath.Join(dir, name)}, more)...).CombinedOutput()
+		checkMatches(t, name, string(printed), patterns...)
 	}
+}
+
+func TestGPUDebuggerShowsFramesAndLocals(t *testing.T) {
+	args := []string{"--batch"}
+	for _, command := range []string{"set breakpoint pending on", "break debugged.cu:3", "run", "backtrace", "info locals", "up", "info locals", "print *point", "up", "info locals"} {
+		args = append(args, "-ex", command)
+	}
+	eachImageUnder(t, "cuda-gdb", append(args, "--args"), nil,
+		`#0 .*innermost \(depth=42\) at .*debugged\.cu:3`, `#1 .*middle .* at .*debugged\.rs:29`, `#2 .*outermost.* at .*debugged\.rs:36`,
+		`deeper = 142`, `area = 42`, `\$1 = .*across\W+6, down\W+7, seen\W+true`, `corner = .*across\W+6, down\W+7`)
+}
+
+func TestGPUSanitizerNamesTheLineOfABadAccess(t *testing.T) {
+	eachImageUnder(t, "compute-sanitizer", nil, []string{"small"}, `Invalid __global__ write of size 4`, `at outermost.* in .*debugged\.rs:36`)
 }

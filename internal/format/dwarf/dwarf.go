@@ -35,6 +35,7 @@ type Info struct {
 	entries           []entry         // in order
 	abbreviations     []*abbreviation // those in use
 	nameTable         *NameTable      // nil unless it is abridged
+	crossUnits        bool            // some entry may cite one in another unit
 }
 
 // A unit is a header and a tree of entries.
@@ -57,15 +58,16 @@ type abbreviation struct {
 	fields      []field
 	hasWideLine bool
 	index       int  // in Info.abbreviations, or -1
-	spansAll    bool // it is the root of several units, and so is written without the first's addresses
+	spansAll    bool // it may be the root of several units, and so is written without the first's addresses
 }
 
 type field struct{ attribute, form uint64 }
 
-// The attributes that bound some code, and those that number a source file.
+// The attributes that bound some code, name its language, and number a source file.
 const (
 	attrLowPC    = 0x11
 	attrHighPC   = 0x12
+	attrLanguage = 0x13
 	attrDeclFile = 0x3a
 	attrCallFile = 0x58
 )
@@ -131,8 +133,8 @@ func Read(sections []Section) (*Info, error) {
 		if in.nameTable, err = readNameTable(text); err != nil {
 			return nil, err
 		}
-		in.nameTable.oneUnit = in.nameTable.oneUnit && in.widenFirstRoot()
 	}
+	in.widenRoots()
 	return in, nil
 }
 
@@ -175,7 +177,7 @@ func (in *Info) readHeader(at int) (u unit, abbreviations int, err error) {
 
 // offsetAt returns a value that is a number, or a section's name with a number added.
 func (in *Info) offsetAt(at, size int) int {
-	if refs := in.info.refsWithin(at, at+size); len(refs) > 0 {
+	if refs := in.info.refsFrom(at); len(refs) > 0 && refs[0].at < at+size {
 		return int(refs[0].offset)
 	}
 	return int(number(in.info.data[at : at+size]))

@@ -22,6 +22,19 @@ func module(name byte, file int) []Section {
 .b8 0`, name, file, name-'a'+'A')}}
 }
 
+func decode(t *rapid.T, sections []Section) *stddwarf.Data {
+	bytesOf := map[string][]byte{}
+	for _, s := range sections {
+		read, _ := readSection(s.Text)
+		bytesOf[s.Name] = read.data
+	}
+	data, err := stddwarf.New(bytesOf[abbrevName], nil, nil, bytesOf[infoName], nil, nil, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
 func TestMergedEntriesKeepTheirFilesAndTypes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var modules []Module
@@ -35,15 +48,7 @@ func TestMergedEntriesKeepTheirFilesAndTypes(t *testing.T) {
 			modules = append(modules, Module{in, Rewrite{File: func(n int) int { return n + moved }}})
 			want = append(want, fmt.Sprintf("%c %d %c", name, i+1+moved, name-'a'+'A'))
 		}
-		bytesOf := map[string][]byte{}
-		for _, s := range Merge(modules, false) {
-			read, _ := readSection(s.Text)
-			bytesOf[s.Name] = read.data
-		}
-		data, err := stddwarf.New(bytesOf[abbrevName], nil, nil, bytesOf[infoName], nil, nil, nil, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		data := decode(t, Merge(modules, false))
 		entries, types := data.Reader(), data.Reader()
 		for e, _ := entries.Next(); e != nil; e, _ = entries.Next() {
 			if at, ok := e.Val(stddwarf.AttrType).(stddwarf.Offset); ok {
@@ -58,25 +63,9 @@ func TestMergedEntriesKeepTheirFilesAndTypes(t *testing.T) {
 	})
 }
 
-func TestUnitsBecomeOneThatKeepsTheirEntries(t *testing.T) {
-	var modules []Module
-	for i := range 3 {
-		in, _ := Read(module(byte('a'+i), 1))
-		modules = append(modules, Module{Info: in})
-	}
-	three, _ := Read(append(Merge(modules, false), NewNameTable(0, true).Section()))
-	one, err := Read(Merge([]Module{{Info: three}}, false))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if len(one.units) != 1 || len(one.entries) != len(three.entries)-4 { // less two roots, and the ends of their children
-		t.Errorf("%d entries in 3 units became %d in %d", len(three.entries), len(one.entries), len(one.units))
-	}
-}
-
 func TestAnyNameComesBackFromItsToken(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		names, g := rapid.SliceOfN(rapid.SliceOf(rapid.ByteMin(1)), 1, 200).Draw(t, "names"), NewNameTable(0, false)
+		names, g := rapid.SliceOfN(rapid.SliceOf(rapid.ByteMin(1)), 1, 200).Draw(t, "names"), NewNameTable(0)
 		var short, whole []byte
 		for _, name := range names {
 			short, whole = append(append(append(short, 3), g.Shorten(name)...), 0), append(append(append(whole, 3), name...), 0)
@@ -117,7 +106,8 @@ func TestLabelsAreRenamedOrDropped(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(abbreviations, module('a', 1)[1].Text, "here: .b64 a-b, 0x10, -1", "")
 	f.Add(abbreviations, ".b32 end-start start: .b8 4, 0 .b32 0 .b8 8, 1, 0 end:", "", "")
-	f.Add(abbreviations, module(tokenMark, 1)[1].Text, "", "AARuYW1l")
+	f.Add(abbreviations, module(tokenMark, 1)[1].Text, "", "BG5hbWU")
+	f.Add(citingAbbreviations, citingUnits([]citingUnit{{1, 1}, {2, 2}, {1, 0}}), "", "")
 	f.Fuzz(func(t *testing.T, abbrev, info, loc, nameTable string) {
 		sections := []Section{{abbrevName, abbrev}, {infoName, info}, {locName, loc}}
 		if nameTable != "" {
@@ -128,7 +118,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		merged := Merge([]Module{{in, Rewrite{File: func(n int) int { return n + 300 }}}}, true)
-		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) && (in.nameTable == nil || !in.nameTable.oneUnit) {
+		if again, err := Read(merged); err == nil && len(again.entries) != len(in.entries) && !in.crossUnits {
 			t.Errorf("%d entries became %d", len(in.entries), len(again.entries))
 		}
 	})

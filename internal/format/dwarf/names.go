@@ -13,17 +13,13 @@ const NameTableSection = ".debug_ptxlink"
 
 // A NameTable stands short tokens in for the names in DWARF.
 type NameTable struct {
-	// oneUnit makes one unit of all, which must be alike but for their names and addresses.
-	// cuda-gdb shows no members of a struct that another unit describes.
-	oneUnit bool
-
 	names  [][]byte
 	tokens map[string][]byte
 }
 
 // NewNameTable returns one with room for so many names.
-func NewNameTable(size int, oneUnit bool) *NameTable {
-	return &NameTable{oneUnit: oneUnit, names: make([][]byte, 0, size), tokens: make(map[string][]byte, size)}
+func NewNameTable(size int) *NameTable {
+	return &NameTable{names: make([][]byte, 0, size), tokens: make(map[string][]byte, size)}
 }
 
 // A token is a mark and then a number, in digits that are neither null nor that mark.
@@ -67,16 +63,13 @@ func (t *NameTable) Expand(token []byte) []byte {
 	return t.names[n]
 }
 
-// Section returns the table in Base64: a byte for oneUnit, and then each name after its length.
+// Section returns the table in Base64: each name after its length.
 func (t *NameTable) Section() Section {
-	size := 1
+	size := 0
 	for _, name := range t.names {
 		size += len(name) + 2
 	}
-	data := make([]byte, 1, size)
-	if t.oneUnit {
-		data[0] = 1
-	}
+	data := make([]byte, 0, size)
 	for _, name := range t.names {
 		data = append(binary.AppendUvarint(data, uint64(len(name))), name...)
 	}
@@ -85,11 +78,11 @@ func (t *NameTable) Section() Section {
 
 func readNameTable(text string) (*NameTable, error) {
 	data, err := base64.RawURLEncoding.DecodeString(strings.TrimSpace(text))
-	if err != nil || len(data) == 0 {
+	if err != nil {
 		return nil, errDamaged
 	}
-	t := &NameTable{oneUnit: data[0] != 0}
-	for data = data[1:]; len(data) > 0; {
+	t := &NameTable{}
+	for len(data) > 0 {
 		length, size := binary.Uvarint(data)
 		if size <= 0 || length > uint64(len(data)-size) {
 			return nil, errDamaged

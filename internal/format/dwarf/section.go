@@ -25,14 +25,9 @@ type ref struct {
 	offset      int64
 }
 
-// refsWithin returns those that start in a range of bytes.
-func (s *section) refsWithin(start, end int) []ref {
-	first := sort.Search(len(s.refs), func(i int) bool { return s.refs[i].at >= start })
-	last := first
-	for last < len(s.refs) && s.refs[last].at < end {
-		last++
-	}
-	return s.refs[first:last]
+// refsFrom returns those that start at a byte or after it.
+func (s *section) refsFrom(start int) []ref {
+	return s.refs[sort.Search(len(s.refs), func(i int) bool { return s.refs[i].at >= start }):]
 }
 
 func (s *section) addNumber(value uint64, size int) {

@@ -47,22 +47,14 @@ func (a *abbreviation) encode(out []byte, fileForm uint64) []byte {
 	for _, f := range a.fields {
 		if f.isFile() {
 			f.form = fileForm
+		} else if f.form == formRefAddr {
+			f.form = formRef4
 		}
 		if !a.omits(f) {
 			out = binary.AppendUvarint(binary.AppendUvarint(out, f.attribute), f.form)
 		}
 	}
 	return append(out, 0, 0)
-}
-
-// widenFirstRoot readies the first unit's root to stand for all, and reports whether there is more than that one.
-func (in *Info) widenFirstRoot() bool {
-	if len(in.units) < 2 || len(in.units[0].entries) == 0 || in.units[0].entries[0].abbreviation == nil {
-		return false
-	}
-	root := in.units[0].entries[0].abbreviation
-	root.children, root.spansAll = 1, true
-	return true
 }
 
 func (a *abbreviation) omits(f field) bool {

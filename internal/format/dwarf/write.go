@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -34,20 +33,17 @@ type copier struct {
 	refs              []ref // those of from.info that are yet to come
 	info, loc, ranges section
 	// Where the module's share of each section starts.
-	infoBase, locBase, rangesBase int64
-	table                         *table
-	codes                         []uint64 // in table, of from's abbreviations
-	wide                          bool     // some file's number has needed more than a byte
-	moved                         []int    // the new offset of each entry
-	links                         []link
-	values                        []value // of the current entry
+	locBase, rangesBase int64
+	table               *table
+	codes               []uint64 // in table, of from's abbreviations
+	wide                bool     // some file's number has needed more than a byte
+	moved               []int    // the new offset of each entry's last copy
+	links               []link   // of the current unit
+	values              []value  // of the current entry
 }
 
 // A link is a value that holds an entry's offset, which may not be known until all are written.
-type link struct {
-	at, target int
-	unit       int // where the offset counts from, or -1 if at is an index in refs
-}
+type link struct{ at, target int }
 
 // Merge returns the sections that describe all the modules. It works on them side
 // by side, unless inOrder is set for the sake of their Rewrites.
@@ -57,20 +53,15 @@ func Merge(modules []Module, inOrder bool) (sections []Section) {
 		workers.SetLimit(1)
 	}
 	t, copiers := &table{codes: map[string]uint64{}}, make([]*copier, len(modules))
-	var loc, ranges, info int64
+	var loc, ranges int64
 	for i, m := range modules {
 		copiers[i] = &copier{Rewrite: m.Rewrite, from: m.Info, table: t, codes: t.add(m.abbreviations), locBase: loc, rangesBase: ranges}
 		loc, ranges = loc+int64(len(m.loc.data)), ranges+int64(len(m.ranges.data))
 	}
-	for _, c := range copiers {
-		workers.Go(func() error { c.copyAll(); return nil })
-	}
-	_ = workers.Wait()
 	infos, locs, rangeLists := make([]string, len(modules)), make([]string, len(modules)), make([]string, len(modules))
 	for i, c := range copiers {
-		c.infoBase, info = info, info+int64(len(c.info.data))
 		workers.Go(func() error {
-			c.placeLinks()
+			c.copyAll()
 			infos[i], locs[i], rangeLists[i] = c.info.text(), c.loc.text(), c.ranges.text()
 			return nil
 		})
@@ -93,58 +84,14 @@ func (c *copier) copyAll() {
 		size *= 3 // a guess at what its names grow to
 	}
 	c.info.data, c.info.refs = make([]byte, 0, size), make([]ref, 0, len(in.info.refs))
-	c.refs, c.moved, c.links = in.info.refs, make([]int, 0, len(in.entries)), make([]link, 0, len(in.entries))
-	if c.isOneUnit() {
-		c.copyUnits(in.units)
-	} else {
-		for one := range slices.Chunk(in.units, 1) {
-			c.copyUnits(one)
-		}
+	c.moved, c.links = make([]int, len(in.entries)), make([]link, 0, len(in.entries))
+	for _, units := range in.groups() {
+		c.copyUnits(units)
 	}
 	c.refs = in.loc.refs
 	c.copyBytes(&c.loc, in.loc.data, 0, len(in.loc.data))
 	c.refs = in.ranges.refs
 	c.copyBytes(&c.ranges, in.ranges.data, 0, len(in.ranges.data))
-}
-
-func (c *copier) isOneUnit() bool { return c.from.nameTable != nil && c.from.nameTable.oneUnit }
-
-func (c *copier) placeLinks() {
-	entries := c.from.entries
-	for _, l := range c.links {
-		i := sort.Search(len(entries)-1, func(i int) bool { return entries[i].start >= l.target })
-		if l.unit < 0 {
-			c.info.refs[l.at].offset = c.infoBase + int64(c.moved[i])
-		} else {
-			binary.LittleEndian.PutUint32(c.info.data[l.at:], uint32(c.moved[i]-l.unit))
-		}
-	}
-}
-
-// copyUnits writes one unit. It has the first's root, and the children of all.
-func (c *copier) copyUnits(units []unit) {
-	out := &c.info
-	start := len(out.data)
-	out.addNumber(0, 4)
-	out.addNumber(uint64(units[0].version), 2)
-	out.addRef(ref{size: 4, name: abbrevName})
-	out.addNumber(addressSize, 1)
-	for i := range units {
-		u := &units[i]
-		for j, e := range u.entries {
-			switch c.moved = append(c.moved, len(out.data)); {
-			case j == 0 && i > 0, j == len(u.entries)-1 && j > 0 && c.isOneUnit(): // a root, and the end of its children
-			case e.abbreviation == nil:
-				out.addNumber(0, 1)
-			default:
-				c.copyEntry(u, start, e)
-			}
-		}
-	}
-	if c.isOneUnit() {
-		out.addNumber(0, 1)
-	}
-	binary.LittleEndian.PutUint32(out.data[start:], uint32(len(out.data)-start-4))
 }
 
 // A value is where one of an entry's values is.
@@ -169,7 +116,7 @@ func (c *copier) fileOf(v value) uint64 {
 	return uint64(c.File(int(file)))
 }
 
-func (c *copier) copyEntry(u *unit, unitStart int, e entry) {
+func (c *copier) copyEntry(u *unit, e entry) {
 	out, data := &c.info, c.from.info.data
 	wide, at := false, e.values
 	c.values = c.values[:0]
@@ -189,11 +136,11 @@ func (c *copier) copyEntry(u *unit, unitStart int, e entry) {
 		case c.Line != nil && v.isWideLine():
 			out.addNumber(uint64(c.Line(binary.LittleEndian.Uint32(data[v.start:]))), 4)
 		case v.form == formRef4:
-			c.links = append(c.links, link{len(out.data), u.start + int(number(data[v.start:v.end])), unitStart})
+			c.links = append(c.links, link{len(out.data), u.start + int(number(data[v.start:v.end]))})
 			out.addNumber(0, 4)
 		case v.form == formRefAddr:
-			c.links = append(c.links, link{len(out.refs), c.from.offsetAt(v.start, v.end-v.start), -1})
-			out.addRef(ref{size: v.end - v.start, name: infoName})
+			c.links = append(c.links, link{len(out.data), c.from.offsetAt(v.start, v.end-v.start)})
+			out.addNumber(0, 4)
 		case v.form == formString && c.from.nameTable != nil:
 			out.data = append(append(out.data, c.from.nameTable.Expand(data[v.start:v.end-1])...), 0)
 		default:

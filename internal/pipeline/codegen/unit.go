@@ -124,7 +124,7 @@ func (c *compiler) prepare(name string, unit *plan.Unit) (_ *task, err error) {
 	}}}
 	if c.DebugInfo == llvmir.FullDebug && !c.Emit.IsIR() {
 		const namesEach = 8 // about as many as Rust has
-		t.names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(unit.Definitions), c.sharesTypes), c.sharesTypes
+		t.names, job.SharesTypes = dwarf.NewNameTable(namesEach*len(unit.Definitions)), c.sharesTypes
 	}
 	if len(c.Workspaces) > 0 && !c.Emit.IsIR() {
 		t.lines = &lineTable{tokens: map[sourceLine]uint32{}}

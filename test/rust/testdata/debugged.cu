@@ -1,4 +1,5 @@
 extern "C" __device__ int innermost(int depth) {
     volatile int deeper = depth + 100;
-    return deeper;
+    bool deep = depth > 0; // a type that Rust describes alike
+    return deep ? deeper : 0;
 }

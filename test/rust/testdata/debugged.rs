@@ -13,6 +13,7 @@ unsafe extern "C" {
 struct Point {
     across: i32,
     down: i32,
+    seen: bool,
 }
 
 static mut VISITS: i32 = 77;
@@ -31,6 +32,6 @@ mod inner {
 
 #[unsafe(no_mangle)]
 pub extern "ptx-kernel" fn outermost(out: &mut i32) {
-    let corner = Point { across: 6, down: 7 };
+    let corner = Point { across: 6, down: 7, seen: true };
     *out = inner::middle(&corner) + corner.down;
 }
