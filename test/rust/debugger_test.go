@@ -12,6 +12,7 @@ import (
 
 	"github.com/ptxlink/ptxlink/internal/testenv"
 	"github.com/ptxlink/ptxlink/internal/testenv/cudacc"
+	"github.com/ptxlink/ptxlink/internal/testenv/toolchain"
 )
 
 func nvcc(t *testing.T, output, source string, flags ...string) string {
@@ -78,6 +79,26 @@ func TestNoEntryCitesAnotherByItsPlaceInTheSection(t *testing.T) {
 			t.Errorf("%s has DW_FORM_ref_addr", name)
 		}
 		checkMatches(t, name, dump, `DW_LANG_Rust`, `DW_LANG_C_plus_plus`, `"deep"\)\n(.*\n){0,2}.*"bool"`, `"seen"\)\n.*"bool"`)
+	}
+}
+
+// A debugger would look there for every crate's src/lib.rs.
+func TestCratesInOneUnitDoNotTakeTheFirstsFolder(t *testing.T) {
+	library := testenv.CompileRust(t, testenv.Crate{
+		Name: "library", Type: "rlib", Opt: "0", Debug: true, Source: `#![no_std]
+#[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+static mut SHIFT: u32 = 1; // for which LLVM starts this crate's unit first
+pub fn twice(x: u32) -> u32 { x << unsafe { SHIFT } }`,
+	})
+	crate := testenv.CompileRust(t, testenv.Crate{Name: "own", Opt: "0", Debug: true, Deps: []*toolchain.Build{library}, Flags: []string{"-Zremap-cwd-prefix="}, Source: `#![no_std]
+#[unsafe(no_mangle)] #[unsafe(link_section = ".kernel")] extern "C" fn double(x: &mut u32) { *x = library::twice(*x) }`})
+	cubin := filepath.Join(t.TempDir(), "k.cubin")
+	testenv.CUDA(t)
+	testenv.Output(t, crate.Command(t.Context(), testenv.Ptxlink(t), cubin, "--split=none"))
+	dump := testenv.Run(t, testenv.LLVM(t, "llvm-dwarfdump"), cubin)
+	checkMatches(t, "the cubin", dump, `"double"\)\n.*\("own\.rs"\)`, `"twice"\)\n.*\("`+regexp.QuoteMeta(filepath.Join(library.Dir, "library.rs")))
+	if strings.Contains(dump, "DW_AT_comp_dir") {
+		t.Errorf("one crate's folder stands for both:\n%.1000s", dump)
 	}
 }
 

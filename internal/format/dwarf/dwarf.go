@@ -58,16 +58,17 @@ type abbreviation struct {
 	fields      []field
 	hasWideLine bool
 	index       int  // in Info.abbreviations, or -1
-	spansAll    bool // it may be the root of several units, and so is written without the first's addresses
+	spansAll    bool // it may be the root of several units, and so is written without the first's addresses and folder
 }
 
 type field struct{ attribute, form uint64 }
 
-// The attributes that bound some code, name its language, and number a source file.
+// The attributes that bound some code, name its language and its compiler's folder, and number a source file.
 const (
 	attrLowPC    = 0x11
 	attrHighPC   = 0x12
 	attrLanguage = 0x13
+	attrCompDir  = 0x1b
 	attrDeclFile = 0x3a
 	attrCallFile = 0x58
 )

@@ -57,6 +57,7 @@ func (a *abbreviation) encode(out []byte, fileForm uint64) []byte {
 	return append(out, 0, 0)
 }
 
+// omits reports whether a value holds for the first unit alone. No file needs its folder, which .file already has.
 func (a *abbreviation) omits(f field) bool {
-	return a.spansAll && (f.attribute == attrLowPC || f.attribute == attrHighPC)
+	return a.spansAll && (f.attribute == attrLowPC || f.attribute == attrHighPC || f.attribute == attrCompDir)
 }
