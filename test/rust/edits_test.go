@@ -144,6 +144,23 @@ func TestMovedLinesAreRightInCodeFromTheCache(t *testing.T) {
 	}
 }
 
+// The build crate has rustc name a package's files from no folder.
+func TestAMovedLineRecompilesNoFileThatHasNoFolder(t *testing.T) {
+	testenv.CUDA(t)
+	source := "#![no_std]\n#[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }\n"
+	for i := range 200 {
+		source += fmt.Sprintf("#[unsafe(no_mangle)] #[unsafe(link_section = \".kernel\")] extern \"C\" fn k%d(x: &mut u32) { *x ^= %[1]d }\n", i)
+	}
+	cache := t.TempDir()
+	for moved := range 2 {
+		build := testenv.CompileRust(t, testenv.Crate{Source: strings.Repeat("\n", moved) + source, Opt: "0", Debug: true, Flags: []string{"-Zremap-cwd-prefix="}})
+		cubin, w := cachedLink{t, build, cache}.work()
+		if line := declaredLine(t, cubin, "k0"); line != 3+moved || moved > 0 && w.compiled+w.assembled > 0 {
+			t.Errorf("moved by %d, the kernel is on line %d: %+v", moved, line, w)
+		}
+	}
+}
+
 func declaredLine(t *testing.T, cubin []byte, function string) int {
 	f, err := elf.NewFile(bytes.NewReader(cubin))
 	testenv.Check(t, err)

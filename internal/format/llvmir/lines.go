@@ -10,7 +10,7 @@ type SourceFile struct{ Folder, Name string }
 
 // IsUnder reports whether f is named from one of some folders.
 func (f SourceFile) IsUnder(folders map[string]bool) bool {
-	return folders[f.Folder] && !filepath.IsAbs(f.Name)
+	return folders[f.Folder] && f.Name != "" && !filepath.IsAbs(f.Name)
 }
 
 // A lineLayout says which operands of a debug node are lines, and which is their file.

@@ -82,8 +82,12 @@ func (g *Graph) takeBodies() Bodies {
 	g.Workspaces = map[string]bool{}
 	for _, d := range g.Live {
 		if d.Root && d.code != nil {
-			if _, folder := d.code.SourceFile(); folder != "" {
+			file, folder := d.code.SourceFile()
+			if folder != "" {
 				g.Workspaces[folder] = true
+			}
+			if file.IsUnder(map[string]bool{"": true}) { // as --remap-path-prefix=FOLDER= leaves it
+				g.Workspaces[""] = true
 			}
 		}
 	}
