@@ -10,6 +10,7 @@ __global__ void reduce() { values[0] = gcd(values[0], 462); }
 
 int main() {
     reduce<<<1, 1>>>();
+    if (cudaError_t error = cudaGetLastError()) return std::puts(cudaGetErrorString(error)), 1;
     cudaLibrary_t library;
     cudaKernel_t square;
     unsigned *value = &values[1];
