@@ -181,6 +181,9 @@ func (r *reader) leave(t *testing.T, s step) {
 	copied := filepath.Join(dir, programs[0])
 	testenv.Check(t, os.MkdirAll(filepath.Dir(copied), 0o777))
 	testenv.Run(t, testenv.Program(t, "strip"), "--strip-debug", filepath.Join(r.dir, programs[0]), "-o", copied)
+	if strings.HasPrefix(s.Command, "cuda-gdb ") { // which shows the source
+		testenv.Check(t, os.CopyFS(filepath.Join(dir, "src"), os.DirFS(filepath.Join(r.dir, "src"))))
+	}
 }
 
 // runLeft runs the commands that a reader left for a GPU.
