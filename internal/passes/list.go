@@ -144,6 +144,7 @@ var all = []*pass.Pass{
 	workaround.WidenByte,
 	workaround.FrameAddress,
 	workaround.RecursionTwin,
+	workaround.WeakKernel,
 
 	// On the PTX in the output.
 	lower.ReserveStack,

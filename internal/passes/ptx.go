@@ -107,6 +107,14 @@ func (s Set) Relocatable(m *pass.Module) error {
 	return m.Commit(m.Threads)
 }
 
+// Complete runs the passes over a program that needs no later link, and commits their changes.
+func (s Set) Complete(m *pass.Module) error {
+	if err := s.onModule(s.steps(m.Target, pass.Complete), m, func() {}); err != nil {
+		return err
+	}
+	return m.Commit(m.Threads)
+}
+
 // Loadable runs the passes over PTX that a driver is to compile, and commits their changes.
 func (s Set) Loadable(m *pass.Module) error {
 	if err := s.onModule(s.steps(m.Target, pass.Loadable), m, func() {}); err != nil {

@@ -142,12 +142,14 @@ const (
 	Final
 	// Relocatable is on a module that ptxas is to assemble for nvlink: the program, or one ptxas unit of it.
 	Relocatable
+	// Complete is on a program that needs no later link, before ptxas or a driver has it. Its calls must stay as they are.
+	Complete
 	// Loadable is on the PTX in the output, which a driver is to compile. A cubin is made from the PTX before it.
 	Loadable
 )
 
 func (s Stage) String() string {
-	return [...]string{"", "source", "reading", "resolved", "binding", "before-opt", "after-opt", "emitted", "linked", "final", "relocatable", "loadable"}[s]
+	return [...]string{"", "source", "reading", "resolved", "binding", "before-opt", "after-opt", "emitted", "linked", "final", "relocatable", "complete", "loadable"}[s]
 }
 
 // A Step is what a pass does at one stage. It sets one of the groups of fields below.

@@ -56,8 +56,11 @@ func (h *Host) dollarNames() map[string]bool {
 	return names
 }
 
-// fromInputPTX is FromPTX for an input, whose tables it makes local.
+// fromInputPTX is FromPTX for an input, whose tables it makes local, and whose kernels as strong as they once were.
 func fromInputPTX(where Origin, code *ptxir.Module, host *Host) *Module {
+	for _, s := range code.Symbols {
+		s.UndoWeaken()
+	}
 	m, isTable := FromPTX(where, code), tableNames(host)
 	for i, s := range code.Symbols {
 		if s.Space == ".global" && s.Linkage == ptxir.Weak && isTable(s.Name) {

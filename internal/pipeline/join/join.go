@@ -116,10 +116,31 @@ func Join(graph *resolve.Graph, compiled []codegen.Unit, request Request, log *d
 	}
 	code := Code{Module: j.ptx, CallsLeft: j.callsLeft, Calls: sync.OnceValue(j.ptx.CallGraph)}
 	code.Stacks = sync.OnceValue(func() map[string]stack.Need { return j.estimateStacks(code.Calls) })
+	if err := j.complete(code); err != nil {
+		return Code{}, passes.Explain(err)
+	}
 	if err := j.print(&code); err != nil {
 		return Code{}, err
 	}
 	return code, nil
+}
+
+// isFinal reports whether the output needs no later link.
+func (j *joiner) isFinal() bool {
+	return !j.Relocatable && (!j.AllowUndefined || len(j.Missing()) == 0)
+}
+
+func (j *joiner) complete(code Code) error {
+	if !j.isFinal() {
+		return nil
+	}
+	overridden := map[string]bool{}
+	for _, m := range j.MachineModules() {
+		for _, name := range j.Losers(m) {
+			overridden[name] = true
+		}
+	}
+	return j.Passes.Complete(&pass.Module{Module: j.ptx, Name: j.Arch.String(), Target: j.PassTarget, Threads: j.Threads, Calls: code.Calls, Overridden: overridden})
 }
 
 // shareAssembly lets other units use what module assembly defines, and may keep private, in one of them.

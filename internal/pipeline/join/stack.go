@@ -93,7 +93,7 @@ func (j *joiner) reserveStacks(m *ptxir.Module, reserves map[string]int64) error
 // print sets the text of the code. PTX that is assembled here is left until it is needed, and differs from what a driver is given.
 func (j *joiner) print(code *Code) error {
 	all := func(string) bool { return true }
-	isFinal := !j.Relocatable && (!j.AllowUndefined || len(j.Missing()) == 0)
+	isFinal := j.isFinal()
 	if isFinal && j.Emit != target.ToPTX {
 		code.ForDriver = func() ([]byte, error) {
 			reserves, err := j.reserves(*code, all)
