@@ -75,7 +75,7 @@ func (c *copier) copyUnits(units []unit) {
 		}
 		c.copyEntries(&units[i], entries)
 	}
-	for i := 0; i < len(c.links); i++ { // a copy may add more
+	for i := 0; i < len(c.links); i++ { //nolint:intrange // a copy may add more
 		l := c.links[i]
 		target := c.from.indexAt(l.target)
 		if joined && c.moved[target] <= start {
