@@ -36,7 +36,7 @@ template <class T> T *copy(std::initializer_list<T> values, size_t room = 0) {
 template <class T> void show(const char *name, const T *values, int count) {
   cudaError_t launch = cudaGetLastError(), run = cudaDeviceSynchronize();
   printf("%s:", name);
-  if (launch || run) printf(" %s", launch ? "refused" : cudaGetErrorName(run));
+  if (launch || run) printf(" %s", launch == cudaErrorMemoryAllocation ? "found the GPU full" : launch ? "refused" : cudaGetErrorName(run));
   for (int i = 0; i < count && !launch && !run; i++) printf(" %g", static_cast<double>(values[i]));
   printf("\n");
 }
