@@ -67,6 +67,12 @@ func (g *CallGraph) Recursive() map[*Symbol]bool {
 	return recursive
 }
 
+// LeadTo returns the symbols that pick chooses, and all that can come to call one of them by name.
+func (g *CallGraph) LeadTo(pick func(*Symbol) bool) map[*Symbol]bool {
+	ends := slices.DeleteFunc(slices.Clone(g.Symbols), func(s *Symbol) bool { return !pick(s) })
+	return graph.LeadTo(ends, g.Symbols, func(s *Symbol) []*Symbol { return g.Callees[s] })
+}
+
 // Reach yields some symbols and all that they use, except those in seen, to which it adds.
 // It goes no further from those that stop picks, if that is set.
 func (m *Module) Reach(seen map[*Symbol]bool, stop func(*Symbol) bool, starts ...*Symbol) iter.Seq[*Symbol] {

@@ -33,22 +33,6 @@ func weakenKernels(m *pass.Module) {
 
 // reachABI returns the functions that follow the ABI or call through a pointer, and all that lead to those.
 func reachABI(g *ptxir.CallGraph) map[*ptxir.Symbol]bool {
-	reaches, callers := g.Recursive(), map[*ptxir.Symbol][]*ptxir.Symbol{}
-	var queue []*ptxir.Symbol
-	for _, s := range g.Symbols {
-		for _, callee := range g.Callees[s] {
-			callers[callee] = append(callers[callee], s)
-		}
-		if reaches[s] || s.CallsIndirectly() || len(g.Takers[s]) > 0 {
-			reaches[s], queue = true, append(queue, s)
-		}
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, caller := range callers[queue[0]] {
-			if !reaches[caller] {
-				reaches[caller], queue = true, append(queue, caller)
-			}
-		}
-	}
-	return reaches
+	recursive := g.Recursive()
+	return g.LeadTo(func(s *ptxir.Symbol) bool { return recursive[s] || s.CallsIndirectly() || len(g.Takers[s]) > 0 })
 }

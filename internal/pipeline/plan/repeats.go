@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/ptxlink/ptxlink/internal/pipeline/input"
 	"github.com/ptxlink/ptxlink/internal/pipeline/resolve"
+	"github.com/ptxlink/ptxlink/internal/support/graph"
 )
 
 // Sizes, in instructions.
@@ -32,9 +33,9 @@ func (t *policy) isWasteful(d, callee *resolve.Definition) bool {
 }
 
 // findAllocators returns the functions that call the driver's malloc or free, directly or not.
-func findAllocators(graph *resolve.Graph) map[*resolve.Definition]bool {
+func findAllocators(g *resolve.Graph) map[*resolve.Definition]bool {
 	var work []*resolve.Definition
-	for _, d := range graph.Externs {
+	for _, d := range g.Externs {
 		if d.Name == "malloc" || d.Name == "free" {
 			work = append(work, d)
 		}
@@ -42,16 +43,5 @@ func findAllocators(graph *resolve.Graph) map[*resolve.Definition]bool {
 	if work == nil {
 		return nil
 	}
-	allocates, callers := map[*resolve.Definition]bool{}, map[*resolve.Definition][]*resolve.Definition{}
-	for _, d := range graph.Live {
-		for _, callee := range d.Calls {
-			callers[callee] = append(callers[callee], d)
-		}
-	}
-	for ; len(work) > 0; work = work[1:] {
-		if d := work[0]; !allocates[d] {
-			allocates[d], work = true, append(work, callers[d]...)
-		}
-	}
-	return allocates
+	return graph.LeadTo(work, g.Live, func(d *resolve.Definition) []*resolve.Definition { return d.Calls })
 }

@@ -1,4 +1,4 @@
-// Package graph finds the cycles of a directed graph.
+// Package graph finds the cycles of a directed graph, and what leads to some of its nodes.
 package graph
 
 import (
@@ -38,4 +38,21 @@ func Components[Node comparable](nodes []Node, successors func(Node) iter.Seq[No
 		visit(n)
 	}
 	return components
+}
+
+// LeadTo returns some ends, and all the nodes from which one of them can be reached.
+func LeadTo[Node comparable](ends, nodes []Node, successors func(Node) []Node) map[Node]bool {
+	predecessors := map[Node][]Node{}
+	for _, n := range nodes {
+		for _, next := range successors(n) {
+			predecessors[next] = append(predecessors[next], n)
+		}
+	}
+	found := map[Node]bool{}
+	for work := slices.Clip(ends); len(work) > 0; work = work[1:] {
+		if n := work[0]; !found[n] {
+			found[n], work = true, append(work, predecessors[n]...)
+		}
+	}
+	return found
 }

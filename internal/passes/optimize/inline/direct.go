@@ -64,22 +64,7 @@ func isIndirectCaller(s *ptxir.Symbol) bool { return len(s.IndirectCalls) > 0 &&
 
 // reachIndirectCalls returns the functions that call through a pointer, and those that call them.
 func reachIndirectCalls(g *ptxir.CallGraph) map[*ptxir.Symbol]bool {
-	callers, open := map[*ptxir.Symbol][]*ptxir.Symbol{}, map[*ptxir.Symbol]bool{}
-	var work []*ptxir.Symbol
-	for _, s := range g.Symbols {
-		for _, callee := range g.Callees[s] {
-			callers[callee] = append(callers[callee], s)
-		}
-		if s.CallsIndirectly() {
-			work = append(work, s)
-		}
-	}
-	for ; len(work) > 0; work = work[1:] {
-		if s := work[0]; !open[s] {
-			open[s], work = true, append(work, callers[s]...)
-		}
-	}
-	return open
+	return g.LeadTo((*ptxir.Symbol).CallsIndirectly)
 }
 
 func targetsOf(g *ptxir.CallGraph, call *ptxir.Signature, open map[*ptxir.Symbol]bool) []*ptxir.Symbol {
