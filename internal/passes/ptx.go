@@ -100,24 +100,16 @@ func (s Set) Link(m *pass.Module, relocatable bool) error {
 }
 
 // Relocatable runs the passes over a module that nvlink is to link, and commits their changes.
-func (s Set) Relocatable(m *pass.Module) error {
-	if err := s.onModule(s.steps(m.Target, pass.Relocatable), m, m.Index); err != nil {
-		return err
-	}
-	return m.Commit(m.Threads)
-}
+func (s Set) Relocatable(m *pass.Module) error { return s.commitStage(pass.Relocatable, m, m.Index) }
 
 // Complete runs the passes over a program that needs no later link, and commits their changes.
-func (s Set) Complete(m *pass.Module) error {
-	if err := s.onModule(s.steps(m.Target, pass.Complete), m, func() {}); err != nil {
-		return err
-	}
-	return m.Commit(m.Threads)
-}
+func (s Set) Complete(m *pass.Module) error { return s.commitStage(pass.Complete, m, func() {}) }
 
 // Loadable runs the passes over PTX that a driver is to compile, and commits their changes.
-func (s Set) Loadable(m *pass.Module) error {
-	if err := s.onModule(s.steps(m.Target, pass.Loadable), m, func() {}); err != nil {
+func (s Set) Loadable(m *pass.Module) error { return s.commitStage(pass.Loadable, m, func() {}) }
+
+func (s Set) commitStage(stage pass.Stage, m *pass.Module, tidy func()) error {
+	if err := s.onModule(s.steps(m.Target, stage), m, tidy); err != nil {
 		return err
 	}
 	return m.Commit(m.Threads)
