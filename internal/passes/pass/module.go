@@ -45,9 +45,9 @@ type Module struct {
 	// IsBitcode reports whether a function came from bitcode, and IsStandard whether from Rust's own library.
 	IsBitcode, IsStandard func(name string) bool
 
-	// Calls returns the call graph, in the stage Complete. Overridden then holds the weak definitions in cubins that this module's replace.
+	// Calls returns the call graph, in the stage Complete. Overridden then returns the weak definitions in cubins that this module's replace.
 	Calls      func() *ptxir.CallGraph
-	Overridden map[string]bool
+	Overridden func() map[string]bool
 
 	// Reserves holds, in the stage Loadable, the bytes of stack that some kernels' calls need.
 	Reserves map[string]int64

@@ -23,7 +23,7 @@ func weakenKernels(m *pass.Module) {
 	}
 	reaches := reachABI(m.Calls())
 	isWanted := func(s *ptxir.Symbol) bool {
-		return reaches[s] && s.Kind == ptxir.Kernel && s.Linkage == ptxir.Visible && !m.Overridden[s.Name]
+		return reaches[s] && s.Kind == ptxir.Kernel && s.Linkage == ptxir.Visible && !m.Overridden()[s.Name]
 	}
 	_ = m.Each(m.Threads, isWanted, func(kernel *ptxir.Symbol) error {
 		kernel.Weaken(m.Target.Ptxas == 0) // only PTX in the output can be linked again

@@ -134,12 +134,15 @@ func (j *joiner) complete(code Code) error {
 	if !j.isFinal() {
 		return nil
 	}
-	overridden := map[string]bool{}
-	for _, m := range j.MachineModules() {
-		for _, name := range j.Losers(m) {
-			overridden[name] = true
+	overridden := sync.OnceValue(func() map[string]bool {
+		names := map[string]bool{}
+		for _, m := range j.MachineModules() {
+			for _, name := range j.Losers(m) {
+				names[name] = true
+			}
 		}
-	}
+		return names
+	})
 	return j.Passes.Complete(&pass.Module{Module: j.ptx, Name: j.Arch.String(), Target: j.PassTarget, Threads: j.Threads, Calls: code.Calls, Overridden: overridden})
 }
 
